@@ -1,0 +1,33 @@
+cmake_minimum_required(VERSION 3.18)
+project(sonde VERSION 0.1.0 LANGUAGES C
+        DESCRIPTION "Shows where an unmodified program's time went")
+
+option(SONDE_WERROR "Treat warnings as errors" OFF)
+option(SONDE_TESTS "Build the unit tests and the unwinder's oracles" OFF)
+
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+    set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "The kind of build" FORCE)
+endif()
+if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux" OR NOT CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+    message(FATAL_ERROR "Sonde runs on Linux for x86-64 only.")
+endif()
+
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_EXTENSIONS ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+# The build tree has the layout of an installed one, since sonde finds its agent relative to itself.
+set(SONDE_AGENT_DIRECTORY lib/sonde)
+add_compile_definitions(_GNU_SOURCE SONDE_VERSION="${PROJECT_VERSION}"
+                        SONDE_AGENT_DIRECTORY="../${SONDE_AGENT_DIRECTORY}")
+add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wformat=2
+                    -Wno-missing-field-initializers $<$<BOOL:${SONDE_WERROR}>:-Werror>)
+include_directories(src)
+
+include(cmake/Dependencies.cmake)
+add_subdirectory(src)
+if(SONDE_TESTS)
+    enable_testing()
+    add_subdirectory(tests)
+endif()
+include(cmake/Packaging.cmake)

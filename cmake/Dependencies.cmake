@@ -1,0 +1,41 @@
+set(THREADS_PREFER_PTHREAD_FLAG ON)
+find_package(Threads REQUIRED)
+
+set(missing "")
+
+# Sets NAME_LIBRARY, unless the library is "-", and adds the header's directory.
+macro(require name header library package)
+    find_path(${name}_INCLUDE ${header})
+    if(NOT "${library}" STREQUAL "-")
+        find_library(${name}_LIBRARY ${library})
+    endif()
+    if(${name}_INCLUDE AND (${name}_LIBRARY OR "${library}" STREQUAL "-"))
+        include_directories(SYSTEM ${${name}_INCLUDE})
+    else()
+        list(APPEND missing ${package})
+    endif()
+endmacro()
+
+require(ELF gelf.h elf libelf-dev)
+require(DW elfutils/libdw.h dw libdw-dev)
+require(ZYDIS Zydis/Decoder.h libZydis.so libzydis-dev)
+require(IBERTY libiberty/demangle.h iberty libiberty-dev)
+require(ZLIB zlib.h z zlib1g-dev)
+require(XXHASH xxhash.h - libxxhash-dev)
+
+if(missing)
+    list(JOIN missing " " missing)
+    message(FATAL_ERROR "Missing libraries, by their Debian names: ${missing}. Run scripts/deps, "
+                        "or give their prefix in CMAKE_PREFIX_PATH.")
+endif()
+
+include(CheckCSourceCompiles)
+set(CMAKE_REQUIRED_INCLUDES ${ZYDIS_INCLUDE})
+check_c_source_compiles("
+    #include <Zydis/Decoder.h>
+    int main(void) { return sizeof &ZydisDecoderDecodeOperands == 0; }" ZYDIS_IS_VERSION_4)
+if(NOT ZYDIS_IS_VERSION_4)
+    unset(ZYDIS_IS_VERSION_4 CACHE)
+    message(FATAL_ERROR "Sonde needs Zydis 4, as in Debian 12 and Ubuntu 24.04. Build it as a "
+                        "shared library, and give its prefix in CMAKE_PREFIX_PATH.")
+endif()

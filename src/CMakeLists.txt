@@ -1,0 +1,64 @@
+# Code that may run in a signal handler, which both the agent and the commands use.
+set(signal_safe
+    base/sys.c
+    format/module_id.c format/records.c format/writer.c
+    unwind/analysis_x86_64.c unwind/cfi.c unwind/code_module.c unwind/eh_frame.c
+    unwind/expression.c unwind/recipe.c unwind/recipe_cache.c unwind/symbolic_x86_64.c
+    unwind/walk.c
+    agent/cpu_timer.c agent/environment.c agent/executable.c agent/kernel.c agent/perf_clock.c
+    agent/settings.c)
+
+set(analysis
+    base/arena.c base/choices.c base/error.c base/map.c base/mapped_file.c base/memory.c
+    base/parallel.c base/text.c
+    format/experiment.c format/reader.c
+    binary/bare_code_x86_64.c binary/binary.c binary/debug_file.c binary/elf_file.c
+    binary/line_table.c binary/names.c binary/plt_x86_64.c binary/symbols.c
+    record/child.c record/destination.c record/installation.c record/machine.c record/record.c
+    profile/accounting.c profile/calltree.c profile/image.c profile/load.c profile/naming.c
+    profile/profile.c profile/survey.c
+    views/callers.c views/functions.c views/lines.c views/modules.c views/subject.c
+    views/summary.c views/table.c views/tasks.c views/tree.c views/view.c
+    output/data.c output/escape.c output/folded.c output/shorten.c output/text.c)
+
+set(commands
+    cli/command.c cli/console.c cli/doctor.c cli/experiments.c cli/export.c cli/help.c cli/main.c
+    cli/record.c cli/report.c)
+
+# Makes the library NAME-core and the executable NAME, compiled and linked with the other arguments.
+function(add_sonde name)
+    add_library(${name}-core STATIC ${signal_safe} ${analysis})
+    target_compile_options(${name}-core PUBLIC ${ARGN})
+    target_link_options(${name}-core PUBLIC ${ARGN})
+    target_link_libraries(${name}-core PUBLIC ${DW_LIBRARY} ${ELF_LIBRARY} ${ZYDIS_LIBRARY}
+                          ${IBERTY_LIBRARY} ${ZLIB_LIBRARY} Threads::Threads m ${CMAKE_DL_LIBS})
+    add_executable(${name} ${commands})
+    target_link_libraries(${name} PRIVATE ${name}-core)
+    set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin
+                                             INSTALL_RPATH_USE_LINK_PATH ON)
+endfunction()
+
+add_sonde(sonde)
+if(SONDE_TESTS)
+    add_sonde(sonde-sanitized -fsanitize=address,undefined -fno-sanitize-recover=all -O1)
+endif()
+
+add_library(sonde-agent MODULE ${signal_safe}
+    agent/agent.c agent/arch_x86_64.c agent/exec.c agent/interpose.c agent/loader.c
+    agent/mappings.c agent/modules.c agent/paths.c agent/recording.c agent/sample.c
+    agent/sampler.c agent/signal_actions.c agent/signal_masks.c agent/signal_stack.c
+    agent/signal_waits.c agent/stack.c agent/thread.c agent/thread_create.c)
+# Fortified headers would rename the functions that it wraps. Cancellation unwinds through some.
+target_compile_options(sonde-agent PRIVATE -U_FORTIFY_SOURCE -fasynchronous-unwind-tables
+                       -ffunction-sections -fdata-sections -fno-plt)
+# Immediate binding keeps the loader out of the signal handler.
+target_link_options(sonde-agent PRIVATE
+                    LINKER:-z,now,-z,defs,-z,nodelete,--gc-sections,-Bsymbolic-functions)
+target_link_libraries(sonde-agent PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+set_target_properties(sonde-agent PROPERTIES
+    C_VISIBILITY_PRESET hidden
+    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${SONDE_AGENT_DIRECTORY})
+
+get_filename_component(zydis_file ${ZYDIS_LIBRARY} REALPATH)
+configure_file(${zydis_file} ${PROJECT_BINARY_DIR}/${SONDE_AGENT_DIRECTORY}/libsonde-zydis.so
+               COPYONLY)

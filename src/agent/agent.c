@@ -1,0 +1,138 @@
+#include "agent/agent.h"
+
+#include <errno.h>
+#include <regex.h>
+#include <stdlib.h>
+
+#include "agent/recording.h"
+#include "agent/signals.h"
+#include "agent/thread.h"
+
+static struct settings settings;
+static char settings_text[SETTINGS_MAX_TEXT];
+static struct injection injection;
+
+const struct injection *agent_injection(void)
+{
+    return injection.agent ? &injection : NULL;
+}
+
+const struct settings *agent_settings(void)
+{
+    return &settings;
+}
+
+void agent_settle(enum image_end how)
+{
+    if (!recording_is_mine())
+        return;
+    uint64_t mask = signals_block_all();
+    thread_settle_all();
+    recording_mark_end(how);
+    // This lets in any sample still pending, which would kill a new image.
+    signals_adopt_mask(mask | signals_believed_blocked());
+}
+
+void agent_resume(void)
+{
+    if (!recording_is_mine())
+        return;
+    uint64_t mask = signals_block_all();
+    recording_mark_end(IMAGE_RUNNING);
+    thread_resume();
+    signals_set_mask(mask);
+}
+
+static void on_exit_call(int status, void *unused)
+{
+    (void)status;
+    (void)unused;
+    agent_settle(IMAGE_EXITED);
+}
+
+static void on_quick_exit(void)
+{
+    agent_settle(IMAGE_EXITED);
+}
+
+EXPORT void _exit(int status)
+{
+    agent_settle(IMAGE_EXITED);
+    REAL(_exit)(status);
+    __builtin_unreachable();
+}
+
+ALSO_NAMED(_exit, _Exit);
+
+static void on_fork_in_child(void)
+{
+    int saved_errno = errno;
+    uint64_t mask = signals_block_all(), began = cpu_time_of_thread(0);
+    signals_after_fork();
+    if (recording_start(&settings, true))
+        modules_after_fork();
+    thread_begin_forked(began);
+    signals_set_mask(mask);
+    errno = saved_errno;
+}
+
+static bool is_wanted(void)
+{
+    regex_t pattern;
+    if (!*settings.only)
+        return true;
+    if (regcomp(&pattern, settings.only, REG_EXTENDED | REG_NOSUB))
+        return false;
+    bool matches = regexec(&pattern, recording_program_name(), 0, NULL, 0) == 0 ||
+                   regexec(&pattern, recording_executable_name(), 0, NULL, 0) == 0;
+    regfree(&pattern);
+    return matches;
+}
+
+static void start_recording(uint64_t began)
+{
+    if (!modules_init(&settings) || !stack_configure(injection.agent))
+        return;
+    uint64_t mask = signals_block_all();
+    if (recording_start(&settings, false)) {
+        if (!stack_has_decoder())
+            recording_notice(NOTICE_NO_DECODER, 0);
+        // These are registered before the program's and the loader's, so they run after all of
+        // those at exit, and before them in a child.
+        on_exit(on_exit_call, NULL);
+        at_quick_exit(on_quick_exit);
+        pthread_atfork(NULL, NULL, on_fork_in_child);
+        signals_take_over(sampler_configure(&settings));
+        thread_begin_first(began);
+    }
+    signals_adopt_mask(mask);
+}
+
+__attribute__((constructor)) void agent_start(void)
+{
+    static _Atomic bool started;
+    if (started || !environ ||
+        atomic_exchange(&started, true)) // libc sets environ when it is ready
+        return;
+    int saved_errno = errno;
+    uint64_t began = cpu_time_of_thread(0);
+    const char *value = environment_find(environ, SETTINGS_VARIABLE);
+    Dl_info self;
+    interpose_resolve();
+    if (value && settings_parse(&settings, value) && dladdr(&settings, &self)) {
+        settings_format(&settings, settings_text);
+        injection = (struct injection){.agent = self.dli_fname, .settings = settings_text};
+        if (is_wanted())
+            start_recording(began);
+    }
+    dlerror(); // the program must not see a failure of ours
+    errno = saved_errno;
+}
+
+// A preload's constructor runs after those of the program's libraries, which can take seconds.
+// But each library calls this hook first, if anything defines it.
+EXPORT void __gmon_start__(void); // NOLINT(bugprone-reserved-identifier)
+EXPORT void __gmon_start__(void)  // NOLINT(bugprone-reserved-identifier)
+{
+    agent_start();
+}

@@ -1,0 +1,27 @@
+// A POSIX timer on the calling thread's CPU clock, and that clock's parts. Signal-safe.
+// The kernel looks at such timers only at its tick.
+#pragma once
+
+#include <signal.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+struct cpu_timer {
+    bool open;
+    int id;
+};
+
+// As the tick accounts for it: each tick goes wholly to the mode that it interrupted.
+struct cpu_ticks {
+    uint64_t user, kernel;
+};
+
+// Returns 0 or an error number. The timer is not running yet.
+int cpu_timer_open(struct cpu_timer *timer);
+void cpu_timer_set(struct cpu_timer *timer, uint64_t first, uint64_t interval);
+void cpu_timer_close(struct cpu_timer *timer);
+bool cpu_timer_sent(const siginfo_t *info);
+
+struct cpu_ticks cpu_ticks_read(void);
+// The exact CPU time of a thread of this process; 0 names the caller.
+uint64_t cpu_time_of_thread(pid_t tid);

@@ -1,0 +1,91 @@
+#include "agent/environment.h"
+
+#include "agent/settings.h"
+
+#define PRELOAD "LD_PRELOAD"
+
+static const char *value_of(const char *entry, const char *name)
+{
+    size_t length = strlen(name);
+    return strncmp(entry, name, length) == 0 && entry[length] == '=' ? entry + length + 1 : NULL;
+}
+
+const char *environment_find(char *const *environment, const char *name)
+{
+    const char *value = NULL; // the loader, too, takes the last of several
+    for (; environment && *environment; environment++)
+        if (value_of(*environment, name))
+            value = value_of(*environment, name);
+    return value;
+}
+
+static size_t count_entries(char *const *environment)
+{
+    size_t count = 0;
+    while (environment && environment[count])
+        count++;
+    return count;
+}
+
+static size_t preload_size(char *const *environment, const struct injection *injection)
+{
+    const char *preload = environment_find(environment, PRELOAD);
+    return sizeof PRELOAD "=:" + (preload ? strlen(preload) : 0) + strlen(injection->agent);
+}
+
+enum {
+    ADDED_ENTRIES = 3
+}; // the preload, the settings and the final NULL
+
+size_t environment_words(char *const *environment, const struct injection *injection)
+{
+    return count_entries(environment) + ADDED_ENTRIES +
+           preload_size(environment, injection) / sizeof(char *) + 1;
+}
+
+// Copies a list of libraries less any copy of the agent. True if there was one.
+static bool add_other_libraries(struct fixed_text *text, const char *list)
+{
+    const size_t name_length = strlen(AGENT_FILE), start = text->length;
+    bool had_agent = false;
+    while (*list) {
+        size_t gap = strspn(list, ": "), length = strcspn(list + gap, ": ");
+        const char *end = list + gap + length;
+        if (length >= name_length && memcmp(end - name_length, AGENT_FILE, name_length) == 0)
+            had_agent = true;
+        else if (text->length == start)
+            fixed_text_append(text, list + gap, length);
+        else
+            fixed_text_append(text, list, gap + length);
+        list = end;
+    }
+    return had_agent;
+}
+
+char **environment_prepare(char **words, char *const *environment,
+                           const struct injection *injection, bool with_agent)
+{
+    size_t count = count_entries(environment), kept = 0;
+    const char *preload = environment_find(environment, PRELOAD);
+    struct fixed_text list = fixed_text_in((char *)(words + count + ADDED_ENTRIES),
+                                           preload_size(environment, injection));
+    fixed_text_add(&list, PRELOAD "=");
+    size_t empty_length = list.length;
+    bool had_agent = add_other_libraries(&list, preload ? preload : "");
+    bool rewrite = had_agent != with_agent;
+
+    for (size_t i = 0; i < count; i++)
+        if (!(rewrite && value_of(environment[i], PRELOAD)) &&
+            (with_agent || !value_of(environment[i], SETTINGS_VARIABLE)))
+            words[kept++] = environment[i];
+    if (rewrite && with_agent) { // last, so that the user's own preloads keep their precedence
+        fixed_text_add(&list, list.length > empty_length ? ":" : "");
+        fixed_text_add(&list, injection->agent);
+    }
+    if (rewrite && list.length > empty_length)
+        words[kept++] = list.chars;
+    if (with_agent && !environment_find(environment, SETTINGS_VARIABLE))
+        words[kept++] = (char *)injection->settings;
+    words[kept] = NULL;
+    return words;
+}

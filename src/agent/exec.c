@@ -1,0 +1,205 @@
+// The wrappers that start new programs. Each gets the agent if it can take it, whatever
+// environment the caller passed, and inherits the signal state that the caller believes in.
+// They may run in a child of vfork, so they allocate nothing but stack.
+#include <errno.h>
+#include <stdarg.h>
+
+#include "agent/agent.h"
+#include "agent/executable.h"
+#include "agent/interpose.h"
+#include "agent/signals.h"
+#include "format/writer.h"
+
+struct launch {
+    enum {
+        BY_PATH,
+        BY_SEARCH,
+        BY_DESCRIPTOR,
+        BY_DIRECTORY
+    } how;
+    const char *file;
+    int fd, flags;
+    char *const *arguments;
+    // For posix_spawn.
+    bool spawns;
+    pid_t *child;
+    const posix_spawn_file_actions_t *actions;
+    const posix_spawnattr_t *attributes;
+};
+
+// Returns an error number, or 0 after a spawn.
+static int call_libc(const struct launch *launch, char *const *environment)
+{
+    if (launch->spawns)
+        return (launch->how == BY_SEARCH ? REAL(posix_spawnp) : REAL(posix_spawn))(
+            launch->child, launch->file, launch->actions, launch->attributes, launch->arguments,
+            environment);
+    if (launch->how == BY_DIRECTORY) // older glibc has no wrapper for it
+        return (int)-SYS(SYS_execveat, launch->fd, launch->file, launch->arguments, environment,
+                         launch->flags);
+    if (launch->how == BY_DESCRIPTOR)
+        REAL(fexecve)(launch->fd, launch->arguments, environment);
+    else if (launch->how == BY_SEARCH)
+        REAL(execvpe)(launch->file, launch->arguments, environment);
+    else
+        REAL(execve)(launch->file, launch->arguments, environment);
+    return errno;
+}
+
+static int call_with_signals_exposed(const struct launch *launch, char *const *environment)
+{
+    if (!launch->spawns)
+        agent_settle(IMAGE_REPLACED);
+    signals_expose_ignored(true);
+    uint64_t mask = signals_expose_mask();
+    int error = call_libc(launch, environment);
+    signals_expose_ignored(false);
+    signals_set_mask(mask);
+    if (!launch->spawns)
+        agent_resume();
+    return error;
+}
+
+// Leaves in `path` a name by which this process can open the program.
+static void locate(const struct launch *launch, char *path)
+{
+    struct fixed_text text = fixed_text_in(path, PATH_MAX);
+    const char *file = launch->file ? launch->file : "";
+    if (launch->how == BY_SEARCH) {
+        executable_search(file, environment_find(environ, "PATH"), path);
+        return;
+    }
+    if (launch->how != BY_PATH && launch->fd != AT_FDCWD && *file != '/') {
+        fixed_text_add(&text, "/proc/self/fd/");
+        fixed_text_add_number(&text, (uint64_t)launch->fd);
+        fixed_text_add(&text, *file ? "/" : "");
+    }
+    fixed_text_add(&text, file);
+}
+
+// If the program cannot take the agent, says so in the experiment and leaves the name of that
+// file in `note`. Otherwise `note` is empty.
+__attribute__((noinline)) static bool can_take_agent(const struct launch *launch,
+                                                     char *const *environment, char *note)
+{
+    locate(launch, note);
+    // After a chroot or a change of user the loader would complain of a preload that it lacks.
+    bool reachable = SYS(SYS_faccessat, AT_FDCWD, agent_injection()->agent, R_OK) == 0;
+    enum unmeasured_reason reason =
+        reachable ? executable_classify(note, environment) : UNMEASURED_NO_AGENT;
+    char name[NAME_MAX + 1];
+    size_t length = strlen(note), kept = length < sizeof name ? length : sizeof name;
+    memcpy(name, note + length - kept, kept);
+    struct record_unmeasured record = {.time = sys_clock(CLOCK_MONOTONIC),
+                                       .pid = launch->spawns ? 0 : (uint64_t)sys_getpid(),
+                                       .reason = reason,
+                                       .path = {name, kept}};
+    if (!reason ||
+        !data_file_write_single(note, agent_settings()->experiment, RECORD_UNMEASURED, &record))
+        *note = '\0';
+    return !reason;
+}
+
+static int run(const struct launch *launch, char *const *environment)
+{
+    const struct injection *injection = agent_injection();
+    if (!injection)
+        return call_libc(launch, environment);
+    char note[PATH_MAX];
+    bool with_agent = can_take_agent(launch, environment, note);
+    char *words[environment_words(environment, injection)];
+    int error = call_with_signals_exposed(
+        launch, environment_prepare(words, environment, injection, with_agent));
+    if (error && *note)
+        SYS(SYS_unlinkat, AT_FDCWD, note, 0);
+    return error;
+}
+
+static int exec(struct launch launch, char *const *environment)
+{
+    errno = run(&launch, environment);
+    return -1;
+}
+
+EXPORT int execve(const char *path, char *const arguments[], char *const environment[])
+{
+    return exec((struct launch){.file = path, .arguments = arguments}, environment);
+}
+
+EXPORT int execv(const char *path, char *const arguments[])
+{
+    return exec((struct launch){.file = path, .arguments = arguments}, environ);
+}
+
+EXPORT int execvpe(const char *file, char *const arguments[], char *const environment[])
+{
+    return exec((struct launch){.how = BY_SEARCH, .file = file, .arguments = arguments},
+                environment);
+}
+
+EXPORT int execvp(const char *file, char *const arguments[])
+{
+    return exec((struct launch){.how = BY_SEARCH, .file = file, .arguments = arguments}, environ);
+}
+
+EXPORT int fexecve(int fd, char *const arguments[], char *const environment[])
+{
+    return exec((struct launch){.how = BY_DESCRIPTOR, .fd = fd, .arguments = arguments},
+                environment);
+}
+
+EXPORT int execveat(int fd, const char *path, char *const arguments[], char *const environment[],
+                    int flags)
+{
+    return exec(
+        (struct launch){
+            .how = BY_DIRECTORY, .file = path, .fd = fd, .flags = flags, .arguments = arguments},
+        environment);
+}
+
+static int exec_list(struct launch launch, const char *first, va_list rest, bool has_environment)
+{
+    size_t count = 0;
+    va_list counted;
+    va_copy(counted, rest);
+    for (const char *argument = first; argument; argument = va_arg(counted, const char *))
+        count++;
+    va_end(counted);
+    char *arguments[count + 1];
+    arguments[0] = (char *)first;
+    for (size_t i = 1; i <= count; i++)
+        arguments[i] = va_arg(rest, char *);
+    launch.arguments = arguments;
+    return exec(launch, has_environment ? va_arg(rest, char *const *) : environ);
+}
+
+#define EXEC_LIST(name, way, has_environment)                                                     \
+    EXPORT int name(const char *file, const char *first, ...)                                     \
+    {                                                                                             \
+        va_list rest;                                                                             \
+        va_start(rest, first);                                                                    \
+        int result =                                                                              \
+            exec_list((struct launch){.how = (way), .file = file}, first, rest, has_environment); \
+        va_end(rest);                                                                             \
+        return result;                                                                            \
+    }
+EXEC_LIST(execl, BY_PATH, false)
+EXEC_LIST(execle, BY_PATH, true)
+EXEC_LIST(execlp, BY_SEARCH, false)
+
+#define SPAWN(name, way)                                                                       \
+    EXPORT int name(pid_t *child, const char *file, const posix_spawn_file_actions_t *actions, \
+                    const posix_spawnattr_t *attributes, char *const arguments[],              \
+                    char *const environment[])                                                 \
+    {                                                                                          \
+        return run(&(struct launch){.how = (way),                                              \
+                                    .file = file,                                              \
+                                    .arguments = arguments,                                    \
+                                    .spawns = true,                                            \
+                                    .child = child,                                            \
+                                    .actions = actions,                                        \
+                                    .attributes = attributes},                                 \
+                   environment);                                                               \
+    }
+SPAWN(posix_spawn, BY_PATH)
+SPAWN(posix_spawnp, BY_SEARCH)

@@ -1,0 +1,259 @@
+#include "agent/executable.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "agent/arch.h"
+#include "agent/environment.h"
+#include "base/fixed_text.h"
+#include "base/sys.h"
+#include "format/module_id.h"
+
+enum {
+    HEAD_SIZE = 256,      // as much of a script's first line as the kernel reads
+    MAX_INTERPRETERS = 5, // as deep as the kernel follows
+    MAX_SEGMENTS = 32,
+    MAX_DYNAMIC_ENTRIES = 4096,
+    MAX_HASH_CHAIN = 256,
+};
+
+static const char *const sanitizer_libraries[] = {
+    "libasan.so",       "libtsan.so",       "liblsan.so", "libhwasan.so",
+    "libclang_rt.asan", "libclang_rt.tsan", NULL};
+// A runtime that is linked in exports one of these.
+static const char *const sanitizer_symbols[] = {"__asan_init", "__tsan_init",
+                                                "__msan_init", "__hwasan_init",
+                                                "__lsan_init", "__interceptor_pthread_create",
+                                                NULL};
+
+struct elf_file {
+    int fd;
+    size_t segment_count;
+    Elf64_Phdr segments[MAX_SEGMENTS];
+    uint64_t strings, symbols, hash_table; // file offsets
+};
+
+static int check_runnable(const char *path)
+{
+    struct stat status = {0};
+    int error = (int)-SYS(SYS_newfstatat, AT_FDCWD, path, &status, 0);
+    if (error)
+        return error;
+    return S_ISREG(status.st_mode) ? (int)-SYS(SYS_faccessat, AT_FDCWD, path, X_OK) : EACCES;
+}
+
+int executable_search(const char *name, const char *search_path, char *path)
+{
+    const char *directory = search_path ? search_path : "/bin:/usr/bin";
+    int result = ENOENT;
+    for (bool is_path = strchr(name, '/') || !*name;; directory++) {
+        size_t length = is_path ? 0 : strcspn(directory, ":");
+        struct fixed_text text = fixed_text_in(path, PATH_MAX);
+        fixed_text_append(&text, directory, length);
+        fixed_text_add(&text, length ? "/" : "");
+        fixed_text_add(&text, name);
+        int error = text.overflowed ? ENAMETOOLONG : check_runnable(path);
+        if (!error || is_path)
+            return error;
+        if (error == EACCES && SYS(SYS_faccessat, AT_FDCWD, path, F_OK) == 0)
+            result = EACCES;
+        directory += length;
+        if (!*directory)
+            return result;
+    }
+}
+
+// What cannot be read is zeros.
+static void read_at(int fd, uint64_t offset, void *buffer, size_t size)
+{
+    memset(buffer, 0, size);
+    SYS(SYS_pread64, fd, buffer, size, offset);
+}
+
+static void read_string(int fd, uint64_t offset, char *buffer, size_t size)
+{
+    read_at(fd, offset, buffer, size);
+    buffer[size - 1] = '\0';
+}
+
+static uint32_t read_word(int fd, uint64_t offset)
+{
+    uint32_t word;
+    read_at(fd, offset, &word, sizeof word);
+    return word;
+}
+
+static uint64_t file_offset(const struct elf_file *file, uint64_t address)
+{
+    for (size_t i = 0; i < file->segment_count; i++) {
+        const Elf64_Phdr *segment = &file->segments[i];
+        if (segment->p_type == PT_LOAD && address - segment->p_vaddr < segment->p_filesz)
+            return address - segment->p_vaddr + segment->p_offset;
+    }
+    return 0;
+}
+
+static bool names_sanitizer(const char *libraries)
+{
+    for (const char *const *name = sanitizer_libraries; libraries && *name; name++)
+        if (strstr(libraries, *name))
+            return true;
+    return false;
+}
+
+static bool exports(const struct elf_file *file, const char *name)
+{
+    struct {
+        uint32_t buckets, first_symbol, filter_words, shift;
+    } table;
+    read_at(file->fd, file->hash_table, &table, sizeof table);
+    if (!file->hash_table || !table.buckets)
+        return false;
+    uint32_t hash = 5381;
+    for (const char *c = name; *c; c++)
+        hash = hash * 33 + (uint8_t)*c;
+    uint64_t buckets = file->hash_table + sizeof table + table.filter_words * UINT64_C(8);
+    uint64_t index = read_word(file->fd, buckets + hash % table.buckets * UINT64_C(4));
+    for (int i = 0; index >= table.first_symbol && index && i < MAX_HASH_CHAIN; i++, index++) {
+        uint32_t link =
+            read_word(file->fd, buckets + (table.buckets + index - table.first_symbol) * 4);
+        if ((link | 1) == (hash | 1)) {
+            char found[64];
+            uint32_t offset = read_word(file->fd, file->symbols + index * sizeof(Elf64_Sym));
+            read_string(file->fd, file->strings + offset, found, sizeof found);
+            if (strcmp(found, name) == 0)
+                return true;
+        }
+        if (link & 1)
+            break;
+    }
+    return false;
+}
+
+// Calls `test` on the entries of the dynamic section until it gives true.
+static bool any_dynamic_entry(struct elf_file *file, const Elf64_Phdr *dynamic,
+                              bool (*test)(struct elf_file *, const Elf64_Dyn *))
+{
+    enum {
+        BATCH = 32
+    };
+    Elf64_Dyn entries[BATCH];
+    for (size_t i = 0; i < MAX_DYNAMIC_ENTRIES; i++) {
+        if (i % BATCH == 0)
+            read_at(file->fd, dynamic->p_offset + i * sizeof *entries, entries, sizeof entries);
+        if (entries[i % BATCH].d_tag == DT_NULL)
+            break;
+        if (test(file, &entries[i % BATCH]))
+            return true;
+    }
+    return false;
+}
+
+static bool note_table(struct elf_file *file, const Elf64_Dyn *entry)
+{
+    if (entry->d_tag == DT_STRTAB)
+        file->strings = file_offset(file, entry->d_un.d_ptr);
+    else if (entry->d_tag == DT_SYMTAB)
+        file->symbols = file_offset(file, entry->d_un.d_ptr);
+    else if (entry->d_tag == DT_GNU_HASH)
+        file->hash_table = file_offset(file, entry->d_un.d_ptr);
+    return false;
+}
+
+static bool needs_sanitizer(struct elf_file *file, const Elf64_Dyn *entry)
+{
+    char name[HEAD_SIZE];
+    if (entry->d_tag != DT_NEEDED)
+        return false;
+    read_string(file->fd, file->strings + entry->d_un.d_val, name, sizeof name);
+    return names_sanitizer(name);
+}
+
+static bool has_sanitizer(struct elf_file *file, const Elf64_Phdr *dynamic)
+{
+    any_dynamic_entry(file, dynamic, note_table);
+    for (const char *const *name = sanitizer_symbols; *name; name++)
+        if (exports(file, *name))
+            return true;
+    return any_dynamic_entry(file, dynamic, needs_sanitizer);
+}
+
+static bool is_go_note(int fd, const Elf64_Phdr *segment)
+{
+    enum {
+        GO_BUILD_ID = 4
+    };
+    uint8_t notes[2 * HEAD_SIZE];
+    read_at(fd, segment->p_offset, notes, sizeof notes);
+    struct cursor found;
+    size_t size = segment->p_filesz < sizeof notes ? segment->p_filesz : sizeof notes;
+    return module_find_note(cursor_over(notes, size), segment->p_align, "Go", GO_BUILD_ID, &found);
+}
+
+static enum unmeasured_reason classify_elf(int fd)
+{
+    Elf64_Ehdr header;
+    read_at(fd, 0, &header, sizeof header);
+    if (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_machine != ARCH_ELF_MACHINE)
+        return UNMEASURED_FOREIGN;
+    struct elf_file file = {.fd = fd};
+    file.segment_count = header.e_phnum < MAX_SEGMENTS ? header.e_phnum : MAX_SEGMENTS;
+    read_at(fd, header.e_phoff, file.segments, file.segment_count * sizeof *file.segments);
+
+    enum unmeasured_reason reason = UNMEASURED_STATIC;
+    const Elf64_Phdr *dynamic = NULL;
+    for (size_t i = 0; i < file.segment_count; i++) {
+        const Elf64_Phdr *segment = &file.segments[i];
+        if (segment->p_type == PT_NOTE && is_go_note(fd, segment))
+            return UNMEASURED_GO;
+        if (segment->p_type == PT_DYNAMIC)
+            dynamic = segment;
+        if (segment->p_type == PT_INTERP) {
+            char loader[2 * HEAD_SIZE];
+            read_string(fd, segment->p_offset, loader, sizeof loader);
+            bool is_glibc = strstr(loader, "ld-linux") || strstr(loader, "ld-lsb") ||
+                            strstr(loader, "/ld.so") || strstr(loader, "/ld-2.");
+            reason = is_glibc ? UNMEASURED_NOT : UNMEASURED_MUSL;
+        }
+    }
+    return !reason && dynamic && has_sanitizer(&file, dynamic) ? UNMEASURED_SANITIZER : reason;
+}
+
+// The loader of such a program ignores the preload, which its children would then inherit.
+static bool gains_privilege(const char *path, const struct stat *status)
+{
+    return (status->st_mode & S_ISUID && status->st_uid != (uid_t)SYS(SYS_getuid)) ||
+           (status->st_mode & S_ISGID && status->st_gid != (gid_t)SYS(SYS_getgid)) ||
+           (SYS(SYS_getxattr, path, "security.capability", NULL, 0) > 0 && SYS(SYS_getuid) != 0);
+}
+
+enum unmeasured_reason executable_classify(const char *path, char *const *environment)
+{
+    if (names_sanitizer(environment_find(environment, "LD_PRELOAD")))
+        return UNMEASURED_SANITIZER;
+    char head[HEAD_SIZE];
+    for (int depth = 0; depth < MAX_INTERPRETERS; depth++) {
+        struct stat status = {0};
+        if (SYS(SYS_newfstatat, AT_FDCWD, path, &status, 0) || !S_ISREG(status.st_mode))
+            break;
+        bool privileged = gains_privilege(path, &status);
+        int fd = sys_open(path, O_RDONLY | O_NONBLOCK);
+        if (fd < 0)
+            return privileged ? UNMEASURED_SET_ID : UNMEASURED_UNREADABLE;
+        read_string(fd, 0, head, sizeof head);
+        bool is_elf = memcmp(head, ELFMAG, SELFMAG) == 0;
+        enum unmeasured_reason reason =
+            is_elf && !privileged ? classify_elf(fd) : UNMEASURED_SET_ID;
+        sys_close(fd);
+        if (is_elf)
+            return reason;
+        if (head[0] != '#' || head[1] != '!')
+            break;
+        char *interpreter = head + 2 + strspn(head + 2, " \t");
+        interpreter[strcspn(interpreter, " \t\n")] = '\0';
+        path = interpreter;
+    }
+    return UNMEASURED_NOT;
+}

@@ -1,0 +1,11 @@
+// Decides whether a program can take the agent, before it is started: a preload kills some
+// programs before any code of ours could notice. Signal-safe, and touches only the stack.
+#pragma once
+
+#include "format/records.h"
+
+// Finds `name` as execvp does, and leaves it in `path`, of PATH_MAX bytes. Returns 0, or the error
+// number that execvp would give.
+int executable_search(const char *name, const char *search_path, char *path);
+// Follows "#!". A file that the kernel will refuse anyway counts as measurable.
+enum unmeasured_reason executable_classify(const char *path, char *const *environment);

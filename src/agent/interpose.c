@@ -1,0 +1,23 @@
+#include "agent/interpose.h"
+
+static const char *const names[] = {
+#define X(name) #name,
+    INTERPOSED(X)
+#undef X
+};
+
+static void *_Atomic found[INTERPOSED_COUNT];
+
+void *interpose_next(enum interposed which)
+{
+    // The store keeps dlsym from being a tail call; it goes by its return address.
+    if (!found[which])
+        found[which] = dlsym(RTLD_NEXT, names[which]);
+    return found[which];
+}
+
+void interpose_resolve(void)
+{
+    for (enum interposed which = 0; which < INTERPOSED_COUNT; which++)
+        interpose_next(which);
+}

@@ -1,0 +1,44 @@
+// Wrapping libc's functions.
+#pragma once
+
+#include <dlfcn.h>
+#include <poll.h>
+#include <pthread.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdatomic.h>
+#include <sys/epoll.h>
+#include <sys/select.h>
+#include <threads.h>
+#include <time.h>
+#include <unistd.h>
+
+#define EXPORT __attribute__((visibility("default")))
+// Static thread-local storage: the dynamic kind is allocated on first use, by malloc.
+#define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
+
+// The functions whose next definition the wrappers call.
+// clang-format off
+#define INTERPOSED(X) \
+    X(_exit) X(dlclose) X(epoll_pwait) X(execve) X(execvpe) X(fexecve) X(posix_spawn) \
+    X(posix_spawnp) X(ppoll) X(pselect) X(pthread_create) X(pthread_sigmask) X(sigaction) \
+    X(siginterrupt) X(signal) X(sigsuspend) X(sigtimedwait) X(thrd_create)
+// clang-format on
+
+enum interposed {
+#define X(name) INTERPOSED_##name,
+    INTERPOSED(X)
+#undef X
+    INTERPOSED_COUNT
+};
+
+// Looks them all up, so that no wrapper has to in a signal handler or after a vfork.
+void interpose_resolve(void);
+// Works before that too: a wrapper may be called before the agent starts.
+void *interpose_next(enum interposed which);
+
+#define REAL(name) ((__typeof__(name) *)interpose_next(INTERPOSED_##name))
+
+// Exports a wrapper of this file under another of libc's names for the same function.
+#define ALSO_NAMED(wrapper, name) \
+    __asm__(".globl " #name "\n.type " #name ", %function\n.set " #name ", " #wrapper)

@@ -1,0 +1,48 @@
+#include "agent/kernel.h"
+
+#include <sys/utsname.h>
+#include <time.h>
+
+#include "base/fixed_text.h"
+#include "base/sys.h"
+
+static bool is_at_least(uint64_t major, uint64_t minor)
+{
+    struct utsname names = {0};
+    SYS(SYS_uname, &names);
+    const char *at = names.release;
+    uint64_t running_major = fixed_text_parse(&at, 10);
+    at += *at == '.';
+    return running_major > major || (running_major == major && fixed_text_parse(&at, 10) >= minor);
+}
+
+bool kernel_has_safe_sigtrap(void)
+{
+    return is_at_least(6, 1);
+}
+
+bool kernel_has_safe_cpu_timers(void)
+{
+    return is_at_least(5, 10);
+}
+
+uint64_t kernel_status_number(const char *name)
+{
+    char status[SYS_PAGE_SIZE];
+    sys_read_text("/proc/self/status", status, sizeof status);
+    size_t length = strlen(name);
+    for (const char *at = status; (at = strchr(at, '\n'));) {
+        if (strncmp(++at, name, length) == 0 && at[length] == ':') {
+            at += length + 1 + strspn(at + length + 1, " \t");
+            return fixed_text_parse(&at, 10);
+        }
+    }
+    return 0;
+}
+
+uint64_t kernel_tick(void)
+{
+    struct timespec resolution = {0};
+    SYS(SYS_clock_getres, CLOCK_MONOTONIC_COARSE, &resolution);
+    return (uint64_t)resolution.tv_nsec;
+}

@@ -1,0 +1,14 @@
+// What the running kernel is known to do, where trying cannot tell.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+// Earlier kernels deliver perf's SIGTRAP differently, and some kill a thread that blocks it.
+bool kernel_has_safe_sigtrap(void);
+// Earlier kernels send a CPU timer's signal from the tick, which can interrupt a system call.
+bool kernel_has_safe_cpu_timers(void);
+// A number from /proc/self/status, such as "TracerPid"; 0 if it is not there.
+uint64_t kernel_status_number(const char *name);
+// The scheduler's tick, in nanoseconds.
+uint64_t kernel_tick(void);

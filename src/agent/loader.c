@@ -1,0 +1,158 @@
+#include "agent/loader.h"
+
+#include <errno.h>
+#include <link.h>
+#include <sys/auxv.h>
+#include <sys/param.h>
+
+#include "agent/interpose.h"
+#include "agent/recording.h"
+
+enum {
+    MAX_PERMANENT = 1024,
+    MAX_HEADERS = 256
+};
+
+// glibc's struct dl_find_object, which older headers lack.
+struct found_object {
+    unsigned long long flags;
+    void *map_start, *map_end;
+    struct link_map *link_map;
+    unsigned long long rest[16];
+};
+
+static struct permanent {
+    uint64_t start, end, bias;
+    const Elf64_Phdr *headers;
+    size_t header_count;
+    const char *name;
+} permanent[MAX_PERMANENT];
+static size_t permanent_count;
+
+static int (*find_object)(void *address, struct found_object *result); // from glibc 2.35 on
+static _Atomic uint64_t generation;
+static _Atomic uint64_t no_search_before;
+
+static int note_permanent(struct dl_phdr_info *info, size_t size, void *unused)
+{
+    (void)size;
+    (void)unused;
+    struct permanent object = {.start = UINT64_MAX,
+                               .bias = info->dlpi_addr,
+                               .headers = info->dlpi_phdr,
+                               .header_count = info->dlpi_phnum,
+                               .name = info->dlpi_name};
+    for (size_t i = 0; i < object.header_count; i++) {
+        const Elf64_Phdr *header = &object.headers[i];
+        if (header->p_type == PT_LOAD) {
+            object.start = MIN(object.start, object.bias + header->p_vaddr);
+            if (header->p_flags & PF_X)
+                object.end = MAX(object.end, object.bias + header->p_vaddr + header->p_memsz);
+        }
+    }
+    permanent[permanent_count++] = object;
+    return permanent_count == MAX_PERMANENT;
+}
+
+void loader_init(void)
+{
+    dl_iterate_phdr(note_permanent, NULL);
+    find_object = dlsym(RTLD_DEFAULT, "_dl_find_object");
+}
+
+static const struct permanent *find_permanent(uint64_t address)
+{
+    for (size_t i = 0; i < permanent_count; i++)
+        if (address >= permanent[i].start && address < permanent[i].end)
+            return &permanent[i];
+    return NULL;
+}
+
+static bool ask_loader(uint64_t address, struct found_object *found)
+{
+    return find_object && find_object((void *)address, found) == 0;
+}
+
+uint64_t loader_object_start(uint64_t address)
+{
+    struct found_object found;
+    return ask_loader(address, &found) ? (uintptr_t)found.map_start : 0;
+}
+
+bool loader_may_know(uint64_t address)
+{
+    return find_permanent(address) || loader_object_start(address) ||
+           recording_now() >= no_search_before;
+}
+
+static bool read_headers(struct loaded_object *object)
+{
+    const Elf64_Ehdr *elf = (const Elf64_Ehdr *)object->start;
+    if (!sys_range_is_readable(object->start, sizeof *elf) ||
+        memcmp(elf->e_ident, ELFMAG, SELFMAG) != 0 || elf->e_ident[EI_CLASS] != ELFCLASS64 ||
+        elf->e_phnum > MAX_HEADERS ||
+        !sys_range_is_readable(object->start + elf->e_phoff, elf->e_phnum * sizeof(Elf64_Phdr)))
+        return false;
+    object->headers = (const Elf64_Phdr *)(object->start + elf->e_phoff);
+    object->header_count = elf->e_phnum;
+    for (size_t i = 0; i < object->header_count; i++) {
+        if (object->headers[i].p_type == PT_LOAD) {
+            object->bias =
+                object->start - (object->headers[i].p_vaddr - object->headers[i].p_offset);
+            return true;
+        }
+    }
+    return false;
+}
+
+// For a process that cannot read /proc.
+static void name_as_the_loader_does(struct loaded_object *object, const char *name)
+{
+    struct fixed_text path = fixed_text_in(object->mapping.path, PATH_MAX);
+    const char *program = (const char *)getauxval(AT_EXECFN);
+    fixed_text_add(&path, *name || !program ? name : program);
+}
+
+bool loader_describe(uint64_t address, struct loaded_object *object)
+{
+    uint64_t began = recording_now();
+    // The mappings give the file's real, absolute path; the loader may only know a link.
+    bool mapped = mappings_find_code(address, &object->mapping);
+    const struct permanent *known = find_permanent(address);
+    struct found_object found;
+    object->permanent = known != NULL;
+    object->known_to_loader = ask_loader(address, &found);
+    if (known) {
+        object->headers = known->headers;
+        object->header_count = known->header_count;
+        object->bias = known->bias;
+        object->start = known->start;
+        if (!mapped)
+            name_as_the_loader_does(object, known->name);
+        return true;
+    }
+    if (object->known_to_loader && !mapped)
+        name_as_the_loader_does(object, found.link_map->l_name);
+    object->start = object->known_to_loader ? (uintptr_t)found.map_start
+                    : mapped                ? object->mapping.file_start
+                                            : 0;
+    if (object->start && read_headers(object))
+        return true;
+    // Keeps searches in vain to a small share of the time, or to a tiny one where the loader
+    // tells of every ordinary library.
+    uint64_t now = recording_now();
+    no_search_before = now + (now - began) * (find_object ? 1000 : 50);
+    return false;
+}
+
+uint64_t loader_generation(void)
+{
+    return generation;
+}
+
+EXPORT int dlclose(void *handle)
+{
+    int result = REAL(dlclose)(handle);
+    generation++;
+    return result;
+}

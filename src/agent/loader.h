@@ -1,0 +1,28 @@
+// Finds the ELF object at an address without taking the loader's locks. Signal-safe, but for
+// `loader_init`.
+#pragma once
+
+#include <elf.h>
+#include <stddef.h>
+
+#include "agent/mappings.h"
+
+struct loaded_object {
+    const Elf64_Phdr *headers;
+    size_t header_count;
+    uint64_t bias;
+    uint64_t start;       // of its first mapping
+    bool permanent;       // loaded with the program, so never unloaded
+    bool known_to_loader; // `loader_object_start` finds it
+    struct mapping mapping;
+};
+
+void loader_init(void);
+// One thread at a time.
+bool loader_describe(uint64_t address, struct loaded_object *object);
+// Whether `loader_describe` has a chance. It is slow, and generated code would fail it every time.
+bool loader_may_know(uint64_t address);
+// The first address of the object that holds `address`, or 0.
+uint64_t loader_object_start(uint64_t address);
+// Grows with each dlclose.
+uint64_t loader_generation(void);

@@ -1,0 +1,90 @@
+#include "agent/mappings.h"
+
+#include "base/fixed_text.h"
+#include "base/sys.h"
+
+enum {
+    MAX_LINE = PATH_MAX + 256
+};
+
+struct line {
+    uint64_t start, end, offset, inode;
+    bool executable;
+    const char *path;
+};
+
+static const char *next_field(const char *at)
+{
+    at += strcspn(at, " ");
+    return at + strspn(at, " ");
+}
+
+// START-END PERMISSIONS OFFSET DEVICE INODE PATH
+static struct line parse_line(const char *at)
+{
+    struct line line = {.start = fixed_text_parse(&at, 16)};
+    at += *at == '-';
+    line.end = fixed_text_parse(&at, 16);
+    at = next_field(at);
+    line.executable = at[strcspn(at, "x ")] == 'x';
+    at = next_field(at);
+    line.offset = fixed_text_parse(&at, 16);
+    at = next_field(next_field(at));
+    line.inode = fixed_text_parse(&at, 10);
+    line.path = next_field(at);
+    return line;
+}
+
+// Undoes the two things that the kernel does to a name.
+static void copy_path(char *buffer, const char *path)
+{
+    struct fixed_text text = fixed_text_in(buffer, PATH_MAX);
+    while (*path && strcmp(path, " (deleted)") != 0) {
+        bool is_newline = strncmp(path, "\\012", 4) == 0;
+        fixed_text_append(&text, is_newline ? "\n" : path, 1);
+        path += is_newline ? 4 : 1;
+    }
+}
+
+static bool search(int fd, uint64_t address, struct mapping *mapping)
+{
+    char buffer[MAX_LINE];
+    struct line file_start = {0};
+    size_t filled = 0;
+    for (long got; (got = SYS(SYS_read, fd, buffer + filled, sizeof buffer - filled)) > 0;) {
+        filled += (size_t)got;
+        char *text = buffer;
+        for (char *end; (end = memchr(text, '\n', filled - (size_t)(text - buffer)));
+             text = end + 1) {
+            *end = '\0';
+            struct line line = parse_line(text);
+            // Some linkers map a small file's first page several times, side by side.
+            if (line.inode && !line.offset &&
+                (line.inode != file_start.inode || line.start != file_start.end))
+                file_start = line;
+            else if (line.inode == file_start.inode && !line.offset)
+                file_start.end = line.end;
+            if (address >= line.end)
+                continue;
+            mapping->file_start = line.inode == file_start.inode ? file_start.start : 0;
+            copy_path(mapping->path, line.path);
+            return address >= line.start && line.executable && line.inode;
+        }
+        filled -= (size_t)(text - buffer);
+        memmove(buffer, text, filled);
+    }
+    return false;
+}
+
+bool mappings_find_code(uint64_t address, struct mapping *mapping)
+{
+    // Once the first thread has ended, only thread-self still shows the mappings.
+    int fd = sys_open("/proc/thread-self/maps", O_RDONLY);
+    if (fd < 0)
+        fd = sys_open("/proc/self/maps", O_RDONLY);
+    if (fd < 0)
+        return false;
+    bool found = search(fd, address, mapping);
+    sys_close(fd);
+    return found;
+}

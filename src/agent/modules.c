@@ -1,0 +1,223 @@
+#include "agent/modules.h"
+
+#include <sys/auxv.h>
+#include <sys/resource.h>
+
+#include "agent/loader.h"
+#include "agent/recording.h"
+
+enum {
+    MAX_MODULES = 4096,
+    PATHS_SIZE = 1 << 20
+};
+
+struct module {
+    struct code_module code;
+    _Atomic bool loaded;
+    bool permanent, known_to_loader;
+    uint32_t flags;
+    uint64_t first_address;
+    _Atomic uint64_t generation; // the loader's, when this was last seen to be loaded
+    struct module_id id;
+    const char *path;
+};
+
+// Entries are only added, and published by `count`, so readers need no lock.
+static struct table {
+    _Atomic size_t count;
+    size_t paths_used;
+    struct module modules[MAX_MODULES];
+    char paths[PATHS_SIZE];
+} * table;
+static struct lock lock;
+static const char *experiment;
+
+bool modules_init(const struct settings *settings)
+{
+    experiment = settings->experiment;
+    loader_init();
+    table = sys_map_zeroed(sizeof *table);
+    return table != NULL;
+}
+
+static bool covers(const struct code_module *code, uint64_t address)
+{
+    return address - code->start < code->size;
+}
+
+static bool is_still_there(const struct module *module, uint64_t address)
+{
+    if (module->permanent)
+        return true;
+    if (!module->loaded ||
+        (module->known_to_loader && loader_object_start(address) != module->first_address))
+        return false;
+    if (module->id.from_content) // too slow to compute in every sample
+        return module->generation == loader_generation() &&
+               (module->known_to_loader || sys_page_is_readable(module->first_address));
+    uint64_t note = (uintptr_t)module->id.note;
+    bool surely_mapped =
+        module->known_to_loader && note + module->id.size - module->first_address <= SYS_PAGE_SIZE;
+    return (surely_mapped || sys_range_is_readable(note, module->id.size)) &&
+           memcmp(module->id.note, module->id.bytes, module->id.size) == 0;
+}
+
+static struct module *find_known(uint64_t address)
+{
+    for (size_t i = table->count; i--;) {
+        struct module *module = &table->modules[i];
+        if (!covers(&module->code, address) || !module->loaded)
+            continue;
+        if (is_still_there(module, address))
+            return module;
+        module->loaded = false;
+    }
+    return NULL;
+}
+
+static void write_module(const struct module *module)
+{
+    struct record_module record = {.space = module->code.space,
+                                   .flags = module->flags,
+                                   .path = bytes_of(module->path),
+                                   .id = {(const char *)module->id.bytes, module->id.size},
+                                   .bias = module->code.bias,
+                                   .start = module->code.start,
+                                   .end = module->code.start + module->code.size};
+    recording_write(RECORD_MODULE, &record);
+}
+
+// The vDSO is no file, and a report may run under another kernel.
+static void save_vdso(const struct module *module)
+{
+    const Elf64_Ehdr *elf = (const Elf64_Ehdr *)module->first_address;
+    size_t size = elf->e_shoff + (size_t)elf->e_shnum * elf->e_shentsize;
+    char buffer[PATH_MAX];
+    struct fixed_text path = fixed_text_in(buffer, sizeof buffer);
+    fixed_text_add(&path, experiment);
+    fixed_text_add(&path, "/" EXPERIMENT_BINARIES);
+    SYS(SYS_mkdirat, AT_FDCWD, buffer, 0777);
+    fixed_text_add(&path, "/");
+    fixed_text_add_hex(&path, module->id.bytes, module->id.size);
+    if (path.overflowed || size > sys_limit(RLIMIT_FSIZE))
+        return;
+    int fd = sys_open(buffer, O_WRONLY | O_CREAT | O_EXCL);
+    if (fd >= 0) {
+        sys_write_at(fd, elf, size, 0);
+        sys_close(fd);
+    }
+}
+
+static const uint8_t *read_in_memory(const void *context, const Elf64_Phdr *segment)
+{
+    const struct loaded_object *object = context;
+    uint64_t start = object->bias + segment->p_vaddr;
+    // An object that the loader has not finished, or did not map, may be incomplete.
+    bool mapped =
+        object->permanent || object->known_to_loader ||
+        (sys_page_is_readable(start) && sys_page_is_readable(start + segment->p_filesz - 1));
+    return mapped && segment->p_flags & PF_R ? (const uint8_t *)start : NULL;
+}
+
+static uint32_t flags_of(const struct module *module)
+{
+    return (covers(&module->code, getauxval(AT_ENTRY)) ? MODULE_EXECUTABLE : 0) |
+           (covers(&module->code, (uintptr_t)modules_find) ? MODULE_AGENT : 0) |
+           (module->first_address == getauxval(AT_SYSINFO_EHDR) ? MODULE_VDSO : 0) |
+           (module->id.from_content ? MODULE_CONTENT_ID : 0);
+}
+
+// A library that comes back to the same place keeps its number, its recipes and its paths.
+static struct module *find_earlier_instance(const struct module *found)
+{
+    for (size_t i = 0; i < table->count; i++) {
+        struct module *module = &table->modules[i];
+        if (module->code.bias == found->code.bias && module->id.size == found->id.size &&
+            module->known_to_loader == found->known_to_loader &&
+            memcmp(module->id.bytes, found->id.bytes, found->id.size) == 0 &&
+            strcmp(module->path, found->path) == 0)
+            return module;
+    }
+    return NULL;
+}
+
+static struct module *add(const struct module *found)
+{
+    size_t path_size = strlen(found->path) + 1;
+    if (table->count == MAX_MODULES || path_size > PATHS_SIZE - table->paths_used) {
+        recording_notice(NOTICE_TOO_MANY_MODULES, 0);
+        return NULL;
+    }
+    struct module *module = &table->modules[table->count];
+    *module = *found;
+    module->code.space = (uint32_t)(FRAME_FIRST_MODULE + table->count);
+    module->path = memcpy(table->paths + table->paths_used, found->path, path_size);
+    table->paths_used += path_size;
+    module->flags = flags_of(module);
+    if (module->flags & MODULE_VDSO)
+        save_vdso(module);
+    write_module(module);
+    table->count++;
+    return module;
+}
+
+static struct module *discover(uint64_t address)
+{
+    uint64_t generation = loader_generation();
+    struct loaded_object object;
+    if (!loader_describe(address, &object))
+        return NULL;
+    struct module found = {.permanent = object.permanent,
+                           .known_to_loader = object.known_to_loader,
+                           .first_address = object.start,
+                           .path = object.mapping.path};
+    code_module_init(&found.code, object.headers, object.header_count, object.bias, read_in_memory,
+                     &object);
+    if (!covers(&found.code, address))
+        return NULL;
+    module_id_compute(&found.id, object.headers, object.header_count, read_in_memory, &object);
+    struct module *module = find_earlier_instance(&found);
+    if (module || (module = add(&found))) {
+        module->generation = generation;
+        module->loaded = true;
+    }
+    return module;
+}
+
+static struct module *find_or_discover(uint64_t address)
+{
+    struct module *module = find_known(address);
+    if (module || !loader_may_know(address))
+        return module;
+    lock_acquire(&lock);
+    module = find_known(address);
+    if (!module)
+        module = discover(address);
+    lock_release(&lock);
+    return module;
+}
+
+const struct code_module *modules_find(struct module_memo *memo, uint64_t address)
+{
+    uint32_t place = 0, filled = memo->count < MODULE_MEMO_SIZE ? memo->count : MODULE_MEMO_SIZE;
+    while (place < filled && !covers(&memo->modules[place]->code, address))
+        place++;
+    if (place == filled ||
+        !(memo->checked >> place & 1 || is_still_there(memo->modules[place], address))) {
+        struct module *module = find_or_discover(address);
+        if (!module)
+            return NULL;
+        if (place == filled)
+            place = memo->count++ % MODULE_MEMO_SIZE;
+        memo->modules[place] = module;
+    }
+    memo->checked |= UINT32_C(1) << place;
+    return &memo->modules[place]->code;
+}
+
+void modules_after_fork(void)
+{
+    lock = (struct lock){0};
+    for (size_t i = 0; i < table->count; i++)
+        write_module(&table->modules[i]);
+}

@@ -1,0 +1,203 @@
+#include "agent/recording.h"
+
+#include <dlfcn.h>
+#include <gnu/lib-names.h>
+#include <sys/auxv.h>
+#include <sys/stat.h>
+#include <sys/utsname.h>
+#include <time.h>
+
+#include "agent/arch.h"
+#include "agent/kernel.h"
+
+enum {
+    WRITER_GENERAL,
+    WRITER_LAST_WORDS
+};
+enum {
+    LAST_WORDS_SIZE = 128,
+    MAX_COMMAND = 2048
+};
+
+static struct data_file file;
+static struct lock lock; // for the streams; taken before the file's
+static struct stream general;
+static struct stream last_words; // allocated early, so that a full disk can still be reported
+static pid_t owner;
+static _Atomic uint32_t noticed;
+static char executable[PATH_MAX];
+static int (*read_clock)(clockid_t, struct timespec *) = clock_gettime;
+
+uint64_t recording_now(void)
+{
+    struct timespec now;
+    read_clock(CLOCK_MONOTONIC, &now);
+    return (uint64_t)now.tv_sec * NS_PER_SECOND + (uint64_t)now.tv_nsec;
+}
+
+// Another preload may wrap clock_gettime with something that lies, or locks.
+static void find_true_clock(void)
+{
+    void *libc = dlopen(LIBC_SO, RTLD_NOW | RTLD_NOLOAD);
+    void *found = libc ? dlsym(libc, "clock_gettime") : NULL;
+    if (found)
+        read_clock = found;
+}
+
+static const char *base_name(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+const char *recording_executable_name(void)
+{
+    if (!*executable)
+        SYS(SYS_readlinkat, AT_FDCWD, "/proc/self/exe", executable, sizeof executable - 1);
+    return base_name(executable);
+}
+
+const char *recording_program_name(void)
+{
+    const char *path = (const char *)getauxval(AT_EXECFN);
+    bool by_descriptor = !path || !strncmp(path, "/dev/fd/", 8) || !strncmp(path, "/proc/", 6);
+    return by_descriptor ? recording_executable_name() : base_name(path);
+}
+
+// With the PID, this tells a process from every other; an exec does not change it.
+static uint64_t read_start_ticks(void)
+{
+    enum {
+        FIELDS_AFTER_NAME = 20
+    };
+    char text[1024];
+    sys_read_text("/proc/self/stat", text, sizeof text);
+    const char *at = strrchr(text, ')');
+    for (int field = 0; at && field < FIELDS_AFTER_NAME; field++)
+        at = strchr(at + 1, ' ');
+    if (!at)
+        return 0;
+    at++;
+    return fixed_text_parse(&at, 10);
+}
+
+static uint64_t read_time_offset(void)
+{
+    char text[128];
+    sys_read_text("/proc/self/timens_offsets", text, sizeof text);
+    const char *at = text + strcspn(text, "-0123456789"); // the monotonic clock comes first
+    bool negative = *at == '-';
+    at += negative;
+    uint64_t seconds = fixed_text_parse(&at, 10);
+    at += strspn(at, " ");
+    return (negative ? -seconds : seconds) * NS_PER_SECOND + fixed_text_parse(&at, 10);
+}
+
+static void write_image(const struct settings *settings, bool forked)
+{
+    static char command[MAX_COMMAND], boot_id[64];
+    static size_t command_size;
+    if (!forked) {
+        command_size = sys_read_text("/proc/self/cmdline", command, sizeof command);
+        sys_read_text("/proc/sys/kernel/random/boot_id", boot_id, sizeof boot_id);
+        recording_executable_name();
+    }
+    struct utsname names = {0};
+    SYS(SYS_uname, &names);
+    struct stat pid_namespace = {0};
+    SYS(SYS_newfstatat, AT_FDCWD, "/proc/self/ns/pid", &pid_namespace, 0);
+    struct record_image image = {
+        .job = bytes_of(settings->job),
+        .host = bytes_of(names.nodename),
+        .boot_id = bytes_of(boot_id),
+        .kernel = bytes_of(names.release),
+        .machine = ARCH_ELF_MACHINE,
+        .address_bits = CHAR_BIT * sizeof(void *),
+        .pid_namespace = pid_namespace.st_ino,
+        .pid = (uint64_t)owner,
+        .start_ticks = read_start_ticks(),
+        .parent_pid = (uint64_t)SYS(SYS_getppid),
+        .flags = forked            ? IMAGE_FORKED
+                 : *settings->only ? IMAGE_START_UNKNOWN
+                                   : 0,
+        .time_offset = read_time_offset(),
+        .time = recording_now(),
+        .real_time = sys_clock(CLOCK_REALTIME),
+        .cpu = sys_clock(CLOCK_PROCESS_CPUTIME_ID),
+        .tick = kernel_tick(),
+        .rate = settings->rate,
+        .name = bytes_of(recording_program_name()),
+        .executable = bytes_of(executable),
+        .command = {command, command_size},
+    };
+    recording_write(RECORD_IMAGE, &image);
+}
+
+bool recording_start(const struct settings *settings, bool forked)
+{
+    if (!forked)
+        find_true_clock();
+    owner = 0;
+    lock = (struct lock){0};
+    noticed = 0;
+    if (data_file_create(&file, settings->experiment, data_file_mode_for(settings->experiment)))
+        return false;
+    stream_init(&general, &file, STREAM_PROCESS, WRITER_GENERAL);
+    stream_init(&last_words, &file, STREAM_PROCESS, WRITER_LAST_WORDS);
+    if (!stream_start_chunk(&last_words, LAST_WORDS_SIZE, recording_now()))
+        return false;
+    owner = sys_getpid();
+    write_image(settings, forked);
+    stream_flush(&general);
+    return true;
+}
+
+bool recording_is_mine(void)
+{
+    return owner && owner == sys_getpid();
+}
+
+struct data_file *recording_file(void)
+{
+    return &file;
+}
+
+static void write_to(struct stream *stream, enum record_kind kind, const void *record)
+{
+    lock_acquire(&lock);
+    stream_write(stream, kind, record, recording_now());
+    lock_release(&lock);
+}
+
+void recording_write(enum record_kind kind, const void *record)
+{
+    write_to(&general, kind, record);
+}
+
+void recording_notice(enum notice_code code, int error)
+{
+    uint32_t bit = UINT32_C(1) << code;
+    if (atomic_fetch_or(&noticed, bit) & bit)
+        return;
+    struct record_notice notice = {.time = recording_now(), .code = code, .error = (uint64_t)error};
+    write_to(&last_words, RECORD_NOTICE, &notice);
+    stream_flush(&last_words);
+}
+
+void recording_flush(void)
+{
+    stream_flush(&general);
+}
+
+void recording_mark_end(enum image_end how)
+{
+    struct record_image_end end = {
+        .time = recording_now(), .how = how, .cpu = sys_clock(CLOCK_PROCESS_CPUTIME_ID)};
+    write_to(&last_words, RECORD_IMAGE_END, &end);
+    lock_acquire(&lock);
+    stream_seal(&general);
+    lock_release(&lock);
+    data_file_settle(&file);
+    if (file.error)
+        recording_notice(NOTICE_WRITE_FAILED, file.error);
+}

@@ -1,0 +1,126 @@
+#include "agent/sample.h"
+
+#include <sched.h>
+#include <sys/param.h>
+
+#include "agent/recording.h"
+
+enum {
+    // The handler earns a tenth of the thread's time: one part for nine of the program's.
+    PROGRAM_PARTS = 9,
+    MAX_ALLOWANCE = 2 * NS_PER_MS, // enough for a cold start, when modules are found
+    // The wall clock is cheap but counts time in which the thread was preempted. Past the first
+    // bound the next handler uses the CPU clock; until then, the second caps the error.
+    SLOW_HANDLER = 30 * NS_PER_US,
+    MAX_WALL_TIME = 250 * NS_PER_US,
+    READING_INTERVAL = 250 * NS_PER_MS,
+    // Buffered data is written out before it is more than a small share of the whole.
+    FLUSH_SHARE = 32,
+    MIN_FLUSH_INTERVAL = 5 * NS_PER_MS,
+    MAX_FLUSH_INTERVAL = 2 * NS_PER_SECOND,
+};
+
+void sample_reset_pacing(struct pacing *pacing)
+{
+    *pacing = (struct pacing){.allowance = MAX_ALLOWANCE, .was_slow = true};
+}
+
+static uint64_t sum_of(const uint64_t *weights)
+{
+    uint64_t sum = 0;
+    for (int source = 0; source < WEIGHT_SOURCES; source++)
+        sum += weights[source];
+    return sum;
+}
+
+// Adds the program's time since the last signal to the pending weights, and returns it.
+static uint64_t collect(struct thread *thread, bool timer_rang)
+{
+    struct pacing *pacing = &thread->pacing;
+    uint64_t fresh[WEIGHT_SOURCES] = {0};
+    uint64_t lost = sampler_collect(&thread->sampler, timer_rang, pacing->debt, fresh);
+    if (lost)
+        thread_count(&thread->lost, lost);
+    for (int source = 0; source < WEIGHT_SOURCES; source++) {
+        uint64_t ours = source == WEIGHT_KERNEL_TICKS ? 0 : MIN(pacing->debt, fresh[source]);
+        pacing->debt -= ours;
+        fresh[source] -= ours;
+        pacing->weights[source] += fresh[source];
+    }
+    return sum_of(fresh);
+}
+
+static void write_sample(struct thread *thread, const ucontext_t *context, uint64_t time)
+{
+    struct pacing *pacing = &thread->pacing;
+    struct stack *stack = &thread->stack;
+    struct record_sample sample = {.cpu = (uint32_t)sched_getcpu()};
+    memcpy(sample.weights, pacing->weights, sizeof sample.weights);
+    memset(pacing->weights, 0, sizeof pacing->weights);
+    if (stack_capture(stack, context))
+        sample.path = paths_intern(&thread->paths, stack->frames, stack->count, time);
+    if (sample.path && stream_write_sample(&thread->samples, &sample, time))
+        return;
+    thread_count(&thread->lost, 1);
+    int error = recording_file()->error;
+    if (error) {
+        recording_notice(NOTICE_WRITE_FAILED, error);
+        sampler_stop(&thread->sampler);
+    }
+}
+
+static void do_periodic_work(struct thread *thread)
+{
+    struct pacing *pacing = &thread->pacing;
+    if (pacing->sampled >= pacing->next_reading) {
+        pacing->next_reading = pacing->sampled + READING_INTERVAL;
+        thread->samplers |= UINT64_C(1) << thread->sampler.kind;
+        thread_write_reading(thread, false);
+    }
+    if (pacing->sampled >= pacing->next_flush) {
+        uint64_t interval = MAX(pacing->sampled / FLUSH_SHARE, MIN_FLUSH_INTERVAL);
+        pacing->next_flush = pacing->sampled + MIN(interval, MAX_FLUSH_INTERVAL);
+        recording_flush(); // first what the samples refer to
+        stream_flush(&thread->paths.stream);
+        stream_flush(&thread->samples);
+    }
+}
+
+static void handle(struct thread *thread, bool timer_rang, const ucontext_t *context)
+{
+    struct pacing *pacing = &thread->pacing;
+    uint64_t time = recording_now();
+    uint64_t cpu_before = pacing->was_slow ? cpu_time_of_thread(0) : 0;
+    uint64_t fresh = collect(thread, timer_rang);
+    pacing->sampled += fresh;
+    pacing->allowance = MIN(pacing->allowance + (int64_t)(fresh / PROGRAM_PARTS), MAX_ALLOWANCE);
+
+    // A skipped sample's weight goes to the next one taken, which favours no path.
+    bool taken = fresh && pacing->allowance > 0;
+    if (taken) {
+        write_sample(thread, context, time);
+        do_periodic_work(thread);
+    } else if (fresh) {
+        thread_count(&thread->skipped, 1);
+    }
+    bool restarted = sampler_vary(&thread->sampler);
+
+    uint64_t spent = cpu_before ? cpu_time_of_thread(0) - cpu_before
+                                : MIN(recording_now() - time, MAX_WALL_TIME);
+    if (taken)
+        pacing->was_slow = spent > SLOW_HANDLER;
+    thread_count(&thread->own_cpu, spent);
+    pacing->allowance -= (int64_t)spent;
+    pacing->debt = restarted ? 0 : pacing->debt + spent;
+}
+
+bool sample_on_signal(const siginfo_t *info, const ucontext_t *context)
+{
+    bool timer_rang = cpu_timer_sent(info);
+    if (!timer_rang && !perf_clock_sent(info))
+        return false;
+    struct thread *thread = thread_current;
+    if (thread && thread->sampler.kind != SAMPLER_AUTO) // one may arrive after the sampler stopped
+        handle(thread, timer_rang, context);
+    return true;
+}

@@ -1,0 +1,34 @@
+// One thread's source of samples: picks a mechanism by trying, and turns its signals into
+// weights. Signal-safe. Only the thread itself calls these, with all signals blocked.
+#pragma once
+
+#include "agent/cpu_timer.h"
+#include "agent/perf_clock.h"
+#include "agent/settings.h"
+
+struct sampler {
+    enum sampler_kind kind; // SAMPLER_AUTO while stopped
+    bool with_kernel;       // the perf clock runs in the kernel too, so it needs no companion
+    struct perf_clock clock;
+    struct cpu_timer timer;
+    uint64_t period;
+    uint64_t shortfall; // how much shorter than the mean the random first period is
+    uint32_t periods_left, periods_next; // until the period changes, and the time after that
+    uint64_t accounted;                  // the CPU clock, as far as drained periods reach
+    struct cpu_ticks ticks;              // at the timer's last signal
+    uint64_t random;
+};
+
+// Once for each process image, before any thread starts. True if SIGTRAP may be used.
+bool sampler_configure(const struct settings *settings);
+// Tells the recording what this kernel will not give.
+void sampler_start(struct sampler *sampler);
+// Adds the time since the last call to `weights`. `own_time` is how much of it the last handler
+// took. Returns the number of periods whose place in the program is not known.
+uint64_t sampler_collect(struct sampler *sampler, bool timer_rang, uint64_t own_time,
+                         uint64_t *weights);
+// Changes the period when that is due. True if a new period starts now.
+bool sampler_vary(struct sampler *sampler);
+void sampler_stop(struct sampler *sampler);
+// In the child of a fork, which has neither the event nor the timer.
+void sampler_forget(struct sampler *sampler);

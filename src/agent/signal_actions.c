@@ -1,0 +1,271 @@
+// The dispositions of our signals as the program sees them, and the handler that serves both.
+#include <errno.h>
+
+#include "agent/arch.h"
+#include "agent/sample.h"
+#include "agent/signals.h"
+
+static uint64_t ours;
+static pid_t owner;
+static struct lock lock;
+static struct sigaction program_actions[2];
+// Ours, where the program put them in the sa_mask of another signal.
+static _Atomic uint32_t hidden_in_mask[NSIG];
+static THREAD_LOCAL volatile unsigned handled;
+
+uint64_t signals_ours(void)
+{
+    return ours;
+}
+
+bool signals_are_mine(void)
+{
+    return owner == sys_getpid();
+}
+
+unsigned signals_handled(void)
+{
+    return handled;
+}
+
+static bool is_ours(int number)
+{
+    return number > 0 && number < NSIG && ours & SIGNAL_BIT(number);
+}
+
+static struct sigaction *program_action(int number)
+{
+    return &program_actions[number == SIGTRAP];
+}
+
+static bool is_handler(sighandler_t handler)
+{
+    return handler != SIG_DFL && handler != SIG_IGN;
+}
+
+static void on_signal(int number, siginfo_t *info, void *context);
+
+static void install(int number)
+{
+    const struct sigaction *program = program_action(number);
+    bool restarts = !is_handler(program->sa_handler) || program->sa_flags & SA_RESTART;
+    struct sigaction action = {.sa_sigaction = on_signal,
+                               .sa_flags = SA_SIGINFO | SA_ONSTACK | (restarts ? SA_RESTART : 0)};
+    signals_store(&action.sa_mask, UINT64_MAX); // glibc's own too, such as cancellation
+    REAL(sigaction)(number, &action, NULL);
+}
+
+static void install_plain(int number, sighandler_t disposition)
+{
+    REAL(sigaction)(number, &(struct sigaction){.sa_handler = disposition}, NULL);
+}
+
+void signals_take_over(bool with_sigtrap)
+{
+    owner = sys_getpid();
+    ours = SIGNAL_BIT(SAMPLE_SIGNAL) | (with_sigtrap ? SIGNAL_BIT(SIGTRAP) : 0);
+    for (int number = 1; number < NSIG; number++) {
+        if (is_ours(number)) {
+            REAL(sigaction)(number, NULL, program_action(number));
+            install(number);
+        }
+    }
+}
+
+void signals_after_fork(void)
+{
+    owner = sys_getpid();
+    lock = (struct lock){0};
+}
+
+void signals_expose_ignored(bool exposed)
+{
+    for (int number = 1; number < NSIG; number++) {
+        struct sigaction real;
+        if (!is_ours(number) || program_action(number)->sa_handler != SIG_IGN ||
+            REAL(sigaction)(number, NULL, &real))
+            continue;
+        if (exposed && real.sa_sigaction == on_signal)
+            install_plain(number, SIG_IGN);
+        else if (!exposed && real.sa_handler == SIG_IGN)
+            install(number);
+    }
+}
+
+static void send_again(int number, siginfo_t *info, bool to_this_thread)
+{
+    pid_t pid = sys_getpid();
+    if (to_this_thread)
+        SYS(SYS_rt_tgsigqueueinfo, pid, sys_gettid(), number, info);
+    else if (SYS(SYS_rt_sigqueueinfo, pid, number, info)) // only the first thread may forge
+        SYS(SYS_kill, pid, number);
+}
+
+// Does for a signal from elsewhere what the kernel would have done without us.
+static void forward(int number, siginfo_t *info, ucontext_t *context)
+{
+    uint64_t bit = SIGNAL_BIT(number), mask = signals_in(&context->uc_sigmask);
+    bool is_fault = number == SIGTRAP && info->si_code > 0;
+    if (signals_believed_blocked() & bit && !is_fault) {
+        // The kernel keeps it pending for us, so that sigpending and sigwait work as usual.
+        signals_store(&context->uc_sigmask, mask | bit);
+        send_again(number, info, info->si_code == SI_TKILL);
+        return;
+    }
+    bool mine = signals_are_mine();
+    if (mine)
+        lock_acquire(&lock);
+    struct sigaction action = *program_action(number);
+    if (mine && is_handler(action.sa_handler) && action.sa_flags & SA_RESETHAND)
+        program_action(number)->sa_handler = SIG_DFL;
+    if (mine)
+        lock_release(&lock);
+
+    if (is_handler(action.sa_handler)) {
+        mask |= (signals_in(&action.sa_mask) & ~ours) | (action.sa_flags & SA_NODEFER ? 0 : bit);
+        signals_set_mask(mask);
+        action.sa_sigaction(number, info, context);
+    } else if (action.sa_handler == SIG_DFL || is_fault) {
+        install_plain(number, SIG_DFL);
+        signals_store(&context->uc_sigmask, mask & ~bit);
+        send_again(number, info, true);
+    }
+}
+
+// A sample that falls due inside a system call is delivered when the call ends. If a signal of
+// the program's ended it, the kernel has gone by our SA_RESTART, and it must go by theirs.
+static void keep_interruption(ucontext_t *context)
+{
+    if (!arch_repeats_interruptible_call(context))
+        return;
+    uint64_t due = signals_pending() & ~signals_in(&context->uc_sigmask) & ~ours;
+    for (; due; due &= due - 1) {
+        struct sigaction action;
+        if (REAL(sigaction)(__builtin_ctzll(due) + 1, NULL, &action) == 0 &&
+            is_handler(action.sa_handler)) {
+            if (!(action.sa_flags & SA_RESTART))
+                arch_interrupt_call(context);
+            return;
+        }
+    }
+}
+
+static void on_signal(int number, siginfo_t *info, void *context)
+{
+    int saved_errno = errno;
+    if (!sample_on_signal(info, context)) {
+        forward(number, info, context);
+        return;
+    }
+    handled++;
+    keep_interruption(context);
+    errno = saved_errno;
+}
+
+static int change_other(int number, const struct sigaction *action, struct sigaction *old)
+{
+    struct sigaction visible;
+    uint64_t hidden = action ? signals_in(&action->sa_mask) & ours : 0;
+    if (hidden) { // or the program's handlers could not be sampled
+        visible = *action;
+        signals_store(&visible.sa_mask, signals_in(&action->sa_mask) & ~ours);
+    }
+    int result = REAL(sigaction)(number, hidden ? &visible : action, old);
+    if (result)
+        return result;
+    if (old)
+        signals_store(&old->sa_mask, signals_in(&old->sa_mask) | hidden_in_mask[number]);
+    if (action && hidden != hidden_in_mask[number] && signals_are_mine())
+        hidden_in_mask[number] = (uint32_t)hidden;
+    return 0;
+}
+
+static int change(int number, const struct sigaction *action, struct sigaction *old)
+{
+    if (!is_ours(number))
+        return change_other(number, action, old);
+    if (!signals_are_mine()) { // a child of vfork has dispositions of its own, and no sampler
+        int result = REAL(sigaction)(number, action, old);
+        if (!result && old && old->sa_sigaction == on_signal)
+            *old = *program_action(number);
+        return result;
+    }
+    struct sigaction wanted = action ? *action : (struct sigaction){0};
+    uint64_t mask = signals_block_all();
+    lock_acquire(&lock);
+    struct sigaction previous = *program_action(number);
+    if (action) {
+        *program_action(number) = wanted;
+        install(number);
+    }
+    lock_release(&lock);
+    signals_set_mask(mask);
+    if (old)
+        *old = previous;
+    return 0;
+}
+
+static sighandler_t change_handler(int number, sighandler_t handler, int flags)
+{
+    struct sigaction action = {.sa_handler = handler, .sa_flags = flags}, old;
+    if (handler == SIG_ERR) {
+        errno = EINVAL;
+        return SIG_ERR;
+    }
+    return change(number, &action, &old) ? SIG_ERR : old.sa_handler;
+}
+
+EXPORT int sigaction(int number, const struct sigaction *action, struct sigaction *old)
+{
+    return change(number, action, old);
+}
+
+// glibc's other entries call its sigaction directly, so each needs a wrapper.
+
+EXPORT sighandler_t signal(int number, sighandler_t handler)
+{
+    if (is_ours(number))
+        return change_handler(number, handler, SA_RESTART);
+    sighandler_t old = REAL(signal)(number, handler); // which knows of earlier siginterrupt calls
+    if (old != SIG_ERR && hidden_in_mask[number] && signals_are_mine())
+        hidden_in_mask[number] = 0;
+    return old;
+}
+
+EXPORT sighandler_t sysv_signal(int number, sighandler_t handler)
+{
+    return change_handler(number, handler, (int)(SA_RESETHAND | SA_NODEFER));
+}
+
+EXPORT int sigignore(int number)
+{
+    return change_handler(number, SIG_IGN, 0) == SIG_ERR ? -1 : 0;
+}
+
+EXPORT sighandler_t sigset(int number, sighandler_t handler)
+{
+    sigset_t set, was_blocked;
+    struct sigaction old;
+    sigemptyset(&set);
+    if (sigaddset(&set, number) ||
+        change(number, handler == SIG_HOLD ? NULL : &(struct sigaction){.sa_handler = handler},
+               &old) ||
+        sigprocmask(handler == SIG_HOLD ? SIG_BLOCK : SIG_UNBLOCK, &set, &was_blocked))
+        return SIG_ERR;
+    return sigismember(&was_blocked, number) ? SIG_HOLD : old.sa_handler;
+}
+
+EXPORT int siginterrupt(int number, int interrupts)
+{
+    if (!is_ours(number))
+        return ((int (*)(int, int))interpose_next(INTERPOSED_siginterrupt))(number, interrupts);
+    struct sigaction action;
+    change(number, NULL, &action);
+    action.sa_flags = interrupts ? action.sa_flags & ~SA_RESTART : action.sa_flags | SA_RESTART;
+    return change(number, &action, NULL);
+}
+
+ALSO_NAMED(sigaction, __sigaction);
+ALSO_NAMED(signal, bsd_signal);
+ALSO_NAMED(signal, ssignal);
+ALSO_NAMED(sysv_signal, __sysv_signal);

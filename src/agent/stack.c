@@ -1,0 +1,147 @@
+#include "agent/stack.h"
+
+#include <dlfcn.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "agent/arch.h"
+#include "base/sys.h"
+#include "unwind/decoder.h"
+
+enum {
+    FIRST_CAPACITY = SYS_PAGE_SIZE / sizeof(uint64_t),
+    // A thread's control block lies this close to the top of the memory that holds its stack.
+    CONTROL_BLOCK_ALLOWANCE = 16 * 1024,
+};
+
+static struct recipe_cache *cache;
+static struct decoder decoder;
+static uint64_t entry_stack_pointer;
+
+// It is loaded at run time, because a preload that lacks a library stops every program.
+static void load_decoder(const char *agent_path)
+{
+    char buffer[PATH_MAX + sizeof DECODER_FILE];
+    if (!realpath(agent_path, buffer))
+        return;
+    memcpy(strrchr(buffer, '/') + 1, DECODER_FILE, sizeof DECODER_FILE);
+    void *library = dlopen(buffer, RTLD_NOW | RTLD_LOCAL);
+    if (!library)
+        return;
+    void *init = dlsym(library, "ZydisDecoderInit");
+    void *decode = dlsym(library, "ZydisDecoderDecodeInstruction");
+    void *decode_operands = dlsym(library, "ZydisDecoderDecodeOperands");
+    if (init && decode && decode_operands)
+        decoder_init(&decoder, init, decode, decode_operands);
+}
+
+bool stack_configure(const char *agent_path)
+{
+    load_decoder(agent_path);
+    const uint64_t *stack_end = dlsym(RTLD_DEFAULT, "__libc_stack_end");
+    entry_stack_pointer = stack_end ? *stack_end : 0;
+    cache = sys_map_zeroed(sizeof *cache);
+    return cache != NULL;
+}
+
+bool stack_has_decoder(void)
+{
+    return decoder.decode != NULL;
+}
+
+static uint64_t page_of(uint64_t address)
+{
+    return address & -(uint64_t)SYS_PAGE_SIZE;
+}
+
+// Memory outside the window may be an alternate stack, a coroutine's, or nothing at all.
+static bool reach(struct stack_memory *memory, uint64_t address)
+{
+    const struct stack *stack = (const struct stack *)memory;
+    if (!sys_range_is_readable(address, WORD_SIZE))
+        return false;
+    bool on_own_stack = address >= stack->low && address + WORD_SIZE <= stack->high;
+    uint64_t end = on_own_stack ? stack->high : page_of(address + WORD_SIZE - 1) + SYS_PAGE_SIZE;
+    memory->low = page_of(address);
+    memory->size = end - memory->low;
+    return true;
+}
+
+static const struct code_module *find_module(struct walker *walker, uint64_t address)
+{
+    return modules_find(&((struct stack *)walker)->modules, address);
+}
+
+static void init(struct stack *stack, uint64_t low, uint64_t high, uint64_t first_frame, bool first)
+{
+    _Static_assert(offsetof(struct stack, walker.memory) == 0, "the callbacks cast");
+    stack->walker = (struct walker){.memory.reach = reach,
+                                    .find_module = find_module,
+                                    .cache = cache,
+                                    .decoder = stack_has_decoder() ? &decoder : NULL,
+                                    .first_frame_low = first_frame,
+                                    .first_frame_high = high,
+                                    .first_frame_exact = first};
+    stack->low = low;
+    stack->high = high;
+    stack->grows = first;
+}
+
+void stack_init_first(struct stack *stack)
+{
+    init(stack, page_of(entry_stack_pointer), entry_stack_pointer + WORD_SIZE,
+         entry_stack_pointer - ARCH_ENTRY_FRAME, true);
+}
+
+void stack_init_created(struct stack *stack, uint64_t frame, size_t size)
+{
+    // pthread_getattr_np would call malloc, and so give every thread an arena.
+    uint64_t top = (uintptr_t)pthread_self();
+    if (top < frame || top - frame > size)
+        top = page_of(frame) + SYS_PAGE_SIZE;
+    uint64_t low = MIN(top - size + CONTROL_BLOCK_ALLOWANCE, page_of(frame));
+    init(stack, low, top, frame, false);
+}
+
+static void open_window(struct stack *stack, uint64_t sp)
+{
+    // A gap lies below the first thread's stack, so what is mapped all the way up is part of it.
+    if (stack->grows && sp < stack->low &&
+        SYS(SYS_msync, page_of(sp), stack->low - page_of(sp), MS_ASYNC) == 0)
+        stack->low = page_of(sp);
+    struct stack_memory *memory = &stack->walker.memory;
+    memory->low = MAX(sp - ARCH_RED_ZONE, stack->low);
+    memory->size = sp >= stack->low && sp < stack->high ? stack->high - memory->low : 0;
+}
+
+static bool grow(struct stack *stack)
+{
+    size_t capacity = MIN(MAX(stack->capacity * 4, FIRST_CAPACITY), STACK_MAX_FRAMES);
+    uint64_t *frames = capacity == stack->capacity
+                           ? NULL
+                           : sys_grow_zeroed(stack->frames, stack->capacity * sizeof *frames,
+                                             capacity * sizeof *frames);
+    if (frames) {
+        stack->frames = frames;
+        stack->capacity = capacity;
+    }
+    return frames != NULL;
+}
+
+bool stack_capture(struct stack *stack, const ucontext_t *context)
+{
+    if (!stack->frames && !grow(stack))
+        return false;
+    struct registers registers;
+    arch_read_registers(context, &registers);
+    stack->modules.checked = 0;
+    enum stack_end end;
+    do {
+        open_window(stack, registers.values[REGISTER_SP]);
+        end = walk_stack(&stack->walker, &registers, stack->frames, stack->capacity - 1,
+                         &stack->count);
+    } while (end == STACK_TOO_DEEP && grow(stack));
+    stack->frames[stack->count++] = frame_make(FRAME_ROOT, end);
+    return true;
+}

@@ -1,0 +1,31 @@
+// Takes the stack of the calling thread from inside a signal handler.
+#pragma once
+
+#include <ucontext.h>
+
+#include "agent/modules.h"
+#include "unwind/walk.h"
+
+enum {
+    STACK_MAX_FRAMES = 1 << 22
+};
+
+struct stack {
+    struct walker walker;
+    struct module_memo modules;
+    uint64_t low, high; // of the thread's own stack, as far as it is known to be mapped
+    bool grows;         // the first thread's, whose mapping grows on demand
+    uint64_t *frames;   // innermost first, and last a FRAME_ROOT that says why the walk ended
+    size_t count, capacity;
+};
+
+// Once for each image. `agent_path` tells where the decoder is. False if there is no memory.
+bool stack_configure(const char *agent_path);
+// Whether the decoder could be loaded.
+bool stack_has_decoder(void);
+// Both keep the buffer of an earlier thread.
+void stack_init_first(struct stack *stack);
+// `frame` is an address in the frame that the thread library called, and `size` is the stack's.
+void stack_init_created(struct stack *stack, uint64_t frame, size_t size);
+// Signal-safe. False if there is no memory.
+bool stack_capture(struct stack *stack, const ucontext_t *context);

@@ -1,0 +1,214 @@
+#include "agent/thread.h"
+
+#include <sys/prctl.h>
+
+#include "agent/recording.h"
+#include "agent/sample.h"
+#include "agent/signal_stack.h"
+#include "agent/signals.h"
+
+THREAD_LOCAL struct thread *thread_current;
+
+static struct thread *_Atomic all_threads; // only grows
+static struct thread *free_threads;
+static struct lock lock; // for changes to both lists and the counts
+static uint32_t thread_count_so_far, writer_count;
+static pthread_key_t end_key;
+static bool has_end_key;
+
+static void adopt(struct thread *thread)
+{
+    uint32_t writer = writer_count++;
+    stream_init(&thread->samples, recording_file(), STREAM_SAMPLES, writer);
+    paths_init(&thread->paths, recording_file(), writer);
+    thread->next = all_threads;
+    all_threads = thread;
+}
+
+// One mapping: a guard page, the signal stack, then the struct.
+static struct thread *allocate(void)
+{
+    size_t stack_size = signal_stack_size();
+    char *memory = sys_map_zeroed(SYS_PAGE_SIZE + stack_size + sizeof(struct thread));
+    if (!memory)
+        return NULL;
+    SYS(SYS_mprotect, memory, SYS_PAGE_SIZE, PROT_NONE);
+    struct thread *thread = (struct thread *)(memory + SYS_PAGE_SIZE + stack_size);
+    thread->signal_stack = (stack_t){.ss_sp = memory + SYS_PAGE_SIZE, .ss_size = stack_size};
+    adopt(thread);
+    return thread;
+}
+
+struct thread *thread_acquire(void)
+{
+    lock_acquire(&lock);
+    struct thread *thread = free_threads;
+    if (thread)
+        free_threads = thread->next_free;
+    else
+        thread = allocate();
+    if (thread)
+        thread->number = thread_count_so_far++;
+    lock_release(&lock);
+    return thread;
+}
+
+void thread_release(struct thread *thread)
+{
+    thread->tid = 0;
+    lock_acquire(&lock);
+    thread->next_free = free_threads;
+    free_threads = thread;
+    lock_release(&lock);
+}
+
+static struct record_thread_clock read_clock(const struct thread *thread, pid_t tid, bool ended)
+{
+    return (struct record_thread_clock){.thread = thread->number,
+                                        .time = recording_now(),
+                                        .cpu = cpu_time_of_thread(tid),
+                                        .own_cpu = thread->own_cpu,
+                                        .lost = thread->lost,
+                                        .skipped = thread->skipped,
+                                        .samplers = thread->samplers,
+                                        .ended = ended};
+}
+
+void thread_write_reading(struct thread *thread, bool ended)
+{
+    struct record_thread_clock clock = read_clock(thread, 0, ended);
+    stream_write(&thread->samples, RECORD_THREAD_CLOCK, &clock, clock.time);
+    char name[THREAD_NAME_SIZE] = "";
+    SYS(SYS_prctl, PR_GET_NAME, name);
+    struct record_thread_name named = {thread->number, clock.time, bytes_of(name)};
+    if (strcmp(name, thread->name) != 0 &&
+        stream_write(&thread->samples, RECORD_THREAD_NAME, &named, clock.time))
+        memcpy(thread->name, name, sizeof name);
+}
+
+static void start_sampler(struct thread *thread, uint64_t began)
+{
+    sampler_start(&thread->sampler);
+    thread->samplers |= UINT64_C(1) << thread->sampler.kind;
+    thread_count(&thread->own_cpu, thread->sampler.accounted - began);
+}
+
+static void stop_sampler(struct thread *thread, bool ended)
+{
+    uint64_t began = cpu_time_of_thread(0);
+    sampler_stop(&thread->sampler);
+    thread_count(&thread->own_cpu, cpu_time_of_thread(0) - began);
+    thread_write_reading(thread, ended);
+}
+
+static void start(struct thread *thread, uint64_t began)
+{
+    thread->own_cpu = thread->lost = thread->skipped = thread->samplers = 0;
+    thread->name[0] = '\0';
+    thread->tid = sys_gettid();
+    thread->samples.thread = thread->number;
+    sample_reset_pacing(&thread->pacing);
+    struct record_thread record = {.thread = thread->number,
+                                   .time = recording_now(),
+                                   .tid = (uint64_t)thread->tid,
+                                   .creator = thread->origin.creator,
+                                   .routine = (uintptr_t)thread->origin.routine,
+                                   .cpu = began};
+    stream_write(&thread->samples, RECORD_THREAD, &record, record.time);
+    thread_current = thread;
+    if (has_end_key)
+        pthread_setspecific(end_key, (void *)1);
+    start_sampler(thread, began);
+}
+
+// Runs however a thread ends. It asks to be called again, so that it comes after the program's
+// own destructors, which are then sampled too.
+static void end_thread(void *round)
+{
+    if ((uintptr_t)round < PTHREAD_DESTRUCTOR_ITERATIONS) {
+        pthread_setspecific(end_key, (char *)round + 1);
+        return;
+    }
+    struct thread *thread = thread_current;
+    if (!thread || !recording_is_mine())
+        return;
+    uint64_t mask = signals_block_all();
+    stop_sampler(thread, true);
+    thread_current = NULL;
+    if (signal_stack_remove())
+        thread_release(thread);
+    signals_set_mask(mask);
+}
+
+void thread_begin_first(uint64_t began)
+{
+    has_end_key = pthread_key_create(&end_key, end_thread) == 0;
+    struct thread *thread = thread_acquire();
+    if (!thread)
+        return;
+    stack_init_first(&thread->stack);
+    signal_stack_install(&thread->signal_stack);
+    start(thread, began);
+}
+
+void thread_begin_forked(uint64_t began)
+{
+    // The other threads' memory is left alone: they may have been changing it.
+    lock = (struct lock){0};
+    all_threads = free_threads = NULL;
+    thread_count_so_far = writer_count = 0;
+    struct thread *thread = thread_current;
+    thread_current = NULL;
+    if (!thread || !recording_is_mine())
+        return;
+    sampler_forget(&thread->sampler);
+    adopt(thread);
+    thread->number = thread_count_so_far++;
+    thread->origin = (struct thread_origin){0};
+    start(thread, began);
+}
+
+void thread_begin(struct thread *thread, uint64_t frame)
+{
+    uint64_t began = cpu_time_of_thread(0);
+    stack_init_created(&thread->stack, frame, thread->origin.stack_size);
+    signal_stack_install(&thread->signal_stack);
+    start(thread, began);
+}
+
+static void write_reading_of_other(const struct thread *thread)
+{
+    pid_t tid = thread->tid;
+    struct record_thread_clock clock = read_clock(thread, tid, false);
+    if (!tid || !clock.cpu || tid != thread->tid) // it has just ended by itself
+        return;
+    recording_write(RECORD_THREAD_CLOCK, &clock);
+    char buffer[64], name[THREAD_NAME_SIZE + 1];
+    struct fixed_text path = fixed_text_in(buffer, sizeof buffer);
+    fixed_text_add(&path, "/proc/self/task/");
+    fixed_text_add_number(&path, (uint64_t)tid);
+    fixed_text_add(&path, "/comm");
+    struct record_thread_name named = {
+        clock.thread, clock.time, {name, sys_read_text(buffer, name, sizeof name)}};
+    if (named.name.size)
+        recording_write(RECORD_THREAD_NAME, &named);
+}
+
+void thread_settle_all(void)
+{
+    struct thread *self = thread_current;
+    if (self) {
+        stop_sampler(self, false);
+        stream_seal(&self->paths.stream);
+        stream_seal(&self->samples);
+    }
+    for (const struct thread *thread = all_threads; thread; thread = thread->next)
+        if (thread != self && thread->tid)
+            write_reading_of_other(thread);
+}
+
+void thread_resume(void)
+{
+    if (thread_current)
+        start_sampler(thread_current, cpu_time_of_thread(0));
+}

@@ -1,0 +1,14 @@
+// A whole regular file, mapped for reading.
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+struct mapped_file {
+    uint8_t *bytes; // NULL if the file is empty; writes stay private
+    size_t size;
+};
+
+// Returns 0 or an error number. A FIFO or a device is refused with EINVAL and never opened.
+int mapped_file_open(struct mapped_file *file, const char *path);
+void mapped_file_drop(struct mapped_file *file);

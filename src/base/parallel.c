@@ -1,0 +1,41 @@
+#include "base/parallel.h"
+
+#include <pthread.h>
+#include <sched.h>
+#include <stdatomic.h>
+
+enum {
+    MAX_WORKERS = 64
+};
+
+struct work {
+    _Atomic size_t next;
+    size_t count;
+    void (*job)(void *, size_t);
+    void *context;
+};
+
+static void *run_jobs(void *argument)
+{
+    struct work *work = argument;
+    for (size_t index; (index = atomic_fetch_add(&work->next, 1)) < work->count;)
+        work->job(work->context, index);
+    return NULL;
+}
+
+void parallel_for(size_t count, void (*job)(void *context, size_t index), void *context)
+{
+    struct work work = {.count = count, .job = job, .context = context};
+    cpu_set_t allowed;
+    size_t wanted =
+        sched_getaffinity(0, sizeof allowed, &allowed) ? 1 : (size_t)CPU_COUNT(&allowed);
+    pthread_t workers[MAX_WORKERS];
+    size_t started = 0;
+    // The caller works too, so a thread that cannot start only costs time.
+    while (started + 1 < wanted && started + 1 < count && started < MAX_WORKERS &&
+           pthread_create(&workers[started], NULL, run_jobs, &work) == 0)
+        started++;
+    run_jobs(&work);
+    while (started)
+        pthread_join(workers[--started], NULL);
+}

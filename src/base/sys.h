@@ -1,0 +1,63 @@
+// System calls for code that runs inside the measured program. Unlike libc's wrappers they leave
+// errno alone, are no cancellation points and cannot be interposed. Signal-safe.
+// A failure gives the negated error number.
+#pragma once
+
+#include <fcntl.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <sys/types.h>
+
+#include "base/sys_x86_64.h"
+
+#define NS_PER_SECOND UINT64_C(1000000000)
+#define NS_PER_MS UINT64_C(1000000)
+#define NS_PER_US UINT64_C(1000)
+
+#define SYS_PADDED(number, a, b, c, d, e, f, ...) \
+    sys_call(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
+// SYS(SYS_read, fd, buffer, size)
+#define SYS(...) SYS_PADDED(__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
+
+static inline int sys_open(const char *path, int flags)
+{
+    return (int)SYS(SYS_openat, AT_FDCWD, path, flags | O_CLOEXEC | O_NOCTTY, 0666);
+}
+
+static inline void sys_close(int fd)
+{
+    SYS(SYS_close, fd);
+}
+
+static inline pid_t sys_getpid(void)
+{
+    return (pid_t)SYS(SYS_getpid);
+}
+
+static inline pid_t sys_gettid(void)
+{
+    return (pid_t)SYS(SYS_gettid);
+}
+
+// NULL on failure, for all three.
+void *sys_map(size_t size, int protection, int flags, int fd, uint64_t offset);
+void *sys_map_zeroed(size_t size);
+// Grows zeroed memory, keeping its contents. `old` may be NULL.
+void *sys_grow_zeroed(void *old, size_t old_size, size_t size);
+// Accepts NULL.
+void sys_unmap(void *memory, size_t size);
+
+// Returns 0 or the negated error number.
+int sys_write_at(int fd, const void *bytes, size_t size, uint64_t offset);
+// Reads a small file as a string, without its final newline. Empty if it cannot be read.
+size_t sys_read_text(const char *path, char *buffer, size_t size);
+// The soft limit.
+uint64_t sys_limit(int resource);
+// Nanoseconds; 0 if the clock cannot be read.
+uint64_t sys_clock(clockid_t clock);
+// Whether reading the page that holds `address` would succeed.
+bool sys_page_is_readable(uint64_t address);
+bool sys_range_is_readable(uint64_t address, size_t size);

@@ -1,0 +1,22 @@
+// Tells functions apart in code that has neither symbols nor unwind tables.
+#pragma once
+
+#include "base/vector.h"
+#include "unwind/code_module.h"
+
+struct code_address {
+    uint64_t address;
+};
+
+// Remembers the stretch that was split last. Zero is empty.
+struct bare_code {
+    uint64_t start, end;
+    VECTOR(struct code_address) functions;
+};
+
+// The start of the function that holds `address`, in the stretch from `start` to `end`.
+uint64_t bare_code_function(struct bare_code *bare, const struct code_module *code, uint64_t start,
+                            uint64_t end, uint64_t address);
+// Whether the code at `address` does nothing but jump, and where.
+bool bare_code_is_jump(const struct code_module *code, uint64_t address, uint64_t *target);
+void bare_code_drop(struct bare_code *bare);

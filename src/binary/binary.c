@@ -1,0 +1,216 @@
+#include "binary/binary.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <sys/param.h>
+
+#include "base/hash.h"
+#include "base/text.h"
+#include "binary/bare_code.h"
+#include "binary/debug_file.h"
+#include "binary/names.h"
+#include "binary/plt.h"
+#include "binary/symbols.h"
+#include "unwind/eh_frame.h"
+
+struct binary {
+    const char *name, *problem;
+    struct arena *arena;
+    struct elf_file file, debug;
+    struct symbols symbols;
+    struct plt plt;
+    struct bare_code bare;
+    struct line_table *lines;
+    bool is_fortran, has_plt, has_lines;
+    const struct symbol *last_symbol;
+    struct code_name last_name;
+};
+
+static const char *open_recorded(struct binary *binary, const char *path,
+                                 const struct module_id *id)
+{
+    int error = elf_file_open(&binary->file, path);
+    if (error)
+        return error == ENOEXEC || error == EINVAL ? "is no longer a valid ELF file"
+               : error == ENOENT
+                   ? "is gone"
+                   : arena_format(binary->arena, "cannot be read (%s)", strerror(error));
+    if (binary->file.id.size == id->size && memcmp(binary->file.id.bytes, id->bytes, id->size) == 0)
+        return NULL;
+    elf_file_drop(&binary->file);
+    return "has changed since the recording";
+}
+
+struct binary *binary_open(const char *path, const char *name, const struct module_id *id,
+                           struct arena *arena)
+{
+    struct binary *binary = NEW(struct binary);
+    binary->name = name;
+    binary->arena = arena;
+    const char *fault = open_recorded(binary, path, id);
+    if (!elf_file_has_section(&binary->file, ".debug_line"))
+        debug_file_find(&binary->debug, &binary->file, path, id);
+    bool named = symbols_add(&binary->symbols, &binary->debug) ||
+                 symbols_add(&binary->symbols, &binary->file);
+    symbols_finish(&binary->symbols);
+    if (fault && !named)
+        binary->problem = arena_format(
+            arena,
+            "%s %s, so its code is shown as addresses; put the recorded file back, or record again",
+            path, fault);
+    else if (!named)
+        binary->problem = arena_format(arena,
+                                       "%s has no readable symbol table, so its code is shown as "
+                                       "addresses; use an intact build",
+                                       path);
+    binary->is_fortran = binary->symbols.saw_fortran ||
+                         elf_file_needs(&binary->file, "libgfortran") ||
+                         elf_file_needs(&binary->file, "libifcore");
+    return binary;
+}
+
+const char *binary_problem(const struct binary *binary)
+{
+    return binary->problem;
+}
+
+static const char *demangle(struct binary *binary, const char *symbol, size_t length,
+                            const char *suffix)
+{
+    SCOPED_FREE char *name = name_demangle(symbol, length, binary->is_fortran);
+    return arena_format(binary->arena, "%s%s", name, suffix);
+}
+
+static struct code_name name_symbol(struct binary *binary, const struct symbol *symbol)
+{
+    if (symbol == binary->last_symbol)
+        return binary->last_name;
+    struct code_name name = {.entry = symbol->start};
+    size_t length = name_origin_length(symbol->name, &name.is_clone);
+    uint32_t scope = symbol->scope;
+    if (name.is_clone) { // always private to its file, though its origin need not be
+        const struct symbol *origin = symbols_named(&binary->symbols, symbol->name, length, scope);
+        if (!origin)
+            origin = symbols_named(&binary->symbols, symbol->name, length, 0);
+        if (origin) {
+            scope = origin->scope;
+            name.entry = origin->start;
+        }
+    }
+    size_t source_length = name_source_length(symbol->name, length);
+    if (!name_is_unique(symbol->name))
+        name.distinction =
+            XXH3_64bits(symbol->name + source_length, length - source_length) + scope;
+    name.function = demangle(binary, symbol->name, source_length, "");
+    binary->last_symbol = symbol;
+    return binary->last_name = name;
+}
+
+static struct code_name name_stub(struct binary *binary, const struct plt_stub *stub)
+{
+    const char *target = stub->target;
+    if (stub->resolver) {
+        uint64_t start = 0, end = 0;
+        const struct symbol *label;
+        const struct symbol *resolver =
+            symbols_find(&binary->symbols, stub->resolver, &start, &end, &label);
+        target = resolver ? resolver->name : NULL;
+    }
+    return (struct code_name){
+        .function =
+            target && *target ? demangle(binary, target, strcspn(target, "@"), "@plt") : "<plt>",
+        .entry = stub->start};
+}
+
+static void narrow_to_section(const struct elf_file *file, uint64_t address, uint64_t *start,
+                              uint64_t *end)
+{
+    *start = MAX(*start, file->code.start);
+    struct cursor rest = code_module_code(&file->code, address);
+    *end = MIN(*end, address + cursor_left(&rest));
+    GElf_Shdr header;
+    for (Elf_Scn *section = NULL;
+         (section = elf_file_next_section(file, section, SHT_PROGBITS, &header));) {
+        if (header.sh_flags & SHF_EXECINSTR && address - header.sh_addr < header.sh_size) {
+            *start = MAX(*start, header.sh_addr);
+            *end = MIN(*end, header.sh_addr + header.sh_size);
+        }
+    }
+}
+
+// In many kernels' vDSOs each exported function only jumps to its nameless body.
+static const struct symbol *find_vdso_alias(const struct binary *binary, uint64_t body)
+{
+    uint64_t target;
+    if (strcmp(binary->name, BINARY_VDSO_NAME) == 0)
+        VECTOR_EACH (symbol, &binary->symbols.list)
+            if (bare_code_is_jump(&binary->file.code, symbol->start, &target) && target == body)
+                return symbol;
+    return NULL;
+}
+
+struct code_name binary_name(struct binary *binary, uint64_t address)
+{
+    const struct code_module *code = &binary->file.code;
+    uint64_t start = 0, end = UINT64_MAX;
+    const struct symbol *label,
+        *symbol = symbols_find(&binary->symbols, address, &start, &end, &label);
+    if (symbol && !strchr(symbol->name, '$')) // some linkers name their stubs "sin$plt"
+        return name_symbol(binary, symbol);
+
+    if (!binary->has_plt)
+        plt_read(&binary->plt, &binary->file);
+    binary->has_plt = true;
+    const struct plt_stub *stub = plt_find(&binary->plt, address);
+    if (stub || symbol)
+        return stub ? name_stub(binary, stub) : name_symbol(binary, symbol);
+
+    uint64_t entry_start, entry_end;
+    bool has_entry = eh_frame_extent(code, address, &entry_start, &entry_end);
+    start = MAX(start, entry_start);
+    end = MIN(end, entry_end);
+    if (!binary->file.elf) {
+        start = label ? label->start : address;
+    } else if (!has_entry) {
+        narrow_to_section(&binary->file, address, &start, &end);
+        // Where the symbols are complete, a label is followed by nothing but its own code.
+        if (!label || label->start != start || !binary->symbols.complete)
+            start = bare_code_function(&binary->bare, code, start, end, address);
+    }
+    symbol = label && label->start == start ? label : find_vdso_alias(binary, start);
+    if (symbol)
+        return name_symbol(binary, symbol);
+    return (struct code_name){.function =
+                                  arena_format(binary->arena, "%s+0x%" PRIx64, binary->name, start),
+                              .entry = start};
+}
+
+static struct source_line find_line(struct binary *binary, uint64_t address, bool first)
+{
+    if (!binary->has_lines)
+        binary->lines = line_table_open(binary->debug.elf ? &binary->debug : &binary->file);
+    binary->has_lines = true;
+    return binary->lines ? line_table_find(binary->lines, address, first, binary->arena)
+                         : (struct source_line){0};
+}
+
+struct source_line binary_line(struct binary *binary, uint64_t address)
+{
+    return find_line(binary, address, false);
+}
+
+struct source_line binary_entry_line(struct binary *binary, uint64_t entry)
+{
+    return find_line(binary, entry, true);
+}
+
+void binary_close(struct binary *binary)
+{
+    line_table_close(binary->lines);
+    bare_code_drop(&binary->bare);
+    plt_drop(&binary->plt);
+    symbols_drop(&binary->symbols);
+    elf_file_drop(&binary->debug);
+    elf_file_drop(&binary->file);
+    free(binary);
+}

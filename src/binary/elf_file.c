@@ -1,0 +1,92 @@
+#include "binary/elf_file.h"
+
+#include <errno.h>
+#include <pthread.h>
+
+#include "base/memory.h"
+#include "base/text.h"
+
+static void start_libelf(void)
+{
+    elf_version(EV_CURRENT);
+}
+
+static const uint8_t *read_in_file(const void *context, const Elf64_Phdr *segment)
+{
+    const struct mapped_file *file = context;
+    bool inside =
+        segment->p_offset <= file->size && segment->p_filesz <= file->size - segment->p_offset;
+    return inside ? file->bytes + segment->p_offset : NULL;
+}
+
+int elf_file_open(struct elf_file *file, const char *path)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, start_libelf);
+    *file = (struct elf_file){0};
+    int error = mapped_file_open(&file->mapping, path);
+    if (error)
+        return error;
+    if (file->mapping.bytes)
+        file->elf = elf_memory((char *)file->mapping.bytes, file->mapping.size);
+    size_t count;
+    if (!file->elf || elf_kind(file->elf) != ELF_K_ELF || elf_getphdrnum(file->elf, &count)) {
+        elf_file_drop(file);
+        return ENOEXEC;
+    }
+    SCOPED_FREE GElf_Phdr *segments = NEW_ARRAY(GElf_Phdr, count);
+    for (size_t i = 0; i < count; i++)
+        gelf_getphdr(file->elf, (int)i, &segments[i]);
+    module_id_compute(&file->id, segments, count, read_in_file, &file->mapping);
+    code_module_init(&file->code, segments, count, 0, read_in_file, &file->mapping);
+    return 0;
+}
+
+Elf_Scn *elf_file_next_section(const struct elf_file *file, Elf_Scn *previous, GElf_Word type,
+                               GElf_Shdr *header)
+{
+    while (file->elf && (previous = elf_nextscn(file->elf, previous)))
+        if (gelf_getshdr(previous, header) && header->sh_type == type)
+            return previous;
+    return NULL;
+}
+
+const char *elf_file_section_name(const struct elf_file *file, const GElf_Shdr *header)
+{
+    size_t names;
+    const char *name =
+        elf_getshdrstrndx(file->elf, &names) ? NULL : elf_strptr(file->elf, names, header->sh_name);
+    return name ? name : "";
+}
+
+bool elf_file_has_section(const struct elf_file *file, const char *name)
+{
+    GElf_Shdr header;
+    for (Elf_Scn *section = NULL;
+         (section = elf_file_next_section(file, section, SHT_PROGBITS, &header));)
+        if (strcmp(elf_file_section_name(file, &header), name) == 0)
+            return true;
+    return false;
+}
+
+bool elf_file_needs(const struct elf_file *file, const char *prefix)
+{
+    GElf_Shdr header;
+    Elf_Data *data = elf_getdata(elf_file_next_section(file, NULL, SHT_DYNAMIC, &header), NULL);
+    GElf_Dyn entry;
+    for (int i = 0; data && gelf_getdyn(data, i, &entry); i++) {
+        const char *name = entry.d_tag == DT_NEEDED
+                               ? elf_strptr(file->elf, header.sh_link, entry.d_un.d_val)
+                               : NULL;
+        if (name && string_starts_with(name, prefix))
+            return true;
+    }
+    return false;
+}
+
+void elf_file_drop(struct elf_file *file)
+{
+    elf_end(file->elf);
+    mapped_file_drop(&file->mapping);
+    *file = (struct elf_file){0};
+}

@@ -1,0 +1,26 @@
+// An ELF file on disk. Zero is closed.
+#pragma once
+
+#include <gelf.h>
+
+#include "base/mapped_file.h"
+#include "unwind/code_module.h"
+
+struct elf_file {
+    struct mapped_file mapping;
+    Elf *elf;
+    struct module_id id;
+    struct code_module code; // at its link-time addresses
+};
+
+// Returns 0 or an error number, ENOEXEC if the file is not ELF.
+int elf_file_open(struct elf_file *file, const char *path);
+// The next section of a type after `previous`, which may be NULL, with its header. NULL at the end.
+Elf_Scn *elf_file_next_section(const struct elf_file *file, Elf_Scn *previous, GElf_Word type,
+                               GElf_Shdr *header);
+// "" if it has none.
+const char *elf_file_section_name(const struct elf_file *file, const GElf_Shdr *header);
+bool elf_file_has_section(const struct elf_file *file, const char *name);
+// Whether it depends on a library whose name starts with `prefix`.
+bool elf_file_needs(const struct elf_file *file, const char *prefix);
+void elf_file_drop(struct elf_file *file);

@@ -1,0 +1,16 @@
+// Turns a symbol into the name that its author wrote.
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+// The length of the symbol that `symbol` was cloned from, as "f" is of "f.part.0.cold". Any
+// version is left out too.
+size_t name_origin_length(const char *symbol, bool *is_clone);
+// The same, less any suffix by which link-time optimization keeps private functions apart.
+size_t name_source_length(const char *symbol, size_t origin_length);
+// Whether the language says that every function of this name is the same one.
+bool name_is_unique(const char *symbol);
+// Demangles the first `length` bytes; the caller frees the result. Fortran's plainest names look
+// like C's, so they are changed only if `in_fortran_module`.
+char *name_demangle(const char *symbol, size_t length, bool in_fortran_module);

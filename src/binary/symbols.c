@@ -1,0 +1,130 @@
+#include "binary/symbols.h"
+
+#include <strings.h>
+#include <sys/param.h>
+
+#include "base/hash.h"
+
+static bool is_fortran_source(const char *name)
+{
+    static const char *const endings[] = {".f", ".for", ".f77", ".f90", ".f95", ".f03", ".f08"};
+    const char *ending = strrchr(name, '.');
+    for (size_t i = 0; ending && i < COUNT_OF(endings); i++)
+        if (strcasecmp(ending, endings[i]) == 0)
+            return true;
+    return false;
+}
+
+static bool names_code(const struct elf_file *file, const GElf_Sym *symbol, const char *name)
+{
+    int type = GELF_ST_TYPE(symbol->st_info);
+    if (!*name || symbol->st_shndx == SHN_UNDEF || symbol->st_shndx == SHN_ABS)
+        return false;
+    if (type != STT_NOTYPE)
+        return type == STT_FUNC || type == STT_GNU_IFUNC;
+    // Assembly often leaves the type out. So do markers, which tools start with '.' or '$'.
+    GElf_Shdr section;
+    return *name != '.' && *name != '$' &&
+           gelf_getshdr(elf_getscn(file->elf, symbol->st_shndx), &section) &&
+           section.sh_flags & SHF_EXECINSTR && symbol->st_value - section.sh_addr < section.sh_size;
+}
+
+bool symbols_add(struct symbols *symbols, const struct elf_file *file)
+{
+    GElf_Shdr header;
+    Elf_Scn *table = elf_file_next_section(file, NULL, SHT_SYMTAB, &header);
+    symbols->complete |= table != NULL;
+    if (!table)
+        table = elf_file_next_section(file, NULL, SHT_DYNSYM, &header);
+    Elf_Data *data = elf_getdata(table, NULL);
+    uint32_t scope = 0;
+    GElf_Sym symbol;
+    for (int i = 1; data && gelf_getsym(data, i, &symbol); i++) {
+        const char *name = elf_strptr(file->elf, header.sh_link, symbol.st_name);
+        if (!name)
+            continue;
+        if (GELF_ST_TYPE(symbol.st_info) == STT_FILE) {
+            scope = *name ? (uint32_t)i : 0; // hidden symbols follow a file with no name
+            symbols->saw_fortran |= is_fortran_source(name);
+        } else if (names_code(file, &symbol, name)) {
+            bool is_private = GELF_ST_BIND(symbol.st_info) == STB_LOCAL &&
+                              GELF_ST_VISIBILITY(symbol.st_other) == STV_DEFAULT;
+            *VECTOR_ADD(&symbols->list) = (struct symbol){.start = symbol.st_value,
+                                                          .size = symbol.st_size,
+                                                          .name = name,
+                                                          .scope = is_private ? scope : 0,
+                                                          .binding = GELF_ST_BIND(symbol.st_info)};
+        }
+    }
+    return data != NULL;
+}
+
+// Of several names, the one that people know is the least decorated: `read`, not `__GI___read`.
+static uint64_t obscurity(const struct symbol *symbol)
+{
+    const char *version = strchr(symbol->name, '@');
+    bool is_obsolete = version && version[1] != '@';
+    return (uint64_t)!symbol->size << 40 | (uint64_t)(symbol->binding == STB_LOCAL) << 36 |
+           MIN(strspn(symbol->name, "_"), 7) << 32 | (uint64_t)is_obsolete << 28 |
+           strcspn(symbol->name, "@");
+}
+
+static int by_address_then_name(const void *left, const void *right)
+{
+    const struct symbol *a = left, *b = right;
+    if (a->start != b->start)
+        return COMPARE(a->start, b->start);
+    int order = COMPARE(obscurity(a), obscurity(b));
+    return order ? order : strcmp(a->name, b->name);
+}
+
+void symbols_finish(struct symbols *symbols)
+{
+    VECTOR_SORT(&symbols->list, by_address_then_name);
+    size_t kept = 0;
+    uint64_t covered_to = 0;
+    VECTOR_EACH (symbol, &symbols->list) {
+        bool is_alias = kept && symbol->start == symbols->list.items[kept - 1].start;
+        bool is_inside = symbol->start < covered_to && symbol->start + symbol->size <= covered_to;
+        if (is_alias || is_inside)
+            continue;
+        covered_to = symbol->start + symbol->size;
+        symbols->list.items[kept++] = *symbol;
+    }
+    symbols->list.count = kept;
+}
+
+const struct symbol *symbols_find(const struct symbols *symbols, uint64_t address, uint64_t *start,
+                                  uint64_t *end, const struct symbol **label)
+{
+    size_t rank = VECTOR_RANK(&symbols->list, start, address);
+    const struct symbol *before = rank ? &symbols->list.items[rank - 1] : NULL;
+    *label = NULL;
+    if (before && address - before->start < before->size)
+        return before;
+    if (before && before->start + before->size >= *start) {
+        *start = before->start + before->size;
+        *label = before->size ? NULL : before;
+    }
+    if (rank < symbols->list.count)
+        *end = MIN(*end, symbols->list.items[rank].start);
+    return NULL;
+}
+
+const struct symbol *symbols_named(struct symbols *symbols, const char *name, size_t length,
+                                   uint32_t scope)
+{
+    if (!symbols->by_name.count)
+        VECTOR_EACH (symbol, &symbols->list)
+            map_intern(&symbols->by_name, symbol->scope,
+                       XXH3_64bits(symbol->name, strcspn(symbol->name, "@")),
+                       (uint32_t)(symbol - symbols->list.items));
+    uint32_t index = map_find(&symbols->by_name, scope, XXH3_64bits(name, length));
+    return index == NONE ? NULL : &symbols->list.items[index];
+}
+
+void symbols_drop(struct symbols *symbols)
+{
+    VECTOR_FREE(&symbols->list);
+    map_drop(&symbols->by_name);
+}

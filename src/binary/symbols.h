@@ -1,0 +1,32 @@
+// The code symbols of a binary, by address. Zero is the empty table.
+#pragma once
+
+#include "base/map.h"
+#include "base/vector.h"
+#include "binary/elf_file.h"
+
+struct symbol {
+    uint64_t start, size; // the size is 0 for a bare label
+    const char *name;     // belongs to the file
+    uint32_t scope;       // 0, or the number of the source file to which it is private
+    uint8_t binding;
+};
+
+struct symbols {
+    VECTOR(struct symbol) list;
+    bool complete; // private functions are there too
+    bool saw_fortran;
+    struct map by_name; // filled on first use
+};
+
+// Adds the file's full symbol table or, if it has none, its dynamic one. False if it has neither.
+bool symbols_add(struct symbols *symbols, const struct elf_file *file);
+// Sorts them, and keeps the best known name of each address.
+void symbols_finish(struct symbols *symbols);
+// The symbol whose size covers `address`, or NULL. Then [*start, *end) is narrowed to the gap
+// between symbols, and `*label` is a bare label at its start, or NULL.
+const struct symbol *symbols_find(const struct symbols *symbols, uint64_t address, uint64_t *start,
+                                  uint64_t *end, const struct symbol **label);
+const struct symbol *symbols_named(struct symbols *symbols, const char *name, size_t length,
+                                   uint32_t scope);
+void symbols_drop(struct symbols *symbols);

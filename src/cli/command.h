@@ -1,0 +1,62 @@
+// Commands and their options are rows of tables, from which both the parser and the help work.
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "base/error.h"
+
+enum {
+    EXIT_USAGE = 2,
+    EXIT_RECORD_FAILURE = 125,
+    EXIT_NOT_EXECUTABLE = 126,
+    EXIT_NO_PROGRAM = 127,
+    MAX_OPTIONS = 32,
+};
+
+struct option {
+    char letter;          // 0 if it has none
+    const char *name;     // with its dashes
+    const char *argument; // NULL if it takes none
+    const char *help;
+};
+
+struct example {
+    const char *command, *effect;
+};
+
+struct invocation {
+    const char *values[MAX_OPTIONS]; // by the option's place; "" for a flag, NULL if not given
+    char **operands;                 // ends with NULL
+    size_t operand_count;
+    bool wants_help;
+};
+
+struct command {
+    const char *name, *operands, *summary, *description;
+    const struct option *options;   // ends with a NULL name
+    const struct example *examples; // ends with a NULL command
+    void (*add_help)(void);         // may be NULL
+    bool runs_program;              // its options end at the first operand
+    // Sets `*status` if it is to be other than 0.
+    struct error *(*run)(const struct invocation *call, int *status);
+};
+
+extern const struct command command_record, command_report, command_export, command_doctor,
+    command_help;
+// Ends with NULL.
+extern const struct command *const commands[];
+
+struct error *command_find(const char *name, const struct command **command);
+// Reorders `arguments`, which end with NULL.
+struct error *command_parse(const struct command *command, char **arguments,
+                            struct invocation *call);
+// Leaves `*number` alone if `text` is NULL.
+struct error *command_parse_number(const char *option, const char *text, uint64_t least,
+                                   uint64_t *number);
+
+void help_print(const struct command *command);
+void help_print_overview(void);
+// One line of a two-column list.
+void help_print_item(const char *term, const char *meaning);

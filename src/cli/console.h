@@ -1,0 +1,14 @@
+// The user's terminal, and Sonde's messages on standard error.
+#pragma once
+
+#include "output/render.h"
+
+// Of standard output.
+struct terminal console_terminal(void);
+// How many rows of a table make a screenful.
+size_t console_rows(void);
+// One line, after "sonde: ". Whatever the arguments hold stays text.
+void console_say(const char *format, ...) __attribute__((format(printf, 1, 2)));
+void console_warn(const char *message);
+// Closes the stream, and fails if anything written to it was lost.
+struct error *console_finish(FILE *stream, const char *name);

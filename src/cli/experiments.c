@@ -1,0 +1,45 @@
+#include "cli/experiments.h"
+
+#include <inttypes.h>
+
+#include "base/sys.h"
+#include "cli/console.h"
+#include "format/experiment.h"
+#include "profile/load.h"
+#include "views/view.h"
+
+struct error *experiments_load(struct profile *profile, char *const *names, size_t count,
+                               enum naming naming)
+{
+    SCOPED_FREE char *newest = count ? NULL : experiment_find_newest();
+    if (!count && !newest)
+        return error_failure("there is no experiment in this directory; name one, or make one with "
+                             "'sonde record PROGRAM'");
+    if (newest)
+        console_say("reading %s, the newest experiment here", newest);
+    TRY(profile_load(profile, count ? names : &newest, count ? count : 1));
+    profile_name_sites(profile, naming);
+    return NULL;
+}
+
+void experiments_add_argument(struct text *command, const char *name)
+{
+    text_add(command, *name == '-' || view_find(name) ? " ./" : " ");
+    text_add_shell_word(command, name);
+}
+
+void experiments_describe(struct text *out, const struct profile *profile)
+{
+    const struct run_facts *facts = &profile->facts;
+    size_t processes = profile->processes.count, threads = profile->threads.count;
+    text_format(out, "%.3f s of CPU in %.3f s, %zu process%s, %zu thread%s, %" PRIu64 " sample%s",
+                (double)profile_total(profile, METRIC_CPU) / NS_PER_SECOND,
+                (double)facts->wall / NS_PER_SECOND, processes, processes == 1 ? "" : "es", threads,
+                string_plural(threads), facts->samples, string_plural(facts->samples));
+    if (facts->samples) {
+        struct value complete = value_share(facts->stack_ends[STACK_COMPLETE], facts->samples);
+        text_add(out, ", ");
+        render_for_people(out, &complete);
+        text_add(out, " complete stacks");
+    }
+}

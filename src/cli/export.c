@@ -1,0 +1,84 @@
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/choices.h"
+#include "cli/command.h"
+#include "cli/console.h"
+#include "cli/experiments.h"
+#include "output/folded.h"
+
+static const char *const formats[] = {"folded"};
+
+enum {
+    FORMAT,
+    OUTPUT,
+    REPLACE,
+    METRIC
+};
+
+static const struct option options[] = {
+    [FORMAT] = {0, "--format", "FORMAT",
+                "folded: a line 'root;...;leaf MICROSECONDS' for each stack"},
+    [OUTPUT] = {'o', "--output", "FILE",
+                "write here; never overwrites. '-', the default, is standard output"},
+    [REPLACE] = {'O', "--replace", "FILE", "the same, but replace an earlier file"},
+    [METRIC] = {0, "--metric", "NAME", "the weights: cpu, or its part in the kernel"},
+    {0},
+};
+
+static struct error *open_output(const char *path, bool may_replace, FILE **stream)
+{
+    // An empty file, a pipe or a device holds nothing to lose.
+    int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC | (may_replace ? O_TRUNC : 0), 0666);
+    struct stat status;
+    if (fd >= 0 && fstat(fd, &status) == 0 && S_ISREG(status.st_mode) && status.st_size) {
+        close(fd);
+        return error_failure("%s exists already; choose another name, or replace it with -O", path);
+    }
+    *stream = fd < 0 ? NULL : fdopen(fd, "w");
+    return *stream
+               ? NULL
+               : error_failure("cannot write %s: %s; choose another place", path, strerror(errno));
+}
+
+static struct error *run(const struct invocation *call, int *status)
+{
+    (void)status;
+    size_t format;
+    if (!call->values[FORMAT])
+        return error_usage("no format to export; write --format folded");
+    TRY(choices_pick(formats, COUNT_OF(formats), "format", call->values[FORMAT], &format));
+    if (call->values[OUTPUT] && call->values[REPLACE])
+        return error_usage("-o and -O both name the output; give one of them");
+    const char *path = call->values[call->values[REPLACE] ? REPLACE : OUTPUT];
+
+    SCOPED(profile) *profile = profile_create();
+    TRY(experiments_load(profile, call->operands, call->operand_count, NAMING_FUNCTIONS));
+    uint32_t metric;
+    TRY(profile_find_metric(profile, call->values[METRIC], &metric));
+    FILE *stream = stdout;
+    if (path && strcmp(path, "-") != 0)
+        TRY(open_output(path, call->values[REPLACE] != NULL, &stream));
+    VECTOR_EACH (warning, &profile->warnings)
+        console_warn(*warning);
+    folded_write(stream, profile, metric);
+    return stream == stdout ? NULL : console_finish(stream, path);
+}
+
+const struct command command_export = {
+    .name = "export",
+    .operands = "--format FORMAT [OPTIONS] [EXPERIMENT...]",
+    .summary = "write a profile for another tool",
+    .description = "Writes the experiments, summed, or the newest in this directory, in another "
+                   "tool's format.",
+    .options = options,
+    .examples =
+        (const struct example[]){
+            {"sonde export --format folded -o app.folded", "A file that speedscope opens."},
+            {"sonde export --format folded -o - app.1.sonde | flamegraph.pl > app.svg",
+             "A flame graph."},
+            {0}},
+    .run = run,
+};

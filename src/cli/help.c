@@ -1,0 +1,85 @@
+#include <stdio.h>
+
+#include "cli/command.h"
+#include "cli/console.h"
+
+enum {
+    TERM_WIDTH = 24,
+    MAX_WIDTH = 100
+};
+
+static size_t help_width(void)
+{
+    size_t width = console_terminal().width;
+    return width < MAX_WIDTH ? width : MAX_WIDTH;
+}
+
+void help_print_item(const char *term, const char *meaning)
+{
+    SCOPED(text) line = {0};
+    text_format(&line, "  %-*s %s", TERM_WIDTH - 3, term, meaning);
+    render_paragraph(stdout, line.chars, help_width(), TERM_WIDTH);
+}
+
+static void print_examples(const struct example *examples)
+{
+    printf("\nExamples:\n");
+    for (const struct example *example = examples; example->command; example++)
+        printf("  %s\n      %s\n", example->command, example->effect);
+}
+
+void help_print(const struct command *command)
+{
+    printf("Usage: sonde %s%s%s\n\n", command->name, *command->operands ? " " : "",
+           command->operands);
+    render_paragraph(stdout, command->description, help_width(), 0);
+    if (command->add_help)
+        command->add_help();
+    printf("\nOptions:\n");
+    for (const struct option *option = command->options; option->name; option++) {
+        SCOPED(text) term = {0};
+        if (option->letter)
+            text_format(&term, "-%c, ", option->letter);
+        text_format(&term, "%s %s", option->name, option->argument ? option->argument : "");
+        help_print_item(term.chars, option->help);
+    }
+    help_print_item("-h, --help", "show this help");
+    print_examples(command->examples);
+}
+
+void help_print_overview(void)
+{
+    printf("Sonde shows where a program's time went, with no rebuild and no privilege.\n\n"
+           "Usage: sonde COMMAND [OPTIONS]\n       sonde --version\n\nCommands:\n");
+    for (const struct command *const *command = commands; *command; command++)
+        help_print_item((*command)->name, (*command)->summary);
+    print_examples(
+        (const struct example[]){{"sonde record ./app input.dat", "Run and measure a program."},
+                                 {"sonde report", "Show where its time went."},
+                                 {"sonde help report", "List the other views."},
+                                 {0}});
+}
+
+static struct error *run(const struct invocation *call, int *status)
+{
+    (void)status;
+    if (!call->operand_count) {
+        help_print_overview();
+        return NULL;
+    }
+    const struct command *command;
+    TRY(command_find(call->operands[0], &command));
+    help_print(command);
+    return NULL;
+}
+
+const struct command command_help = {
+    .name = "help",
+    .operands = "[COMMAND]",
+    .summary = "explain a command",
+    .description = "Lists the commands, or explains one.",
+    .options = (const struct option[]){{0}},
+    .examples =
+        (const struct example[]){{"sonde help record", "The same as 'sonde record --help'."}, {0}},
+    .run = run,
+};

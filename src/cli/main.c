@@ -1,0 +1,54 @@
+#include <stdio.h>
+#include <unistd.h>
+
+#include "cli/command.h"
+#include "cli/console.h"
+
+static int failure_status = EXIT_FAILURE;
+
+static void run_out_of_memory(void)
+{
+    fputs("sonde: out of memory; use a machine with more, or raise 'ulimit -v'\n", stderr);
+    _exit(failure_status);
+}
+
+static struct error *dispatch(char **arguments, int *status)
+{
+    if (!arguments[0] || strcmp(arguments[0], "--help") == 0 || strcmp(arguments[0], "-h") == 0) {
+        help_print_overview();
+        *status = arguments[0] ? EXIT_SUCCESS : EXIT_USAGE;
+        return NULL;
+    }
+    if (strcmp(arguments[0], "--version") == 0) {
+        puts("sonde " SONDE_VERSION);
+        return NULL;
+    }
+    const struct command *command;
+    TRY(command_find(arguments[0], &command));
+    if (command->runs_program)
+        failure_status = EXIT_RECORD_FAILURE;
+    struct invocation call;
+    TRY(command_parse(command, arguments + 1, &call));
+    if (!call.wants_help)
+        return command->run(&call, status);
+    help_print(command);
+    return NULL;
+}
+
+int main(int count, char **arguments)
+{
+    memory_on_exhaustion(run_out_of_memory);
+    int status = EXIT_SUCCESS;
+    struct error *error = dispatch(arguments + (count > 0), &status);
+    if (!error && (fflush(stdout) || ferror(stdout)))
+        error = console_finish(stdout, "to standard output");
+    if (!error)
+        return status;
+    console_say("%s", error->message);
+    status = error->kind == ERROR_USAGE            ? EXIT_USAGE
+             : error->kind == ERROR_NOT_EXECUTABLE ? EXIT_NOT_EXECUTABLE
+             : error->kind == ERROR_NO_PROGRAM     ? EXIT_NO_PROGRAM
+                                                   : failure_status;
+    error_destroy(error);
+    return status;
+}

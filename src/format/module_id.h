@@ -1,0 +1,28 @@
+// What a module is known by. The agent computes it from memory and a report from the file, so
+// that a rebuilt binary is never mistaken for the recorded one. Signal-safe.
+#pragma once
+
+#include <elf.h>
+
+#include "base/cursor.h"
+
+enum {
+    MODULE_ID_MAX = 64
+};
+
+struct module_id {
+    uint8_t bytes[MODULE_ID_MAX];
+    uint8_t size;
+    bool from_content;
+    const uint8_t *note; // where the build ID was read; NULL if from content
+};
+
+// Gives the bytes that a segment has in the file, or NULL if they cannot be read.
+typedef const uint8_t *segment_reader(const void *context, const Elf64_Phdr *segment);
+
+// The build ID, or else a hash of the code.
+void module_id_compute(struct module_id *id, const Elf64_Phdr *segments, size_t count,
+                       segment_reader *read, const void *context);
+// Finds a note's description among the notes of one segment.
+bool module_find_note(struct cursor notes, uint64_t alignment, const char *owner, uint32_t type,
+                      struct cursor *description);

@@ -1,0 +1,21 @@
+// Finds the chunks of a data file, whatever happened to it.
+#pragma once
+
+#include "base/cursor.h"
+#include "format/chunk.h"
+
+struct chunk {
+    uint32_t stream, writer, sequence, thread;
+    uint64_t start_time;
+    struct cursor records;
+};
+
+struct chunk_scan {
+    const uint8_t *bytes;
+    size_t size, position;
+    size_t damaged;       // how many places could not be read
+    uint32_t new_version; // the highest version met that is newer than this reader, or 0
+};
+
+// Gives the next chunk that is whole, or as much of a cut one as is there. False at the end.
+bool chunk_next(struct chunk_scan *scan, struct chunk *chunk);

@@ -1,0 +1,214 @@
+// The records inside chunks, described once for the writer and the reader. Signal-safe.
+// docs/format.md gives each field's meaning. Fields and values may be added at the end, only.
+#pragma once
+
+#include "base/cursor.h"
+
+// Not NUL-terminated. A decoded one points into its chunk.
+struct bytes {
+    const char *chars;
+    size_t size;
+};
+
+static inline struct bytes bytes_of(const char *string)
+{
+    return (struct bytes){.chars = string, .size = strlen(string)};
+}
+
+// clang-format off
+#define RECORD_RUN_FIELDS(NUMBER, BYTES) \
+    BYTES(job) BYTES(version) BYTES(host) BYTES(directory) BYTES(command) BYTES(only) \
+    NUMBER(requested_rate) NUMBER(rate) NUMBER(sampler) NUMBER(time) NUMBER(real_time)
+#define RECORD_RUN_END_FIELDS(NUMBER, BYTES) \
+    NUMBER(time) NUMBER(wait_status) NUMBER(user_cpu) NUMBER(system_cpu)
+#define RECORD_IMAGE_FIELDS(NUMBER, BYTES) \
+    BYTES(job) BYTES(host) BYTES(boot_id) BYTES(kernel) NUMBER(machine) NUMBER(address_bits) \
+    NUMBER(pid_namespace) NUMBER(pid) NUMBER(start_ticks) NUMBER(parent_pid) NUMBER(flags) \
+    NUMBER(time) NUMBER(real_time) NUMBER(time_offset) NUMBER(cpu) NUMBER(tick) NUMBER(rate) \
+    BYTES(name) BYTES(executable) BYTES(command)
+#define RECORD_IMAGE_END_FIELDS(NUMBER, BYTES) NUMBER(time) NUMBER(how) NUMBER(cpu)
+#define RECORD_MODULE_FIELDS(NUMBER, BYTES) \
+    NUMBER(space) NUMBER(flags) BYTES(path) BYTES(id) NUMBER(bias) NUMBER(start) NUMBER(end)
+#define RECORD_UNMEASURED_FIELDS(NUMBER, BYTES) \
+    NUMBER(time) NUMBER(pid) NUMBER(reason) BYTES(path)
+#define RECORD_NOTICE_FIELDS(NUMBER, BYTES) NUMBER(time) NUMBER(code) NUMBER(error)
+#define RECORD_THREAD_FIELDS(NUMBER, BYTES) \
+    NUMBER(thread) NUMBER(time) NUMBER(tid) NUMBER(creator) NUMBER(routine) NUMBER(cpu)
+#define RECORD_THREAD_CLOCK_FIELDS(NUMBER, BYTES) \
+    NUMBER(thread) NUMBER(time) NUMBER(cpu) NUMBER(own_cpu) NUMBER(lost) NUMBER(skipped) \
+    NUMBER(samplers) NUMBER(ended)
+#define RECORD_THREAD_NAME_FIELDS(NUMBER, BYTES) NUMBER(thread) NUMBER(time) BYTES(name)
+
+#define RECORD_TYPES(X) \
+    X(1, RUN, run) \
+    X(2, RUN_END, run_end) \
+    X(3, IMAGE, image) \
+    X(4, IMAGE_END, image_end) \
+    X(5, MODULE, module) \
+    X(6, UNMEASURED, unmeasured) \
+    X(7, NOTICE, notice) \
+    X(8, THREAD, thread) \
+    X(9, THREAD_CLOCK, thread_clock) \
+    X(10, THREAD_NAME, thread_name)
+// clang-format on
+
+enum record_kind {
+#define X(number, NAME, name) RECORD_##NAME = (number),
+    RECORD_TYPES(X)
+#undef X
+    // These two are lists, with codecs of their own below.
+    RECORD_PATH = 11,
+    RECORD_SAMPLE = 12,
+};
+
+#define DECLARE_NUMBER(field) uint64_t field;
+#define DECLARE_BYTES(field) struct bytes field;
+#define X(number, NAME, name)                                 \
+    struct record_##name {                                    \
+        RECORD_##NAME##_FIELDS(DECLARE_NUMBER, DECLARE_BYTES) \
+    };
+RECORD_TYPES(X)
+#undef X
+
+// As a choice in a run, and as bit numbers in a thread's `samplers`.
+enum sampler_kind {
+    SAMPLER_AUTO,
+    SAMPLER_SIGTRAP,
+    SAMPLER_PERF,
+    SAMPLER_TIMER,
+    SAMPLER_KINDS,
+};
+
+extern const char *const sampler_names[SAMPLER_KINDS];
+
+enum image_flag {
+    IMAGE_FORKED = 1,
+    IMAGE_START_UNKNOWN = 2, // the CPU time before it may belong to an image that was left out
+};
+
+enum image_end {
+    IMAGE_RUNNING, // also written when an exec failed
+    IMAGE_EXITED,
+    IMAGE_REPLACED,
+};
+
+enum module_flag {
+    MODULE_EXECUTABLE = 1,
+    MODULE_AGENT = 2,
+    MODULE_VDSO = 4,
+    MODULE_CONTENT_ID = 8, // `id` is a hash of the code, since there is no build ID
+};
+
+enum unmeasured_reason {
+    UNMEASURED_NOT,
+    UNMEASURED_STATIC,
+    UNMEASURED_MUSL,
+    UNMEASURED_SANITIZER,
+    UNMEASURED_GO,
+    UNMEASURED_FOREIGN,
+    UNMEASURED_SET_ID,
+    UNMEASURED_UNREADABLE,
+    UNMEASURED_NO_AGENT,
+};
+
+// Completes "PROGRAM was not measured: ...".
+const char *unmeasured_explanation(uint64_t reason);
+
+enum notice_code {
+    NOTICE_WRITE_FAILED = 1,
+    NOTICE_NO_SAMPLER,
+    NOTICE_NO_DECODER,
+    NOTICE_TIMER_MAY_INTERRUPT,
+    NOTICE_NO_KERNEL_TIME,
+    NOTICE_TOO_MANY_MODULES,
+    NOTICE_CODES,
+};
+
+// Why a stack walk stopped.
+enum stack_end {
+    STACK_COMPLETE,
+    STACK_UNKNOWN_CODE,
+    STACK_NO_RULE,
+    STACK_BAD_MEMORY,
+    STACK_NO_PROGRESS,
+    STACK_OTHER_STACK,
+    STACK_TOO_DEEP,
+    STACK_ENDS,
+};
+
+// A frame is an address in a space. Spaces up to FRAME_FIRST_MODULE are kept for other kinds of
+// code; the rest are the modules of one image, with link-time addresses.
+enum frame_space {
+    FRAME_ROOT,    // the address is an `enum stack_end`
+    FRAME_UNKNOWN, // a run-time address outside every module
+    FRAME_SIGNAL,  // the kernel's call of a signal handler
+    FRAME_FIRST_MODULE = 16,
+};
+
+enum {
+    FRAME_ADDRESS_BITS = 48
+};
+
+static inline uint64_t frame_make(uint64_t space, uint64_t address)
+{
+    return space << FRAME_ADDRESS_BITS | (address & ((UINT64_C(1) << FRAME_ADDRESS_BITS) - 1));
+}
+
+static inline uint64_t frame_space(uint64_t frame)
+{
+    return frame >> FRAME_ADDRESS_BITS;
+}
+
+static inline uint64_t frame_address(uint64_t frame)
+{
+    return frame_make(0, frame);
+}
+
+// What a sample's weight measures. All four are nanoseconds of CPU time; the tick-based ones are
+// estimates from the scheduler's tick.
+enum weight_source {
+    WEIGHT_USER,
+    WEIGHT_KERNEL,
+    WEIGHT_USER_TICKS,
+    WEIGHT_KERNEL_TICKS,
+    WEIGHT_SOURCES,
+};
+
+struct record_sample {
+    uint64_t delay; // since the chunk's previous sample, or its start
+    uint64_t path, cpu;
+    uint64_t weights[WEIGHT_SOURCES];
+};
+
+enum {
+    VARINT_MAX = 10,
+    RECORD_SAMPLE_MAX = 2 + 3 * VARINT_MAX + WEIGHT_SOURCES * (1 + VARINT_MAX),
+    RECORD_PATH_MAX_FRAMES = 256,
+};
+
+// Encoders write a whole record at `out` and return its end; the `_size` functions give a bound.
+size_t record_size(enum record_kind kind, const void *record);
+uint8_t *record_encode(uint8_t *out, enum record_kind kind, const void *record);
+uint8_t *record_encode_sample(uint8_t *out, const struct record_sample *sample);
+// Defines the paths `first`, `first` + 1, ... as a chain below `parent`. `frames` is innermost
+// first, as a walk gives them, and holds at most RECORD_PATH_MAX_FRAMES.
+size_t record_path_size(uint64_t first, uint64_t parent, const uint64_t *frames, size_t count);
+uint8_t *record_encode_path(uint8_t *out, uint64_t first, uint64_t parent, const uint64_t *frames,
+                            size_t count);
+
+// Takes the next record from a chunk's payload. False at the end; `chunk->failed` tells damage.
+bool record_next(struct cursor *chunk, uint64_t *kind, struct cursor *body);
+// Decoders give false for a damaged body. Missing final fields are 0; unknown ones are skipped.
+bool record_decode(struct cursor body, enum record_kind kind, void *record);
+bool record_decode_sample(struct cursor body, struct record_sample *sample);
+
+// One path of a RECORD_PATH, and the position in it.
+struct path_reader {
+    struct cursor body;
+    uint64_t path, parent, space, address;
+    bool started;
+};
+
+struct path_reader record_read_paths(struct cursor body);
+// Moves to the first or next path. False at the end; `body.failed` tells damage.
+bool record_next_path(struct path_reader *reader);

@@ -1,0 +1,311 @@
+#include "format/writer.h"
+
+#include <errno.h>
+#include <linux/magic.h>
+#include <sys/param.h>
+#include <sys/resource.h>
+#include <sys/statfs.h>
+#include <sys/utsname.h>
+#include <time.h>
+
+#include "base/fixed_text.h"
+
+enum {
+    MIN_CHUNK_SIZE = 256,
+    MIN_EXTENT_SIZE = 16 * 1024,
+    MAX_EXTENT_SIZE = 4 * 1024 * 1024,
+    NAME_ATTEMPTS = 8,
+};
+
+enum write_mode data_file_mode_for(const char *path)
+{
+    // Only these are known to overwrite in place. An overlay hides what lies under it.
+    struct statfs status = {0};
+    SYS(SYS_statfs, path, &status);
+    bool in_place = status.f_type == EXT4_SUPER_MAGIC || status.f_type == XFS_SUPER_MAGIC ||
+                    status.f_type == TMPFS_MAGIC;
+    return in_place ? WRITE_MAPPED : WRITE_BUFFERED;
+}
+
+static int create_named(char *path, const char *experiment)
+{
+    struct utsname names = {0};
+    SYS(SYS_uname, &names);
+    for (char *c = names.nodename; *c; c++)
+        if (*c == '/' || *c == '.' || *c <= ' ')
+            *c = '_';
+    int fd = -EEXIST;
+    for (int attempt = 0; fd == -EEXIST && attempt < NAME_ATTEMPTS; attempt++) {
+        struct fixed_text text = fixed_text_in(path, PATH_MAX);
+        fixed_text_add(&text, experiment);
+        fixed_text_add(&text, "/" EXPERIMENT_DATA "/");
+        fixed_text_add(&text, names.nodename);
+        fixed_text_add(&text, "-");
+        fixed_text_add_number(&text, (uint64_t)sys_getpid());
+        fixed_text_add(&text, "-");
+        fixed_text_add_number(&text, sys_clock(CLOCK_REALTIME));
+        fixed_text_add(&text, DATA_FILE_SUFFIX);
+        fd = text.overflowed ? -ENAMETOOLONG : sys_open(path, O_WRONLY | O_CREAT | O_EXCL);
+    }
+    return fd;
+}
+
+int data_file_create(struct data_file *file, const char *experiment, enum write_mode mode)
+{
+    memset(file, 0, offsetof(struct data_file, path));
+    file->mode = mode;
+    int fd = create_named(file->path, experiment);
+    if (fd < 0)
+        return file->error = -fd;
+    sys_close(fd);
+    return 0;
+}
+
+static void note_failure(struct data_file *file, int error)
+{
+    // The program may give descriptors and memory back, so a later attempt can succeed.
+    if (error != EMFILE && error != ENFILE && error != ENOMEM && error != EINTR && !file->error)
+        file->error = error;
+}
+
+// Space comes in extents that grow with the file, so that few system calls are needed and little
+// is left over when the process is killed.
+static int map_extent(struct data_file *file, uint64_t needed, uint64_t limit)
+{
+    uint64_t start = file->end & -(uint64_t)SYS_PAGE_SIZE;
+    uint64_t step = MIN(MAX(file->end / 8, MIN_EXTENT_SIZE), MAX_EXTENT_SIZE);
+    uint64_t end = MIN(MAX(needed, start + step), limit);
+    int fd = sys_open(file->path, O_RDWR);
+    if (fd < 0)
+        return -fd;
+    int error = (int)-SYS(SYS_fallocate, fd, 0, file->end, end - file->end);
+    if (error == EOPNOTSUPP) { // ext2 and ext3
+        static const char zeros[SYS_PAGE_SIZE];
+        error = 0;
+        for (uint64_t at = file->end; at < end && !error; at += sizeof zeros)
+            error = -sys_write_at(fd, zeros, MIN(sizeof zeros, end - at), at);
+    }
+    uint8_t *extent =
+        error ? NULL : sys_map(end - start, PROT_READ | PROT_WRITE, MAP_SHARED, fd, start);
+    sys_close(fd);
+    if (!extent)
+        return error ? error : ENOMEM;
+    SYS(SYS_madvise, extent, end - start, MADV_DONTFORK);
+    SYS(SYS_madvise, extent, end - start, MADV_RANDOM); // no read-ahead of empty pages
+    // Earlier extents stay mapped, since open chunks lie in them.
+    file->extent = extent;
+    file->extent_start = start;
+    file->allocated = end;
+    return 0;
+}
+
+static struct chunk_header *stream_buffer(struct stream *stream)
+{
+    if (!stream->buffer && (stream->buffer = sys_map_zeroed(CHUNK_MAX_SIZE))) {
+        stream->next = stream->file->streams;
+        stream->file->streams = stream;
+    }
+    return stream->buffer;
+}
+
+static struct chunk_header *allocate_chunk(struct stream *stream, size_t size)
+{
+    struct data_file *file = stream->file;
+    uint64_t end = file->end + size;
+    if (file->error)
+        return NULL;
+    if (end > file->allocated) {
+        uint64_t limit = sys_limit(RLIMIT_FSIZE); // past it, the kernel sends SIGXFSZ
+        int error = end > limit ? EFBIG : 0;
+        if (!error && file->mode == WRITE_MAPPED)
+            error = map_extent(file, end, limit);
+        if (error) {
+            note_failure(file, error);
+            return NULL;
+        }
+    }
+    struct chunk_header *chunk = file->mode == WRITE_MAPPED
+                                     ? (void *)(file->extent + (file->end - file->extent_start))
+                                     : stream_buffer(stream);
+    if (chunk) {
+        stream->offset = file->end;
+        file->end = end;
+    }
+    return chunk;
+}
+
+// Needs the lock. Any thread may call it: committed bytes never change. Returns an error number.
+static int write_buffer(struct stream *stream)
+{
+    struct chunk_header *chunk = stream->chunk;
+    if (!chunk || stream->file->mode != WRITE_BUFFERED)
+        return 0;
+    uint32_t committed = atomic_load_explicit(&chunk->committed, memory_order_acquire);
+    if (committed == stream->flushed && !chunk->seal)
+        return 0;
+    struct chunk_header header = {.committed = committed, .seal = chunk->seal};
+    memcpy(&header, chunk, offsetof(struct chunk_header, committed));
+    uint64_t payload = stream->offset + sizeof header;
+    if (payload + committed > sys_limit(RLIMIT_FSIZE))
+        return stream->file->error = EFBIG;
+    int fd = sys_open(stream->file->path, O_WRONLY), result = fd;
+    if (fd >= 0) {
+        result = sys_write_at(fd, (uint8_t *)(chunk + 1) + stream->flushed,
+                              committed - stream->flushed, payload + stream->flushed);
+        if (!result)
+            result = sys_write_at(fd, &header, sizeof header, stream->offset);
+        sys_close(fd);
+    }
+    if (result)
+        note_failure(stream->file, -result);
+    else
+        stream->flushed = committed;
+    return -result;
+}
+
+// Needs the lock. False if the chunk could not be saved, and so stays open.
+static bool seal_chunk(struct stream *stream)
+{
+    struct chunk_header *chunk = stream->chunk;
+    if (!chunk)
+        return true;
+    atomic_store_explicit(&chunk->seal, chunk_seal(chunk + 1, stream->used), memory_order_release);
+    if (write_buffer(stream)) {
+        chunk->seal = 0;
+        return false;
+    }
+    // The pages stay in the page cache, but no longer count as the program's memory.
+    if (stream->file->mode == WRITE_MAPPED && chunk->capacity > 4 * SYS_PAGE_SIZE) {
+        uintptr_t first_page = (uintptr_t)chunk & -(uintptr_t)SYS_PAGE_SIZE;
+        SYS(SYS_madvise, first_page, chunk->capacity, MADV_DONTNEED);
+    }
+    stream->chunk = NULL;
+    return true;
+}
+
+void data_file_settle(struct data_file *file)
+{
+    lock_acquire(&file->lock);
+    for (struct stream *stream = file->streams; stream; stream = stream->next)
+        write_buffer(stream);
+    if (file->allocated > file->end && SYS(SYS_truncate, file->path, file->end) == 0)
+        file->allocated = file->end;
+    lock_release(&file->lock);
+}
+
+void stream_init(struct stream *stream, struct data_file *file, enum stream_kind kind,
+                 uint32_t writer)
+{
+    *stream = (struct stream){.file = file, .kind = kind, .writer = writer};
+}
+
+static void fill_header(struct chunk_header *chunk, struct chunk_header fields)
+{
+    fields.magic = CHUNK_MAGIC;
+    fields.version = FORMAT_VERSION;
+    fields.header_checksum = chunk_header_checksum(&fields);
+    // The magic comes last, so that a death in between leaves no header instead of a bad one.
+    memcpy(&chunk->version, &fields.version, sizeof fields - sizeof fields.magic);
+    __atomic_store_n(&chunk->magic, CHUNK_MAGIC, __ATOMIC_RELEASE);
+}
+
+bool stream_start_chunk(struct stream *stream, size_t size, uint64_t time)
+{
+    size += sizeof(struct chunk_header);
+    if (size > CHUNK_MAX_SIZE || stream->file->error)
+        return false;
+    // Chunks grow with their stream, so that the unused end of the last is a small share.
+    size = MAX(size, MIN(MAX(stream->total_size / 8, MIN_CHUNK_SIZE), CHUNK_MAX_SIZE));
+    size = roundup(size, CHUNK_ALIGNMENT);
+    lock_acquire(&stream->file->lock);
+    struct chunk_header *chunk = seal_chunk(stream) ? allocate_chunk(stream, size) : NULL;
+    if (chunk) {
+        fill_header(chunk, (struct chunk_header){.stream = (uint16_t)stream->kind,
+                                                 .writer = stream->writer,
+                                                 .start_time = time,
+                                                 .sequence = stream->sequence++,
+                                                 .thread = stream->thread,
+                                                 .capacity = (uint32_t)(size - sizeof *chunk)});
+        stream->chunk = chunk;
+        stream->used = stream->flushed = 0;
+        stream->last_time = time;
+        stream->total_size += size;
+    }
+    lock_release(&stream->file->lock);
+    return chunk != NULL;
+}
+
+static uint8_t *reserve(struct stream *stream, size_t size, uint64_t time)
+{
+    bool fits = stream->chunk && size <= stream->chunk->capacity - stream->used;
+    if (!fits && !stream_start_chunk(stream, size, time))
+        return NULL;
+    return (uint8_t *)(stream->chunk + 1) + stream->used;
+}
+
+static bool commit(struct stream *stream, const uint8_t *end)
+{
+    stream->used = (uint32_t)(end - (uint8_t *)(stream->chunk + 1));
+    atomic_store_explicit(&stream->chunk->committed, stream->used, memory_order_release);
+    return true;
+}
+
+bool stream_write(struct stream *stream, enum record_kind kind, const void *record, uint64_t time)
+{
+    uint8_t *out = reserve(stream, record_size(kind, record), time);
+    return out && commit(stream, record_encode(out, kind, record));
+}
+
+bool stream_write_path(struct stream *stream, uint64_t first, uint64_t parent,
+                       const uint64_t *frames, size_t count, uint64_t time)
+{
+    uint8_t *out = reserve(stream, record_path_size(first, parent, frames, count), time);
+    return out && commit(stream, record_encode_path(out, first, parent, frames, count));
+}
+
+bool stream_write_sample(struct stream *stream, struct record_sample *sample, uint64_t time)
+{
+    uint8_t *out = reserve(stream, RECORD_SAMPLE_MAX, time);
+    if (!out)
+        return false;
+    sample->delay = time > stream->last_time ? time - stream->last_time : 0;
+    stream->last_time += sample->delay;
+    return commit(stream, record_encode_sample(out, sample));
+}
+
+void stream_flush(struct stream *stream)
+{
+    if (stream->file->mode != WRITE_BUFFERED)
+        return;
+    lock_acquire(&stream->file->lock);
+    write_buffer(stream);
+    lock_release(&stream->file->lock);
+}
+
+void stream_seal(struct stream *stream)
+{
+    lock_acquire(&stream->file->lock);
+    seal_chunk(stream);
+    lock_release(&stream->file->lock);
+}
+
+bool data_file_write_single(char *path, const char *experiment, enum record_kind kind,
+                            const void *record)
+{
+    uint32_t size = (uint32_t)record_size(kind, record);
+    uint64_t words[(sizeof(struct chunk_header) + size) / sizeof(uint64_t) + 1];
+    struct chunk_header *chunk = (struct chunk_header *)words;
+    record_encode((uint8_t *)(chunk + 1), kind, record);
+    fill_header(chunk, (struct chunk_header){.start_time = sys_clock(CLOCK_MONOTONIC),
+                                             .capacity = size,
+                                             .committed = size,
+                                             .seal = chunk_seal(chunk + 1, size)});
+    if (sizeof *chunk + size > sys_limit(RLIMIT_FSIZE))
+        return false;
+    int fd = create_named(path, experiment);
+    if (fd < 0)
+        return false;
+    sys_write_at(fd, chunk, sizeof *chunk + size, 0);
+    sys_close(fd);
+    return true;
+}

@@ -1,0 +1,72 @@
+// Writes one data file from many threads. Signal-safe; call with all signals blocked.
+// No descriptor stays open, because programs close or count theirs. A failure ends the
+// recording and never the program.
+#pragma once
+
+#include <limits.h>
+
+#include "base/lock.h"
+#include "format/chunk.h"
+#include "format/records.h"
+
+enum write_mode {
+    WRITE_MAPPED,   // into shared pages of allocated space: nothing is lost when the process dies
+    WRITE_BUFFERED, // by periodic writes, where a store to such a page could raise SIGBUS
+};
+
+struct data_file {
+    struct lock lock;
+    enum write_mode mode;
+    _Atomic int error; // why it takes no new chunk, or 0
+    uint64_t end;      // of the last chunk
+    uint64_t allocated;
+    uint8_t *extent; // maps the file from `extent_start` to `allocated`
+    uint64_t extent_start;
+    struct stream *streams; // those that have a buffer
+    char path[PATH_MAX];
+};
+
+// A series of chunks with one writer at a time.
+struct stream {
+    struct data_file *file;
+    struct chunk_header *chunk; // NULL before the first record
+    uint32_t used;
+    uint32_t thread;    // whose samples these are, as new chunks must say
+    uint64_t last_time; // of the chunk's latest sample
+    uint32_t writer, sequence;
+    enum stream_kind kind;
+    uint32_t flushed;
+    uint64_t offset, total_size;
+    struct chunk_header *buffer;
+    struct stream *next;
+};
+
+// The mode that is safe on the file system that holds `path`.
+enum write_mode data_file_mode_for(const char *path);
+// Makes a new file in the experiment, named apart from every other host, process and image.
+// Returns 0 or an error number.
+int data_file_create(struct data_file *file, const char *experiment, enum write_mode mode);
+// Writes out every buffered stream, and gives back the space past the last chunk. Writing may go
+// on afterwards.
+void data_file_settle(struct data_file *file);
+
+// `stream` must outlive the file's last use.
+void stream_init(struct stream *stream, struct data_file *file, enum stream_kind kind,
+                 uint32_t writer);
+// Seals the current chunk and starts one with room for `size` bytes.
+bool stream_start_chunk(struct stream *stream, size_t size, uint64_t time);
+// These give false if the record was dropped.
+bool stream_write(struct stream *stream, enum record_kind kind, const void *record, uint64_t time);
+bool stream_write_path(struct stream *stream, uint64_t first, uint64_t parent,
+                       const uint64_t *frames, size_t count, uint64_t time);
+// Sets the sample's delay from `time`.
+bool stream_write_sample(struct stream *stream, struct record_sample *sample, uint64_t time);
+// Makes what was written reach the file, if the mode does not do so by itself.
+void stream_flush(struct stream *stream);
+// Checksums the current chunk; a later record starts a new one.
+void stream_seal(struct stream *stream);
+
+// Writes a file that holds one record, without touching any memory but the stack, as a child of
+// vfork must. Leaves the file's name in `path`, which has room for PATH_MAX bytes.
+bool data_file_write_single(char *path, const char *experiment, enum record_kind kind,
+                            const void *record);

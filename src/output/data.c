@@ -1,0 +1,98 @@
+// The renderers for programs: CSV and JSON.
+#include <inttypes.h>
+
+#include "base/sys.h"
+#include "output/escape.h"
+#include "output/render.h"
+
+static void add_seconds(struct text *out, uint64_t nanoseconds)
+{
+    text_format(out, "%" PRIu64 ".%09" PRIu64, nanoseconds / NS_PER_SECOND,
+                nanoseconds % NS_PER_SECOND);
+    while (string_ends_with(out->chars, "0") && !string_ends_with(out->chars, ".0"))
+        text_truncate(out, out->length - 1);
+}
+
+static void add_value(struct text *out, const struct value *value, const char *null,
+                      void (*escape)(struct text *, const char *))
+{
+    switch (value->type) {
+    case VALUE_NULL:
+        text_add(out, null);
+        break;
+    case VALUE_TEXT:
+        escape(out, value->text);
+        break;
+    case VALUE_INTEGER:
+        text_format(out, "%" PRIu64, value->integer);
+        break;
+    case VALUE_TIME:
+        add_seconds(out, value->integer);
+        break;
+    case VALUE_SHARE:
+        text_format(out, "%.9g", value->share);
+        break;
+    case VALUE_BOOLEAN:
+        text_add(out, value->integer ? "true" : "false");
+        break;
+    }
+}
+
+static void write_out(FILE *stream, struct text *text)
+{
+    fputs(text_string(text), stream);
+    text_truncate(text, 0);
+}
+
+static void add_names(struct text *out, const struct table *table, const char *separator,
+                      void (*escape)(struct text *, const char *))
+{
+    for (size_t i = 0; i < table->shown.count; i++) {
+        text_add(out, i ? separator : "");
+        escape(out, table->columns.items[table->shown.items[i]].name);
+    }
+}
+
+void render_csv(FILE *stream, const struct table *table)
+{
+    SCOPED(text) line = {0};
+    add_names(&line, table, ",", escape_csv);
+    text_add_char(&line, '\n');
+    write_out(stream, &line);
+    for (size_t row = 0; row < table_rows(table); row++) {
+        for (size_t i = 0; i < table->shown.count; i++) {
+            text_add(&line, i ? "," : "");
+            add_value(&line, table_cell(table, row, table->shown.items[i]), "", escape_csv);
+        }
+        text_add(&line, line.length ? "\n" : "\"\"\n"); // readers skip an empty line
+        write_out(stream, &line);
+    }
+}
+
+void render_json(FILE *stream, const struct table *table)
+{
+    SCOPED(text) out = {0};
+    text_add(&out, "{\"view\": ");
+    escape_json(&out, table->view);
+    text_add(&out, ",\n \"columns\": [");
+    add_names(&out, table, ", ", escape_json);
+    text_add(&out, "],\n \"rows\": [");
+    for (size_t row = 0; row < table_rows(table); row++) {
+        text_add(&out, row ? ",\n  {" : "\n  {");
+        for (size_t i = 0; i < table->shown.count; i++) {
+            text_add(&out, i ? ", " : "");
+            escape_json(&out, table->columns.items[table->shown.items[i]].name);
+            text_add(&out, ": ");
+            add_value(&out, table_cell(table, row, table->shown.items[i]), "null", escape_json);
+        }
+        text_add_char(&out, '}');
+        write_out(stream, &out);
+    }
+    text_add(&out, "],\n \"warnings\": [");
+    for (size_t i = 0; i < table->warnings.count; i++) {
+        text_add(&out, i ? ",\n  " : "\n  ");
+        escape_json(&out, table->warnings.items[i]);
+    }
+    text_add(&out, "]}\n");
+    write_out(stream, &out);
+}

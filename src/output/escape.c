@@ -1,0 +1,137 @@
+#include "output/escape.h"
+
+#include <locale.h>
+#include <stdint.h>
+#include <string.h>
+#include <sys/param.h>
+#include <wchar.h>
+
+// The length of the UTF-8 sequence at `at`, or 0 if it is not valid.
+static size_t decode(const char *at, uint32_t *code)
+{
+    static const uint32_t smallest[] = {0, 0, 0x80, 0x800, 0x10000};
+    const uint8_t *bytes = (const uint8_t *)at;
+    size_t length = *bytes < 0x80   ? 1
+                    : *bytes < 0xc0 ? 0
+                    : *bytes < 0xe0 ? 2
+                    : *bytes < 0xf0 ? 3
+                    : *bytes < 0xf8 ? 4
+                                    : 0;
+    *code = length > 1 ? *bytes & (0x7FU >> length) : *bytes;
+    for (size_t i = 1; i < length; i++) {
+        if ((bytes[i] & 0xc0) != 0x80)
+            return 0;
+        *code = *code << 6 | (bytes[i] & 0x3f);
+    }
+    bool is_surrogate = *code >= 0xd800 && *code <= 0xdfff;
+    return *code < smallest[length] || *code > 0x10ffff || is_surrogate ? 0 : length;
+}
+
+// Controls, line separators, and the marks that reorder text.
+static bool is_control(uint32_t code)
+{
+    return code < 0x20 || (code >= 0x7f && code < 0xa0) || (code >= 0x2028 && code <= 0x202e) ||
+           (code >= 0x2066 && code <= 0x2069);
+}
+
+void escape_printable(struct text *out, const char *string)
+{
+    while (*string) {
+        uint32_t code;
+        size_t length = decode(string, &code);
+        if (length && !is_control(code)) {
+            text_append(out, string, length);
+            string += length;
+        } else {
+            text_format(out, "\\x%02x", (uint8_t)*string++);
+        }
+    }
+}
+
+void escape_json(struct text *out, const char *string)
+{
+    text_add_char(out, '"');
+    for (size_t length; *string; string += MAX(length, 1)) {
+        uint32_t code;
+        length = decode(string, &code);
+        if (!length)
+            text_format(out, "\\\\x%02x", (uint8_t)*string);
+        else if (code == '"' || code == '\\')
+            text_format(out, "\\%c", *string);
+        else if (is_control(code))
+            text_format(out, "\\u%04x", code);
+        else if (code == '<' && (string[1] == '/' || string[1] == '!')) // inert inside a script
+            text_add(out, "\\u003c");
+        else
+            text_append(out, string, length);
+    }
+    text_add_char(out, '"');
+}
+
+void escape_csv(struct text *out, const char *string)
+{
+    SCOPED(text) field = {0};
+    const char *first = string + strspn(string, " ");
+    if (*first && strchr("=+-@", *first))
+        text_add_char(&field, '\'');
+    escape_printable(&field, string);
+    const char *at = text_string(&field);
+    if (!strpbrk(at, ",\";") && *at != ' ' && !string_ends_with(at, " ")) {
+        text_add(out, at);
+        return;
+    }
+    text_add_char(out, '"');
+    for (; *at; at++)
+        text_repeat(out, *at, *at == '"' ? 2 : 1);
+    text_add_char(out, '"');
+}
+
+// Moves past one character, and gives its width.
+static size_t take_character(const char **at)
+{
+    static locale_t utf8;
+    uint32_t code;
+    size_t length = decode(*at, &code);
+    *at += MAX(length, 1);
+    if (length <= 1)
+        return 1;
+    if (!utf8)
+        utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
+    locale_t previous = uselocale(utf8);
+    int width = wcwidth((wchar_t)code);
+    uselocale(previous);
+    return width < 0 ? 1 : (size_t)width;
+}
+
+size_t escape_width(const char *printable)
+{
+    size_t width = 0;
+    while (*printable)
+        width += take_character(&printable);
+    return width;
+}
+
+void escape_cut(struct text *printable, size_t width, size_t head)
+{
+    const char *start = text_string(printable), *at = start;
+    size_t rest = escape_width(start), dots = MIN(width, strlen("...")), room = width - dots;
+    if (rest <= width)
+        return;
+    head = MIN(head, room);
+    for (const char *next = at;; at = next) {
+        size_t columns = take_character(&next);
+        if (columns > head)
+            break;
+        head -= columns;
+        room -= columns;
+        rest -= columns;
+    }
+    struct text cut = {0};
+    text_append(&cut, start, (size_t)(at - start));
+    text_repeat(&cut, '.', dots);
+    while (rest > room)
+        rest -= take_character(&at);
+    text_add(&cut, at);
+    text_drop(printable);
+    *printable = cut;
+}

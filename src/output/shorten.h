@@ -1,0 +1,9 @@
+// Fits names into a column, giving up the least telling part first. Both take printable text.
+#pragma once
+
+#include "base/text.h"
+
+// Drops template arguments, then the argument list, then the return type and outer scopes.
+void shorten_function(struct text *name, size_t width);
+// Drops leading directories.
+void shorten_path(struct text *path, size_t width);

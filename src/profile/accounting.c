@@ -1,0 +1,145 @@
+#include "profile/accounting.h"
+
+#include <math.h>
+#include <sys/param.h>
+
+#include "base/map.h"
+
+enum {
+    SHORT_THREAD_GRAINS = 4
+};
+
+struct balance {
+    uint64_t sampled, by_ticks;
+    uint64_t stretch; // to add to its tick-based weights
+    uint64_t lends, borrows;
+    uint32_t family;
+};
+
+struct family {
+    uint64_t lends, borrows;
+    VECTOR(struct entry) pool;
+    size_t next; // in the pool
+};
+
+// Takes `part` of an amount that is shared out in proportion to `*whole`, without rounding drift.
+static uint64_t take_share(uint64_t *amount, uint64_t *whole, uint64_t part)
+{
+    uint64_t share =
+        part < *whole ? (uint64_t)((unsigned __int128)*amount * part / *whole) : *amount;
+    *amount -= share;
+    *whole -= MIN(part, *whole);
+    return share;
+}
+
+static bool is_by_ticks(const struct entry *entry)
+{
+    return entry->source == WEIGHT_USER_TICKS || entry->source == WEIGHT_KERNEL_TICKS;
+}
+
+// Ticks only estimate the time that they stand for, and the clock knows better. A shortfall within
+// two standard errors is theirs.
+static void stretch_ticks(struct ledger *ledger, struct balance *balances, uint64_t grain)
+{
+    for (size_t i = 0; i < ledger->accounts.count; i++) {
+        const struct account *account = &ledger->accounts.items[i];
+        struct balance *balance = &balances[i];
+        uint64_t noise = (uint64_t)(2 * sqrt((double)balance->by_ticks * (double)ledger->tick));
+        if (account->may_stretch && account->budget > balance->sampled &&
+            account->budget > SHORT_THREAD_GRAINS * grain)
+            balance->stretch = MIN(account->budget - balance->sampled, noise);
+        balance->sampled += balance->stretch;
+    }
+    VECTOR_EACH (entry, &ledger->entries) {
+        struct balance *balance = &balances[entry->thread];
+        if (is_by_ticks(entry))
+            entry->weight += take_share(&balance->stretch, &balance->by_ticks, entry->weight);
+    }
+}
+
+// Cuts each thread down to its budget, and pools the part of the excess that it lends.
+static void shrink_to_budgets(struct ledger *ledger, struct balance *balances,
+                              struct family *families)
+{
+    VECTOR_EACH (entry, &ledger->entries) {
+        struct balance *balance = &balances[entry->thread];
+        struct account *account = &ledger->accounts.items[entry->thread];
+        uint64_t whole = balance->sampled, original = entry->weight;
+        uint64_t lent = take_share(&balance->lends, &whole, original);
+        uint64_t allowed = MIN(account->budget, balance->sampled);
+        entry->weight = take_share(&allowed, &balance->sampled, original);
+        account->budget -= entry->weight;
+        if (lent)
+            *VECTOR_ADD(&families[balance->family].pool) =
+                (struct entry){NONE, entry->node, entry->source, lent};
+    }
+}
+
+static void borrow(struct ledger *ledger, uint32_t thread, uint64_t amount, struct family *family)
+{
+    ledger->accounts.items[thread].budget -= amount;
+    while (amount && family->next < family->pool.count) {
+        struct entry *source = &family->pool.items[family->next];
+        uint64_t taken = MIN(amount, source->weight);
+        if (taken)
+            *VECTOR_ADD(&ledger->entries) =
+                (struct entry){thread, source->node, source->source, taken};
+        amount -= taken;
+        source->weight -= taken;
+        family->next += !source->weight;
+    }
+}
+
+uint64_t ledger_balance(struct ledger *ledger)
+{
+    size_t count = ledger->accounts.count;
+    SCOPED_FREE struct balance *balances = NEW_ARRAY(struct balance, count);
+    VECTOR_EACH (entry, &ledger->entries) {
+        balances[entry->thread].sampled += entry->weight;
+        balances[entry->thread].by_ticks += is_by_ticks(entry) ? entry->weight : 0;
+    }
+    uint64_t grain = ledger->period + ledger->tick; // the most by which rounding alone can err
+    stretch_ticks(ledger, balances, grain);
+
+    // A thread shorter than a period gets a whole period or nothing. That is right on average, so
+    // the excess of the lucky ones goes to their siblings.
+    SCOPED(map) by_routine = {0};
+    SCOPED_FREE struct family *families = NEW_ARRAY(struct family, count);
+    for (size_t i = 0; i < count; i++) {
+        const struct account *account = &ledger->accounts.items[i];
+        struct balance *balance = &balances[i];
+        balance->family = map_intern(&by_routine, 0, account->routine, (uint32_t)by_routine.count);
+        if (balance->sampled > account->budget)
+            balance->lends = MIN(balance->sampled - account->budget, grain);
+        else
+            balance->borrows = MIN(account->budget - balance->sampled, grain);
+        families[balance->family].lends += balance->lends;
+        families[balance->family].borrows += balance->borrows;
+    }
+    shrink_to_budgets(ledger, balances, families);
+
+    uint64_t moved = 0;
+    for (struct family *family = families; family < families + by_routine.count; family++) {
+        uint64_t offered = family->lends;
+        family->lends = MIN(family->lends, family->borrows);
+        uint64_t used = family->lends;
+        moved += used;
+        VECTOR_EACH (entry, &family->pool)
+            entry->weight = take_share(&used, &offered, entry->weight);
+    }
+    for (uint32_t i = 0; i < count; i++) {
+        struct family *family = &families[balances[i].family];
+        if (balances[i].borrows)
+            borrow(ledger, i, take_share(&family->lends, &family->borrows, balances[i].borrows),
+                   family);
+    }
+    for (size_t i = 0; i < by_routine.count; i++)
+        VECTOR_FREE(&families[i].pool);
+    return moved;
+}
+
+void ledger_drop(struct ledger *ledger)
+{
+    VECTOR_FREE(&ledger->entries);
+    VECTOR_FREE(&ledger->accounts);
+}

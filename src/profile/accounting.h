@@ -1,0 +1,29 @@
+// Squares one image's samples with its threads' CPU clocks. docs/accuracy.md gives the rules.
+// All times are nanoseconds.
+#pragma once
+
+#include "base/vector.h"
+#include "format/records.h"
+
+// The weight of one thread on one node, from one source.
+struct entry {
+    uint32_t thread, node, source;
+    uint64_t weight;
+};
+
+struct account {
+    uint64_t routine; // threads that run the same one are siblings
+    uint64_t budget;  // its CPU time while it was being sampled, less Sonde's own
+    bool may_stretch; // no sample of it is known to be missing
+};
+
+struct ledger {
+    VECTOR(struct entry) entries;
+    VECTOR(struct account) accounts; // by thread
+    uint64_t period, tick;
+};
+
+// Changes and adds entries so that no thread has more than its budget, and leaves in each budget
+// what could not be placed. Returns how much was moved between threads.
+uint64_t ledger_balance(struct ledger *ledger);
+void ledger_drop(struct ledger *ledger);

@@ -1,0 +1,182 @@
+#include "profile/calltree.h"
+
+struct weights weights_create(size_t metric_count, size_t places)
+{
+    return (struct weights){metric_count, NEW_ARRAY(uint64_t, places * metric_count),
+                            NEW_ARRAY(uint64_t, places * metric_count)};
+}
+
+bool weights_any(const struct weights *weights, size_t place)
+{
+    for (size_t metric = 0; metric < weights->metric_count; metric++)
+        if (weights->total[place * weights->metric_count + metric])
+            return true;
+    return false;
+}
+
+void weights_drop(struct weights *weights)
+{
+    free(weights->self);
+    free(weights->total);
+}
+
+static void add_row(uint64_t *to, size_t to_place, const uint64_t *from, size_t from_place,
+                    size_t width)
+{
+    for (size_t i = 0; i < width; i++)
+        to[to_place * width + i] += from[from_place * width + i];
+}
+
+static struct calltree start_tree(void)
+{
+    struct calltree tree = {0};
+    *VECTOR_ADD(&tree.calls) = (struct call){.parent = NONE, .key = NONE};
+    return tree;
+}
+
+static uint32_t find_child(struct calltree *tree, struct map *index, uint32_t parent, uint32_t key)
+{
+    uint32_t child = map_intern(index, parent, key, (uint32_t)tree->calls.count);
+    if (child == tree->calls.count) {
+        uint32_t sibling = tree->calls.items[parent].first_child;
+        *VECTOR_ADD(&tree->calls) =
+            (struct call){.parent = parent, .key = key, .next_sibling = sibling};
+        tree->calls.items[parent].first_child = child;
+    }
+    return child;
+}
+
+static void add_up_totals(struct calltree *tree)
+{
+    struct weights *weights = &tree->weights;
+    for (size_t call = tree->calls.count; call--;) {
+        add_row(weights->total, call, weights->self, call, weights->metric_count);
+        if (call)
+            add_row(weights->total, tree->calls.items[call].parent, weights->total, call,
+                    weights->metric_count);
+    }
+}
+
+enum folding {
+    FOLD_NOTHING,
+    FOLD_CLONES,
+    FOLD_RECURSION
+};
+
+// Keys are functions if `keys` is NULL.
+static struct calltree build(const struct profile *profile, const uint32_t *keys,
+                             enum folding folding)
+{
+    struct calltree tree = start_tree();
+    SCOPED(map) index = {0};
+    SCOPED_FREE uint32_t *call_of = NEW_ARRAY(uint32_t, profile->nodes.count);
+    for (size_t i = NODE_ROOT + 1; i < profile->nodes.count; i++) {
+        const struct node *node = &profile->nodes.items[i];
+        const struct site *site = &profile->sites.items[node->site];
+        uint32_t parent = call_of[node->parent], key = keys ? keys[node->site] : site->function;
+        call_of[i] = parent;
+        if (folding != FOLD_NOTHING && key == tree.calls.items[parent].key) {
+            const struct site *caller =
+                &profile->sites.items[profile->nodes.items[node->parent].site];
+            if (site->in_clone && !caller->in_clone)
+                continue;
+            if (folding == FOLD_RECURSION) {
+                tree.calls.items[parent].recursive = true;
+                continue;
+            }
+        }
+        call_of[i] = find_child(&tree, &index, parent, key);
+    }
+    size_t width = profile->metrics.count;
+    tree.weights = weights_create(width, tree.calls.count);
+    VECTOR_EACH (cost, &profile->costs)
+        tree.weights.self[call_of[cost->node] * width + cost->metric] += cost->weight;
+    add_up_totals(&tree);
+    return tree;
+}
+
+struct calltree calltree_by_key(const struct profile *profile, const uint32_t *keys)
+{
+    return build(profile, keys, FOLD_NOTHING);
+}
+
+struct calltree calltree_by_function(const struct profile *profile, bool fold_recursion)
+{
+    return build(profile, NULL, fold_recursion ? FOLD_RECURSION : FOLD_CLONES);
+}
+
+struct calltree calltree_by_name(const struct profile *profile)
+{
+    SCOPED(map) names = {0};
+    SCOPED_FREE uint32_t *keys = NEW_ARRAY(uint32_t, profile->sites.count);
+    for (size_t site = 0; site < profile->sites.count; site++) {
+        uint32_t function = profile->sites.items[site].function;
+        keys[site] = map_intern_string(&names, profile->functions.items[function].name, function);
+    }
+    return build(profile, keys, FOLD_CLONES);
+}
+
+struct calltree calltree_invert(const struct calltree *tree)
+{
+    struct calltree inverted = start_tree();
+    SCOPED(map) index = {0};
+    size_t width = tree->weights.metric_count;
+    SCOPED_FREE uint32_t *end_of = NEW_ARRAY(uint32_t, tree->calls.count);
+    struct weights own = {width, .total = tree->weights.self};
+    for (uint32_t leaf = 1; leaf < tree->calls.count; leaf++) {
+        for (uint32_t call = weights_any(&own, leaf) ? leaf : 0; call;
+             call = tree->calls.items[call].parent) {
+            end_of[leaf] = find_child(&inverted, &index, end_of[leaf], tree->calls.items[call].key);
+            inverted.calls.items[end_of[leaf]].recursive |= tree->calls.items[call].recursive;
+        }
+    }
+    inverted.weights = weights_create(width, inverted.calls.count);
+    for (uint32_t leaf = 1; leaf < tree->calls.count; leaf++)
+        add_row(inverted.weights.self, end_of[leaf], tree->weights.self, leaf, width);
+    add_up_totals(&inverted);
+    memset(inverted.weights.self, 0, inverted.calls.count * width * sizeof(uint64_t));
+    for (uint32_t top = inverted.calls.items[0].first_child; top;
+         top = inverted.calls.items[top].next_sibling)
+        add_row(inverted.weights.self, top, inverted.weights.total, top, width);
+    return inverted;
+}
+
+uint32_t calltree_next(const struct calltree *tree, uint32_t call, size_t *depth)
+{
+    const struct call *calls = tree->calls.items;
+    if (calls[call].first_child) {
+        *depth = call ? *depth + 1 : 0;
+        return calls[call].first_child;
+    }
+    for (; call && !calls[call].next_sibling; call = calls[call].parent)
+        --*depth;
+    return calls[call].next_sibling;
+}
+
+struct weights calltree_sum(const struct calltree *tree, const uint32_t *groups, size_t group_count)
+{
+    size_t width = tree->weights.metric_count, depth = 0;
+    struct weights sums = weights_create(width, group_count);
+    SCOPED_FREE uint32_t *open = NEW_ARRAY(uint32_t, group_count); // how often on the stack
+    VECTOR(uint32_t) stack = {0};
+    for (uint32_t call = 0; (call = calltree_next(tree, call, &depth));) {
+        while (stack.count > depth)
+            if (stack.items[--stack.count] != NONE)
+                open[stack.items[stack.count]]--;
+        uint32_t group = groups ? groups[call] : tree->calls.items[call].key;
+        *VECTOR_ADD(&stack) = group;
+        if (group == NONE)
+            continue;
+        add_row(sums.self, group, tree->weights.self, call, width);
+        if (!open[group]++)
+            add_row(sums.total, group, tree->weights.total, call, width);
+    }
+    VECTOR_FREE(&stack);
+    return sums;
+}
+
+void calltree_drop(struct calltree *tree)
+{
+    VECTOR_FREE(&tree->calls);
+    weights_drop(&tree->weights);
+}

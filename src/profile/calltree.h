@@ -1,0 +1,43 @@
+// The profile's call paths with each site replaced by a key, such as its function or its line,
+// and with the weights of all threads summed. No function here recurses: trees can be very deep.
+#pragma once
+
+#include "profile/profile.h"
+
+// The weight of each metric at a place itself, and with everything that it calls.
+struct weights {
+    size_t metric_count;
+    uint64_t *self, *total; // [place * metric_count + metric]
+};
+
+struct call {
+    uint32_t parent, key;
+    uint32_t first_child, next_sibling; // 0 for none
+    bool recursive;                     // direct recursion was folded into it
+};
+
+// Call 0 is the root, which has no key. A parent comes before its children.
+struct calltree {
+    VECTOR(struct call) calls;
+    struct weights weights;
+};
+
+// `keys` has one for each site.
+struct calltree calltree_by_key(const struct profile *profile, const uint32_t *keys);
+// Keys are functions. A function's call of its own clone is no call.
+struct calltree calltree_by_function(const struct profile *profile, bool fold_recursion);
+// The same, but of functions that share a name, the first stands for all.
+struct calltree calltree_by_name(const struct profile *profile);
+// Leads from where the time was spent up through the callers. Only its top level has self weight.
+struct calltree calltree_invert(const struct calltree *tree);
+// The next call in pre-order, or 0 after the last; start from 0. Keeps `*depth` up to date.
+uint32_t calltree_next(const struct calltree *tree, uint32_t call, size_t *depth);
+// Sums the calls into `group_count` groups, by `groups[call]`, or by key if `groups` is NULL.
+// A group may be NONE. A sample counts once in a group's total, however often its stack meets it.
+struct weights calltree_sum(const struct calltree *tree, const uint32_t *groups,
+                            size_t group_count);
+void calltree_drop(struct calltree *tree);
+
+struct weights weights_create(size_t metric_count, size_t places);
+bool weights_any(const struct weights *weights, size_t place);
+void weights_drop(struct weights *weights);

@@ -1,0 +1,233 @@
+#include "profile/image.h"
+
+#include <sys/param.h>
+
+#include "base/fixed_text.h"
+#include "base/text.h"
+#include "binary/binary.h"
+#include "format/reader.h"
+
+#define HIDDEN (NONE - 1) // the agent, whose wrappers are no frames of the program's
+
+struct path {
+    uint32_t node; // NODE_ROOT for a root, and for a path that is missing
+    uint8_t end;
+    bool known;
+};
+
+struct writer {
+    VECTOR(struct path) paths;
+};
+
+struct reading {
+    struct image *image;
+    struct profile *profile;
+    const char *experiment;
+    size_t path_budget; // each path takes a byte at least, which bounds what damage can claim
+    struct map modules, writer_index, thread_index, entry_index;
+    VECTOR(struct writer) writers;
+};
+
+static void read_module(struct reading *reading, const struct record_module *record)
+{
+    struct module_id id = {.size = (uint8_t)MIN(record->id.size, MODULE_ID_MAX),
+                           .from_content = record->flags & MODULE_CONTENT_ID};
+    if (id.size)
+        memcpy(id.bytes, record->id.chars, id.size);
+    SCOPED(text) path = {0};
+    if (record->flags & MODULE_VDSO) {
+        char digits[2 * MODULE_ID_MAX + 1];
+        struct fixed_text hex = fixed_text_in(digits, sizeof digits);
+        fixed_text_add_hex(&hex, id.bytes, id.size);
+        text_format(&path, "%s/" EXPERIMENT_BINARIES "/%s", reading->experiment, digits);
+    } else {
+        text_append(&path, record->path.chars, record->path.size);
+    }
+    const char *name =
+        record->flags & MODULE_VDSO ? BINARY_VDSO_NAME : string_base_name(text_string(&path));
+    map_intern(&reading->modules, 0, record->space,
+               record->flags & MODULE_AGENT
+                   ? HIDDEN
+                   : profile_module(reading->profile, name, text_string(&path), &id));
+}
+
+static uint32_t thread_index(struct reading *reading, uint64_t number)
+{
+    struct image *image = reading->image;
+    uint32_t index = map_intern(&reading->thread_index, 0, number, (uint32_t)image->threads.count);
+    if (index == image->threads.count) {
+        VECTOR_ADD(&image->threads)->start.thread = number;
+        VECTOR_ADD(&image->ledger.accounts)->may_stretch = true;
+    }
+    return index;
+}
+
+static struct image_thread *thread_numbered(struct reading *reading, uint64_t number)
+{
+    uint32_t index = thread_index(reading, number);
+    return &reading->image->threads.items[index];
+}
+
+// The records that mean the same in any stream. False if damaged.
+static bool read_general(struct reading *reading, uint64_t kind, struct cursor body)
+{
+    union {
+        struct record_module module;
+        struct record_thread thread;
+        struct record_thread_clock clock;
+        struct record_thread_name name;
+    } record;
+    if (kind != RECORD_MODULE && (kind < RECORD_THREAD || kind > RECORD_THREAD_NAME))
+        return true;
+    if (!record_decode(body, (enum record_kind)kind, &record))
+        return false;
+    if (kind == RECORD_MODULE) {
+        read_module(reading, &record.module);
+        return true;
+    }
+    struct image_thread *thread = thread_numbered(reading, record.thread.thread);
+    reading->image->last_time = MAX(reading->image->last_time, record.thread.time);
+    if (kind == RECORD_THREAD) {
+        thread->start = record.thread;
+    } else if (kind == RECORD_THREAD_CLOCK && record.clock.time >= thread->clock.time) {
+        thread->clock = record.clock;
+        thread->after_clock = 0;
+    } else if (kind == RECORD_THREAD_NAME && record.name.time >= thread->named_at) {
+        thread->named_at = record.name.time;
+        thread->name =
+            arena_copy(&reading->profile->arena, record.name.name.chars, record.name.name.size);
+    }
+    return true;
+}
+
+static struct writer *writer_numbered(struct reading *reading, uint32_t number)
+{
+    uint32_t index =
+        map_intern(&reading->writer_index, 0, number, (uint32_t)reading->writers.count);
+    return index == reading->writers.count ? VECTOR_ADD(&reading->writers)
+                                           : &reading->writers.items[index];
+}
+
+// What hangs from a missing path is as good as a walk that stopped early.
+static struct path find_path(struct reading *reading, const struct writer *writer, uint64_t number)
+{
+    if (number < writer->paths.count && writer->paths.items[number].known)
+        return writer->paths.items[number];
+    return (struct path){profile_node(reading->profile, NODE_ROOT, SITE_PARTIAL), STACK_ENDS, true};
+}
+
+static struct path extend_path(struct reading *reading, const struct writer *writer,
+                               const struct path_reader *frame)
+{
+    if (frame->space == FRAME_ROOT && frame->address == STACK_COMPLETE)
+        return (struct path){NODE_ROOT, STACK_COMPLETE, true};
+    struct path path = find_path(reading, writer, frame->parent);
+    if (frame->space == FRAME_ROOT) {
+        path.end = (uint8_t)MIN(frame->address, STACK_ENDS);
+        return path;
+    }
+    uint32_t module = map_find(&reading->modules, 0, frame->space);
+    if (module == HIDDEN)
+        return path;
+    uint32_t site = frame->space == FRAME_SIGNAL ? SITE_SIGNAL
+                    : module == NONE             ? SITE_UNKNOWN
+                                     : profile_site(reading->profile, module, frame->address);
+    path.node = profile_node(reading->profile, path.node, site);
+    return path;
+}
+
+static bool read_paths(struct reading *reading, struct writer *writer, struct cursor body)
+{
+    struct path_reader reader = record_read_paths(body);
+    while (record_next_path(&reader)) {
+        if (!reader.path || reader.path > writer->paths.count + reading->path_budget)
+            return false;
+        struct path path = extend_path(reading, writer, &reader);
+        for (; writer->paths.count <= reader.path; reading->path_budget -= reading->path_budget > 0)
+            (void)VECTOR_ADD(&writer->paths);
+        writer->paths.items[reader.path] = path;
+    }
+    return !reader.body.failed;
+}
+
+static void add_sample(struct reading *reading, const struct writer *writer, uint32_t thread,
+                       const struct record_sample *sample, uint64_t time)
+{
+    struct path path = find_path(reading, writer, sample->path);
+    if (path.node == NODE_ROOT) // every frame was the agent's
+        path.node = profile_node(reading->profile, NODE_ROOT, SITE_SONDE);
+    struct image_thread *owner = &reading->image->threads.items[thread];
+    struct ledger *ledger = &reading->image->ledger;
+    owner->samples++;
+    reading->profile->facts.samples++;
+    if (path.end < STACK_ENDS)
+        reading->profile->facts.stack_ends[path.end]++;
+    for (uint32_t source = 0; source < WEIGHT_SOURCES; source++) {
+        if (!sample->weights[source])
+            continue;
+        uint32_t index =
+            map_intern(&reading->entry_index, thread, (uint64_t)path.node * WEIGHT_SOURCES + source,
+                       (uint32_t)ledger->entries.count);
+        if (index == ledger->entries.count)
+            *VECTOR_ADD(&ledger->entries) = (struct entry){thread, path.node, source, 0};
+        ledger->entries.items[index].weight += sample->weights[source];
+        owner->after_clock += time > owner->clock.time ? sample->weights[source] : 0;
+    }
+}
+
+// False if it is damaged.
+static bool read_chunk(struct reading *reading, struct chunk *chunk)
+{
+    struct writer *writer = writer_numbered(reading, chunk->writer);
+    uint64_t kind, time = chunk->start_time;
+    uint32_t thread = NONE;
+    for (struct cursor body; record_next(&chunk->records, &kind, &body);) {
+        struct record_sample sample;
+        if (kind == RECORD_SAMPLE) {
+            if (!record_decode_sample(body, &sample))
+                return false;
+            if (thread == NONE)
+                thread = thread_index(reading, chunk->thread);
+            time += sample.delay;
+            add_sample(reading, writer, thread, &sample, time);
+        } else if (kind == RECORD_PATH ? !read_paths(reading, writer, body)
+                                       : !read_general(reading, kind, body)) {
+            return false;
+        } else if (kind == RECORD_THREAD) {
+            thread = thread_index(reading, cursor_uleb(&body));
+        }
+    }
+    reading->image->last_time = MAX(reading->image->last_time, time);
+    return !chunk->records.failed;
+}
+
+void image_read(struct image *image, struct profile *profile, const char *experiment,
+                const struct mapped_file *file)
+{
+    struct reading reading = {
+        .image = image, .profile = profile, .experiment = experiment, .path_budget = file->size};
+    struct chunk_scan scan = {.bytes = file->bytes, .size = file->size};
+    VECTOR(struct chunk) chunks = {0};
+    for (struct chunk chunk; chunk_next(&scan, &chunk);)
+        *VECTOR_ADD(&chunks) = chunk;
+    image->damaged = scan.damaged;
+    // Each kind of stream refers only to those before it.
+    for (uint32_t stream = STREAM_PROCESS; stream <= STREAM_SAMPLES; stream++)
+        VECTOR_EACH (chunk, &chunks)
+            if (chunk->stream == stream && !read_chunk(&reading, chunk))
+                image->damaged++;
+    VECTOR_FREE(&chunks);
+    VECTOR_EACH (writer, &reading.writers)
+        VECTOR_FREE(&writer->paths);
+    VECTOR_FREE(&reading.writers);
+    map_drop(&reading.modules);
+    map_drop(&reading.writer_index);
+    map_drop(&reading.thread_index);
+    map_drop(&reading.entry_index);
+}
+
+void image_drop(struct image *image)
+{
+    VECTOR_FREE(&image->threads);
+    ledger_drop(&image->ledger);
+}

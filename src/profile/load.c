@@ -1,0 +1,299 @@
+#include "profile/load.h"
+
+#include <inttypes.h>
+#include <sys/param.h>
+#include <sys/wait.h>
+
+#include "base/sys.h"
+#include "base/text.h"
+#include "profile/image.h"
+#include "profile/survey.h"
+
+enum {
+    FEW_SAMPLES = 100,
+    MAX_EXIT_COST = 100 * NS_PER_US, // of a thread, after its last reading
+    NOTABLE_CPU = 50 * NS_PER_MS,
+};
+
+// The process whose images are being added.
+struct current {
+    struct profile *profile;
+    uint32_t first_thread;
+    uint64_t accounted; // CPU time so far
+};
+
+// Arguments are stored with a NUL after each.
+static const char *quote_command(struct profile *profile, struct bytes command)
+{
+    SCOPED(text) text = {0};
+    for (size_t at = 0; at < command.size; at += strlen(command.chars + at) + 1) {
+        text_add(&text, at ? " " : "");
+        text_add_shell_word(&text, command.chars + at);
+    }
+    return arena_string(&profile->arena, text_string(&text));
+}
+
+static void charge(struct current *current, uint32_t thread, uint32_t node, uint64_t weight,
+                   bool in_kernel)
+{
+    if (!weight)
+        return;
+    current->accounted += weight;
+    *VECTOR_ADD(&current->profile->costs) = (struct cost){thread, node, METRIC_CPU, weight};
+    if (in_kernel)
+        *VECTOR_ADD(&current->profile->costs) = (struct cost){thread, node, METRIC_KERNEL, weight};
+}
+
+static void charge_special(struct current *current, uint32_t thread, uint32_t site, uint64_t weight)
+{
+    if (weight)
+        charge(current, thread, profile_node(current->profile, NODE_ROOT, site), weight, false);
+}
+
+static uint64_t excess(uint64_t a, uint64_t b)
+{
+    return a > b ? a - b : 0;
+}
+
+static int by_number(const void *a, const void *b)
+{
+    return COMPARE((*(struct image_thread *const *)a)->start.thread,
+                   (*(struct image_thread *const *)b)->start.thread);
+}
+
+// Gives the profile's index for each of the image's threads. An image's first thread carries on
+// the process's first.
+static uint32_t *add_threads(struct current *current, const struct image *image,
+                             const struct image_file *file)
+{
+    struct profile *profile = current->profile;
+    size_t count = image->threads.count;
+    SCOPED_FREE struct image_thread **order = NEW_ARRAY(struct image_thread *, count);
+    for (size_t i = 0; i < count; i++)
+        order[i] = &image->threads.items[i];
+    vector_sort(order, count, sizeof(struct image_thread *), by_number);
+
+    uint32_t *indexes = NEW_ARRAY(uint32_t, count);
+    profile->threads.items[current->first_thread].name = file->start.name.chars;
+    for (size_t i = 0; i < count; i++) {
+        uint32_t index =
+            order[i]->start.thread ? (uint32_t)profile->threads.count : current->first_thread;
+        if (order[i]->start.thread)
+            *VECTOR_ADD(&profile->threads) =
+                (struct thread){.process = (uint32_t)profile->processes.count - 1,
+                                .number = index - current->first_thread,
+                                .tid = order[i]->start.tid};
+        struct thread *thread = &profile->threads.items[index];
+        thread->samples += order[i]->samples;
+        thread->name = order[i]->name ? order[i]->name : file->start.name.chars;
+        indexes[order[i] - image->threads.items] = index;
+    }
+    return indexes;
+}
+
+static void set_budgets(struct profile *profile, struct image *image,
+                        const struct record_image *start)
+{
+    image->ledger.period = start->rate ? NS_PER_SECOND / start->rate : 0;
+    image->ledger.tick = start->tick;
+    for (size_t i = 0; i < image->threads.count; i++) {
+        const struct image_thread *thread = &image->threads.items[i];
+        const struct record_thread_clock *clock = &thread->clock;
+        image->ledger.accounts.items[i] = (struct account){
+            .routine = thread->start.routine,
+            .budget = excess(clock->cpu, thread->start.cpu + clock->own_cpu) + thread->after_clock,
+            .may_stretch = !clock->lost && !image->damaged};
+        profile->facts.lost += clock->lost;
+        profile->facts.skipped += clock->skipped;
+        profile->facts.samplers |= clock->samplers;
+    }
+}
+
+// What the process's clock has beyond its threads' readings: the exec and the loader, the last
+// steps of threads that ended, and threads that the agent never saw.
+static void charge_remainder(struct current *current, const struct image *image,
+                             const uint32_t *threads, uint64_t remainder)
+{
+    size_t ended = 0;
+    VECTOR_EACH (thread, &image->threads)
+        ended += thread->clock.ended != 0;
+    uint64_t exit_cost = MIN(remainder / (ended + 1), MAX_EXIT_COST);
+    for (size_t i = 0; i < image->threads.count; i++)
+        if (image->threads.items[i].clock.ended)
+            charge_special(current, threads[i], SITE_UNSAMPLED, exit_cost);
+    charge_special(current, current->first_thread, SITE_UNSAMPLED, remainder - exit_cost * ended);
+}
+
+// Returns the time of its last record.
+static uint64_t add_image(struct current *current, const char *experiment,
+                          const struct image_file *file)
+{
+    struct profile *profile = current->profile;
+    SCOPED(mapped_file) mapping = {0};
+    SCOPED(image) image = {0};
+    mapped_file_open(&mapping, file->path);
+    image_read(&image, profile, experiment, &mapping);
+    if (image.damaged)
+        profile_warn(profile, "%s is damaged, and part of it is left out", file->path);
+    SCOPED_FREE uint32_t *threads = add_threads(current, &image, file);
+    set_budgets(profile, &image, &file->start);
+    profile->facts.estimated += ledger_balance(&image.ledger);
+
+    uint64_t start_up = 0;
+    VECTOR_EACH (thread, &image.threads)
+        if (!thread->start.thread)
+            start_up = excess(MIN(thread->start.cpu, file->start.cpu), current->accounted);
+    if (file->start.flags & IMAGE_START_UNKNOWN)
+        current->accounted += start_up;
+    else
+        charge_special(current, current->first_thread, SITE_UNSAMPLED, start_up);
+    VECTOR_EACH (entry, &image.ledger.entries)
+        charge(current, threads[entry->thread], entry->node, entry->weight,
+               entry->source == WEIGHT_KERNEL || entry->source == WEIGHT_KERNEL_TICKS);
+    for (size_t i = 0; i < image.threads.count; i++) {
+        const struct image_thread *thread = &image.threads.items[i];
+        uint64_t before_agent = thread->start.thread ? thread->start.cpu : 0;
+        charge_special(current, threads[i], SITE_SONDE, thread->clock.own_cpu);
+        charge_special(current, threads[i], SITE_UNSAMPLED,
+                       image.ledger.accounts.items[i].budget + before_agent);
+    }
+    charge_remainder(current, &image, threads, excess(file->end.cpu, current->accounted));
+    return MAX(image.last_time, file->end.time);
+}
+
+// Returns the wall time that the processes' own records span.
+static uint64_t add_processes(struct profile *profile, const struct survey *survey,
+                              const char *experiment)
+{
+    struct current current = {0};
+    uint64_t first = UINT64_MAX, last = 0;
+    VECTOR_EACH (file, &survey->images) {
+        if (file == survey->images.items || !image_file_continues(file - 1, file)) {
+            current = (struct current){.profile = profile,
+                                       .first_thread = (uint32_t)profile->threads.count};
+            *VECTOR_ADD(&profile->threads) = (struct thread){
+                .process = (uint32_t)profile->processes.count, .tid = file->start.pid};
+            (void)VECTOR_ADD(&profile->processes);
+        }
+        profile->processes.items[profile->processes.count - 1] =
+            (struct process){.name = file->start.name.chars,
+                             .host = file->start.host.chars,
+                             .command = quote_command(profile, file->start.command),
+                             .pid = file->start.pid};
+        uint64_t end = add_image(&current, experiment, file);
+        if (file->start.real_time) {
+            first = MIN(first, file->start.real_time);
+            last = MAX(last, file->start.real_time + excess(end, file->start.time));
+        }
+    }
+    return excess(last, first);
+}
+
+static void add_run(struct profile *profile, const struct survey *survey, const char *experiment,
+                    uint64_t span, uint64_t cpu)
+{
+    struct run_facts *facts = &profile->facts;
+    const struct record_run *run = &survey->run;
+    if (!facts->command && run->time) {
+        facts->command = quote_command(profile, run->command);
+        facts->host = run->host.chars;
+        facts->started = run->real_time;
+        facts->requested_rate = run->requested_rate;
+    }
+    int status = (int)survey->end.wait_status;
+    uint64_t account = survey->end.user_cpu + survey->end.system_cpu;
+    facts->wall += MAX(span, run->time ? excess(survey->end.time, run->time) : 0);
+    facts->kernels_account += account;
+    facts->unmeasured += survey->unmeasured;
+    facts->wait_status = facts->wait_status ? facts->wait_status : status;
+    facts->ended &= survey->end.time != 0;
+    facts->finished &= survey->end.time && WIFEXITED(status);
+
+    if (!survey->end.time)
+        profile_warn(profile,
+                     "%s is unfinished: the program is still running, or 'sonde record' was killed",
+                     experiment);
+    else if (WIFSIGNALED(status))
+        profile_warn(
+            profile,
+            "the program was ended by signal %d (%s); the profile covers the run until then",
+            WTERMSIG(status), strsignal(WTERMSIG(status)));
+    if (run->rate < run->requested_rate)
+        profile_warn(profile,
+                     "the rate was lowered from %" PRIu64 " to %" PRIu64
+                     ", the most that the machine allows",
+                     run->requested_rate, run->rate);
+    if (!run->only.size && excess(account, cpu) > MAX(account / 5, NOTABLE_CPU))
+        profile_warn(profile,
+                     "the kernel counts %.2f s of CPU time and the profile %.2f s; the rest went "
+                     "to programs that were not measured, and to ending processes",
+                     (double)account / NS_PER_SECOND, (double)cpu / NS_PER_SECOND);
+}
+
+static struct error *explain_emptiness(const struct survey *survey, const char *experiment)
+{
+    if (survey->run.only.size)
+        return error_failure("%s holds no process: none that could be measured matched --only "
+                             "'%s'; the pattern is tried on each executable's name",
+                             experiment, survey->run.only.chars);
+    if (survey->unmeasured)
+        return error_failure("%s holds no process, since %s", experiment, survey->first_unmeasured);
+    return error_failure("%s holds no process: the agent did not start or could not write, or the "
+                         "data is damaged; run 'sonde doctor' and record again",
+                         experiment);
+}
+
+static void warn_of_quality(struct profile *profile)
+{
+    const struct run_facts *facts = &profile->facts;
+    uint64_t partial = facts->samples - facts->stack_ends[STACK_COMPLETE];
+    uint64_t cpu = profile_total(profile, METRIC_CPU),
+             unsampled = profile_special_total(profile, SITE_UNSAMPLED);
+    if (!facts->samples)
+        profile_warn(profile,
+                     "the run was too short for a sample (%.1f ms of CPU time); give the program "
+                     "more work, or raise -F",
+                     (double)cpu / NS_PER_MS);
+    else if (facts->samples < FEW_SAMPLES)
+        profile_warn(profile,
+                     "only %" PRIu64 " sample%s: the run was too short for shares to be more than "
+                                     "rough; give the program more work, or raise -F",
+                     facts->samples, string_plural(facts->samples));
+    else if (partial > facts->samples / 20)
+        profile_warn(profile,
+                     "%.0f%% of the stacks are partial, so callers' totals are too low by what is "
+                     "under <partial>; 'sonde report summary' says why",
+                     100.0 * (double)partial / (double)facts->samples);
+    if (facts->lost > facts->samples / 100)
+        profile_warn(profile,
+                     "%" PRIu64
+                     " samples were lost, since they could not be written or the program blocked "
+                     "the signal behind libc's back; their time is <unsampled>",
+                     facts->lost);
+    if (facts->skipped > facts->samples / 10 && facts->samples >= FEW_SAMPLES)
+        profile_warn(profile,
+                     "%" PRIu64 " samples were skipped to keep Sonde under a tenth of a thread's "
+                                "time; totals are right, but rest on fewer samples",
+                     facts->skipped);
+    if (unsampled > MAX(cpu / 10, NOTABLE_CPU))
+        profile_warn(profile,
+                     "%.0f%% of the CPU time is <unsampled>: mostly the start and end of processes "
+                     "and threads, when no sampler runs",
+                     100.0 * (double)unsampled / (double)cpu);
+}
+
+struct error *profile_load(struct profile *profile, char *const *experiments, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        SCOPED(survey) survey = {0};
+        TRY(survey_take(&survey, profile, experiments[i]));
+        if (!survey.images.count)
+            return explain_emptiness(&survey, experiments[i]);
+        uint64_t cpu_before = profile_total(profile, METRIC_CPU);
+        uint64_t span = add_processes(profile, &survey, experiments[i]);
+        add_run(profile, &survey, experiments[i], span,
+                profile_total(profile, METRIC_CPU) - cpu_before);
+    }
+    warn_of_quality(profile);
+    return NULL;
+}

@@ -1,0 +1,8 @@
+// Builds a profile from experiments.
+#pragma once
+
+#include "profile/profile.h"
+
+// Sums the experiments. Fails if one cannot be read or holds no measured process; damage gives
+// warnings. Sites have no names yet.
+struct error *profile_load(struct profile *profile, char *const *experiments, size_t count);

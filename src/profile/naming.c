@@ -1,0 +1,81 @@
+#include "profile/naming.h"
+
+#include "base/hash.h"
+#include "base/parallel.h"
+#include "binary/binary.h"
+
+struct place {
+    uint64_t address;
+    uint32_t site;
+};
+
+// One module's work. Until the end its sites' functions are indexes into `functions` here.
+struct job {
+    VECTOR(struct place) places;
+    VECTOR(struct function) functions;
+    const char *problem;
+};
+
+struct work {
+    struct profile *profile;
+    struct job *jobs;
+    bool with_lines;
+};
+
+static int by_address(const void *a, const void *b)
+{
+    return COMPARE(((const struct place *)a)->address, ((const struct place *)b)->address);
+}
+
+static void name_module(void *context, size_t index)
+{
+    struct work *work = context;
+    struct job *job = &work->jobs[index];
+    struct module *module = &work->profile->modules.items[index];
+    if (!job->places.count)
+        return;
+    VECTOR_SORT(&job->places, by_address);
+    struct binary *binary = binary_open(module->path, module->name, &module->id, &module->names);
+    job->problem = binary_problem(binary);
+    SCOPED(map) known = {0};
+    VECTOR_EACH (place, &job->places) {
+        struct site *site = &work->profile->sites.items[place->site];
+        struct code_name name = binary_name(binary, place->address);
+        site->function = map_intern(
+            &known, 0, XXH3_64bits_withSeed(name.function, strlen(name.function), name.distinction),
+            (uint32_t)job->functions.count);
+        site->in_clone = name.is_clone;
+        if (site->function == job->functions.count)
+            *VECTOR_ADD(&job->functions) =
+                (struct function){.name = name.function,
+                                  .module = (uint32_t)index,
+                                  .source = work->with_lines ? binary_entry_line(binary, name.entry)
+                                                             : (struct source_line){0}};
+        if (work->with_lines)
+            site->source = binary_line(binary, place->address);
+    }
+    binary_close(binary);
+}
+
+void profile_name_sites(struct profile *profile, enum naming naming)
+{
+    if (naming == NAMING_NONE)
+        return;
+    SCOPED_FREE struct job *jobs = NEW_ARRAY(struct job, profile->modules.count);
+    for (uint32_t i = SPECIAL_SITES; i < profile->sites.count; i++) {
+        const struct site *site = &profile->sites.items[i];
+        *VECTOR_ADD(&jobs[site->module].places) = (struct place){site->address, i};
+    }
+    parallel_for(profile->modules.count, name_module,
+                 &(struct work){profile, jobs, naming == NAMING_LINES});
+    for (struct job *job = jobs; job < jobs + profile->modules.count; job++) {
+        VECTOR_EACH (place, &job->places)
+            profile->sites.items[place->site].function += (uint32_t)profile->functions.count;
+        VECTOR_EACH (function, &job->functions)
+            *VECTOR_ADD(&profile->functions) = *function;
+        if (job->problem)
+            profile_warn(profile, "%s", job->problem);
+        VECTOR_FREE(&job->places);
+        VECTOR_FREE(&job->functions);
+    }
+}

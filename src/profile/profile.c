@@ -1,0 +1,123 @@
+#include "profile/profile.h"
+
+#include "base/choices.h"
+#include "base/hash.h"
+#include "base/text.h"
+
+struct profile *profile_create(void)
+{
+    static const char *const special_names[SPECIAL_SITES] = {"<partial>", "<unsampled>", "<sonde>",
+                                                             "<unknown code>", "<signal handler>"};
+    struct profile *profile = NEW(struct profile);
+    *VECTOR_ADD(&profile->metrics) = (struct metric){"cpu"};
+    *VECTOR_ADD(&profile->metrics) = (struct metric){"kernel"};
+    *VECTOR_ADD(&profile->nodes) = (struct node){NONE, NONE};
+    for (uint32_t i = 0; i < SPECIAL_SITES; i++) {
+        *VECTOR_ADD(&profile->sites) = (struct site){.module = NONE, .function = i};
+        *VECTOR_ADD(&profile->functions) =
+            (struct function){.name = special_names[i], .module = NONE};
+    }
+    profile->facts.ended = profile->facts.finished = true;
+    return profile;
+}
+
+void profile_destroy(struct profile *profile)
+{
+    if (!profile)
+        return;
+    VECTOR_EACH (module, &profile->modules)
+        arena_deinit(&module->names);
+    arena_deinit(&profile->arena);
+    VECTOR_FREE(&profile->metrics);
+    VECTOR_FREE(&profile->modules);
+    VECTOR_FREE(&profile->sites);
+    VECTOR_FREE(&profile->functions);
+    VECTOR_FREE(&profile->nodes);
+    VECTOR_FREE(&profile->costs);
+    VECTOR_FREE(&profile->processes);
+    VECTOR_FREE(&profile->threads);
+    VECTOR_FREE(&profile->warnings);
+    map_drop(&profile->module_index);
+    map_drop(&profile->site_index);
+    map_drop(&profile->node_index);
+    map_drop(&profile->warning_index);
+    free(profile);
+}
+
+uint32_t profile_module(struct profile *profile, const char *name, const char *path,
+                        const struct module_id *id)
+{
+    // One build under two names stays two modules, since users know it by its name.
+    uint32_t index = map_intern(&profile->module_index, XXH32(name, strlen(name), 0),
+                                XXH3_64bits(id->bytes, id->size), (uint32_t)profile->modules.count);
+    if (index == profile->modules.count)
+        *VECTOR_ADD(&profile->modules) =
+            (struct module){.name = arena_string(&profile->arena, name),
+                            .path = arena_string(&profile->arena, path),
+                            .id = *id};
+    return index;
+}
+
+uint32_t profile_site(struct profile *profile, uint32_t module, uint64_t address)
+{
+    uint32_t index =
+        map_intern(&profile->site_index, module, address, (uint32_t)profile->sites.count);
+    if (index == profile->sites.count)
+        *VECTOR_ADD(&profile->sites) =
+            (struct site){.module = module, .address = address, .function = NONE};
+    return index;
+}
+
+uint32_t profile_node(struct profile *profile, uint32_t parent, uint32_t site)
+{
+    uint32_t index = map_intern(&profile->node_index, parent, site, (uint32_t)profile->nodes.count);
+    if (index == profile->nodes.count)
+        *VECTOR_ADD(&profile->nodes) = (struct node){parent, site};
+    return index;
+}
+
+void profile_warn(struct profile *profile, const char *format, ...)
+{
+    SCOPED(text) text = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    text_vformat(&text, format, arguments);
+    va_end(arguments);
+    uint32_t fresh = (uint32_t)profile->warnings.count;
+    if (map_intern_string(&profile->warning_index, text_string(&text), fresh) == fresh)
+        *VECTOR_ADD(&profile->warnings) = arena_string(&profile->arena, text_string(&text));
+}
+
+uint64_t profile_total(const struct profile *profile, uint32_t metric)
+{
+    uint64_t total = 0;
+    VECTOR_EACH (cost, &profile->costs)
+        total += cost->metric == metric ? cost->weight : 0;
+    return total;
+}
+
+uint64_t profile_special_total(const struct profile *profile, uint32_t site)
+{
+    uint32_t node = map_find(&profile->node_index, NODE_ROOT, site);
+    uint64_t total = 0;
+    VECTOR_EACH (cost, &profile->costs)
+        total += cost->node == node && cost->metric == METRIC_CPU ? cost->weight : 0;
+    return total;
+}
+
+const char *profile_module_name(const struct profile *profile, uint32_t module)
+{
+    return module == NONE ? NULL : profile->modules.items[module].name;
+}
+
+struct error *profile_find_metric(const struct profile *profile, const char *name, uint32_t *metric)
+{
+    SCOPED(choices) names = {0};
+    VECTOR_EACH (each, &profile->metrics)
+        choices_add(&names, each->name);
+    size_t index = METRIC_CPU;
+    struct error *error =
+        name ? choices_pick(names.names.items, names.names.count, "metric", name, &index) : NULL;
+    *metric = (uint32_t)index;
+    return error;
+}

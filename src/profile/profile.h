@@ -1,0 +1,130 @@
+// What was measured, in the form that every view reads: weighted events on call paths.
+// Items refer to each other by index; NONE is no item. Strings live in the profile's arena.
+#pragma once
+
+#include "base/arena.h"
+#include "base/error.h"
+#include "base/map.h"
+#include "base/vector.h"
+#include "binary/line_table.h"
+#include "format/records.h"
+
+enum {
+    METRIC_CPU,
+    METRIC_KERNEL
+}; // every profile has these
+
+// Weights of times are nanoseconds.
+struct metric {
+    const char *name;
+};
+
+struct module {
+    const char *name, *path;
+    struct module_id id;
+    struct arena names; // of its functions and files
+};
+
+// The sites that are no module's code come first, in this order.
+enum {
+    SITE_PARTIAL,
+    SITE_UNSAMPLED,
+    SITE_SONDE,
+    SITE_UNKNOWN,
+    SITE_SIGNAL,
+    SPECIAL_SITES
+};
+
+// An instruction. `profile_name_sites` fills in all after the address.
+struct site {
+    uint32_t module;
+    uint64_t address; // link-time
+    uint32_t function;
+    bool in_clone; // in a part or a variant that the compiler made of it
+    struct source_line source;
+};
+
+struct function {
+    const char *name;
+    uint32_t module;
+    struct source_line source; // where it starts
+};
+
+// A call path. The root is the empty one, and a parent always comes before its children.
+enum {
+    NODE_ROOT
+};
+struct node {
+    uint32_t parent, site;
+};
+
+struct cost {
+    uint32_t thread, node, metric;
+    uint64_t weight;
+};
+
+struct process {
+    const char *name, *host, *command; // after its last exec
+    uint64_t pid;
+};
+
+struct thread {
+    uint32_t process, number; // it is the `number`th of its process
+    uint64_t tid, samples;
+    const char *name;
+};
+
+// Times are nanoseconds. With several experiments, sums or the first one's values.
+struct run_facts {
+    const char *command, *host; // NULL if not known
+    uint64_t started;           // since 1970
+    uint64_t requested_rate, wall;
+    uint64_t kernels_account; // the CPU time of the program and the children that it waited for
+    uint64_t samples, lost, skipped, stack_ends[STACK_ENDS];
+    uint64_t estimated; // CPU time of short threads that is placed by their siblings' samples
+    uint64_t unmeasured;
+    uint64_t samplers; // a bit for each kind
+    int wait_status;
+    bool ended, finished;
+};
+
+struct profile {
+    struct arena arena;
+    VECTOR(struct metric) metrics;
+    VECTOR(struct module) modules;
+    VECTOR(struct site) sites;
+    VECTOR(struct function) functions;
+    VECTOR(struct node) nodes;
+    VECTOR(struct cost) costs;
+    VECTOR(struct process) processes;
+    VECTOR(struct thread) threads;
+    VECTOR(const char *) warnings;
+    struct run_facts facts;
+    struct map module_index, site_index, node_index, warning_index;
+};
+
+struct profile *profile_create(void);
+void profile_destroy(struct profile *profile);
+
+static inline void profile_drop(struct profile **slot)
+{
+    profile_destroy(*slot);
+}
+
+// Each finds the item, or adds it.
+uint32_t profile_module(struct profile *profile, const char *name, const char *path,
+                        const struct module_id *id);
+uint32_t profile_site(struct profile *profile, uint32_t module, uint64_t address);
+uint32_t profile_node(struct profile *profile, uint32_t parent, uint32_t site);
+// The same text is kept once.
+void profile_warn(struct profile *profile, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
+// A NULL name is `cpu`.
+struct error *profile_find_metric(const struct profile *profile, const char *name,
+                                  uint32_t *metric);
+uint64_t profile_total(const struct profile *profile, uint32_t metric);
+// The CPU time charged to one of the special sites as a root.
+uint64_t profile_special_total(const struct profile *profile, uint32_t site);
+// NULL for NONE.
+const char *profile_module_name(const struct profile *profile, uint32_t module);

@@ -1,0 +1,26 @@
+// A first pass over an experiment: the run, and which data file holds which process image.
+#pragma once
+
+#include "format/experiment.h"
+#include "profile/profile.h"
+
+struct image_file {
+    const char *path;
+    struct record_image start; // zeros if that record is lost; its strings are in the profile
+    struct record_image_end end;
+};
+
+// Zero is empty.
+struct survey {
+    struct file_list files;
+    VECTOR(struct image_file) images; // by process in order of creation, then by time
+    struct record_run run;            // its time is 0 if it is missing; so too the end's
+    struct record_run_end end;
+    uint64_t unmeasured;
+    const char *first_unmeasured; // the warning about it
+};
+
+// Adds warnings for what the agent reported, and for files that cannot be read.
+struct error *survey_take(struct survey *survey, struct profile *profile, const char *experiment);
+bool image_file_continues(const struct image_file *earlier, const struct image_file *later);
+void survey_drop(struct survey *survey);

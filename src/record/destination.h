@@ -1,0 +1,22 @@
+// The directory that a recording goes to. Nothing is lost until the program has really started.
+#pragma once
+
+#include <stdbool.h>
+
+#include "base/error.h"
+
+struct destination {
+    char *name;     // as the user would type it
+    char *absolute; // for the agent
+    bool replaces;  // an earlier experiment, which lies aside
+    int lock;       // on the directory, so that no other recording replaces it; -1 if none
+};
+
+// `name` is NULL for the next free "PROGRAM.N.sonde".
+struct error *destination_create(struct destination *destination, const char *name,
+                                 bool may_replace, const char *program);
+// Deletes the earlier experiment.
+void destination_keep(struct destination *destination);
+// Deletes the new experiment, and puts the earlier one back.
+void destination_undo(struct destination *destination);
+void destination_drop(struct destination *destination);

@@ -1,0 +1,63 @@
+#include "record/installation.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <sys/auxv.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "agent/settings.h"
+#include "base/hash.h"
+#include "base/memory.h"
+#include "base/text.h"
+
+char *installation_file(const char *name)
+{
+    char self[PATH_MAX] = "";
+    if (!realpath("/proc/self/exe", self) && !realpath((const char *)getauxval(AT_EXECFN), self))
+        self[0] = '\0';
+    int directory_length = (int)(string_base_name(self) - self);
+    SCOPED_FREE char *directory =
+        string_format("%.*s" SONDE_AGENT_DIRECTORY, directory_length, self);
+    return string_format("%s/%s", realpath(directory, self) ? self : directory, name);
+}
+
+// The loader splits its list at spaces and colons and expands '$', and has no way to escape them.
+static bool suits_loader(const char *path)
+{
+    return *path == '/' && !strpbrk(path, " :$");
+}
+
+// The link stays, since programs that outlive the recording still start others through it.
+static struct error *link_from_plain_path(const char *agent, char **path)
+{
+    const char *temporary = getenv("TMPDIR");
+    SCOPED_FREE char *directory = string_format(
+        "%s/sonde-%u", temporary && suits_loader(temporary) ? temporary : "/tmp", geteuid());
+    struct stat status;
+    mkdir(directory, 0755);
+    // Anyone who could write there could run code as this user.
+    bool is_safe = lstat(directory, &status) == 0 && S_ISDIR(status.st_mode) &&
+                   status.st_uid == geteuid() && !(status.st_mode & (S_IWGRP | S_IWOTH));
+    *path = string_format("%s/%016" PRIx64 "-" AGENT_FILE, directory,
+                          XXH3_64bits(agent, strlen(agent)));
+    if (is_safe && (symlink(agent, *path) == 0 || errno == EEXIST))
+        return NULL;
+    return error_failure(
+        "the loader cannot preload %s, and %s is no place of yours for a link to it; "
+        "set TMPDIR, or move Sonde to a path without spaces, colons and '$'",
+        agent, directory);
+}
+
+struct error *installation_find_agent(char **path)
+{
+    SCOPED_FREE char *agent = installation_file(AGENT_FILE);
+    if (access(agent, R_OK))
+        return error_failure(
+            "cannot read the agent %s: %s; install Sonde again, and move its tree only as a whole",
+            agent, strerror(errno));
+    if (!suits_loader(agent))
+        return link_from_plain_path(agent, path);
+    *path = string_copy(agent);
+    return NULL;
+}

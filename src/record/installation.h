@@ -1,0 +1,9 @@
+// Finds the agent relative to the running executable, so that an installed tree can move.
+#pragma once
+
+#include "base/error.h"
+
+// The full path of a file that is installed beside the agent; the caller frees it.
+char *installation_file(const char *name);
+// A path of the agent that LD_PRELOAD can hold; the caller frees it.
+struct error *installation_find_agent(char **path);

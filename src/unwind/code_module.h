@@ -1,0 +1,34 @@
+// A loaded ELF object as the unwinder sees it. Signal-safe.
+#pragma once
+
+#include <elf.h>
+
+#include "base/cursor.h"
+#include "format/module_id.h"
+
+enum {
+    CODE_MODULE_MAX_SEGMENTS = 8
+};
+
+struct code_segment {
+    uint64_t link_start, size;
+    const uint8_t *bytes;
+    bool executable;
+};
+
+struct code_module {
+    uint64_t start, size; // the run-time range of its code
+    uint64_t bias;        // run-time address minus link-time address
+    uint32_t space;       // names this instance in frames and in the recipe cache
+    uint32_t segment_count;
+    uint64_t eh_frame_hdr; // link-time; 0 if it has none
+    struct code_segment segments[CODE_MODULE_MAX_SEGMENTS];
+};
+
+// Fills in everything but `space`. The bytes that `read` gives must outlive the module.
+void code_module_init(struct code_module *module, const Elf64_Phdr *headers, size_t count,
+                      uint64_t bias, segment_reader *read, const void *context);
+// From a link-time address to the end of its segment; failed if no segment has it.
+struct cursor code_module_bytes(const struct code_module *module, uint64_t link_address);
+// The same, for executable segments only.
+struct cursor code_module_code(const struct code_module *module, uint64_t link_address);

@@ -1,0 +1,332 @@
+#include "unwind/walk.h"
+
+#include "unwind/analysis.h"
+#include "unwind/expression.h"
+
+// Signal frames and stack switches may lead to a lower address; a loop of them must end.
+enum {
+    MAX_DESCENTS = 256
+};
+
+// Marks the cache's key for a recipe that analysis gave where the CFI proved wrong.
+#define SECOND_OPINION (UINT64_C(1) << (FRAME_ADDRESS_BITS - 1))
+
+#define BIT(number) (UINT32_C(1) << (number))
+
+struct frame {
+    struct registers registers;
+    bool interrupted; // pc is the next instruction, not a return address
+};
+
+struct walk {
+    struct walker *walker;
+    struct frame frame;
+    const struct code_module *module; // the last one met
+    uint64_t *next, *limit;           // in the caller's array
+    unsigned descents;
+    bool tracks_all; // the other callee-saved registers too, not only fp
+    bool lacked_register;
+    enum stack_end end;
+};
+
+static uint64_t code_address(const struct frame *frame)
+{
+    return frame->registers.values[REGISTER_PC] - !frame->interrupted;
+}
+
+static inline const struct code_module *module_at(struct walk *walk, uint64_t address)
+{
+    const struct code_module *module = walk->module;
+    if (module && address - module->start < module->size)
+        return module;
+    module = walk->walker->find_module(walk->walker, address);
+    if (module)
+        walk->module = module;
+    return module;
+}
+
+static bool stop(struct walk *walk, enum stack_end end)
+{
+    walk->end = end;
+    return false;
+}
+
+// Takes all the simple, cached steps that follow. Most of a sample's time is spent here.
+static void take_simple_steps(struct walk *walk)
+{
+    struct registers *registers = &walk->frame.registers;
+    struct stack_memory *memory = &walk->walker->memory;
+    struct recipe_cache *cache = walk->walker->cache;
+    uint64_t address = code_address(&walk->frame), previous = 0, key = 0;
+    uint64_t sp = registers->values[REGISTER_SP], fp = registers->values[REGISTER_FP];
+    uint64_t *next = walk->next;
+    const struct recipe *recipe = NULL;
+
+    while (next < walk->limit) {
+        if (address != previous || !recipe) { // recursion repeats an address
+            const struct code_module *module = module_at(walk, address);
+            if (!module)
+                break;
+            key = frame_make(module->space, address - module->bias);
+            recipe = recipe_cache_find(cache, key);
+            if (!recipe || recipe->kind != RECIPE_SIMPLE)
+                break;
+        }
+        uint64_t cfa = (recipe->base == REGISTER_SP ? sp : fp) + (uint64_t)(int64_t)recipe->offset;
+        const struct saved *saved_fp = &recipe->saved[PRESERVED_FP];
+        uint64_t pc, caller_fp = fp;
+        if (cfa <= sp || !stack_memory_read(memory, cfa - WORD_SIZE, &pc) ||
+            (saved_fp->how == SAVED_AT_CFA &&
+             !stack_memory_read(memory, cfa + (uint64_t)(int64_t)saved_fp->offset, &caller_fp)) ||
+            !module_at(walk, pc - 1))
+            break;
+        *next++ = key;
+        previous = address;
+        address = pc - 1;
+        sp = cfa;
+        fp = caller_fp;
+    }
+    if (next == walk->next)
+        return;
+    walk->next = next;
+    walk->frame.interrupted = false;
+    registers->values[REGISTER_PC] = address + 1;
+    registers->values[REGISTER_SP] = sp;
+    registers->values[REGISTER_FP] = fp;
+    registers->known = BIT(REGISTER_PC) | BIT(REGISTER_SP) | BIT(REGISTER_FP);
+}
+
+static bool read_register(struct walk *walk, unsigned number, uint64_t *value)
+{
+    *value = walk->frame.registers.values[number];
+    return walk->frame.registers.known & BIT(number);
+}
+
+static bool lack_register(struct walk *walk)
+{
+    walk->lacked_register = true;
+    return stop(walk, STACK_NO_RULE);
+}
+
+static bool restore_saved(struct walk *walk, struct saved saved, unsigned number, uint64_t cfa,
+                          uint64_t *value)
+{
+    uint64_t base = cfa;
+    if (saved.how == SAVED_SAME || saved.how == SAVED_IN_REGISTER)
+        return read_register(walk, saved.how == SAVED_SAME ? number : saved.base, value);
+    if (saved.how == SAVED_LOST ||
+        (saved.how == SAVED_AT_REGISTER && !read_register(walk, saved.base, &base)))
+        return false;
+    return stack_memory_read(&walk->walker->memory, base + (uint64_t)(int64_t)saved.offset, value);
+}
+
+static bool apply_recipe(struct walk *walk, const struct recipe *recipe, struct frame *caller)
+{
+    uint64_t cfa;
+    if (!read_register(walk, recipe->base, &cfa))
+        return lack_register(walk);
+    cfa += (uint64_t)(int64_t)recipe->offset;
+    if (recipe->indirect && !stack_memory_read(&walk->walker->memory, cfa, &cfa))
+        return stop(walk, STACK_BAD_MEMORY);
+    cfa += (uint64_t)(int64_t)recipe->addend;
+    *caller = (struct frame){.registers = {.values[REGISTER_SP] = cfa, .known = BIT(REGISTER_SP)}};
+    for (int i = 0; i < PRESERVED_COUNT; i++) {
+        unsigned number = preserved_registers[i];
+        if (restore_saved(walk, recipe->saved[i], number, cfa, &caller->registers.values[number]))
+            caller->registers.known |= BIT(number);
+    }
+    return caller->registers.known & BIT(REGISTER_PC) || stop(walk, STACK_BAD_MEMORY);
+}
+
+// `cfa` is NULL for the rule of the CFA itself.
+static bool evaluate_rule(struct walk *walk, const struct cfi_rule *rule, unsigned number,
+                          const uint64_t *cfa, uint64_t *value)
+{
+    struct stack_memory *memory = &walk->walker->memory;
+    switch (rule->how) {
+    case CFI_SAME:
+        return read_register(walk, number, value);
+    case CFI_IN_REGISTER:
+        if (!read_register(walk, rule->base, value))
+            return false;
+        *value += (uint64_t)rule->offset;
+        return true;
+    case CFI_AT_OFFSET:
+    case CFI_IS_OFFSET:
+        *value = (cfa ? *cfa : 0) + (uint64_t)rule->offset;
+        return rule->how == CFI_IS_OFFSET || stack_memory_read(memory, *value, value);
+    case CFI_AT_EXPRESSION:
+    case CFI_IS_EXPRESSION:
+        return expression_evaluate(cfi_expression(rule), cfa, &walk->frame.registers, memory,
+                                   value) &&
+               (rule->how == CFI_IS_EXPRESSION || stack_memory_read(memory, *value, value));
+    default:
+        return false;
+    }
+}
+
+static bool interpret_cfi(struct walk *walk, const struct code_module *module, struct frame *caller)
+{
+    uint64_t link_address = code_address(&walk->frame) - module->bias, cfa;
+    struct fde fde;
+    struct cfi_row row;
+    if (!eh_frame_find(module, link_address, &fde) || !cfi_row_at(&fde, link_address, &row))
+        return stop(walk, STACK_NO_RULE);
+    if (!evaluate_rule(walk, &row.cfa, REGISTER_SP, NULL, &cfa))
+        return lack_register(walk);
+    if (row.registers[REGISTER_SP].how == CFI_SAME)
+        row.registers[REGISTER_SP] = (struct cfi_rule){.how = CFI_IS_OFFSET};
+    *caller = (struct frame){.interrupted = fde.signal_frame};
+    for (unsigned number = 0; number < REGISTER_COUNT; number++)
+        if (evaluate_rule(walk, &row.registers[number], number, &cfa,
+                          &caller->registers.values[number]))
+            caller->registers.known |= BIT(number);
+    if (fde.signal_frame)
+        walk->next[-1] = frame_make(FRAME_SIGNAL, 0);
+    uint32_t needed = BIT(REGISTER_PC) | BIT(REGISTER_SP);
+    return (caller->registers.known & needed) == needed || stop(walk, STACK_BAD_MEMORY);
+}
+
+// The check on a caller that was guessed, by analysis or by the frame pointer.
+static bool is_plausible(struct walk *walk, const struct frame *caller, bool allow_unknown_code)
+{
+    uint64_t pc = caller->registers.values[REGISTER_PC];
+    if (caller->registers.values[REGISTER_SP] < walk->frame.registers.values[REGISTER_SP])
+        return false;
+    const struct code_module *module = module_at(walk, pc - 1);
+    return module ? analysis_is_return_address(module, pc - module->bias)
+                  : allow_unknown_code && pc;
+}
+
+static bool follow_frame_pointer(struct walk *walk, bool in_unknown_code, struct frame *caller)
+{
+    static const struct recipe chain = {
+        .base = REGISTER_FP,
+        .offset = 2 * WORD_SIZE,
+        .saved = {[PRESERVED_PC] = {.how = SAVED_AT_CFA, .offset = -WORD_SIZE},
+                  [PRESERVED_FP] = {.how = SAVED_AT_CFA, .offset = -2 * WORD_SIZE},
+                  [PRESERVED_FP + 1 ... PRESERVED_COUNT - 1] = {.how = SAVED_LOST}}};
+    uint64_t fp, sp = walk->frame.registers.values[REGISTER_SP], top;
+    // Reading the top first puts the window on this frame's stack, where fp must lie too.
+    struct stack_memory *memory = &walk->walker->memory;
+    enum {
+        NEARBY = 1 << 20
+    };
+    return read_register(walk, REGISTER_FP, &fp) && fp >= sp && fp % WORD_SIZE == 0 &&
+           stack_memory_read(memory, sp, &top) &&
+           (stack_memory_holds(memory, fp) || fp - sp < NEARBY) &&
+           apply_recipe(walk, &chain, caller) && is_plausible(walk, caller, in_unknown_code);
+}
+
+static const struct recipe *find_recipe(struct walk *walk, const struct code_module *module,
+                                        uint64_t opinion, struct recipe *fresh)
+{
+    uint64_t link_address = code_address(&walk->frame) - module->bias;
+    uint64_t key = frame_make(module->space, link_address | opinion);
+    const struct recipe *cached = recipe_cache_find(walk->walker->cache, key);
+    if (cached)
+        return cached;
+    struct fde fde;
+    *fresh = (struct recipe){.kind = RECIPE_NONE};
+    if (!opinion && eh_frame_find(module, link_address, &fde))
+        recipe_from_cfi(fresh, &fde, link_address);
+    if (fresh->kind == RECIPE_NONE && walk->walker->decoder)
+        analysis_derive(walk->walker->decoder, module, link_address + !walk->frame.interrupted,
+                        fresh);
+    recipe_cache_add(walk->walker->cache, key, fresh);
+    return fresh;
+}
+
+static bool apply_inferred(struct walk *walk, const struct recipe *recipe, struct frame *caller)
+{
+    return recipe->kind != RECIPE_NONE && apply_recipe(walk, recipe, caller) &&
+           is_plausible(walk, caller, false);
+}
+
+static bool is_at_first_frame(const struct walk *walk)
+{
+    uint64_t sp = walk->frame.registers.values[REGISTER_SP];
+    return sp >= walk->walker->first_frame_low && sp <= walk->walker->first_frame_high;
+}
+
+static bool find_caller_in(struct walk *walk, const struct code_module *module,
+                           struct frame *caller)
+{
+    if (walk->walker->first_frame_exact && is_at_first_frame(walk))
+        return stop(walk, STACK_COMPLETE);
+    struct recipe fresh;
+    const struct recipe *recipe = find_recipe(walk, module, 0, &fresh);
+    if (recipe->kind == RECIPE_OUTERMOST)
+        return stop(walk, is_at_first_frame(walk) ? STACK_COMPLETE : STACK_OTHER_STACK);
+    if (recipe->kind == RECIPE_NONE || recipe->inferred) {
+        if (apply_inferred(walk, recipe, caller))
+            return true;
+        if (walk->lacked_register && !walk->tracks_all)
+            return false;
+        return follow_frame_pointer(walk, false, caller) || stop(walk, STACK_NO_RULE);
+    }
+
+    bool found = recipe->kind == RECIPE_INTERPRET ? interpret_cfi(walk, module, caller)
+                                                  : apply_recipe(walk, recipe, caller);
+    if (found ? caller->interrupted || module_at(walk, code_address(caller)) != NULL
+              : walk->lacked_register && !walk->tracks_all)
+        return found;
+    // Either generated code called this, or the CFI is wrong, as it is wherever assembly pushes
+    // without saying so. The instructions can tell which.
+    struct frame second;
+    enum stack_end end = walk->end;
+    if (apply_inferred(walk, find_recipe(walk, module, SECOND_OPINION, &fresh), &second)) {
+        *caller = second;
+        return true;
+    }
+    if (!found)
+        return stop(walk, end);
+    return caller->registers.values[REGISTER_PC] || stop(walk, STACK_OTHER_STACK);
+}
+
+// Stores one frame of any kind and moves to its caller. False when the walk is over.
+static bool take_careful_step(struct walk *walk)
+{
+    if (walk->next == walk->limit)
+        return stop(walk, STACK_TOO_DEEP);
+    uint64_t address = code_address(&walk->frame);
+    const struct code_module *module = module_at(walk, address);
+    struct frame caller;
+    if (module) {
+        *walk->next++ = frame_make(module->space, address - module->bias);
+        if (!find_caller_in(walk, module, &caller))
+            return false;
+    } else {
+        *walk->next++ = frame_make(FRAME_UNKNOWN, address);
+        if (!follow_frame_pointer(walk, true, &caller))
+            return stop(walk, STACK_UNKNOWN_CODE);
+    }
+    if (caller.registers.values[REGISTER_SP] <= walk->frame.registers.values[REGISTER_SP] &&
+        ++walk->descents > MAX_DESCENTS)
+        return stop(walk, STACK_NO_PROGRESS);
+    walk->frame = caller;
+    return true;
+}
+
+enum stack_end walk_stack(struct walker *walker, const struct registers *interrupted,
+                          uint64_t *frames, size_t capacity, size_t *count)
+{
+    // Simple steps follow only sp and fp. In the rare walk that turns out to need another
+    // register, the second round takes every step with care.
+    for (bool tracks_all = false;; tracks_all = true) {
+        struct walk walk = {.walker = walker,
+                            .frame = {.registers = *interrupted, .interrupted = true},
+                            .next = frames,
+                            .limit = frames + capacity,
+                            .tracks_all = tracks_all};
+        do {
+            walk.lacked_register = false;
+            if (!tracks_all && walk.frame.registers.known & BIT(REGISTER_FP))
+                take_simple_steps(&walk);
+        } while (take_careful_step(&walk));
+        if (tracks_all || !walk.lacked_register) {
+            *count = (size_t)(walk.next - frames);
+            return walk.end;
+        }
+    }
+}

@@ -1,0 +1,24 @@
+// Walks a stack. Signal-safe: it neither locks, allocates nor recurses, and checks every read.
+#pragma once
+
+#include "unwind/recipe_cache.h"
+#include "unwind/stack_memory.h"
+
+struct decoder;
+
+struct walker {
+    struct stack_memory memory;
+    // The module whose code holds a run-time address, or NULL. It must stay valid for the walk.
+    const struct code_module *(*find_module)(struct walker *walker, uint64_t address);
+    struct recipe_cache *cache;
+    const struct decoder *decoder; // NULL turns instruction analysis off
+    // The stack pointer of the thread's first frame lies in this range.
+    uint64_t first_frame_low, first_frame_high;
+    // Whether no other frame does. Then a first frame needs no CFI; the loader's has none.
+    bool first_frame_exact;
+};
+
+// Stores the frames, innermost first, and their number. A caller's frame holds an address inside
+// its call instruction. Gives STACK_TOO_DEEP when `capacity` is reached.
+enum stack_end walk_stack(struct walker *walker, const struct registers *interrupted,
+                          uint64_t *frames, size_t capacity, size_t *count);

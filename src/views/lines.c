@@ -1,0 +1,52 @@
+#include "views/view.h"
+
+// Each site's key is the first site with the same function, file and line.
+static uint32_t *find_keys(const struct profile *profile)
+{
+    SCOPED(map) files = {0};
+    SCOPED(map) lines = {0};
+    uint32_t *keys = NEW_ARRAY(uint32_t, profile->sites.count);
+    for (uint32_t i = 0; i < profile->sites.count; i++) {
+        const struct site *site = &profile->sites.items[i];
+        uint64_t file = map_intern_string(&files, site->source.file ? site->source.file : "", i);
+        keys[i] = map_intern(&lines, site->function, file << 32 | site->source.line, i);
+    }
+    return keys;
+}
+
+static struct error *build(const struct view_context *context)
+{
+    const struct profile *profile = context->profile;
+    struct table *table = context->table;
+    SCOPED_FREE uint32_t *keys = find_keys(profile);
+    SCOPED(calltree) tree = calltree_by_key(profile, keys);
+    SCOPED(weights) sums = calltree_sum(&tree, NULL, profile->sites.count);
+
+    view_add_source_columns(table, false);
+    view_add_function_columns(table);
+    table->columns.items[table->columns.count - 1].optional = true;
+    struct metric_columns metric = view_add_metric_columns(context);
+    uint64_t in_code = 0, without_line = 0;
+    for (uint32_t key = 0; key < profile->sites.count; key++) {
+        if (!weights_any(&sums, key))
+            continue;
+        const struct site *site = &profile->sites.items[key];
+        view_add_source_cells(table, site->source);
+        view_add_function_cells(context, site->function);
+        view_add_metric_cells(table, &sums, key);
+        uint64_t self =
+            key < SPECIAL_SITES ? 0 : sums.self[key * sums.metric_count + context->metric];
+        in_code += self;
+        without_line += site->source.file ? 0 : self;
+    }
+    if (without_line > in_code / 4)
+        *VECTOR_ADD(&table->warnings) =
+            arena_format(&table->arena,
+                         "%.0f%% of the time is in code without line information; compile with -g, "
+                         "or install its debug package",
+                         100.0 * (double)without_line / (double)in_code);
+    table_sort(table, metric.self);
+    return NULL;
+}
+
+const struct view view_lines = {"lines", "time on each source line", NAMING_LINES, build};

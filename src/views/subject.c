@@ -1,0 +1,83 @@
+#include "views/subject.h"
+
+#include "base/choices.h"
+#include "base/text.h"
+
+enum {
+    MAX_LISTED = 8
+};
+
+enum match {
+    MATCH_EXACT,
+    MATCH_WITHOUT_ARGUMENTS,
+    MATCH_PART
+};
+
+static bool matches(const char *name, const char *wanted, enum match how)
+{
+    if (how == MATCH_EXACT)
+        return strcmp(name, wanted) == 0;
+    if (how == MATCH_WITHOUT_ARGUMENTS)
+        return string_starts_with(name, wanted) && name[strlen(wanted)] == '(';
+    return strstr(name, wanted) != NULL;
+}
+
+static void choose_hottest(const struct view_context *context, const struct weights *sums,
+                           bool *chosen)
+{
+    uint64_t most = 0;
+    uint32_t hottest = NONE;
+    for (uint32_t function = SPECIAL_SITES; function < context->profile->functions.count;
+         function++) {
+        uint64_t self = sums->self[function * sums->metric_count + context->metric];
+        if (self > most) {
+            most = self;
+            hottest = function;
+        }
+    }
+    if (hottest != NONE)
+        chosen[hottest] = true;
+}
+
+static struct error *none_matches(const struct view_context *context, const struct weights *sums)
+{
+    SCOPED(choices) names = {0};
+    for (uint32_t function = 0; function < context->profile->functions.count; function++)
+        if (weights_any(sums, function))
+            choices_add(&names, context->profile->functions.items[function].name);
+    const char *nearest = choices_nearest(&names, context->query->function);
+    if (nearest)
+        return error_failure("no sampled function matches '%s'; did you mean '%s'?",
+                             context->query->function, nearest);
+    return error_failure("no sampled function matches '%s'; it may be inlined, and 'sonde report "
+                         "functions' lists those there are",
+                         context->query->function);
+}
+
+struct error *subject_choose(const struct view_context *context, const struct weights *sums,
+                             bool *chosen)
+{
+    const char *wanted = context->query->function;
+    if (!wanted) {
+        choose_hottest(context, sums, chosen);
+        return NULL;
+    }
+    for (enum match how = MATCH_EXACT; how <= MATCH_PART; how++) {
+        SCOPED(map) names = {0};
+        SCOPED(text) listed = {0};
+        for (uint32_t function = 0; function < context->profile->functions.count; function++) {
+            const char *name = context->profile->functions.items[function].name;
+            chosen[function] = weights_any(sums, function) && matches(name, wanted, how);
+            if (chosen[function] && map_intern_string(&names, name, function) == function &&
+                names.count <= MAX_LISTED)
+                text_format(&listed, "%s'%s'", listed.length ? ", " : "", name);
+        }
+        if (names.count > 1)
+            return error_usage("%zu functions match '%s': %s%s; give more of the name", names.count,
+                               wanted, text_string(&listed),
+                               names.count > MAX_LISTED ? ", ..." : "");
+        if (names.count)
+            return NULL;
+    }
+    return none_matches(context, sums);
+}

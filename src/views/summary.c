@@ -1,0 +1,104 @@
+#include <math.h>
+#include <sys/wait.h>
+#include <time.h>
+
+#include "base/sys.h"
+#include "base/text.h"
+#include "views/view.h"
+
+static void add(struct table *table, const char *name, struct value value)
+{
+    table_add(table, value_text(name));
+    table_add(table, value);
+}
+
+static const char *describe_samplers(struct table *table, uint64_t samplers)
+{
+    SCOPED(text) names = {0};
+    for (int kind = SAMPLER_SIGTRAP; kind < SAMPLER_KINDS; kind++)
+        if (samplers >> kind & 1)
+            text_format(&names, "%s%s", names.length ? "+" : "", sampler_names[kind]);
+    return names.length ? arena_string(&table->arena, names.chars) : NULL;
+}
+
+static const char *describe_time(struct table *table, uint64_t since_1970)
+{
+    char text[32];
+    time_t seconds = (time_t)(since_1970 / NS_PER_SECOND);
+    struct tm parts;
+    if (!since_1970 || !gmtime_r(&seconds, &parts) ||
+        !strftime(text, sizeof text, "%FT%TZ", &parts))
+        return NULL;
+    return arena_string(&table->arena, text);
+}
+
+static void add_run(struct table *table, const struct profile *profile)
+{
+    const struct run_facts *facts = &profile->facts;
+    add(table, "command", value_text(facts->command));
+    add(table, "host", value_text(facts->host));
+    add(table, "started", value_text(describe_time(table, facts->started)));
+    add(table, "finished", value_number(VALUE_BOOLEAN, facts->finished));
+    add(table, "exit_status",
+        facts->finished ? value_integer(WEXITSTATUS(facts->wait_status)) : value_text(NULL));
+    add(table, "signal", value_if_known(VALUE_INTEGER, WTERMSIG(facts->wait_status)));
+    add(table, "processes", value_integer(profile->processes.count));
+    add(table, "threads", value_integer(profile->threads.count));
+    add(table, "ranks", value_integer(0));
+    add(table, "unmeasured_programs", value_integer(facts->unmeasured));
+}
+
+static void add_times(struct table *table, const struct profile *profile)
+{
+    const struct run_facts *facts = &profile->facts;
+    add(table, "wall", value_number(VALUE_TIME, facts->wall));
+    VECTOR_EACH (metric, &profile->metrics)
+        add(table, metric->name,
+            value_number(VALUE_TIME,
+                         profile_total(profile, (uint32_t)(metric - profile->metrics.items))));
+    add(table, "sonde_cpu", value_number(VALUE_TIME, profile_special_total(profile, SITE_SONDE)));
+    add(table, "unsampled_cpu",
+        value_number(VALUE_TIME, profile_special_total(profile, SITE_UNSAMPLED)));
+    add(table, "estimated_cpu", value_number(VALUE_TIME, facts->estimated));
+    add(table, "rusage_cpu",
+        value_number(facts->ended ? VALUE_TIME : VALUE_NULL, facts->kernels_account));
+}
+
+static void add_sampling(struct table *table, const struct profile *profile)
+{
+    static const char *const partial_names[STACK_ENDS] = {
+        [STACK_UNKNOWN_CODE] = "partial_unknown_code", [STACK_NO_RULE] = "partial_no_rule",
+        [STACK_BAD_MEMORY] = "partial_bad_memory",     [STACK_NO_PROGRESS] = "partial_no_progress",
+        [STACK_OTHER_STACK] = "partial_other_stack",   [STACK_TOO_DEEP] = "partial_too_deep"};
+    const struct run_facts *facts = &profile->facts;
+    double samples = (double)facts->samples,
+           cpu = (double)profile_total(profile, METRIC_CPU) / NS_PER_SECOND;
+    add(table, "sampler", value_text(describe_samplers(table, facts->samplers)));
+    add(table, "requested_rate", value_if_known(VALUE_INTEGER, facts->requested_rate));
+    add(table, "rate",
+        value_if_known(VALUE_INTEGER, cpu > 0 ? (uint64_t)(samples / cpu + 0.5) : 0));
+    add(table, "samples", value_integer(facts->samples));
+    add(table, "lost_samples", value_integer(facts->lost));
+    add(table, "skipped_samples", value_integer(facts->skipped));
+    // Half the 95% interval of a share of one half, which is the widest.
+    add(table, "share_error",
+        facts->samples ? (struct value){VALUE_SHARE, .share = 0.98 / sqrt(samples)}
+                       : value_text(NULL));
+    add(table, "complete_stacks", value_share(facts->stack_ends[STACK_COMPLETE], facts->samples));
+    for (int end = STACK_COMPLETE + 1; end < STACK_ENDS; end++)
+        if (facts->stack_ends[end])
+            add(table, partial_names[end], value_share(facts->stack_ends[end], facts->samples));
+}
+
+static struct error *build(const struct view_context *context)
+{
+    table_add_column(context->table, "name", COLUMN_PLAIN);
+    table_add_column(context->table, "value", COLUMN_PLAIN);
+    add_run(context->table, context->profile);
+    add_times(context->table, context->profile);
+    add_sampling(context->table, context->profile);
+    return NULL;
+}
+
+const struct view view_summary = {
+    "summary", "what ran, for how long, and how far to trust the data", NAMING_NONE, build};

@@ -1,0 +1,98 @@
+// A typed table: what every view makes, and every renderer reads.
+#pragma once
+
+#include <stdbool.h>
+
+#include "base/arena.h"
+#include "base/error.h"
+#include "base/vector.h"
+
+enum value_type {
+    VALUE_NULL, // not known
+    VALUE_TEXT,
+    VALUE_INTEGER,
+    VALUE_TIME, // nanoseconds
+    VALUE_SHARE,
+    VALUE_BOOLEAN,
+};
+
+struct value {
+    enum value_type type;
+    union {
+        const char *text;
+        uint64_t integer; // also a time or a boolean
+        double share;
+    };
+};
+
+// Tells how to sort a column, and how text may shorten it.
+enum column_kind {
+    COLUMN_PLAIN,
+    COLUMN_FUNCTION,
+    COLUMN_PATH,
+    COLUMN_COUNT,  // sorts largest first
+    COLUMN_METRIC, // the same, and text adds its share of `whole`
+};
+
+struct column {
+    const char *name;
+    enum column_kind kind;
+    uint64_t whole;
+    bool optional; // text leaves it out unless asked
+};
+
+#define NO_COLUMN SIZE_MAX
+
+// Strings are borrowed from the profile, or live in `arena`.
+struct table {
+    const char *view;
+    struct arena arena;
+    VECTOR(struct column) columns;
+    VECTOR(struct value) cells; // row by row
+    VECTOR(size_t) shown;       // the columns to render, in order
+    size_t depth_column;        // if there is one, the rows are a tree in pre-order
+    size_t weight_column;       // if there is one, a limit keeps the heaviest rows, not the first
+    size_t rows_left_out;
+    VECTOR(const char *) warnings;
+};
+
+// NULL gives a null value.
+static inline struct value value_text(const char *text)
+{
+    return (struct value){.type = text ? VALUE_TEXT : VALUE_NULL, .text = text};
+}
+
+static inline struct value value_number(enum value_type type, uint64_t number)
+{
+    return (struct value){.type = type, .integer = number};
+}
+
+static inline struct value value_integer(uint64_t integer)
+{
+    return value_number(VALUE_INTEGER, integer);
+}
+
+// For numbers of which 0 means "not known".
+static inline struct value value_if_known(enum value_type type, uint64_t number)
+{
+    return value_number(number ? type : VALUE_NULL, number);
+}
+
+static inline struct value value_share(uint64_t part, uint64_t whole)
+{
+    return (struct value){.type = whole ? VALUE_SHARE : VALUE_NULL,
+                          .share = whole ? (double)part / (double)whole : 0};
+}
+
+struct table table_create(const char *view);
+// Valid until the next column is added.
+struct column *table_add_column(struct table *table, const char *name, enum column_kind kind);
+// Cells fill the rows from left to right.
+void table_add(struct table *table, struct value value);
+size_t table_rows(const struct table *table);
+const struct value *table_cell(const struct table *table, size_t row, size_t column);
+struct error *table_find_column(const struct table *table, const char *name, size_t *column);
+// Ties go by the metrics, then by the other columns. A tree sorts each node's children.
+void table_sort(struct table *table, size_t column);
+void table_limit(struct table *table, size_t rows);
+void table_drop(struct table *table);

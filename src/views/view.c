@@ -1,0 +1,117 @@
+#include "views/view.h"
+
+#include "base/text.h"
+
+const struct view *const views[] = {&view_summary, &view_functions, &view_modules,
+                                    &view_tree,    &view_callers,   &view_lines,
+                                    &view_threads, &view_processes, NULL};
+
+const struct view *view_find(const char *name)
+{
+    const struct view *const *view = views;
+    while (*view && strcmp((*view)->name, name) != 0)
+        view++;
+    return *view;
+}
+
+struct metric_columns view_add_metric_columns(const struct view_context *context)
+{
+    struct table *table = context->table;
+    size_t self = table->columns.count + 2 * (size_t)context->metric;
+    for (uint32_t metric = 0; metric < context->profile->metrics.count; metric++) {
+        uint64_t whole = profile_total(context->profile, metric);
+        for (int total = 0; total <= 1; total++) {
+            const char *name =
+                arena_format(&table->arena, "%s.%s", context->profile->metrics.items[metric].name,
+                             total ? "total" : "self");
+            struct column *column = table_add_column(table, name, COLUMN_METRIC);
+            column->whole = whole;
+            column->optional = metric != context->metric;
+        }
+    }
+    return (struct metric_columns){self, self + 1};
+}
+
+void view_add_metric_cells(struct table *table, const struct weights *weights, size_t place)
+{
+    for (size_t i = place * weights->metric_count; i < (place + 1) * weights->metric_count; i++) {
+        table_add(table, value_number(VALUE_TIME, weights->self[i]));
+        table_add(table, value_number(VALUE_TIME, weights->total[i]));
+    }
+}
+
+void view_add_function_columns(struct table *table)
+{
+    table_add_column(table, "function", COLUMN_FUNCTION);
+    table_add_column(table, "module", COLUMN_PLAIN);
+}
+
+void view_add_function_cells(const struct view_context *context, uint32_t index)
+{
+    const struct function *function = &context->profile->functions.items[index];
+    table_add(context->table, value_text(function->name));
+    table_add(context->table, value_text(profile_module_name(context->profile, function->module)));
+}
+
+void view_add_source_columns(struct table *table, bool optional)
+{
+    table_add_column(table, "file", COLUMN_PATH)->optional = optional;
+    table_add_column(table, "line", COLUMN_PLAIN)->optional = optional;
+}
+
+void view_add_source_cells(struct table *table, struct source_line source)
+{
+    table_add(table, value_text(source.file));
+    table_add(table, value_if_known(VALUE_INTEGER, source.line));
+}
+
+static struct error *choose_columns(struct table *table, const struct query *query,
+                                    size_t sorted_by)
+{
+    if (query->columns) {
+        SCOPED_FREE char *list = string_copy(query->columns);
+        for (char *rest = list, *name; (name = strsep(&rest, ","));) {
+            name += strspn(name, " ");
+            name[strcspn(name, " ")] = '\0';
+            size_t column;
+            TRY(table_find_column(table, name, &column));
+            VECTOR_EACH (shown, &table->shown)
+                if (*shown == column)
+                    return error_usage("the column '%s' is named twice; name it once", name);
+            *VECTOR_ADD(&table->shown) = column;
+        }
+        return NULL;
+    }
+    // People read the numbers first, and long names are best at the end of a line.
+    for (int metrics = 1; metrics >= 0; metrics--) {
+        for (size_t i = 0; i < table->columns.count; i++) {
+            const struct column *column = &table->columns.items[i];
+            if (query->for_people ? (column->kind == COLUMN_METRIC) == metrics &&
+                                        (!column->optional || i == sorted_by)
+                                  : metrics)
+                *VECTOR_ADD(&table->shown) = i;
+        }
+    }
+    return NULL;
+}
+
+struct error *view_run(const struct view *view, const struct profile *profile,
+                       const struct query *query, struct table *table)
+{
+    *table = table_create(view->name);
+    struct view_context context = {.profile = profile, .query = query, .table = table};
+    TRY(profile_find_metric(profile, query->metric, &context.metric));
+    VECTOR_EACH (warning, &profile->warnings)
+        *VECTOR_ADD(&table->warnings) = *warning;
+    TRY(view->build(&context));
+    size_t sorted_by = NO_COLUMN;
+    if (query->sort) {
+        TRY(table_find_column(table, query->sort, &sorted_by));
+        table_sort(table, sorted_by);
+        if (table->depth_column == NO_COLUMN)
+            table->weight_column = NO_COLUMN;
+    }
+    if (query->limit)
+        table_limit(table, query->limit);
+    return choose_columns(table, query, sorted_by);
+}

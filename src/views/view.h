@@ -1,0 +1,57 @@
+// A view is a function from a profile and a query to a table.
+#pragma once
+
+#include "profile/calltree.h"
+#include "profile/naming.h"
+#include "views/table.h"
+
+// NULL strings ask for the default.
+struct query {
+    const char *metric, *sort, *function;
+    const char *columns; // separated by commas
+    size_t limit;        // 0 for all rows
+    bool bottom_up;
+    bool for_people; // fewer columns, and direct recursion as one row
+};
+
+struct view_context {
+    const struct profile *profile;
+    const struct query *query;
+    uint32_t metric; // the one to sort by
+    struct table *table;
+};
+
+struct view {
+    const char *name, *description;
+    enum naming naming;
+    // Adds the columns and the rows, in their default order.
+    struct error *(*build)(const struct view_context *context);
+};
+
+extern const struct view view_summary, view_functions, view_modules, view_tree, view_callers,
+    view_lines, view_threads, view_processes;
+// Ends with NULL.
+extern const struct view *const views[];
+
+// NULL if there is none of that name.
+const struct view *view_find(const char *name);
+// Fills `table`, which the caller drops whatever the result. The profile must have been named as
+// the view asks, and must outlive the table.
+struct error *view_run(const struct view *view, const struct profile *profile,
+                       const struct query *query, struct table *table);
+
+// For the views themselves.
+
+struct metric_columns {
+    size_t self, total; // of the query's metric
+};
+
+// Adds M.self and M.total for each metric.
+struct metric_columns view_add_metric_columns(const struct view_context *context);
+void view_add_metric_cells(struct table *table, const struct weights *weights, size_t place);
+// Adds the columns `function` and `module`, and then their cells.
+void view_add_function_columns(struct table *table);
+void view_add_function_cells(const struct view_context *context, uint32_t function);
+// The same for `file` and `line`.
+void view_add_source_columns(struct table *table, bool optional);
+void view_add_source_cells(struct table *table, struct source_line source);
