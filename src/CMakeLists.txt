@@ -55,7 +55,11 @@ target_compile_options(sonde-agent PRIVATE -U_FORTIFY_SOURCE -fasynchronous-unwi
 target_link_options(sonde-agent PRIVATE
                     LINKER:-z,now,-z,defs,-z,nodelete,--gc-sections,-Bsymbolic-functions)
 target_link_libraries(sonde-agent PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+# A sample starts with cold caches, so it pays to have the handler's code in one piece.
+include(CheckIPOSupported)
+check_ipo_supported(RESULT can_optimize_at_link_time)
 set_target_properties(sonde-agent PROPERTIES
+    INTERPROCEDURAL_OPTIMIZATION ${can_optimize_at_link_time}
     C_VISIBILITY_PRESET hidden
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${SONDE_AGENT_DIRECTORY})
 

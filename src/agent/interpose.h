@@ -40,5 +40,11 @@ void *interpose_next(enum interposed which);
 #define REAL(name) ((__typeof__(name) *)interpose_next(INTERPOSED_##name))
 
 // Exports a wrapper of this file under another of libc's names for the same function.
-#define ALSO_NAMED(wrapper, name) \
-    __asm__(".globl " #name "\n.type " #name ", %function\n.set " #name ", " #wrapper)
+#if __has_attribute(copy)
+#define ATTRIBUTES_OF(function) __attribute__((copy(function)))
+#else
+#define ATTRIBUTES_OF(function)
+#endif
+#define ALSO_NAMED(wrapper, name)                                                 \
+    EXPORT ATTRIBUTES_OF(wrapper) __typeof__(wrapper) alias_##name __asm__(#name) \
+        __attribute__((alias(#wrapper)))

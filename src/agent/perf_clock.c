@@ -79,6 +79,14 @@ struct perf_periods perf_clock_drain(struct perf_clock *clock)
     return periods;
 }
 
+uint64_t perf_clock_waiting(const struct perf_clock *clock)
+{
+    if (!clock->ring)
+        return 0;
+    uint64_t head = __atomic_load_n(&clock->ring->data_head, __ATOMIC_RELAXED);
+    return (head - clock->ring->data_tail) / sizeof(struct perf_event_header);
+}
+
 void perf_clock_close(struct perf_clock *clock)
 {
     sys_unmap(clock->ring, MAPPING_SIZE);

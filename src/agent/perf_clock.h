@@ -22,6 +22,8 @@ struct perf_periods {
 int perf_clock_open(struct perf_clock *clock, enum sampler_kind kind, bool with_kernel,
                     uint64_t period);
 struct perf_periods perf_clock_drain(struct perf_clock *clock);
+// How many periods have ended since the last drain, roughly.
+uint64_t perf_clock_waiting(const struct perf_clock *clock);
 void perf_clock_close(struct perf_clock *clock);
 // Whether any perf clock of this process sent the signal.
 bool perf_clock_sent(const siginfo_t *info);

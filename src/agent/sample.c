@@ -10,7 +10,7 @@ enum {
     PROGRAM_PARTS = 9,
     MAX_ALLOWANCE = 2 * NS_PER_MS, // enough for a cold start, when modules are found
     // The wall clock is cheap but counts time in which the thread was preempted. Past the first
-    // bound the next handler uses the CPU clock; until then, the second caps the error.
+    // bound the next handler uses the CPU clock; until then, the second limits the error.
     SLOW_HANDLER = 30 * NS_PER_US,
     MAX_WALL_TIME = 250 * NS_PER_US,
     READING_INTERVAL = 250 * NS_PER_MS,
@@ -105,8 +105,11 @@ static void handle(struct thread *thread, bool timer_rang, const ucontext_t *con
     }
     bool restarted = sampler_vary(&thread->sampler);
 
-    uint64_t spent = cpu_before ? cpu_time_of_thread(0) - cpu_before
-                                : MIN(recording_now() - time, MAX_WALL_TIME);
+    uint64_t spent = cpu_before ? cpu_time_of_thread(0) - cpu_before : recording_now() - time;
+    if (!cpu_before && spent > MAX_WALL_TIME) { // believed only as far as the perf clock ran too
+        uint64_t ran = perf_clock_waiting(&thread->sampler.clock) * thread->sampler.period;
+        spent = MIN(spent, MAX(ran, MAX_WALL_TIME));
+    }
     if (taken)
         pacing->was_slow = spent > SLOW_HANDLER;
     thread_count(&thread->own_cpu, spent);

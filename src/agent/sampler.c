@@ -122,6 +122,10 @@ static uint64_t collect_periods(struct sampler *sampler, uint64_t own_time, uint
         return 0;
     sampler->periods_left -= (uint32_t)MIN(count, sampler->periods_left);
     sampler->accounted += count * sampler->period;
+    // If the first period ended in the kernel and was dropped, the companion stands for it.
+    if (sampler->shortfall && !sampler->with_kernel &&
+        cpu_time_of_thread(0) > sampler->accounted + sampler->period / 2 + MIN_PERIOD)
+        sampler->shortfall = 0;
     uint64_t missed = 0;
     if (periods.overflowed) {
         uint64_t now = cpu_time_of_thread(0);

@@ -64,7 +64,9 @@ static uint64_t obscurity(const struct symbol *symbol)
 {
     const char *version = strchr(symbol->name, '@');
     bool is_obsolete = version && version[1] != '@';
-    return (uint64_t)!symbol->size << 40 | (uint64_t)(symbol->binding == STB_LOCAL) << 36 |
+    bool is_internal_alias = strncmp(symbol->name, "__GI_", strlen("__GI_")) == 0; // glibc's
+    return (uint64_t)!symbol->size << 40 | (uint64_t)is_internal_alias << 38 |
+           (uint64_t)(symbol->binding == STB_LOCAL) << 36 |
            MIN(strspn(symbol->name, "_"), 7) << 32 | (uint64_t)is_obsolete << 28 |
            strcspn(symbol->name, "@");
 }

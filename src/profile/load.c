@@ -257,7 +257,7 @@ static void warn_of_quality(struct profile *profile)
     else if (facts->samples < FEW_SAMPLES)
         profile_warn(profile,
                      "only %" PRIu64 " sample%s: the run was too short for shares to be more than "
-                                     "rough; give the program more work, or raise -F",
+                     "rough; give the program more work, or raise -F",
                      facts->samples, string_plural(facts->samples));
     else if (partial > facts->samples / 20)
         profile_warn(profile,
@@ -273,7 +273,7 @@ static void warn_of_quality(struct profile *profile)
     if (facts->skipped > facts->samples / 10 && facts->samples >= FEW_SAMPLES)
         profile_warn(profile,
                      "%" PRIu64 " samples were skipped to keep Sonde under a tenth of a thread's "
-                                "time; totals are right, but rest on fewer samples",
+                     "time; totals are right, but rest on fewer samples",
                      facts->skipped);
     if (unsampled > MAX(cpu / 10, NOTABLE_CPU))
         profile_warn(profile,

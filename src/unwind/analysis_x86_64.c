@@ -10,9 +10,9 @@
 #include "unwind/symbolic.h"
 
 enum {
-    MAX_INSTRUCTIONS = 50000, // for each method
-    MAX_PENDING = 20,
-    VISITED_SLOTS = 1024,
+    MAX_INSTRUCTIONS = 50000, // for each search
+    MAX_PENDING = 40,
+    VISITED_SLOTS = 2048,
     STACK_ALIGNMENT = 16,
     ENTRY_ALIGNMENT = 16,
     MAX_ENTRY_DISTANCE = 32 * 1024,
@@ -32,13 +32,15 @@ enum stop {
     STOP_DEAD_END,
     STOP_MISALIGNED,
     STOP_RETURN,
-    STOP_PERHAPS_RETURN, // an indirect jump, which may be a tail call
+    STOP_PERHAPS_RETURN, // an indirect jump, or a return after an unaligned call
 };
 
 struct search {
     const struct decoder *decoder;
     const struct code_module *module;
     unsigned budget;
+    bool jumps_stay;
+    bool earlier_first; // which way to try first at a branch
     unsigned pending_top, pending_count, visited_count;
     struct path path;
     struct path pending[MAX_PENDING]; // a ring: when it is full, the oldest branch is given up
@@ -127,7 +129,7 @@ static enum stop follow_jump(struct search *search, const struct instruction *in
     if (instruction_slot(instruction, &target))
         return leave(&search->path, STOP_RETURN);
     // A jump table's cases share the jump's frame, and one of them usually comes next.
-    if (search->path.table_load_age || indexes_by(&instruction->info, 3))
+    if (search->jumps_stay || search->path.table_load_age || indexes_by(&instruction->info, 3))
         return jump(search, instruction->next);
     return leave(&search->path, STOP_PERHAPS_RETURN);
 }
@@ -147,8 +149,8 @@ static enum stop step(struct search *search)
 
     uint64_t target;
     switch (instruction.info.meta.category) {
-    case ZYDIS_CATEGORY_RET:
-        return leave(path, STOP_RETURN);
+    case ZYDIS_CATEGORY_RET: // GCC leaves the stack unaligned for a leaf that it can see
+        return alignment_agrees(path, WORD_SIZE) ? STOP_RETURN : STOP_PERHAPS_RETURN;
     case ZYDIS_CATEGORY_UNCOND_BR:
         if (instruction.info.mnemonic == ZYDIS_MNEMONIC_JMP)
             return follow_jump(search, &instruction);
@@ -156,9 +158,9 @@ static enum stop step(struct search *search)
     case ZYDIS_CATEGORY_COND_BR:
         if (!instruction_target(&instruction, &target))
             break;
-        // The later address first: it skips loops, which in numerical kernels are long.
-        postpone(search, target < instruction.next ? target : instruction.next);
-        return jump(search, target < instruction.next ? instruction.next : target);
+        bool taken_first = (target < instruction.next) == search->earlier_first;
+        postpone(search, taken_first ? instruction.next : target);
+        return jump(search, taken_first ? target : instruction.next);
     case ZYDIS_CATEGORY_CALL:
         if (!alignment_agrees(path, 0))
             return STOP_MISALIGNED;
@@ -328,15 +330,21 @@ static bool looks_like_entry(const struct search *search, uint64_t address)
 }
 
 void analysis_derive(const struct decoder *decoder, const struct code_module *module,
-                     uint64_t link_address, struct recipe *recipe)
+                     uint64_t link_address, bool jumps_stay, struct recipe *recipe)
 {
     struct search search;
+    search.jumps_stay = jumps_stay;
     search.decoder = decoder;
     search.module = module;
-    search.budget = MAX_INSTRUCTIONS;
     *recipe = (struct recipe){.kind = RECIPE_NONE};
-    if (follow_to_return(&search, link_address, recipe))
-        return;
+    // Going forward skips loops, which in numerical kernels are long. But in a large compiled
+    // function it leads into rare code, and the search can lose the way out.
+    for (int round = 0; round < 2; round++) {
+        search.budget = MAX_INSTRUCTIONS;
+        search.earlier_first = round;
+        if (follow_to_return(&search, link_address, recipe))
+            return;
+    }
     search.budget = MAX_INSTRUCTIONS;
     for (uint64_t entry = (link_address - 1) & -(uint64_t)ENTRY_ALIGNMENT;
          link_address - entry < MAX_ENTRY_DISTANCE && search.budget &&

@@ -18,11 +18,18 @@ static inline bool stack_memory_holds(const struct stack_memory *memory, uint64_
     return offset < memory->size && offset + sizeof(uint64_t) <= memory->size;
 }
 
+// The window must hold it.
+static inline uint64_t stack_memory_word(const struct stack_memory *memory, uint64_t address)
+{
+    uint64_t word;
+    memcpy(&word, (const void *)(uintptr_t)(address + memory->displacement), sizeof word);
+    return word;
+}
+
 static inline bool stack_memory_read(struct stack_memory *memory, uint64_t address, uint64_t *word)
 {
-    if (__builtin_expect(!stack_memory_holds(memory, address), 0) &&
-        !(memory->reach && memory->reach(memory, address)))
+    if (!stack_memory_holds(memory, address) && !(memory->reach && memory->reach(memory, address)))
         return false;
-    memcpy(word, (const void *)(uintptr_t)(address + memory->displacement), sizeof *word);
+    *word = stack_memory_word(memory, address);
     return true;
 }

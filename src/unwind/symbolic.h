@@ -8,7 +8,7 @@
 enum {
     TERM_UNKNOWN = 255,
     TERM_MAX_LOADS = 2,
-    SYMBOLIC_MAX_STORES = 16,
+    SYMBOLIC_MAX_STORES = 12,
 };
 
 // What register `base` held at the start, plus offsets[0]; then, for each load, the word stored

@@ -76,8 +76,6 @@ struct term symbolic_load(const struct symbolic *state, struct term address)
 // Whether a value can matter to a walk: a stack address, or a register that a caller expects back.
 static bool is_worth_keeping(struct term value)
 {
-    if (value.base == TERM_UNKNOWN)
-        return false;
     if (value.base == REGISTER_SP || value.base == DWARF_R10) // r10 holds a realigning CFA
         return !value.loads;
     for (int i = 0; i < PRESERVED_COUNT; i++)
@@ -89,8 +87,12 @@ static bool is_worth_keeping(struct term value)
 static void store(struct symbolic *state, struct term address, struct term value, bool pushed)
 {
     int index = find_store(state, address);
-    if (index < 0 && address.base != TERM_UNKNOWN && state->store_count < SYMBOLIC_MAX_STORES &&
-        (is_worth_keeping(value) || (pushed && value.base != TERM_UNKNOWN)))
+    // Any register may hold an old stack pointer, but the likely values must always find room.
+    int room = pushed || is_worth_keeping(value) ? SYMBOLIC_MAX_STORES
+               : value.loads                     ? 0
+                                                 : SYMBOLIC_MAX_STORES / 4;
+    if (index < 0 && address.base != TERM_UNKNOWN && value.base != TERM_UNKNOWN &&
+        state->store_count < room)
         index = state->store_count++;
     if (index >= 0) {
         state->stores[index].address = address;
@@ -205,6 +207,11 @@ void symbolic_execute(struct symbolic *state, const struct decoder *decoder,
                       const struct instruction *instruction)
 {
     const ZydisDecodedInstruction *info = &instruction->info;
+    // Most of a kernel is these, and operands take as long to decode as the rest. The few that
+    // write a general register cannot spoil one that a correct function still needs to return.
+    if (info->encoding != ZYDIS_INSTRUCTION_ENCODING_LEGACY ||
+        info->meta.category == ZYDIS_CATEGORY_SSE || info->meta.category == ZYDIS_CATEGORY_PREFETCH)
+        return;
     ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
     if (!ZYAN_SUCCESS(decoder->decode_operands(&decoder->state, &instruction->context, info,
                                                operands, info->operand_count)) ||

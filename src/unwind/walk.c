@@ -8,7 +8,8 @@ enum {
     MAX_DESCENTS = 256
 };
 
-// Marks the cache's key for a recipe that analysis gave where the CFI proved wrong.
+// Marks the cache's key for the recipe to try where the first led nowhere: analysis instead of
+// CFI, and with the other guess about indirect jumps.
 #define SECOND_OPINION (UINT64_C(1) << (FRAME_ADDRESS_BITS - 1))
 
 #define BIT(number) (UINT32_C(1) << (number))
@@ -51,40 +52,43 @@ static bool stop(struct walk *walk, enum stack_end end)
     return false;
 }
 
-// Takes all the simple, cached steps that follow. Most of a sample's time is spent here.
+// Takes all the simple, cached steps that follow within the window. Most of a sample's time is
+// spent here, so whatever the loop reads more than once is a local.
 static void take_simple_steps(struct walk *walk)
 {
     struct registers *registers = &walk->frame.registers;
-    struct stack_memory *memory = &walk->walker->memory;
+    const struct stack_memory window = walk->walker->memory;
     struct recipe_cache *cache = walk->walker->cache;
-    uint64_t address = code_address(&walk->frame), previous = 0, key = 0;
+    uint64_t address = code_address(&walk->frame);
     uint64_t sp = registers->values[REGISTER_SP], fp = registers->values[REGISTER_FP];
-    uint64_t *next = walk->next;
-    const struct recipe *recipe = NULL;
+    uint64_t *next = walk->next, *limit = walk->limit;
 
-    while (next < walk->limit) {
-        if (address != previous || !recipe) { // recursion repeats an address
-            const struct code_module *module = module_at(walk, address);
-            if (!module)
-                break;
-            key = frame_make(module->space, address - module->bias);
-            recipe = recipe_cache_find(cache, key);
-            if (!recipe || recipe->kind != RECIPE_SIMPLE)
-                break;
-        }
-        uint64_t cfa = (recipe->base == REGISTER_SP ? sp : fp) + (uint64_t)(int64_t)recipe->offset;
-        const struct saved *saved_fp = &recipe->saved[PRESERVED_FP];
-        uint64_t pc, caller_fp = fp;
-        if (cfa <= sp || !stack_memory_read(memory, cfa - WORD_SIZE, &pc) ||
-            (saved_fp->how == SAVED_AT_CFA &&
-             !stack_memory_read(memory, cfa + (uint64_t)(int64_t)saved_fp->offset, &caller_fp)) ||
-            !module_at(walk, pc - 1))
+    for (const struct code_module *module = module_at(walk, address); module && next < limit;) {
+        uint64_t key = frame_make(module->space, address - module->bias);
+        const struct recipe *recipe = recipe_cache_find(cache, key);
+        if (!recipe || recipe->kind != RECIPE_SIMPLE)
             break;
-        *next++ = key;
-        previous = address;
-        address = pc - 1;
-        sp = cfa;
-        fp = caller_fp;
+        bool from_sp = recipe->base == REGISTER_SP;
+        bool restores_fp = recipe->saved[PRESERVED_FP].how == SAVED_AT_CFA;
+        int64_t offset = recipe->offset, fp_offset = recipe->saved[PRESERVED_FP].offset;
+        uint64_t callee = address;
+        do { // recursion repeats an address, and so its recipe
+            uint64_t cfa = (from_sp ? sp : fp) + (uint64_t)offset;
+            if (cfa <= sp || !stack_memory_holds(&window, cfa - WORD_SIZE) ||
+                (restores_fp && !stack_memory_holds(&window, cfa + (uint64_t)fp_offset))) {
+                module = NULL;
+                break;
+            }
+            uint64_t caller = stack_memory_word(&window, cfa - WORD_SIZE) - 1;
+            if (caller != callee && caller - module->start >= module->size &&
+                !(module = module_at(walk, caller)))
+                break;
+            *next++ = key;
+            address = caller;
+            sp = cfa;
+            if (restores_fp)
+                fp = stack_memory_word(&window, cfa + (uint64_t)fp_offset);
+        } while (address == callee && next < limit);
     }
     if (next == walk->next)
         return;
@@ -117,6 +121,10 @@ static bool restore_saved(struct walk *walk, struct saved saved, unsigned number
     if (saved.how == SAVED_LOST ||
         (saved.how == SAVED_AT_REGISTER && !read_register(walk, saved.base, &base)))
         return false;
+    // In a realigning function's last instructions GCC still says that fp is saved where it points,
+    // when it is the caller's again and points above the frame.
+    if (saved.how == SAVED_AT_REGISTER && saved.base == number && base >= cfa)
+        return read_register(walk, number, value);
     return stack_memory_read(&walk->walker->memory, base + (uint64_t)(int64_t)saved.offset, value);
 }
 
@@ -232,7 +240,7 @@ static const struct recipe *find_recipe(struct walk *walk, const struct code_mod
         recipe_from_cfi(fresh, &fde, link_address);
     if (fresh->kind == RECIPE_NONE && walk->walker->decoder)
         analysis_derive(walk->walker->decoder, module, link_address + !walk->frame.interrupted,
-                        fresh);
+                        opinion, fresh);
     recipe_cache_add(walk->walker->cache, key, fresh);
     return fresh;
 }
@@ -263,7 +271,8 @@ static bool find_caller_in(struct walk *walk, const struct code_module *module,
             return true;
         if (walk->lacked_register && !walk->tracks_all)
             return false;
-        return follow_frame_pointer(walk, false, caller) || stop(walk, STACK_NO_RULE);
+        return apply_inferred(walk, find_recipe(walk, module, SECOND_OPINION, &fresh), caller) ||
+               follow_frame_pointer(walk, false, caller) || stop(walk, STACK_NO_RULE);
     }
 
     bool found = recipe->kind == RECIPE_INTERPRET ? interpret_cfi(walk, module, caller)

@@ -1,0 +1,67 @@
+import os
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from harness import BUILD, PROGRAMS, Sonde, need
+
+COMPILERS = {".c": "gcc", ".cpp": "g++", ".f90": "gfortran"}
+
+
+@pytest.fixture(scope="session")
+def shared_directory():
+    """Unlike pytest's own, an ordinary user can enter it."""
+    os.umask(0o022)
+    path = Path(tempfile.mkdtemp(prefix="sonde-tests-"))
+    path.chmod(0o755)
+    yield path
+    shutil.rmtree(path)
+
+
+@pytest.fixture(scope="session")
+def prefix(shared_directory):
+    """An installed tree that was moved afterwards."""
+    subprocess.run(["cmake", "--install", BUILD, "--prefix", shared_directory / "staged"],
+                   check=True, stdout=subprocess.DEVNULL)
+    return (shared_directory / "staged").rename(shared_directory / "installed")
+
+
+@pytest.fixture(scope="session")
+def build(shared_directory):
+    """Compiles one of tests/programs, once for each set of flags."""
+    built = {}
+
+    def compile_program(source, *flags, compiler=None, name=None):
+        key = (source, flags, compiler, name)
+        if key not in built:
+            directory = Path(tempfile.mkdtemp(dir=shared_directory))
+            directory.chmod(0o755)
+            output = directory / (name or Path(source).stem)
+            tool = need(compiler or COMPILERS[Path(source).suffix])
+            defines = ["-D_GNU_SOURCE"] if source.endswith(".c") else []
+            subprocess.run([tool, "-O2", "-g", "-pthread", *defines, PROGRAMS / source, *flags,
+                            "-o", output], check=True, cwd=directory)
+            built[key] = output
+        return built[key]
+
+    return compile_program
+
+
+def make_sonde(prefix, shared_directory, build):
+    directory = Path(tempfile.mkdtemp(dir=shared_directory))
+    directory.chmod(0o777)
+    return Sonde(prefix, directory, build)
+
+
+@pytest.fixture
+def sonde(prefix, shared_directory, build):
+    return make_sonde(prefix, shared_directory, build)
+
+
+@pytest.fixture(scope="session")
+def stacks_run(prefix, shared_directory, build):
+    """One recording for the tests that only read."""
+    return make_sonde(prefix, shared_directory, build).record(build("stacks.c"), "30000000")

@@ -1,0 +1,58 @@
+/* For programs that check that they were left unharmed, in one of several modes. */
+#pragma once
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "burn.h"
+
+#define CHECK(condition)                                                                       \
+    do {                                                                                       \
+        if (!(condition)) {                                                                    \
+            fprintf(stderr, "%s:%d: %s is false (errno %d)\n", __FILE__, __LINE__, #condition, \
+                    errno);                                                                    \
+            exit(1);                                                                           \
+        }                                                                                      \
+    } while (0)
+
+static inline __attribute__((always_inline)) void spend(double seconds)
+{
+    for (double end = cpu_seconds() + seconds; cpu_seconds() < end;)
+        burn(20000);
+}
+
+/* Every mode calls this, so that a test can tell that the program was still measured. */
+NOINLINE void work(void)
+{
+    double start = cpu_seconds();
+    spend(0.15);
+    printf("truth work %.4f\n", cpu_seconds() - start);
+    fflush(stdout);
+}
+
+struct mode {
+    const char *name;
+    void (*run)(void);
+};
+
+static char *self;
+
+#define MODE(function)      \
+    {                       \
+#function, function \
+    }
+#define MODES(...)                                                               \
+    int main(int argc, char **argv)                                              \
+    {                                                                            \
+        const struct mode modes[] = {MODE(work), __VA_ARGS__};                   \
+        self = argv[0];                                                          \
+        for (size_t i = 0; argc == 2 && i < sizeof modes / sizeof *modes; i++) { \
+            if (strcmp(argv[1], modes[i].name) == 0) {                           \
+                modes[i].run();                                                  \
+                return 0;                                                        \
+            }                                                                    \
+        }                                                                        \
+        return 2;                                                                \
+    }

@@ -1,0 +1,29 @@
+/* The same number of steps at the bottom of a shallow and of a deep stack. */
+#include "burn.h"
+
+NOINLINE static void descend(int depth)
+{
+    if (depth)
+        descend(depth - 1);
+    else
+        burn(150000000);
+    KEEP_FRAME();
+}
+
+NOINLINE void shallow(void)
+{
+    descend(2);
+    KEEP_FRAME();
+}
+NOINLINE void deep(void)
+{
+    descend(30000);
+    KEEP_FRAME();
+}
+
+int main(void)
+{
+    shallow();
+    deep();
+    return 0;
+}

@@ -1,0 +1,31 @@
+/* A library whose function is named by -DNAME, so that builds differ in nothing else. With
+ * -DAT_LOAD it does its work in a constructor. */
+#include <stdio.h>
+
+#include "burn.h"
+
+#ifndef NAME
+#define NAME plugin
+#endif
+#define TEXT(name) #name
+#define TEXT_OF(name) TEXT(name)
+
+NOINLINE static void NAME(long steps)
+{
+    double start = cpu_seconds();
+    burn(steps);
+    printf("truth " TEXT_OF(NAME) " %.4f\n", cpu_seconds() - start);
+}
+
+void run(long steps)
+{
+    NAME(steps);
+    KEEP_FRAME();
+}
+
+#ifdef AT_LOAD
+__attribute__((constructor)) static void at_load(void)
+{
+    run(100000000);
+}
+#endif

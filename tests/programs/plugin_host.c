@@ -1,0 +1,19 @@
+/* Loads, runs and unloads each library in turn. Usage: plugin_host LIBRARY... */
+#include <dlfcn.h>
+#include <stdio.h>
+
+int main(int argc, char **argv)
+{
+    for (int i = 1; i < argc; i++) {
+        void *library = dlopen(argv[i], RTLD_NOW);
+        if (!library) {
+            fprintf(stderr, "%s\n", dlerror());
+            return 1;
+        }
+        void (*run)(long) = dlsym(library, "run");
+        printf("address %p\n", (void *)run);
+        run(60000000);
+        dlclose(library);
+    }
+    return 0;
+}

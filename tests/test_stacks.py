@@ -1,0 +1,120 @@
+"""Stacks are whole, and lead to the right callers."""
+import os
+import shutil
+
+import pytest
+
+from harness import PROGRAMS, SETUPS, need
+
+
+@pytest.mark.parametrize("setup", SETUPS)
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_seven_hard_stacks(sonde, build, compiler, setup):
+    run = sonde.record(build("stacks.c", compiler=compiler), "80000000", setup=setup)
+    assert len(run.truth) == 7
+    for function, seconds in run.truth.items():
+        assert run.total(function) == run.about(seconds), function
+    assert run.summary["complete_stacks"] >= 0.995
+    assert run.total("main") >= 0.995 * (run.total("_start") + run.total("<partial>"))
+    assert run.summary["sampler"] == setup.split("-")[1].replace("auto", "timer")
+
+
+@pytest.mark.parametrize("flags", [["-O0"], ["-no-pie"], ["-fno-asynchronous-unwind-tables"],
+                                   ["-mstackrealign", "-fno-plt", "-Wl,-z,now"]], ids=" ".join)
+def test_other_ways_to_build(sonde, build, flags):
+    run = sonde.record(build("stacks.c", *flags), "20000000")
+    for function, seconds in run.truth.items():
+        assert run.total(function) == run.about(seconds), function
+    assert run.summary["complete_stacks"] >= 0.995
+
+
+def test_exact_stacks(stacks_run):
+    below_main = {stack[stack.index("main") + 1:] for stack in stacks_run.stacks() if "main" in stack}
+    assert ("via_deep_recursion", *["recurse"] * 2001, "leaf") in below_main
+    assert ("via_bare_assembly", "bare_kernel") in below_main
+    assert any(stack[:1] + stack[-3:] == ("via_signal_handler", "<signal handler>", "on_signal", "leaf")
+               for stack in below_main)
+
+
+def test_compiler(sonde):
+    shutil.copy(PROGRAMS / "heavy_compile.cpp", sonde.directory)
+    run = sonde.record(need("g++"), "-O2", "-c", "heavy_compile.cpp")
+    assert (sonde.directory / "heavy_compile.o").exists()
+    assert [row["name"] for row in run.rows("processes")] == ["g++", "cc1plus", "as"]
+    assert run.summary["complete_stacks"] >= 0.999
+    assert run.size / run.summary["samples"] <= 64
+    assert run.summary["cpu"] == pytest.approx(run.summary["rusage_cpu"], rel=0.03)
+
+
+@pytest.mark.parametrize("command", [
+    "seq 1500000 | gzip", "seq 400000 | xz -T2 -1", "seq 1000000 | sort -R",
+    "perl -e '$h{$_} = 1 for 1..700000'", "bash -c 'for ((i = 0; i < 200000; i++)); do :; done'"])
+def test_stripped_programs(sonde, command):
+    run = sonde.record("sh", "-c", command + " >/dev/null", setup="user-auto", rate=4000)
+    assert run.summary["complete_stacks"] >= 0.995
+
+
+def test_blas_kernels_without_unwind_tables(sonde, build):
+    if "libopenblas.so" not in os.popen("/sbin/ldconfig -p").read():
+        pytest.skip("OpenBLAS is not installed; scripts/deps installs it")
+    run = sonde.record(build("dgemm.c", "-lopenblas"), env={"OPENBLAS_NUM_THREADS": "2"})
+    assert run.summary["complete_stacks"] >= 0.995
+    assert "dgemm_kernel" in run.rows("functions")[0]["function"]
+    assert run.total("main") > 0.25 * run.summary["cpu"]
+
+
+def test_a_hundred_thousand_frames(sonde, build):
+    run = sonde.record(build("resources.c"), "very_deep")
+    assert run.summary["complete_stacks"] == 1
+    assert max(map(len, run.stacks())) > 100000
+    assert run.total("descend") <= run.summary["cpu"]
+    assert max(row["depth"] for row in run.rows("tree")) > 100000
+    for view in (["tree"], ["tree", "--bottom-up"], ["callers"], ["lines"]):
+        assert "work" in run.text(*view)
+
+
+def test_a_stack_that_ends_elsewhere_is_partial(sonde, build):
+    run = sonde.record(build("resources.c"), "coroutine")
+    assert {stack[0] for stack in run.stacks() if "work" in stack} == {"<partial>"}
+    assert run.summary["complete_stacks"] < 0.1
+    assert "partial" in run.warnings
+
+
+def test_wrong_unwind_tables_get_a_second_opinion(sonde, build):
+    run = sonde.record(build("resources.c"), "false_tables")
+    assert {stack[-2] for stack in run.stacks() if stack[-1] == "liar"} == {"false_tables"}
+
+
+def test_without_the_decoder_only_analysis_is_lost(sonde, build, prefix):
+    copy = shutil.copytree(prefix, sonde.directory / "tree")
+    (copy / "lib/sonde/libsonde-zydis.so").unlink()
+    sonde.path = copy / "bin/sonde"
+    run = sonde.record(build("stacks.c"), "30000000")
+    assert run.total("via_plain") == run.about(run.truth["via_plain"])
+    assert run.total("<partial>") == run.about(run.truth["via_bare_assembly"])
+    assert "decoder" in run.warnings
+
+
+@pytest.mark.parametrize("link", [[], ["-Wl,--build-id=none"]], ids=["build ID", "no build ID"])
+def test_a_library_loaded_in_anothers_place(sonde, build, link):
+    first, second = (build("plugin.c", "-shared", "-fPIC", f"-DNAME={name}", *link, name=f"{name}.so")
+                     for name in ("aaa", "bbb"))
+    run = sonde.record(build("plugin_host.c"), first, second, first)
+    assert len({line for line in run.done.stdout.splitlines() if line.startswith("address")}) == 1
+    for name, seconds in run.truth.items():
+        assert run.total(name) == run.about(seconds)
+        assert [row["module"] for row in run.named(name)] == [f"{name}.so"]
+    assert run.summary["complete_stacks"] >= 0.99
+
+
+def test_a_plugin_is_found_through_the_programs_runpath(sonde, build):
+    library = build("plugin.c", "-shared", "-fPIC", name="libplugin.so")
+    run = sonde.record(build("plugin_host.c", f"-Wl,-rpath,{library.parent}"), "libplugin.so")
+    assert run.total("plugin") == run.about(run.truth["plugin"])
+
+
+def test_a_librarys_constructor_is_measured(sonde, build):
+    library = build("plugin.c", "-shared", "-fPIC", "-DAT_LOAD", name="libearly.so")
+    run = sonde.record(build("plugin_host.c", "-Wl,--no-as-needed", str(library)))
+    assert run.total("plugin") == run.about(run.truth["plugin"])
+    assert run.summary["complete_stacks"] >= 0.99

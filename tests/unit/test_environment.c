@@ -1,0 +1,59 @@
+#include "agent/environment.h"
+#include "agent/settings.h"
+#include "base/text.h"
+#include "unit.h"
+
+#define AGENT "/p/" AGENT_FILE
+#define SETTINGS SETTINGS_VARIABLE "=ours"
+
+static void assert_prepared(char *const *environment, bool with_agent, const char *expected)
+{
+    const struct injection injection = {AGENT, SETTINGS};
+    SCOPED_FREE char **words = NEW_ARRAY(char *, environment_words(environment, &injection));
+    SCOPED(text) joined = {0};
+    for (char **entry = environment_prepare(words, environment, &injection, with_agent); *entry;
+         entry++)
+        text_add_listed(&joined, *entry);
+    assert_string_equal(text_string(&joined), expected);
+}
+
+TEST(the_agent_goes_last_and_once)
+{
+    assert_prepared(NULL, true, "LD_PRELOAD=" AGENT ", " SETTINGS);
+    assert_prepared((char *[]){"LD_PRELOAD=a.so b.so", "A=1", NULL}, true,
+                    "A=1, LD_PRELOAD=a.so b.so:" AGENT ", " SETTINGS);
+    assert_prepared((char *[]){SETTINGS_VARIABLE "=inner", "LD_PRELOAD=" AGENT, NULL}, true,
+                    SETTINGS_VARIABLE "=inner, LD_PRELOAD=" AGENT);
+}
+
+TEST(taking_it_out_leaves_the_users_own)
+{
+    assert_prepared((char *[]){"LD_PRELOAD=" AGENT, SETTINGS, "A=1", NULL}, false, "A=1");
+    assert_prepared((char *[]){"LD_PRELOAD=" AGENT ":a.so b.so", NULL}, false,
+                    "LD_PRELOAD=a.so b.so");
+    assert_prepared((char *[]){"LD_PRELOAD=", "LD_PRELOAD_X=1", NULL}, false,
+                    "LD_PRELOAD=, LD_PRELOAD_X=1");
+}
+
+TEST(settings_survive_any_characters_and_no_cut)
+{
+    struct settings written = {.rate = 997,
+                               .sampler = SAMPLER_TIMER,
+                               .job = "j",
+                               .only = "a:1|\n",
+                               .experiment = "/a b:3:"},
+                    read;
+    char text[SETTINGS_MAX_TEXT], *value = text + sizeof SETTINGS_VARIABLE;
+    settings_format(&written, text);
+    assert_true(settings_parse(&read, value));
+    assert_int_equal(read.sampler, SAMPLER_TIMER);
+    assert_string_equal(read.only, written.only);
+    assert_string_equal(read.experiment, written.experiment);
+    for (size_t length = strlen(value); length--;) {
+        SCOPED_FREE char *cut = strndup(value, length);
+        assert_false(settings_parse(&read, cut));
+    }
+}
+
+RUN_TESTS(CASE(the_agent_goes_last_and_once), CASE(taking_it_out_leaves_the_users_own),
+          CASE(settings_survive_any_characters_and_no_cut))
