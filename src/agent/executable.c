@@ -17,6 +17,7 @@ enum {
     MAX_SEGMENTS = 32,
     MAX_DYNAMIC_ENTRIES = 4096,
     MAX_HASH_CHAIN = 256,
+    MAX_IMPORTS = 16384,
 };
 
 static const char *const sanitizer_libraries[] = {
@@ -132,6 +133,25 @@ static bool exports(const struct elf_file *file, const char *name)
     return false;
 }
 
+// GCC's static runtimes export none of those, but import weak hooks. Imports precede the symbols
+// that the hash table holds.
+static bool imports_sanitizer_hook(const struct elf_file *file)
+{
+    static const char prefix[] = "__sanitizer_";
+    uint32_t imports = file->hash_table ? read_word(file->fd, file->hash_table + 4) : 0;
+    for (uint64_t index = 1; index < imports && index < MAX_IMPORTS; index++) {
+        Elf64_Sym symbol;
+        char name[sizeof prefix];
+        read_at(file->fd, file->symbols + index * sizeof symbol, &symbol, sizeof symbol);
+        if (ELF64_ST_BIND(symbol.st_info) != STB_WEAK)
+            continue;
+        read_string(file->fd, file->strings + symbol.st_name, name, sizeof name);
+        if (strcmp(name, prefix) == 0)
+            return true;
+    }
+    return false;
+}
+
 // Calls `test` on the entries of the dynamic section until it gives true.
 static bool any_dynamic_entry(struct elf_file *file, const Elf64_Phdr *dynamic,
                               bool (*test)(struct elf_file *, const Elf64_Dyn *))
@@ -165,6 +185,8 @@ static bool note_table(struct elf_file *file, const Elf64_Dyn *entry)
 static bool needs_sanitizer(struct elf_file *file, const Elf64_Dyn *entry)
 {
     char name[HEAD_SIZE];
+    if (entry->d_tag == DT_PREINIT_ARRAY) // few other programs have one
+        return imports_sanitizer_hook(file);
     if (entry->d_tag != DT_NEEDED)
         return false;
     read_string(file->fd, file->strings + entry->d_un.d_val, name, sizeof name);

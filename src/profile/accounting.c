@@ -6,7 +6,8 @@
 #include "base/map.h"
 
 enum {
-    SHORT_THREAD_GRAINS = 4
+    SHORT_THREAD_GRAINS = 4,
+    MAX_STRETCH_PERCENT = 5
 };
 
 struct balance {
@@ -38,13 +39,15 @@ static bool is_by_ticks(const struct entry *entry)
 }
 
 // Ticks only estimate the time that they stand for, and the clock knows better. A shortfall within
-// two standard errors is theirs.
+// two standard errors is theirs, up to a point: a thread that sleeps in step with the tick can
+// dodge it, and that time belongs elsewhere.
 static void stretch_ticks(struct ledger *ledger, struct balance *balances, uint64_t grain)
 {
     for (size_t i = 0; i < ledger->accounts.count; i++) {
         const struct account *account = &ledger->accounts.items[i];
         struct balance *balance = &balances[i];
         uint64_t noise = (uint64_t)(2 * sqrt((double)balance->by_ticks * (double)ledger->tick));
+        noise = MIN(noise, balance->by_ticks * MAX_STRETCH_PERCENT / 100);
         if (account->may_stretch && account->budget > balance->sampled &&
             account->budget > SHORT_THREAD_GRAINS * grain)
             balance->stretch = MIN(account->budget - balance->sampled, noise);

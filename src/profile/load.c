@@ -259,7 +259,7 @@ static void warn_of_quality(struct profile *profile)
                      "only %" PRIu64 " sample%s: the run was too short for shares to be more than "
                      "rough; give the program more work, or raise -F",
                      facts->samples, string_plural(facts->samples));
-    else if (partial > facts->samples / 20)
+    if (partial > facts->samples / 20 + 1)
         profile_warn(profile,
                      "%.0f%% of the stacks are partial, so callers' totals are too low by what is "
                      "under <partial>; 'sonde report summary' says why",

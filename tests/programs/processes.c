@@ -59,7 +59,7 @@ static void execs(void)
 static void fails_exec(void)
 {
     for (int i = 0; i < 20; i++)
-        CHECK(execlp("no-such-program", "x", NULL) < 0 && errno == ENOENT);
+        CHECK(execlp("./no-such-program", "x", NULL) < 0 && errno == ENOENT);
     work();
 }
 

@@ -48,8 +48,8 @@ TEST(only_ticks_are_stretched_and_only_within_their_noise)
     add_weight(&ledger, 2, WEIGHT_KERNEL_TICKS, UINT64_C(100) * TICK);
     ledger_balance(&ledger);
     assert_int_equal(sum(&ledger, 0, 1), 100000);
-    assert_int_equal(sum(&ledger, 0, 2), 120 * TICK);
-    assert_int_equal(ledger.accounts.items[0].budget, 900000 - 120 * TICK);
+    assert_int_equal(sum(&ledger, 0, 2), 105 * TICK);
+    assert_int_equal(ledger.accounts.items[0].budget, 900000 - 105 * TICK);
 }
 
 TEST(short_threads_share_with_siblings_only)
