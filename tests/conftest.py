@@ -24,8 +24,11 @@ def shared_directory():
 @pytest.fixture(scope="session")
 def prefix(shared_directory):
     """An installed tree that was moved afterwards."""
-    subprocess.run(["cmake", "--install", BUILD, "--prefix", shared_directory / "staged"],
-                   check=True, stdout=subprocess.DEVNULL)
+    subprocess.run(
+        ["cmake", "--install", BUILD, "--prefix", shared_directory / "staged"],
+        check=True,
+        stdout=subprocess.DEVNULL,
+    )
     return (shared_directory / "staged").rename(shared_directory / "installed")
 
 
@@ -42,8 +45,11 @@ def build(shared_directory):
             output = directory / (name or Path(source).stem)
             tool = need(compiler or COMPILERS[Path(source).suffix])
             defines = ["-D_GNU_SOURCE"] if source.endswith(".c") else []
-            subprocess.run([tool, "-O2", "-g", "-pthread", *defines, PROGRAMS / source, *flags,
-                            "-o", output], check=True, cwd=directory)
+            subprocess.run(
+                [tool, "-O2", "-g", "-pthread", *defines, PROGRAMS / source, *flags, "-o", output],
+                check=True,
+                cwd=directory,
+            )
             built[key] = output
         return built[key]
 

@@ -17,7 +17,9 @@ TIMEOUT = 180
 SAMPLERS = ["sigtrap", "perf", "timer"]
 
 # Each sampler as each user, and the choice that is left when perf events are denied.
-SETUPS = [f"{user}-{sampler}" for user in ("root", "user") for sampler in SAMPLERS] + ["denied-auto"]
+SETUPS = [f"{user}-{sampler}" for user in ("root", "user") for sampler in SAMPLERS] + [
+    "denied-auto"
+]
 
 
 def need(tool):
@@ -54,8 +56,15 @@ class Sonde:
             options.update(user=NOBODY, group=NOBODY, extra_groups=[])
         options.setdefault("stdout", subprocess.PIPE)
         return subprocess.run(
-            command, cwd=self.directory, stderr=subprocess.PIPE, timeout=TIMEOUT, encoding="utf-8",
-            errors="surrogateescape", env={**os.environ, **(env or {})}, **options)
+            command,
+            cwd=self.directory,
+            stderr=subprocess.PIPE,
+            timeout=TIMEOUT,
+            encoding="utf-8",
+            errors="surrogateescape",
+            env={**os.environ, **(env or {})},
+            **options,
+        )
 
     def record(self, *command, setup="any-auto", rate=997, options=(), status=0, env=None):
         user, sampler = setup.split("-")
@@ -63,8 +72,19 @@ class Sonde:
             self.require_sampler(user, sampler)
         self.recordings += 1
         name = f"run{self.recordings}.sonde"
-        done = self.run("record", "-o", name, "-F", str(rate), "--sampler", sampler, *options,
-                        *command, user=user, env=env)
+        done = self.run(
+            "record",
+            "-o",
+            name,
+            "-F",
+            str(rate),
+            "--sampler",
+            sampler,
+            *options,
+            *command,
+            user=user,
+            env=env,
+        )
         assert done.returncode == status, done.stderr
         return self.open(name, done)
 

@@ -73,7 +73,11 @@ def scene(sonde, stacks_run):
     (sonde.directory / "folder").mkdir()
     (sonde.directory / "folder/data").write_text("precious")
     (sonde.directory / "text").write_text("precious")
-    for name, content in {"here": b"#!/bin/sh\ntouch ran\n", "junk": b"\1\0\2", "crlf": b"#!/bin/sh\r\n"}.items():
+    for name, content in {
+        "here": b"#!/bin/sh\ntouch ran\n",
+        "junk": b"\1\0\2",
+        "crlf": b"#!/bin/sh\r\n",
+    }.items():
         (sonde.directory / name).write_bytes(content)
         (sonde.directory / name).chmod(0o755)
     return sonde
@@ -96,7 +100,9 @@ def test_an_unwritable_directory(scene):
 @pytest.mark.parametrize("sampler", ["sigtrap", "perf"])
 def test_a_forced_sampler_fails_before_the_program_starts(scene, sampler):
     before = snapshot(scene.directory)
-    assert_one_line(scene.run("record", "--sampler", sampler, "./here", user="denied"), 125, "cannot be used")
+    assert_one_line(
+        scene.run("record", "--sampler", sampler, "./here", user="denied"), 125, "cannot be used"
+    )
     assert snapshot(scene.directory) == before
 
 

@@ -8,12 +8,34 @@ import pytest
 from harness import SETUPS, need
 
 MODES = {
-    "signals.c": ["own_handlers", "ignores_all", "blocks_all", "execs_while_blocked",
-                  "vfork_child_resets", "short_sleeps", "wants_eintr", "keeps_errno",
-                  "small_alternate_stack", "large_alternate_stack"],
-    "processes.c": ["forks", "vforks", "spawns", "uses_shell", "execs", "fails_exec", "execs_often"],
-    "resources.c": ["closes_descriptors", "uses_all_descriptors", "many_threads", "small_stack",
-                    "c11_thread"],
+    "signals.c": [
+        "own_handlers",
+        "ignores_all",
+        "blocks_all",
+        "execs_while_blocked",
+        "vfork_child_resets",
+        "short_sleeps",
+        "wants_eintr",
+        "keeps_errno",
+        "small_alternate_stack",
+        "large_alternate_stack",
+    ],
+    "processes.c": [
+        "forks",
+        "vforks",
+        "spawns",
+        "uses_shell",
+        "execs",
+        "fails_exec",
+        "execs_often",
+    ],
+    "resources.c": [
+        "closes_descriptors",
+        "uses_all_descriptors",
+        "many_threads",
+        "small_stack",
+        "c11_thread",
+    ],
 }
 CASES = [(source, mode) for source, modes in MODES.items() for mode in modes]
 
@@ -32,8 +54,10 @@ def test_unharmed_and_measured(sonde, build, source, mode, setup):
     assert run.summary["complete_stacks"] >= 0.99
 
 
-@pytest.mark.parametrize("mode, processes", [
-    ("forks", 2), ("vforks", 2), ("uses_shell", 2), ("execs", 1), ("execs_often", 1)])
+@pytest.mark.parametrize(
+    "mode, processes",
+    [("forks", 2), ("vforks", 2), ("uses_shell", 2), ("execs", 1), ("execs_often", 1)],
+)
 def test_an_exec_makes_no_new_process(sonde, build, mode, processes):
     run = sonde.record(build("processes.c"), mode)
     assert run.summary["processes"] == run.summary["threads"] == processes
@@ -57,10 +81,19 @@ def test_a_file_system_that_cannot_be_mapped_safely(sonde, build):
     unshare = [need("unshare"), "--map-root-user", "--mount"]
     if subprocess.run([*unshare, "true"]).returncode:
         pytest.skip("user namespaces are not allowed here")
-    script = """mkdir ram && mount -t ramfs none ram && cd ram && "$0" doctor | grep -q periodically &&
-        "$0" record -qo whole "$1" 100 800 && { "$0" record -qo killed "$2" is_killed; cp -r * ..; }"""
-    done = sonde.run(*unshare[1:], "sh", "-c", script, sonde.path, build("short_threads.c"),
-                     build("processes.c"), program=unshare[0])
+    script = """mkdir ram && mount -t ramfs none ram && cd ram &&
+        "$0" doctor | grep -q periodically && "$0" record -qo whole "$1" 100 800 &&
+        { "$0" record -qo killed "$2" is_killed; cp -r * ..; }"""
+    done = sonde.run(
+        *unshare[1:],
+        "sh",
+        "-c",
+        script,
+        sonde.path,
+        build("short_threads.c"),
+        build("processes.c"),
+        program=unshare[0],
+    )
     assert done.returncode == 0, done.stderr
     whole, killed = (sonde.open(name, done) for name in ("whole", "killed"))
     assert whole.summary["threads"] == 201
@@ -127,6 +160,8 @@ def test_sonde_installed_under_an_odd_path(sonde, build, prefix):
 
 
 def test_the_agent_needs_only_libc(prefix):
-    headers = subprocess.check_output(["objdump", "-p", prefix / "lib/sonde/libsonde-agent.so"], text=True)
+    headers = subprocess.check_output(
+        ["objdump", "-p", prefix / "lib/sonde/libsonde-agent.so"], text=True
+    )
     needed = {line.split()[1] for line in headers.splitlines() if "NEEDED" in line}
     assert needed - {"libdl.so.2", "libpthread.so.0"} == {"libc.so.6"}

@@ -24,10 +24,18 @@ def assert_lines_are_right(run):
     assert second["cpu.self"] > first["cpu.self"]
 
 
-@pytest.mark.parametrize("compiler, flags", [
-    ("gcc", []), ("clang", []), ("gcc", ["-gdwarf-4", "-fuse-ld=gold", "-no-pie"]),
-    ("clang", ["-fuse-ld=lld"]), ("gcc", ["-fuse-ld=mold"]),
-    ("gcc", ["-fcf-protection", "-Wl,-z,ibtplt,-z,now"])], ids=str)
+@pytest.mark.parametrize(
+    "compiler, flags",
+    [
+        ("gcc", []),
+        ("clang", []),
+        ("gcc", ["-gdwarf-4", "-fuse-ld=gold", "-no-pie"]),
+        ("clang", ["-fuse-ld=lld"]),
+        ("gcc", ["-fuse-ld=mold"]),
+        ("gcc", ["-fcf-protection", "-Wl,-z,ibtplt,-z,now"]),
+    ],
+    ids=str,
+)
 def test_c_names(sonde, build, compiler, flags):
     for flag in flags:
         if flag.startswith("-fuse-ld="):
@@ -50,10 +58,14 @@ def test_c_names(sonde, build, compiler, flags):
 def test_stripped_code_has_one_row_a_function(sonde, build, flags):
     original = build("stacks.c", "-rdynamic", *flags)
     subprocess.run(["strip", "-o", sonde.directory / "stripped", original], check=True)
-    symbols = (line.split() for line in subprocess.check_output(["nm", original], text=True).splitlines())
+    symbols = (
+        line.split() for line in subprocess.check_output(["nm", original], text=True).splitlines()
+    )
     names = {words[2]: f"stripped+{int(words[0], 16):#x}" for words in symbols if words[1] == "t"}
     run = sonde.record("./stripped", "30000000")
-    nameless = {row["function"] for row in run.rows("functions") if row["function"].startswith("stripped+")}
+    nameless = {
+        row["function"] for row in run.rows("functions") if row["function"].startswith("stripped+")
+    }
     expected = {names[name] for name in ("leaf", "recurse", "on_signal", "slow_compare")}
     assert expected <= nameless <= set(names.values())
     assert run.total(names["slow_compare"]) == run.about(run.truth["via_libc_callback"])
@@ -62,21 +74,34 @@ def test_stripped_code_has_one_row_a_function(sonde, build, flags):
 @pytest.mark.parametrize("link", [[], ["-Wl,--build-id=none"]], ids=["build ID", "no build ID"])
 def test_a_separate_debug_file(sonde, build, link):
     shutil.copy(build("names.c", *TWIN, *link), sonde.directory / "app")
-    subprocess.run("mkdir .debug && objcopy --only-keep-debug --compress-debug-sections app .debug/app.dbg && "
-                   "strip app && objcopy --add-gnu-debuglink=.debug/app.dbg app", shell=True, check=True, cwd=sonde.directory)
+    subprocess.run(
+        "mkdir .debug && objcopy --only-keep-debug --compress-debug-sections app .debug/app.dbg && "
+        "strip app && objcopy --add-gnu-debuglink=.debug/app.dbg app",
+        shell=True,
+        check=True,
+        cwd=sonde.directory,
+    )
     run = sonde.record("./app")
     assert_lines_are_right(run)
     shutil.copy(build("stacks.c"), sonde.directory / ".debug/app.dbg")
-    assert all(row["function"].startswith("app+0x") or "plt" in row["function"]
-               for row in sonde.open(run.name).rows("functions") if row["module"] == "app")
+    assert all(
+        row["function"].startswith("app+0x") or "plt" in row["function"]
+        for row in sonde.open(run.name).rows("functions")
+        if row["module"] == "app"
+    )
 
 
 def test_debug_packages_are_found_by_build_id(stacks_run):
     libc = next(row["path"] for row in stacks_run.rows("modules") if row["module"] == "libc.so.6")
-    digits = re.search(r"Build ID: (\w+)", subprocess.check_output(["readelf", "-n", libc], text=True))[1]
+    digits = re.search(
+        r"Build ID: (\w+)", subprocess.check_output(["readelf", "-n", libc], text=True)
+    )[1]
     if not os.path.exists(f"/usr/lib/debug/.build-id/{digits[:2]}/{digits[2:]}.debug"):
         pytest.skip("libc6-dbg is not installed")
-    assert any(row["function"] == "__libc_start_call_main" and row["line"] for row in stacks_run.rows("lines"))
+    assert any(
+        row["function"] == "__libc_start_call_main" and row["line"]
+        for row in stacks_run.rows("lines")
+    )
 
 
 def test_cpp_names(sonde, build):
@@ -102,10 +127,17 @@ def test_a_changed_binary_never_lends_its_names(sonde, build, link):
     shutil.copy(build("processes.c", *link), program)
     name = sonde.record("./app", "work").name
     assert sonde.open(name).total("work") > 0
-    changes = {"has changed": lambda: shutil.copy(build("signals.c", *link), program),
-               "is gone": program.unlink, "valid ELF": lambda: os.mkfifo(program)}
+    changes = {
+        "has changed": lambda: shutil.copy(build("signals.c", *link), program),
+        "is gone": program.unlink,
+        "valid ELF": lambda: os.mkfifo(program),
+    }
     for message, change in changes.items():
         change()
         run = sonde.open(name)
         assert str(program) in run.warnings and message in run.warnings
-        assert all(row["function"].startswith("app+0x") for row in run.rows("functions") if row["module"] == "app")
+        assert all(
+            row["function"].startswith("app+0x")
+            for row in run.rows("functions")
+            if row["module"] == "app"
+        )

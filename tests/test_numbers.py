@@ -66,11 +66,23 @@ def test_too_high_a_rate_is_lowered_and_said(sonde, build):
 
 def test_lammps_agrees_with_its_own_table(sonde):
     shutil.copy(PROGRAMS / "lammps_melt.in", sonde.directory)
-    run = sonde.record(need("lmp"), "-in", "lammps_melt.in", "-log", "none", env={
-        "OMP_NUM_THREADS": "1", "OMPI_MCA_btl": "self", "OMPI_MCA_oob_tcp_if_include": "lo",
-        "OMPI_MCA_ess_singleton_isolated": "1"})
+    run = sonde.record(
+        need("lmp"),
+        "-in",
+        "lammps_melt.in",
+        "-log",
+        "none",
+        env={
+            "OMP_NUM_THREADS": "1",
+            "OMPI_MCA_btl": "self",
+            "OMPI_MCA_oob_tcp_if_include": "lo",
+            "OMPI_MCA_ess_singleton_isolated": "1",
+        },
+    )
     pair = float(re.search(r"^Pair +\| (\S+)", run.done.stdout, re.M)[1])
     # Its table is in wall time, so on a busy machine its own CPU share converts it.
     on_cpu = float(re.search(r"([\d.]+)% CPU use", run.done.stdout)[1]) / 100
-    assert run.total("LAMMPS_NS::PairLJCut::compute(int, int)") == run.about(pair * on_cpu, rel=0.05)
+    assert run.total("LAMMPS_NS::PairLJCut::compute(int, int)") == run.about(
+        pair * on_cpu, rel=0.05
+    )
     assert run.summary["complete_stacks"] >= 0.995

@@ -8,8 +8,14 @@ from harness import BUILD, TIMEOUT, read_truth
 
 
 def run_oracle(name, *arguments, env=None):
-    done = subprocess.run([BUILD / "tests" / name, *arguments], capture_output=True, text=True,
-                          timeout=TIMEOUT, check=True, env={**os.environ, **(env or {})})
+    done = subprocess.run(
+        [BUILD / "tests" / name, *arguments],
+        capture_output=True,
+        text=True,
+        timeout=TIMEOUT,
+        check=True,
+        env={**os.environ, **(env or {})},
+    )
     return read_truth(done.stdout), done.stderr
 
 

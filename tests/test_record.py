@@ -18,9 +18,12 @@ def test_input_output_and_status_are_the_programs(sonde):
 
 
 def test_it_inherits_the_same_descriptors_and_signals(sonde):
-    script = "trap '' CHLD INT TRAP; exec \"$@\" sh -c 'ls /proc/$$/fd; exec grep -E \"Sig(Blk|Ign)\" /proc/self/status'"
+    script = """trap '' CHLD INT TRAP
+        exec "$@" sh -c 'ls /proc/$$/fd; exec grep -E "Sig(Blk|Ign)" /proc/self/status' """
     bare = sonde.run("-c", script, "-", program="bash")
-    measured = sonde.run("-c", script, "-", sonde.path, "record", "-q", "--only", "nothing", program="bash")
+    measured = sonde.run(
+        "-c", script, "-", sonde.path, "record", "-q", "--only", "nothing", program="bash"
+    )
     assert measured.stdout == bare.stdout and "SigIgn" in bare.stdout
 
 
@@ -35,7 +38,12 @@ def test_experiments_are_numbered_after_the_program(sonde):
     (sonde.directory / "true.4.sonde").write_text("precious")
     for program in ("true", "/bin/true", "false"):
         sonde.run("record", program)
-    assert sorted(os.listdir(sonde.directory)) == ["false.1.sonde", "true.4.sonde", "true.5.sonde", "true.6.sonde"]
+    assert sorted(os.listdir(sonde.directory)) == [
+        "false.1.sonde",
+        "true.4.sonde",
+        "true.5.sonde",
+        "true.6.sonde",
+    ]
 
 
 def test_replacing_keeps_what_the_user_added(sonde):
@@ -47,7 +55,8 @@ def test_replacing_keeps_what_the_user_added(sonde):
 
 
 def test_only(sonde, build):
-    script = f"i=0; while [ $i -lt 100000 ]; do i=$((i+1)); done; {build('signals.c')} work; exec {build('processes.c')} work"
+    script = f"""i=0; while [ $i -lt 100000 ]; do i=$((i+1)); done
+        {build('signals.c')} work; exec {build('processes.c')} work"""
     run = sonde.record("sh", "-c", script, options=["--only", "^proc"])
     assert [row["name"] for row in run.rows("processes")] == ["processes"]
     assert run.summary["cpu"] == run.about(run.truth["work"] / 2)
@@ -70,8 +79,13 @@ def test_a_script_without_an_interpreter_line(sonde):
 
 def start(sonde, script, **options):
     """Starts a recording, and waits until the script has printed a line."""
-    process = subprocess.Popen([sonde.path, "record", "-qo", "live", "sh", "-c", script],
-                               cwd=sonde.directory, stdout=subprocess.PIPE, text=True, **options)
+    process = subprocess.Popen(
+        [sonde.path, "record", "-qo", "live", "sh", "-c", script],
+        cwd=sonde.directory,
+        stdout=subprocess.PIPE,
+        text=True,
+        **options,
+    )
     assert process.stdout.readline() == "ready\n"
     return process
 
@@ -79,8 +93,11 @@ def start(sonde, script, **options):
 @pytest.mark.parametrize("name", ["TERM", "INT", "HUP", "USR1"])
 def test_signals_are_passed_on(sonde, name):
     number = signal.Signals["SIG" + name]
-    process = start(sonde, f"trap 'exit 9' {name}; echo ready; while :; do :; done",
-                    preexec_fn=lambda: signal.signal(number, signal.SIG_DFL))
+    process = start(
+        sonde,
+        f"trap 'exit 9' {name}; echo ready; while :; do :; done",
+        preexec_fn=lambda: signal.signal(number, signal.SIG_DFL),
+    )
     process.send_signal(number)
     assert process.wait(TIMEOUT) == 9
 
@@ -97,8 +114,13 @@ def test_the_program_has_the_terminal(sonde):
         fcntl.ioctl(0, termios.TIOCSCTTY, 0)
 
     ours, theirs = pty.openpty()
-    process = start(sonde, "trap 'echo interrupted' INT; echo ready; read a; read b; test -t 0 && echo $b",
-                    stdin=theirs, start_new_session=True, preexec_fn=take_terminal)
+    process = start(
+        sonde,
+        "trap 'echo interrupted' INT; echo ready; read a; read b; test -t 0 && echo $b",
+        stdin=theirs,
+        start_new_session=True,
+        preexec_fn=take_terminal,
+    )
     os.write(ours, b"\x03")
     assert process.stdout.readline() == "interrupted\n"
     os.write(ours, b"typed\ntyped\n")
@@ -122,7 +144,9 @@ def test_sonde_can_measure_itself(sonde, build):
     assert sonde.open("inner").total("work") > 0.1
 
 
-@pytest.mark.parametrize("user, sampler", [("denied", "timer"), ("killed", "timer"), ("user", None)])
+@pytest.mark.parametrize(
+    "user, sampler", [("denied", "timer"), ("killed", "timer"), ("user", None)]
+)
 def test_doctor_names_the_sampler_that_record_takes(sonde, user, sampler):
     done = sonde.run("doctor", user=user)
     taken = sonde.record("true", setup=f"{user}-auto").summary["sampler"]

@@ -24,7 +24,9 @@ COLUMNS = {
 def test_csv_and_json_hold_the_same_table(stacks_run, view):
     table = stacks_run.table(view)
     assert list(table) == ["view", "columns", "rows", "warnings"] and table["view"] == view
-    assert set(table["columns"]) >= COLUMNS[view] | (set() if view == "summary" else {"cpu.self", "cpu.total"})
+    assert set(table["columns"]) >= COLUMNS[view] | (
+        set() if view == "summary" else {"cpu.self", "cpu.total"}
+    )
     header, *rows = csv.reader(io.StringIO(stacks_run.text(view, "--format", "csv")))
     assert header == table["columns"] and len(rows) == len(table["rows"]) > 0
     for cells, row in zip(rows, table["rows"]):
@@ -32,7 +34,9 @@ def test_csv_and_json_hold_the_same_table(stacks_run, view):
             assert (cell if isinstance(value, str) else json.loads(cell or "null")) == value
 
 
-@pytest.mark.parametrize("view", ["functions", "modules", "tree", "tree --bottom-up", "lines", "threads", "processes"])
+@pytest.mark.parametrize(
+    "view", ["functions", "modules", "tree", "tree --bottom-up", "lines", "threads", "processes"]
+)
 def test_self_times_add_up_to_the_whole(stacks_run, view):
     rows, cpu = stacks_run.rows(*view.split()), stacks_run.summary["cpu"]
     assert sum(row["cpu.self"] for row in rows) == pytest.approx(cpu, abs=1e-6)
@@ -44,7 +48,15 @@ def test_the_summary_has_its_facts(stacks_run):
     assert summary["cpu"] == stacks_run.about(sum(stacks_run.truth.values()))
     assert summary["wall"] >= 0.99 * summary["cpu"]
     assert summary["rate"] == round(summary["samples"] / summary["cpu"])
-    expected = {"lost_samples": 0, "processes": 1, "threads": 1, "ranks": 0, "requested_rate": 997, "finished": True, "exit_status": 0}
+    expected = {
+        "lost_samples": 0,
+        "processes": 1,
+        "threads": 1,
+        "ranks": 0,
+        "requested_rate": 997,
+        "finished": True,
+        "exit_status": 0,
+    }
     assert {name: summary[name] for name in expected} == expected
 
 
@@ -52,34 +64,51 @@ def paths(rows):
     path = []
     for row in rows:
         assert row["depth"] <= len(path), "pre-order"
-        path[row["depth"]:] = [row["function"]]
+        path[row["depth"] :] = [row["function"]]
         yield tuple(path), row
 
 
 def test_the_tree_and_the_folded_stacks_agree(stacks_run):
-    tree = {path: row["cpu.self"] for path, row in paths(stacks_run.rows("tree")) if row["cpu.self"] >= 5e-7}
+    tree = {
+        path: row["cpu.self"]
+        for path, row in paths(stacks_run.rows("tree"))
+        if row["cpu.self"] >= 5e-7
+    }
     assert stacks_run.stacks() == pytest.approx(tree, abs=1e-6)
     main = next(row for row in stacks_run.rows("tree") if row["function"] == "main")
     assert main["kind"] == "call" and main["file"].endswith("/stacks.c") and main["line"] > 80
 
 
 def test_the_bottom_up_tree_leads_to_callers(stacks_run):
-    tree = {path: row for path, row in paths(stacks_run.rows("tree", "--bottom-up")) if len(path) < 4}
-    assert tree["leaf", ]["cpu.total"] == stacks_run.total("leaf", "cpu.self")
-    assert tree["leaf", "via_alloca", "main"]["cpu.total"] == stacks_run.about(stacks_run.truth["via_alloca"])
+    tree = {
+        path: row for path, row in paths(stacks_run.rows("tree", "--bottom-up")) if len(path) < 4
+    }
+    assert tree["leaf",]["cpu.total"] == stacks_run.total("leaf", "cpu.self")
+    assert tree["leaf", "via_alloca", "main"]["cpu.total"] == stacks_run.about(
+        stacks_run.truth["via_alloca"]
+    )
 
 
 def test_callers_count_recursion_once(stacks_run):
-    rows = {(row["relation"], row["function"]): row["cpu.total"] for row in stacks_run.rows("callers", "--function", "recurse")}
+    rows = {
+        (row["relation"], row["function"]): row["cpu.total"]
+        for row in stacks_run.rows("callers", "--function", "recurse")
+    }
     both = stacks_run.truth["via_plain"] + stacks_run.truth["via_deep_recursion"]
     assert rows["caller", "via_plain"] == stacks_run.about(stacks_run.truth["via_plain"])
     for key in (("self", "recurse"), ("caller", "recurse"), ("callee", "leaf")):
         assert rows[key] == stacks_run.about(both)
 
 
-@pytest.mark.parametrize("arguments, subject", [([], "leaf"), (["--function", "big_fr"], "via_big_frame")])
+@pytest.mark.parametrize(
+    "arguments, subject", [([], "leaf"), (["--function", "big_fr"], "via_big_frame")]
+)
 def test_the_subject_of_callers(stacks_run, arguments, subject):
-    assert [row["function"] for row in stacks_run.rows("callers", *arguments) if row["relation"] == "self"] == [subject]
+    assert [
+        row["function"]
+        for row in stacks_run.rows("callers", *arguments)
+        if row["relation"] == "self"
+    ] == [subject]
 
 
 def test_limit_sort_and_columns(stacks_run):
@@ -91,7 +120,9 @@ def test_limit_sort_and_columns(stacks_run):
     totals = [row["cpu.total"] for row in stacks_run.rows("functions", "--sort", "cpu.total")]
     assert totals == sorted(totals, reverse=True)
     limited = [path for path, _ in paths(stacks_run.rows("tree", "--limit", "6"))]
-    assert len(limited) == 6 and set(limited) <= {path for path, _ in paths(stacks_run.rows("tree"))}
+    assert len(limited) == 6 and set(limited) <= {
+        path for path, _ in paths(stacks_run.rows("tree"))
+    }
 
 
 @pytest.mark.parametrize("width", [60, 80, 200])
@@ -105,7 +136,9 @@ def test_text_fits_the_terminal(stacks_run, view, width):
 @pytest.mark.parametrize("no_colour", ["", "1"])
 def test_colour_is_for_terminals(stacks_run, no_colour):
     ours, theirs = pty.openpty()
-    stacks_run.text("functions", "-n", "3", stdout=theirs, env={"TERM": "xterm", "NO_COLOR": no_colour})
+    stacks_run.text(
+        "functions", "-n", "3", stdout=theirs, env={"TERM": "xterm", "NO_COLOR": no_colour}
+    )
     assert (b"\033[" in os.read(ours, 4096)) == (not no_colour)
     os.close(ours)
     os.close(theirs)
@@ -120,7 +153,9 @@ def test_the_overview(stacks_run):
 def test_several_experiments_are_summed(sonde, build):
     first, second = (sonde.record(build("processes.c"), "work") for _ in range(2))
     rows = second.rows("functions", first.name)
-    assert next(row for row in rows if row["function"] == "work")["cpu.total"] == pytest.approx(first.total("work") + second.total("work"))
+    assert next(row for row in rows if row["function"] == "work")["cpu.total"] == pytest.approx(
+        first.total("work") + second.total("work")
+    )
     assert [row["process"] for row in second.rows("processes", first.name)] == [0, 1]
     assert second.name in sonde.run("report").stderr
 

@@ -19,8 +19,16 @@ def test_seven_hard_stacks(sonde, build, compiler, setup):
     assert run.summary["sampler"] == setup.split("-")[1].replace("auto", "timer")
 
 
-@pytest.mark.parametrize("flags", [["-O0"], ["-no-pie"], ["-fno-asynchronous-unwind-tables"],
-                                   ["-mstackrealign", "-fno-plt", "-Wl,-z,now"]], ids=" ".join)
+@pytest.mark.parametrize(
+    "flags",
+    [
+        ["-O0"],
+        ["-no-pie"],
+        ["-fno-asynchronous-unwind-tables"],
+        ["-mstackrealign", "-fno-plt", "-Wl,-z,now"],
+    ],
+    ids=" ".join,
+)
 def test_other_ways_to_build(sonde, build, flags):
     run = sonde.record(build("stacks.c", *flags), "20000000")
     for function, seconds in run.truth.items():
@@ -29,11 +37,15 @@ def test_other_ways_to_build(sonde, build, flags):
 
 
 def test_exact_stacks(stacks_run):
-    below_main = {stack[stack.index("main") + 1:] for stack in stacks_run.stacks() if "main" in stack}
+    below_main = {
+        stack[stack.index("main") + 1 :] for stack in stacks_run.stacks() if "main" in stack
+    }
     assert ("via_deep_recursion", *["recurse"] * 2001, "leaf") in below_main
     assert ("via_bare_assembly", "bare_kernel") in below_main
-    assert any(stack[:1] + stack[-3:] == ("via_signal_handler", "<signal handler>", "on_signal", "leaf")
-               for stack in below_main)
+    assert any(
+        stack[:1] + stack[-3:] == ("via_signal_handler", "<signal handler>", "on_signal", "leaf")
+        for stack in below_main
+    )
 
 
 def test_compiler(sonde):
@@ -46,9 +58,16 @@ def test_compiler(sonde):
     assert run.summary["cpu"] == pytest.approx(run.summary["rusage_cpu"], rel=0.03)
 
 
-@pytest.mark.parametrize("command", [
-    "seq 1500000 | gzip", "seq 400000 | xz -T2 -1", "seq 1000000 | sort -R",
-    "perl -e '$h{$_} = 1 for 1..700000'", "bash -c 'for ((i = 0; i < 200000; i++)); do :; done'"])
+@pytest.mark.parametrize(
+    "command",
+    [
+        "seq 1500000 | gzip",
+        "seq 400000 | xz -T2 -1",
+        "seq 1000000 | sort -R",
+        "perl -e '$h{$_} = 1 for 1..700000'",
+        "bash -c 'for ((i = 0; i < 200000; i++)); do :; done'",
+    ],
+)
 def test_stripped_programs(sonde, command):
     run = sonde.record("sh", "-c", command + " >/dev/null", setup="user-auto", rate=4000)
     assert run.summary["complete_stacks"] >= 0.995
@@ -97,8 +116,10 @@ def test_without_the_decoder_only_analysis_is_lost(sonde, build, prefix):
 
 @pytest.mark.parametrize("link", [[], ["-Wl,--build-id=none"]], ids=["build ID", "no build ID"])
 def test_a_library_loaded_in_anothers_place(sonde, build, link):
-    first, second = (build("plugin.c", "-shared", "-fPIC", f"-DNAME={name}", *link, name=f"{name}.so")
-                     for name in ("aaa", "bbb"))
+    first, second = (
+        build("plugin.c", "-shared", "-fPIC", f"-DNAME={name}", *link, name=f"{name}.so")
+        for name in ("aaa", "bbb")
+    )
     run = sonde.record(build("plugin_host.c"), first, second, first)
     assert len({line for line in run.done.stdout.splitlines() if line.startswith("address")}) == 1
     for name, seconds in run.truth.items():

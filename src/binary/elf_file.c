@@ -71,7 +71,7 @@ bool elf_file_has_section(const struct elf_file *file, const char *name)
 
 bool elf_file_needs(const struct elf_file *file, const char *prefix)
 {
-    GElf_Shdr header;
+    GElf_Shdr header = {0};
     Elf_Data *data = elf_getdata(elf_file_next_section(file, NULL, SHT_DYNAMIC, &header), NULL);
     GElf_Dyn entry;
     for (int i = 0; data && gelf_getdyn(data, i, &entry); i++) {

@@ -108,7 +108,7 @@ const struct symbol *symbols_find(const struct symbols *symbols, uint64_t addres
         *start = before->start + before->size;
         *label = before->size ? NULL : before;
     }
-    if (rank < symbols->list.count)
+    if (symbols->list.items && rank < symbols->list.count)
         *end = MIN(*end, symbols->list.items[rank].start);
     return NULL;
 }

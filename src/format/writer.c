@@ -56,9 +56,10 @@ int data_file_create(struct data_file *file, const char *experiment, enum write_
     file->mode = mode;
     int fd = create_named(file->path, experiment);
     if (fd < 0)
-        return file->error = -fd;
-    sys_close(fd);
-    return 0;
+        file->error = -fd;
+    else
+        sys_close(fd);
+    return file->error;
 }
 
 static void note_failure(struct data_file *file, int error)
@@ -146,9 +147,8 @@ static int write_buffer(struct stream *stream)
     struct chunk_header header = {.committed = committed, .seal = chunk->seal};
     memcpy(&header, chunk, offsetof(struct chunk_header, committed));
     uint64_t payload = stream->offset + sizeof header;
-    if (payload + committed > sys_limit(RLIMIT_FSIZE))
-        return stream->file->error = EFBIG;
-    int fd = sys_open(stream->file->path, O_WRONLY), result = fd;
+    bool allowed = payload + committed <= sys_limit(RLIMIT_FSIZE);
+    int fd = allowed ? sys_open(stream->file->path, O_WRONLY) : -EFBIG, result = fd;
     if (fd >= 0) {
         result = sys_write_at(fd, (uint8_t *)(chunk + 1) + stream->flushed,
                               committed - stream->flushed, payload + stream->flushed);

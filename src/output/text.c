@@ -23,7 +23,7 @@ enum {
 struct layout {
     size_t index; // in the table
     const struct column *column;
-    size_t width;
+    size_t width, wanted_width;
     bool is_text;
 };
 
@@ -109,6 +109,7 @@ static void fit(struct page *page, size_t width)
 {
     size_t total = GAP * (page->count - 1);
     for (size_t i = 0; i < page->count; i++) {
+        page->layouts[i].wanted_width = page->layouts[i].width;
         page->layouts[i].width = MIN(page->layouts[i].width, width);
         total += page->layouts[i].width;
     }
@@ -139,8 +140,9 @@ static void choose_indentation(struct page *page)
             deepest = MAX(deepest, depth_of(page, layout, row));
         if (!deepest)
             continue;
-        page->max_indent = layout->width - MIN(MIN_NAME_IN_TREE, layout->width / 2);
-        page->step = GAP * deepest <= page->max_indent * 2 / 3 ? GAP : 1;
+        bool is_cut = layout->width < layout->wanted_width;
+        page->max_indent = layout->width - (is_cut ? MIN(MIN_NAME_IN_TREE, layout->width / 2) : 0);
+        page->step = !is_cut || GAP * deepest <= page->max_indent * 2 / 3 ? GAP : 1;
     }
 }
 

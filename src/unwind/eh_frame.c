@@ -136,9 +136,8 @@ enum column {
 static uint64_t table_address(const struct code_module *module, struct search_table table,
                               uint64_t row, enum column column)
 {
-    int32_t offset;
-    memcpy(&offset, table.entries + (row * 2 + column) * sizeof offset, sizeof offset);
-    return module->eh_frame_hdr + (uint64_t)(int64_t)offset;
+    struct cursor offset = cursor_over(table.entries + (row * 2 + column) * 4, 4);
+    return module->eh_frame_hdr + (uint64_t)cursor_signed(&offset, 4);
 }
 
 // How many entries start at or before `address`.

@@ -1,0 +1,42 @@
+"""Interleaved measurements, and ratios with their 95% intervals."""
+import math
+import statistics
+from collections import defaultdict
+from typing import Callable, Mapping
+
+Figures = dict[str, float]
+Series = dict[tuple[str, str], list[float]]  # by contender and figure
+
+# Student's t at 97.5%, by degrees of freedom. Between two entries the more cautious one applies.
+STUDENT = {1: 12.71, 2: 4.30, 3: 3.18, 4: 2.78, 5: 2.57, 6: 2.45, 7: 2.36, 8: 2.31, 9: 2.26,
+           14: 2.14, 19: 2.09, 29: 2.05, 59: 2.00}
+
+
+def interleave(contenders: Mapping[str, Callable[[], Figures]], rounds: int) -> Series:
+    """Runs each once a round, in rotating order, so that drift hits all alike."""
+    series: Series = defaultdict(list)
+    names = list(contenders)
+    for number in range(rounds):
+        first = number % len(names)
+        for name in names[first:] + names[:first]:
+            for figure, value in contenders[name]().items():
+                series[name, figure].append(value)
+    return series
+
+
+def ratio(ours: list[float], theirs: list[float]) -> str:
+    """The geometric mean of the rounds' ratios."""
+    if min(ours + theirs) <= 0:
+        return "not measurable"
+    logs = [math.log(a / b) for a, b in zip(ours, theirs)]
+    factor = STUDENT[max(degrees for degrees in STUDENT if degrees < len(logs))]
+    margin = factor * statistics.stdev(logs) / math.sqrt(len(logs))
+    middle, low, high = (number(math.exp(statistics.mean(logs) + side * margin), 4)
+                         for side in (0, -1, 1))
+    return f"{middle} ({low} to {high})"
+
+
+def number(value: float, digits: int = 3) -> str:
+    if value >= 10 ** (digits - 1):
+        return f"{value:,.0f}"
+    return f"{value:#.{digits - (digits > 3 and not 0.9 < value < 1.1)}g}"
