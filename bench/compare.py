@@ -55,6 +55,14 @@ class Bench:
         series[SONDE, "ms"] = [1000 * self.sonde.record("true").seconds for _ in range(100)]
         show("The same back to back, ms", series, "ms")
 
+    def threads(self) -> None:
+        def once(tool: Profiler) -> Figures:
+            pairs = 2500
+            return {"us": 1e6 * tool.record("./short_threads", str(pairs), "1").seconds / pairs / 2}
+
+        series = self.measure(once, BARE, SONDE, GPROFNG)
+        show("Starting and joining a tiny thread, µs", series, "us", BARE, GPROFNG)
+
     def compiler(self) -> None:
         def once(tool: Profiler) -> Figures:
             done = tool.record("g++", "-O2", "-c", str(PROGRAMS / "heavy_compile.cpp"))
@@ -130,14 +138,15 @@ def show(label: str, series: Series, figure: str, *peers: str) -> None:
 def build_programs() -> None:
     run("gcc", "-O2", "-shared", "-fPIC", "-D_GNU_SOURCE", str(HERE / "empty_handler.c"),
         "-o", "empty_handler")
-    for name in ("interruptions", "stacks", "fixed_work", "dgemm"):
+    for name in ("interruptions", "stacks", "fixed_work", "short_threads", "dgemm"):
         libraries = ["-lopenblas"] if name == "dgemm" else []
-        run("gcc", "-O2", "-g", str(PROGRAMS / f"{name}.c"), *libraries, "-o", name)
+        run("gcc", "-O2", "-g", "-pthread", str(PROGRAMS / f"{name}.c"), *libraries, "-o", name)
 
 
 def main() -> None:
     groups = {group.__name__: group for group in (
-        Bench.sample, Bench.start, Bench.compiler, Bench.stacks, Bench.steady, Bench.lammps)}
+        Bench.sample, Bench.start, Bench.threads, Bench.compiler, Bench.stacks, Bench.steady,
+        Bench.lammps)}
     parser = argparse.ArgumentParser(prog="bench/run", description=__doc__)
     parser.add_argument("--sonde", type=Path, required=True, help=argparse.SUPPRESS)
     parser.add_argument("--rounds", type=int, default=6,

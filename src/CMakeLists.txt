@@ -1,6 +1,6 @@
 # Code that may run in a signal handler, which both the agent and the commands use.
 set(signal_safe
-    base/sys.c
+    base/descriptors.c base/sys.c
     format/module_id.c format/records.c format/writer.c
     unwind/analysis_x86_64.c unwind/cfi.c unwind/code_module.c unwind/eh_frame.c
     unwind/expression.c unwind/recipe.c unwind/recipe_cache.c unwind/symbolic_x86_64.c
@@ -15,8 +15,9 @@ set(analysis
     binary/bare_code_x86_64.c binary/binary.c binary/debug_file.c binary/elf_file.c
     binary/line_table.c binary/names.c binary/plt_x86_64.c binary/symbols.c
     record/child.c record/destination.c record/installation.c record/machine.c record/record.c
+    record/witness.c
     profile/accounting.c profile/calltree.c profile/image.c profile/load.c profile/naming.c
-    profile/profile.c profile/survey.c
+    profile/profile.c profile/quality.c profile/survey.c
     views/callers.c views/functions.c views/lines.c views/modules.c views/subject.c
     views/summary.c views/table.c views/tasks.c views/tree.c views/view.c
     output/data.c output/escape.c output/folded.c output/shorten.c output/text.c)

@@ -77,7 +77,7 @@ def test_damage_gives_a_report_or_an_error(sonde, stacks_run):
         )
         assert done.returncode in (0, 1), done.stderr
         warned += "damaged" in done.stderr
-    assert warned > 40
+    assert warned > 50
 
 
 @pytest.mark.parametrize(

@@ -25,6 +25,7 @@ MODES = {
         "vforks",
         "spawns",
         "uses_shell",
+        "uses_shell_with_no_environment",
         "execs",
         "fails_exec",
         "execs_often",
@@ -32,6 +33,7 @@ MODES = {
     "resources.c": [
         "closes_descriptors",
         "uses_all_descriptors",
+        "races_for_descriptors",
         "many_threads",
         "small_stack",
         "c11_thread",
@@ -165,3 +167,12 @@ def test_the_agent_needs_only_libc(prefix):
     )
     needed = {line.split()[1] for line in headers.splitlines() if "NEEDED" in line}
     assert needed - {"libdl.so.2", "libpthread.so.0"} == {"libc.so.6"}
+
+
+def test_a_program_under_a_debugger(sonde, build):
+    program = build("processes.c")
+    run = sonde.record(need("gdb"), "-nx", "-batch", "-ex", "run", "--args", program, "work")
+    if "ptrace" in run.done.stderr:
+        pytest.skip("ptrace is not allowed here")
+    assert "exited normally" in run.done.stdout
+    assert run.total("work") == run.about(run.truth["work"])

@@ -3,6 +3,7 @@ import os
 import re
 import shutil
 import subprocess
+import time
 
 import pytest
 
@@ -112,6 +113,8 @@ def test_cpp_names(sonde, build):
     assert run.summary["complete_stacks"] >= 0.99
     text = run.text("functions", env={"COLUMNS": "90"})
     assert "physics::Grid<...>::relax(...) const" in text
+    shortened = run.rows("callers", "--function", "physics::Grid<...>::relax(...)")
+    assert [row["function"] for row in shortened if row["relation"] == "self"] == [hottest]
     several = sonde.run("report", "callers", "--function", "physics::step", run.name)
     assert several.returncode == 2 and "'physics::step(double)'" in several.stderr
 
@@ -141,3 +144,12 @@ def test_a_changed_binary_never_lends_its_names(sonde, build, link):
             for row in run.rows("functions")
             if row["module"] == "app"
         )
+
+
+def test_a_rewritten_binary_with_the_same_code_and_no_build_id(sonde, build):
+    program = shutil.copy(build("processes.c", "-Wl,--build-id=none"), sonde.directory)
+    name = sonde.record(program, "work").name
+    assert "after the recording" not in sonde.open(name).warnings
+    subprocess.run(["objcopy", "--redefine-sym", "work=rest", program], check=True)
+    os.utime(program, (time.time() + 1,) * 2)  # file times lag the clock by a tick
+    assert "after the recording" in sonde.open(name).warnings

@@ -86,3 +86,16 @@ def test_lammps_agrees_with_its_own_table(sonde):
         pair * on_cpu, rel=0.05
     )
     assert run.summary["complete_stacks"] >= 0.995
+
+
+def test_processes_shorter_than_a_period(sonde, build):
+    run = sonde.record(build("processes.c"), "forks_brief_children")
+    assert run.total("brief_work") == run.about_scattered(run.truth["brief_work"], rel=0.15)
+
+
+@pytest.mark.parametrize("setup", ["any-sigtrap", "user-perf", "denied-auto"])
+def test_time_that_cannot_be_placed_is_not_guessed(sonde, build, setup):
+    run = sonde.record(build("signals.c"), "blocks_by_system_call", setup=setup)
+    assert run.total("<unsampled>") >= 0.9 * run.truth["work"]
+    assert run.summary["lost_samples"] > 0 and "blocked" in run.warnings
+    assert "too short" not in run.warnings

@@ -108,11 +108,13 @@ def test_it_dies_as_the_program_did(sonde):
     assert process.wait(TIMEOUT) == -signal.SIGTERM
 
 
-def test_the_program_has_the_terminal(sonde):
-    def take_terminal():
-        signal.signal(signal.SIGINT, signal.SIG_DFL)
-        fcntl.ioctl(0, termios.TIOCSCTTY, 0)
+def take_terminal():
+    for number in (signal.SIGINT, signal.SIGTSTP):
+        signal.signal(number, signal.SIG_DFL)
+    fcntl.ioctl(0, termios.TIOCSCTTY, 0)
 
+
+def test_the_program_has_the_terminal(sonde):
     ours, theirs = pty.openpty()
     process = start(
         sonde,
@@ -152,3 +154,42 @@ def test_doctor_names_the_sampler_that_record_takes(sonde, user, sampler):
     taken = sonde.record("true", setup=f"{user}-auto").summary["sampler"]
     assert done.returncode == 0 and f"with the {taken} sampler" in done.stdout
     assert not sampler or (taken == sampler and "seccomp" in done.stdout)
+
+
+@pytest.mark.parametrize("send", [os.kill, os.killpg])
+def test_a_signal_arrives_once(sonde, build, send):
+    process = start(sonde, f"exec {build('signals.c')} counts_terminations", start_new_session=True)
+    send(process.pid, signal.SIGTERM)
+    assert process.wait(TIMEOUT) == 1
+
+
+@pytest.mark.parametrize(
+    "program", ["sh -c 'kill -STOP $$; exit 5'", "bash --norc -ic 'suspend; exit 5'"]
+)
+def test_a_shell_gets_the_terminal_back_when_the_program_stops(sonde, program):
+    ours, theirs = pty.openpty()
+    script = f"{sonde.path} record -q {program}; echo stopped $?; fg >/dev/null; echo ended $?"
+    done = subprocess.run(
+        ["bash", "--norc", "-ic", script],
+        cwd=sonde.directory,
+        stdin=theirs,
+        stderr=theirs,
+        stdout=subprocess.PIPE,
+        text=True,
+        timeout=TIMEOUT,
+        start_new_session=True,
+        preexec_fn=take_terminal,
+    )
+    os.close(ours)
+    os.close(theirs)
+    assert done.stdout == f"stopped {128 + signal.SIGTSTP}\nended 5\n"
+
+
+def test_a_process_that_outlives_the_program_is_mentioned(sonde):
+    os.mkfifo(sonde.directory / "fifo")
+    run = sonde.record(
+        "sh", "-c", "(echo >fifo; read line <fifo) >/dev/null 2>&1 & read line <fifo"
+    )
+    warnings = run.warnings
+    (sonde.directory / "fifo").write_text("\n")
+    assert "1 process is still running" in warnings

@@ -4,9 +4,11 @@
 #include <regex.h>
 #include <stdlib.h>
 
+#include "agent/kernel.h"
 #include "agent/recording.h"
 #include "agent/signals.h"
 #include "agent/thread.h"
+#include "base/descriptors.h"
 
 static struct settings settings;
 static char settings_text[SETTINGS_MAX_TEXT];
@@ -69,6 +71,7 @@ static void on_fork_in_child(void)
     int saved_errno = errno;
     uint64_t mask = signals_block_all(), began = cpu_time_of_thread(0);
     signals_after_fork();
+    descriptors_reset(false);
     if (recording_start(&settings, true))
         modules_after_fork();
     thread_begin_forked(began);
@@ -94,6 +97,7 @@ static void start_recording(uint64_t began)
     if (!modules_init(&settings) || !stack_configure(injection.agent))
         return;
     uint64_t mask = signals_block_all();
+    descriptors_reset(kernel_status_number("Seccomp"));
     if (recording_start(&settings, false)) {
         if (!stack_has_decoder())
             recording_notice(NOTICE_NO_DECODER, 0);

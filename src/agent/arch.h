@@ -19,10 +19,6 @@ enum {
     ARCH_ENTRY_FRAME = 16,
 };
 
-// For timers and O_ASYNC. The kernel never sends it and programs hardly use it, unlike SIGPROF,
-// which -pg claims from inside libc, where no wrapper sees it.
-#define SAMPLE_SIGNAL SIGSTKFLT
-
 void arch_read_registers(const ucontext_t *context, struct registers *registers);
 // Whether the kernel has wound the context back, to repeat a call that another signal's handler
 // without SA_RESTART would have ended.

@@ -2,7 +2,6 @@
 
 #include <time.h>
 
-#include "agent/arch.h"
 #include "base/sys.h"
 
 // The kernel's encoding of CPU clocks, from include/linux/posix-timers.h.
@@ -16,6 +15,8 @@ enum {
     SIGNATURE = 0x536f6e64
 };
 
+int cpu_timer_signal = SIGSTKFLT;
+
 static clockid_t thread_clock(pid_t tid, enum cpu_clock which)
 {
     return (clockid_t)(~(unsigned)tid << 3 | CLOCK_OF_THREAD | which);
@@ -24,7 +25,7 @@ static clockid_t thread_clock(pid_t tid, enum cpu_clock which)
 int cpu_timer_open(struct cpu_timer *timer)
 {
     struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID,
-                             .sigev_signo = SAMPLE_SIGNAL,
+                             .sigev_signo = cpu_timer_signal,
                              .sigev_value.sival_int = SIGNATURE,
                              ._sigev_un._tid = sys_gettid()};
     int error = (int)-SYS(SYS_timer_create, thread_clock(0, CLOCK_ALL_TICKS), &event, &timer->id);
@@ -53,7 +54,7 @@ void cpu_timer_close(struct cpu_timer *timer)
 
 bool cpu_timer_sent(const siginfo_t *info)
 {
-    return info->si_signo == SAMPLE_SIGNAL && info->si_code == SI_TIMER &&
+    return info->si_signo == cpu_timer_signal && info->si_code == SI_TIMER &&
            info->si_value.sival_int == SIGNATURE;
 }
 

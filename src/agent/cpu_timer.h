@@ -6,6 +6,11 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+// The signal of timers, and of O_ASYNC too. It is SIGSTKFLT unless changed before the first use:
+// the kernel never sends that and programs hardly use it, unlike SIGPROF, which -pg claims from
+// inside libc, where no wrapper sees it.
+extern int cpu_timer_signal;
+
 struct cpu_timer {
     bool open;
     int id;

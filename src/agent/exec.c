@@ -2,12 +2,15 @@
 // environment the caller passed, and inherits the signal state that the caller believes in.
 // They may run in a child of vfork, so they allocate nothing but stack.
 #include <errno.h>
+#include <paths.h>
 #include <stdarg.h>
 
 #include "agent/agent.h"
 #include "agent/executable.h"
 #include "agent/interpose.h"
+#include "agent/recording.h"
 #include "agent/signals.h"
+#include "base/descriptors.h"
 #include "format/writer.h"
 
 struct launch {
@@ -25,11 +28,36 @@ struct launch {
     pid_t *child;
     const posix_spawn_file_actions_t *actions;
     const posix_spawnattr_t *attributes;
+    struct shell_call *shell; // for system and popen, which spawn without passing a wrapper
 };
+
+struct shell_call {
+    const char *command, *mode; // the mode is NULL for system
+    int status;
+    FILE *stream;
+};
+
+// They take `environ`, which can be exchanged only while no other thread might read it.
+static int call_shell(struct shell_call *call, char *const *environment)
+{
+    char **original = environ;
+    bool exchanges = recording_is_mine() && !descriptors_have_other_threads();
+    if (exchanges)
+        environ = (char **)environment;
+    if (call->mode)
+        call->stream = REAL(popen)(call->command, call->mode);
+    else
+        call->status = REAL(system)(call->command);
+    if (exchanges)
+        environ = original;
+    return call->stream || call->status != -1 ? 0 : errno;
+}
 
 // Returns an error number, or 0 after a spawn.
 static int call_libc(const struct launch *launch, char *const *environment)
 {
+    if (launch->shell)
+        return call_shell(launch->shell, environment);
     if (launch->spawns)
         return (launch->how == BY_SEARCH ? REAL(posix_spawnp) : REAL(posix_spawn))(
             launch->child, launch->file, launch->actions, launch->attributes, launch->arguments,
@@ -77,27 +105,39 @@ static void locate(const struct launch *launch, char *path)
     fixed_text_add(&text, file);
 }
 
-// If the program cannot take the agent, says so in the experiment and leaves the name of that
-// file in `note`. Otherwise `note` is empty.
-__attribute__((noinline)) static bool can_take_agent(const struct launch *launch,
-                                                     char *const *environment, char *note)
+struct verdict {
+    const struct launch *launch;
+    char *const *environment;
+    bool with_agent;
+    char note[PATH_MAX]; // the file that tells the experiment why not, or empty
+};
+
+static enum unmeasured_reason classify(const struct verdict *verdict, const char *path)
 {
-    locate(launch, note);
     // After a chroot or a change of user the loader would complain of a preload that it lacks.
-    bool reachable = SYS(SYS_faccessat, AT_FDCWD, agent_injection()->agent, R_OK) == 0;
-    enum unmeasured_reason reason =
-        reachable ? executable_classify(note, environment) : UNMEASURED_NO_AGENT;
-    char name[NAME_MAX + 1];
-    size_t length = strlen(note), kept = length < sizeof name ? length : sizeof name;
-    memcpy(name, note + length - kept, kept);
+    if (SYS(SYS_faccessat, AT_FDCWD, agent_injection()->agent, R_OK))
+        return UNMEASURED_NO_AGENT;
+    // One of a spawn's actions may change the directory, so what is not here may be there.
+    if (verdict->launch->actions && *path != '/' && SYS(SYS_faccessat, AT_FDCWD, path, F_OK))
+        return UNMEASURED_UNREADABLE;
+    return executable_classify(path, verdict->environment);
+}
+
+static void judge(void *argument)
+{
+    struct verdict *verdict = argument;
+    char *path = verdict->note, name[NAME_MAX + 1];
+    locate(verdict->launch, path);
+    size_t length = strlen(path), kept = length < sizeof name ? length : sizeof name;
+    memcpy(name, path + length - kept, kept);
     struct record_unmeasured record = {.time = sys_clock(CLOCK_MONOTONIC),
-                                       .pid = launch->spawns ? 0 : (uint64_t)sys_getpid(),
-                                       .reason = reason,
+                                       .pid = verdict->launch->spawns ? 0 : (uint64_t)sys_getpid(),
+                                       .reason = classify(verdict, path),
                                        .path = {name, kept}};
-    if (!reason ||
-        !data_file_write_single(note, agent_settings()->experiment, RECORD_UNMEASURED, &record))
-        *note = '\0';
-    return !reason;
+    verdict->with_agent = !record.reason;
+    if (verdict->with_agent || !data_file_write_single(verdict->note, agent_settings()->experiment,
+                                                       RECORD_UNMEASURED, &record))
+        *verdict->note = '\0';
 }
 
 static int run(const struct launch *launch, char *const *environment)
@@ -105,13 +145,18 @@ static int run(const struct launch *launch, char *const *environment)
     const struct injection *injection = agent_injection();
     if (!injection)
         return call_libc(launch, environment);
-    char note[PATH_MAX];
-    bool with_agent = can_take_agent(launch, environment, note);
+    struct verdict verdict = {.launch = launch, .environment = environment};
+    uint64_t mask = signals_block_all();
+    if (recording_is_mine())
+        descriptors_isolate(judge, &verdict);
+    else
+        judge(&verdict);
+    signals_set_mask(mask);
     char *words[environment_words(environment, injection)];
     int error = call_with_signals_exposed(
-        launch, environment_prepare(words, environment, injection, with_agent));
-    if (error && *note)
-        SYS(SYS_unlinkat, AT_FDCWD, note, 0);
+        launch, environment_prepare(words, environment, injection, verdict.with_agent));
+    if (error && *verdict.note)
+        SYS(SYS_unlinkat, AT_FDCWD, verdict.note, 0);
     return error;
 }
 
@@ -203,3 +248,23 @@ EXEC_LIST(execlp, BY_SEARCH, false)
     }
 SPAWN(posix_spawn, BY_PATH)
 SPAWN(posix_spawnp, BY_SEARCH)
+
+static struct shell_call run_shell(const char *command, const char *mode)
+{
+    struct shell_call call = {.command = command, .mode = mode, .status = -1};
+    int error =
+        run(&(struct launch){.file = _PATH_BSHELL, .spawns = true, .shell = &call}, environ);
+    if (error)
+        errno = error;
+    return call;
+}
+
+EXPORT int system(const char *command)
+{
+    return run_shell(command, NULL).status;
+}
+
+EXPORT FILE *popen(const char *command, const char *mode)
+{
+    return run_shell(command, mode).stream;
+}

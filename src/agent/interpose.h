@@ -7,6 +7,8 @@
 #include <signal.h>
 #include <spawn.h>
 #include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <sys/epoll.h>
 #include <sys/select.h>
 #include <threads.h>
@@ -22,7 +24,8 @@
 #define INTERPOSED(X) \
     X(_exit) X(dlclose) X(epoll_pwait) X(execve) X(execvpe) X(fexecve) X(posix_spawn) \
     X(posix_spawnp) X(ppoll) X(pselect) X(pthread_create) X(pthread_sigmask) X(sigaction) \
-    X(siginterrupt) X(signal) X(sigsuspend) X(sigtimedwait) X(thrd_create)
+    X(siginterrupt) X(signal) X(sigsuspend) X(sigtimedwait) X(thrd_create) \
+    X(__ppoll_chk) X(epoll_pwait2) X(popen) X(system)
 // clang-format on
 
 enum interposed {

@@ -1,5 +1,6 @@
 #include "agent/mappings.h"
 
+#include "base/descriptors.h"
 #include "base/fixed_text.h"
 #include "base/sys.h"
 
@@ -48,7 +49,7 @@ static void copy_path(char *buffer, const char *path)
 
 static bool search(int fd, uint64_t address, struct mapping *mapping)
 {
-    char buffer[MAX_LINE];
+    char buffer[MAX_LINE] = "";
     struct line file_start = {0};
     size_t filled = 0;
     for (long got; (got = SYS(SYS_read, fd, buffer + filled, sizeof buffer - filled)) > 0;) {
@@ -76,15 +77,28 @@ static bool search(int fd, uint64_t address, struct mapping *mapping)
     return false;
 }
 
-bool mappings_find_code(uint64_t address, struct mapping *mapping)
+struct lookup {
+    uint64_t address;
+    struct mapping *mapping;
+    bool found;
+};
+
+static void look_up(void *argument)
 {
+    struct lookup *lookup = argument;
     // Once the first thread has ended, only thread-self still shows the mappings.
     int fd = sys_open("/proc/thread-self/maps", O_RDONLY);
     if (fd < 0)
         fd = sys_open("/proc/self/maps", O_RDONLY);
     if (fd < 0)
-        return false;
-    bool found = search(fd, address, mapping);
+        return;
+    lookup->found = search(fd, lookup->address, lookup->mapping);
     sys_close(fd);
-    return found;
+}
+
+bool mappings_find_code(uint64_t address, struct mapping *mapping)
+{
+    struct lookup lookup = {.address = address, .mapping = mapping};
+    descriptors_isolate(look_up, &lookup);
+    return lookup.found;
 }

@@ -5,6 +5,7 @@
 
 #include "agent/loader.h"
 #include "agent/recording.h"
+#include "base/descriptors.h"
 
 enum {
     MAX_MODULES = 4096,
@@ -88,8 +89,9 @@ static void write_module(const struct module *module)
 }
 
 // The vDSO is no file, and a report may run under another kernel.
-static void save_vdso(const struct module *module)
+static void save_vdso(void *argument)
 {
+    const struct module *module = argument;
     const Elf64_Ehdr *elf = (const Elf64_Ehdr *)module->first_address;
     size_t size = elf->e_shoff + (size_t)elf->e_shnum * elf->e_shentsize;
     char buffer[PATH_MAX];
@@ -155,7 +157,7 @@ static struct module *add(const struct module *found)
     table->paths_used += path_size;
     module->flags = flags_of(module);
     if (module->flags & MODULE_VDSO)
-        save_vdso(module);
+        descriptors_isolate(save_vdso, module);
     write_module(module);
     table->count++;
     return module;

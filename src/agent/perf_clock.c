@@ -3,7 +3,8 @@
 #include <errno.h>
 #include <stdatomic.h>
 
-#include "agent/arch.h"
+#include "agent/cpu_timer.h"
+#include "base/descriptors.h"
 #include "base/sys.h"
 
 enum {
@@ -16,48 +17,68 @@ enum {
 
 static _Atomic bool uses_async;
 
-static int request_signals(int fd)
+struct request {
+    struct perf_event_attr event;
+    pid_t tid;
+    bool enables;
+    struct perf_clock clock;
+    int error;
+};
+
+static int request_signals(int fd, pid_t tid)
 {
-    struct f_owner_ex owner = {.type = F_OWNER_TID, .pid = sys_gettid()};
+    struct f_owner_ex owner = {.type = F_OWNER_TID, .pid = tid};
     uses_async = true;
     long result = SYS(SYS_fcntl, fd, F_SETOWN_EX, &owner);
     if (!result)
-        result = SYS(SYS_fcntl, fd, F_SETSIG, SAMPLE_SIGNAL);
+        result = SYS(SYS_fcntl, fd, F_SETSIG, cpu_timer_signal);
     if (!result)
         result = SYS(SYS_fcntl, fd, F_SETFL, O_ASYNC);
     return (int)-result;
+}
+
+static void open_event(void *argument)
+{
+    struct request *request = argument;
+    int fd =
+        (int)SYS(SYS_perf_event_open, &request->event, request->tid, -1, -1, PERF_FLAG_FD_CLOEXEC);
+    if (fd < 0) {
+        request->error = -fd;
+        return;
+    }
+    struct perf_event_mmap_page *ring =
+        sys_map(MAPPING_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    int error = !ring ? ENOMEM : request->event.sigtrap ? 0 : request_signals(fd, request->tid);
+    if (!error && request->enables) {
+        ring->data_tail = 0; // takes the page fault before the period starts
+        error = (int)-SYS(SYS_ioctl, fd, PERF_EVENT_IOC_ENABLE, 0);
+    }
+    sys_close(fd);
+    request->clock.ring = ring;
+    request->error = error;
 }
 
 int perf_clock_open(struct perf_clock *clock, enum sampler_kind kind, bool with_kernel,
                     uint64_t period)
 {
     bool sigtrap = kind == SAMPLER_SIGTRAP;
-    struct perf_event_attr event = {
-        .type = PERF_TYPE_SOFTWARE,
-        .size = sizeof event,
-        .config = PERF_COUNT_SW_TASK_CLOCK,
-        .sample_period = period ? period : NS_PER_SECOND,
-        .disabled = 1,
-        .exclude_kernel = !with_kernel,
-        .exclude_hv = 1,
-        .remove_on_exec = sigtrap,
-        .sigtrap = sigtrap,
-        .sig_data = sigtrap ? SIGNATURE : 0,
-    };
-    int fd = (int)SYS(SYS_perf_event_open, &event, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
-    if (fd < 0)
-        return -fd;
-    struct perf_clock opened = {sys_map(MAPPING_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0)};
-    int error = !opened.ring ? ENOMEM : sigtrap ? 0 : request_signals(fd);
-    if (!error && period) {
-        opened.ring->data_tail = 0; // takes the page fault before the period starts
-        error = (int)-SYS(SYS_ioctl, fd, PERF_EVENT_IOC_ENABLE, 0);
-    }
-    sys_close(fd);
-    if (error || !period)
-        perf_clock_close(&opened);
-    *clock = opened;
-    return error;
+    struct request request = {.event = {.type = PERF_TYPE_SOFTWARE,
+                                        .size = sizeof request.event,
+                                        .config = PERF_COUNT_SW_TASK_CLOCK,
+                                        .sample_period = period ? period : NS_PER_SECOND,
+                                        .disabled = 1,
+                                        .exclude_kernel = !with_kernel,
+                                        .exclude_hv = 1,
+                                        .remove_on_exec = sigtrap,
+                                        .sigtrap = sigtrap,
+                                        .sig_data = sigtrap ? SIGNATURE : 0},
+                              .tid = sys_gettid(),
+                              .enables = period != 0};
+    descriptors_isolate(open_event, &request);
+    *clock = request.clock;
+    if (request.error || !period)
+        perf_clock_close(clock);
+    return request.error;
 }
 
 struct perf_periods perf_clock_drain(struct perf_clock *clock)

@@ -9,6 +9,7 @@
 
 #include "agent/arch.h"
 #include "agent/kernel.h"
+#include "base/text.h"
 
 enum {
     WRITER_GENERAL,
@@ -44,24 +45,18 @@ static void find_true_clock(void)
         read_clock = found;
 }
 
-static const char *base_name(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}
-
 const char *recording_executable_name(void)
 {
     if (!*executable)
         SYS(SYS_readlinkat, AT_FDCWD, "/proc/self/exe", executable, sizeof executable - 1);
-    return base_name(executable);
+    return string_base_name(executable);
 }
 
 const char *recording_program_name(void)
 {
     const char *path = (const char *)getauxval(AT_EXECFN);
     bool by_descriptor = !path || !strncmp(path, "/dev/fd/", 8) || !strncmp(path, "/proc/", 6);
-    return by_descriptor ? recording_executable_name() : base_name(path);
+    return by_descriptor ? recording_executable_name() : string_base_name(path);
 }
 
 // With the PID, this tells a process from every other; an exec does not change it.
@@ -191,13 +186,14 @@ void recording_flush(void)
 
 void recording_mark_end(enum image_end how)
 {
-    struct record_image_end end = {
-        .time = recording_now(), .how = how, .cpu = sys_clock(CLOCK_PROCESS_CPUTIME_ID)};
-    write_to(&last_words, RECORD_IMAGE_END, &end);
     lock_acquire(&lock);
     stream_seal(&general);
     lock_release(&lock);
-    data_file_settle(&file);
+    struct record_image_end end = {.file_size = data_file_settle(&file), .how = how};
+    end.time = recording_now();
+    end.cpu = sys_clock(CLOCK_PROCESS_CPUTIME_ID);
+    write_to(&last_words, RECORD_IMAGE_END, &end);
+    stream_flush(&last_words);
     if (file.error)
         recording_notice(NOTICE_WRITE_FAILED, file.error);
 }

@@ -12,6 +12,7 @@
 enum {
     FIRST_PERIODS = 32,
     MAX_PERIODS = 2048,
+    MAX_GATHERED = 10,
     VARIATION_PERCENT = 5,
     MIN_PERIOD = 20000
 };
@@ -35,9 +36,11 @@ bool sampler_configure(const struct settings *settings)
     shared.allowed[settings->sampler] = true;
     if (settings->perf_is_fatal)
         shared.allowed[SAMPLER_SIGTRAP] = shared.allowed[SAMPLER_PERF] = false;
-    // A debugger would stop at every SIGTRAP.
-    if (shared.allowed[SAMPLER_SIGTRAP] &&
-        (!kernel_has_safe_sigtrap() || kernel_status_number("TracerPid")))
+    // A debugger would stop at every SIGTRAP or SIGSTKFLT, but lets this one through.
+    bool traced = kernel_status_number("TracerPid");
+    if (traced)
+        cpu_timer_signal = SIGVTALRM;
+    if (traced || !kernel_has_safe_sigtrap())
         shared.allowed[SAMPLER_SIGTRAP] = false;
     return shared.allowed[SAMPLER_SIGTRAP];
 }
@@ -55,6 +58,12 @@ static uint64_t varied_period(struct sampler *sampler)
     return shared.period - spread + portion(sampler->random, 2 * spread);
 }
 
+static void start_ticking(struct sampler *sampler)
+{
+    cpu_timer_set(&sampler->timer, sampler->period, shared.period);
+    sampler->ticks = cpu_ticks_read();
+}
+
 static int start_perf(struct sampler *sampler, enum sampler_kind kind)
 {
     // O_ASYNC signals at once, even inside a system call, so it must stay out of the kernel.
@@ -65,13 +74,13 @@ static int start_perf(struct sampler *sampler, enum sampler_kind kind)
         sampler->with_kernel = false;
         error = perf_clock_open(&sampler->clock, kind, false, sampler->period);
     }
-    if (error || sampler->with_kernel)
+    if (error || sampler->with_kernel || sampler->timer.open)
         return error;
     if (!shared.safe_timers || cpu_timer_open(&sampler->timer)) {
         recording_notice(NOTICE_NO_KERNEL_TIME, 0);
         return 0;
     }
-    cpu_timer_set(&sampler->timer, sampler->period, shared.period);
+    start_ticking(sampler);
     return 0;
 }
 
@@ -85,7 +94,7 @@ static int start_timer(struct sampler *sampler)
     // It rings at the first tick past its period, which at high rates is every tick.
     uint64_t first = roundup(sampler->period, MAX(shared.tick, 1));
     sampler->shortfall = shared.period > first ? shared.period - first : 0;
-    cpu_timer_set(&sampler->timer, sampler->period, shared.period);
+    start_ticking(sampler);
     return 0;
 }
 
@@ -109,13 +118,24 @@ void sampler_start(struct sampler *sampler)
     }
     if (error)
         recording_notice(NOTICE_NO_SAMPLER, error);
-    if (sampler->timer.open)
-        sampler->ticks = cpu_ticks_read();
     sampler->accounted = cpu_time_of_thread(0);
+}
+
+// Periods pile up in a long system call or in our handler, and then belong where the signal
+// arrives. More in user mode means that it was blocked while the program moved on.
+static bool was_held_back(uint64_t user_time, uint64_t period, uint64_t own_time)
+{
+    enum {
+        SLACK = 4
+    };
+    return user_time > own_time + SLACK * period;
 }
 
 static uint64_t collect_periods(struct sampler *sampler, uint64_t own_time, uint64_t *weights)
 {
+    if (sampler->stage == STAGE_GATHERING &&
+        perf_clock_waiting(&sampler->clock) < sampler->periods_left)
+        return 0;
     struct perf_periods periods = perf_clock_drain(&sampler->clock);
     uint64_t count = periods.user + periods.kernel;
     if (!count)
@@ -132,12 +152,7 @@ static uint64_t collect_periods(struct sampler *sampler, uint64_t own_time, uint
         missed = now > sampler->accounted ? now - sampler->accounted : 0;
         sampler->accounted = now;
     }
-    // Periods pile up in a long system call or in our handler, and then belong here. More in user
-    // mode means that the signal was blocked while the program moved on.
-    enum {
-        SLACK = 3
-    };
-    if (periods.user > SLACK && (periods.user - SLACK) * sampler->period > own_time + shared.period)
+    if (was_held_back(periods.user * sampler->period, shared.period, own_time))
         return count + missed / sampler->period;
     weights[WEIGHT_USER] += periods.user * sampler->period;
     weights[WEIGHT_KERNEL] += periods.kernel * sampler->period + missed;
@@ -153,31 +168,45 @@ static uint64_t growth(uint64_t *last, uint64_t now)
     return grown;
 }
 
-static void collect_ticks(struct sampler *sampler, uint64_t *weights)
+static uint64_t collect_ticks(struct sampler *sampler, uint64_t own_time, uint64_t *weights)
 {
     struct cpu_ticks now = cpu_ticks_read();
     uint64_t user = growth(&sampler->ticks.user, now.user);
-    weights[WEIGHT_KERNEL_TICKS] += growth(&sampler->ticks.kernel, now.kernel);
+    uint64_t kernel = growth(&sampler->ticks.kernel, now.kernel),
+             step = shared.period + shared.tick;
+    if (was_held_back(user, step, own_time))
+        return (sampler->kind == SAMPLER_TIMER ? user + kernel : kernel) / step;
+    weights[WEIGHT_KERNEL_TICKS] += kernel;
     if (sampler->kind != SAMPLER_TIMER) // as a companion it gives only what perf drops
-        return;
+        return 0;
     weights[WEIGHT_USER_TICKS] += user;
     weights[user ? WEIGHT_USER_TICKS : WEIGHT_KERNEL_TICKS] += sampler->shortfall;
     sampler->shortfall = 0;
     sampler->periods_left = 0;
+    return 0;
 }
 
 uint64_t sampler_collect(struct sampler *sampler, bool timer_rang, uint64_t own_time,
                          uint64_t *weights)
 {
-    if (timer_rang && sampler->timer.open)
-        collect_ticks(sampler, weights);
-    return sampler->clock.ring ? collect_periods(sampler, own_time, weights) : 0;
+    uint64_t lost =
+        timer_rang && sampler->timer.open ? collect_ticks(sampler, own_time, weights) : 0;
+    return lost + (sampler->clock.ring ? collect_periods(sampler, own_time, weights) : 0);
 }
 
 bool sampler_vary(struct sampler *sampler)
 {
     if (sampler->periods_left || sampler->kind == SAMPLER_AUTO)
         return false;
+    // Changing the period would be a large part of a short thread's life. So unless the first one
+    // is tiny, the second sample waits for as many of them as make a usual one.
+    uint64_t to_gather = (shared.period + sampler->period / 2) / sampler->period;
+    if (sampler->stage == STAGE_FIRST && sampler->clock.ring && to_gather <= MAX_GATHERED) {
+        sampler->stage = STAGE_GATHERING;
+        sampler->periods_left = (uint32_t)to_gather;
+        return false;
+    }
+    sampler->stage = STAGE_STEADY;
     uint64_t period = varied_period(sampler);
     sampler->periods_left = sampler->periods_next;
     sampler->periods_next = MIN(sampler->periods_next * 3 / 2, MAX_PERIODS);
@@ -189,14 +218,13 @@ bool sampler_vary(struct sampler *sampler)
     // The old event goes first: a short first period would keep firing while the new one opens.
     perf_clock_close(&sampler->clock);
     sampler->period = period;
-    int error = perf_clock_open(&sampler->clock, sampler->kind, sampler->with_kernel, period);
-    if (error) { // the program has used up its descriptors, or given up its privilege
+    int error = start_perf(sampler, sampler->kind);
+    if (error) { // the program has used up its descriptors, or its lockable memory
         sampler_stop(sampler);
         if (start_timer(sampler) == 0)
             sampler->kind = SAMPLER_TIMER;
         else
             recording_notice(NOTICE_NO_SAMPLER, error);
-        sampler->ticks = cpu_ticks_read();
     }
     sampler->accounted = cpu_time_of_thread(0);
     return true;

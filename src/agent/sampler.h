@@ -11,6 +11,11 @@ struct sampler {
     bool with_kernel;       // the perf clock runs in the kernel too, so it needs no companion
     struct perf_clock clock;
     struct cpu_timer timer;
+    enum {
+        STAGE_FIRST,
+        STAGE_GATHERING,
+        STAGE_STEADY
+    } stage;
     uint64_t period;
     uint64_t shortfall; // how much shorter than the mean the random first period is
     uint32_t periods_left, periods_next; // until the period changes, and the time after that
@@ -21,7 +26,7 @@ struct sampler {
 
 // Once for each process image, before any thread starts. True if SIGTRAP may be used.
 bool sampler_configure(const struct settings *settings);
-// Tells the recording what this kernel will not give.
+// Leaves `kind` SAMPLER_AUTO if nothing works. Tells the recording of whatever is missing.
 void sampler_start(struct sampler *sampler);
 // Adds the time since the last call to `weights`. `own_time` is how much of it the last handler
 // took. Returns the number of periods whose place in the program is not known.

@@ -63,7 +63,7 @@ static void install_plain(int number, sighandler_t disposition)
 void signals_take_over(bool with_sigtrap)
 {
     owner = sys_getpid();
-    ours = SIGNAL_BIT(SAMPLE_SIGNAL) | (with_sigtrap ? SIGNAL_BIT(SIGTRAP) : 0);
+    ours = SIGNAL_BIT(cpu_timer_signal) | (with_sigtrap ? SIGNAL_BIT(SIGTRAP) : 0);
     for (int number = 1; number < NSIG; number++) {
         if (is_ours(number)) {
             REAL(sigaction)(number, NULL, program_action(number));

@@ -71,6 +71,22 @@ EXPORT int epoll_pwait(int fd, struct epoll_event *events, int count, int timeou
     RETURN_UNDER_MASK(set, REAL(epoll_pwait)(fd, events, count, timeout, mask.set));
 }
 
+// What fortified programs call for ppoll.
+// NOLINTNEXTLINE(bugprone-reserved-identifier)
+EXPORT int __ppoll_chk(struct pollfd *fds, nfds_t count, const struct timespec *timeout,
+                       const sigset_t *set, size_t size)
+{
+    RETURN_UNDER_MASK(set, REAL(__ppoll_chk)(fds, count, timeout, mask.set, size));
+}
+
+#if __GLIBC_PREREQ(2, 35)
+EXPORT int epoll_pwait2(int fd, struct epoll_event *events, int count,
+                        const struct timespec *timeout, const sigset_t *set)
+{
+    RETURN_UNDER_MASK(set, REAL(epoll_pwait2)(fd, events, count, timeout, mask.set));
+}
+#endif
+
 EXPORT int sigtimedwait(const sigset_t *set, siginfo_t *result, const struct timespec *timeout)
 {
     siginfo_t info;

@@ -6,6 +6,7 @@
 #include "agent/sample.h"
 #include "agent/signal_stack.h"
 #include "agent/signals.h"
+#include "base/descriptors.h"
 
 THREAD_LOCAL struct thread *thread_current;
 
@@ -50,12 +51,15 @@ struct thread *thread_acquire(void)
     if (thread)
         thread->number = thread_count_so_far++;
     lock_release(&lock);
+    if (thread && thread->number)
+        descriptors_count_threads(1);
     return thread;
 }
 
 void thread_release(struct thread *thread)
 {
     thread->tid = 0;
+    descriptors_count_threads(-1);
     lock_acquire(&lock);
     thread->next_free = free_threads;
     free_threads = thread;
@@ -71,11 +75,13 @@ static struct record_thread_clock read_clock(const struct thread *thread, pid_t 
                                         .lost = thread->lost,
                                         .skipped = thread->skipped,
                                         .samplers = thread->samplers,
-                                        .ended = ended};
+                                        .ended = ended,
+                                        .helper_cpu = thread->helper_cpu};
 }
 
 void thread_write_reading(struct thread *thread, bool ended)
 {
+    thread_count(&thread->helper_cpu, descriptors_take_helper_time());
     struct record_thread_clock clock = read_clock(thread, 0, ended);
     stream_write(&thread->samples, RECORD_THREAD_CLOCK, &clock, clock.time);
     char name[THREAD_NAME_SIZE] = "";
@@ -91,6 +97,7 @@ static void start_sampler(struct thread *thread, uint64_t began)
     sampler_start(&thread->sampler);
     thread->samplers |= UINT64_C(1) << thread->sampler.kind;
     thread_count(&thread->own_cpu, thread->sampler.accounted - began);
+    thread_count(&thread->helper_cpu, descriptors_take_helper_time());
 }
 
 static void stop_sampler(struct thread *thread, bool ended)
@@ -103,7 +110,7 @@ static void stop_sampler(struct thread *thread, bool ended)
 
 static void start(struct thread *thread, uint64_t began)
 {
-    thread->own_cpu = thread->lost = thread->skipped = thread->samplers = 0;
+    thread->own_cpu = thread->helper_cpu = thread->lost = thread->skipped = thread->samplers = 0;
     thread->name[0] = '\0';
     thread->tid = sys_gettid();
     thread->samples.thread = thread->number;
@@ -194,6 +201,13 @@ static void write_reading_of_other(const struct thread *thread)
         recording_write(RECORD_THREAD_NAME, &named);
 }
 
+static void write_readings_of_others(void *self)
+{
+    for (const struct thread *thread = all_threads; thread; thread = thread->next)
+        if (thread != self && thread->tid)
+            write_reading_of_other(thread);
+}
+
 void thread_settle_all(void)
 {
     struct thread *self = thread_current;
@@ -202,9 +216,7 @@ void thread_settle_all(void)
         stream_seal(&self->paths.stream);
         stream_seal(&self->samples);
     }
-    for (const struct thread *thread = all_threads; thread; thread = thread->next)
-        if (thread != self && thread->tid)
-            write_reading_of_other(thread);
+    descriptors_isolate(write_readings_of_others, self);
 }
 
 void thread_resume(void)

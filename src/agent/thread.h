@@ -35,7 +35,7 @@ struct thread {
     struct paths paths;
     struct stack stack;
     // The exiting thread reads these for all others.
-    _Atomic uint64_t own_cpu, lost, skipped, samplers;
+    _Atomic uint64_t own_cpu, helper_cpu, lost, skipped, samplers;
     _Atomic pid_t tid; // 0 while unused
     uint32_t number;
     char name[THREAD_NAME_SIZE];

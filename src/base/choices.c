@@ -41,7 +41,7 @@ const char *choices_nearest(const struct choices *choices, const char *word)
     size_t letters = strlen(word + strspn(word, "-"));
     size_t best = letters < 2 ? 1 : (letters + 2) / 3 + 1;
     const char *nearest = NULL;
-    VECTOR_EACH (name, &choices->names) {
+    VECTOR_EACH(name, &choices->names) {
         size_t distance = edit_distance(word, *name);
         if (letters >= 3 && distance > 1 && string_starts_with(*name, word))
             distance = 1;
@@ -59,7 +59,7 @@ struct error *choices_error(const struct choices *choices, const char *what, con
     if (nearest)
         return error_usage("unknown %s '%s'; did you mean '%s'?", what, word, nearest);
     SCOPED(text) all = {0};
-    VECTOR_EACH (name, &choices->names)
+    VECTOR_EACH(name, &choices->names)
         text_add_listed(&all, *name);
     return error_usage("unknown %s '%s'; choose from %s", what, word, text_string(&all));
 }

@@ -66,7 +66,9 @@ void text_add_shell_word(struct text *text, const char *word)
     }
     text_add_char(text, '\'');
     for (; *word; word++) {
-        if (*word == '\'')
+        if ((unsigned char)*word < ' ')
+            text_format(text, "'$'\\x%02x''", *word);
+        else if (*word == '\'')
             text_add(text, "'\\''");
         else
             text_add_char(text, *word);
@@ -132,12 +134,6 @@ bool string_ends_with(const char *string, const char *suffix)
 {
     size_t length = strlen(string), suffix_length = strlen(suffix);
     return length >= suffix_length && strcmp(string + length - suffix_length, suffix) == 0;
-}
-
-const char *string_base_name(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
 }
 
 const char *string_plural(size_t count)

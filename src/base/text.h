@@ -20,7 +20,7 @@ void text_repeat(struct text *text, char c, size_t count);
 void text_format(struct text *text, const char *format, ...) __attribute__((format(printf, 2, 3)));
 void text_vformat(struct text *text, const char *format, va_list arguments)
     __attribute__((format(printf, 2, 0)));
-// Adds `word` so that a POSIX shell reads it back as one argument.
+// Adds `word` so that a shell reads it back as one argument.
 void text_add_shell_word(struct text *text, const char *word);
 // Adds an item to a list like "a, b, c".
 void text_add_listed(struct text *text, const char *item);
@@ -37,7 +37,12 @@ char *string_copy(const char *string);
 
 bool string_starts_with(const char *string, const char *prefix);
 bool string_ends_with(const char *string, const char *suffix);
-// The part of `path` after its last slash.
-const char *string_base_name(const char *path);
 // "s" unless `count` is 1.
 const char *string_plural(size_t count);
+
+// The part of `path` after its last slash. Signal-safe.
+static inline const char *string_base_name(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}

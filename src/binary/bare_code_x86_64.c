@@ -82,7 +82,7 @@ static void split(struct bare_code *bare, const struct code_module *code)
         entries_before[i + 1] =
             entries_before[i] + (map_find(&sweep.entries, 0, pieces[i].address) != NONE);
     SCOPED_FREE size_t *joined_to = NEW_ARRAY(size_t, count);
-    VECTOR_EACH (branch, &sweep.branches) {
+    VECTOR_EACH(branch, &sweep.branches) {
         size_t from = VECTOR_RANK(&sweep.pieces, address, branch->from);
         size_t to = VECTOR_RANK(&sweep.pieces, address, branch->to);
         size_t low = MIN(from, to), high = MAX(from, to);

@@ -143,7 +143,7 @@ static const struct symbol *find_vdso_alias(const struct binary *binary, uint64_
 {
     uint64_t target;
     if (strcmp(binary->name, BINARY_VDSO_NAME) == 0)
-        VECTOR_EACH (symbol, &binary->symbols.list)
+        VECTOR_EACH(symbol, &binary->symbols.list)
             if (bare_code_is_jump(&binary->file.code, symbol->start, &target) && target == body)
                 return symbol;
     return NULL;

@@ -107,10 +107,13 @@ static char *demangle_fortran(const char *name, bool in_fortran_module)
 char *name_demangle(const char *symbol, size_t length, bool in_fortran_module)
 {
     char *name = string_format("%.*s", (int)length, symbol);
-    // Only names with the prefix: to the demangler "f" is the type float.
-    char *readable = string_starts_with(name, "_Z")
-                         ? cplus_demangle_v3(name, DMGL_PARAMS | DMGL_ANSI)
-                         : demangle_fortran(name, in_fortran_module);
+    // Only names with a prefix: to the demangler "f" is the type float. Rust's older names are
+    // valid C++ ones, so it is asked first.
+    bool is_cpp = string_starts_with(name, "_Z");
+    char *readable = is_cpp || string_starts_with(name, "_R") ? rust_demangle(name, 0) : NULL;
+    if (!readable)
+        readable = is_cpp ? cplus_demangle_v3(name, DMGL_PARAMS | DMGL_ANSI)
+                          : demangle_fortran(name, in_fortran_module);
     if (!readable)
         return name;
     free(name);

@@ -85,7 +85,7 @@ void symbols_finish(struct symbols *symbols)
     VECTOR_SORT(&symbols->list, by_address_then_name);
     size_t kept = 0;
     uint64_t covered_to = 0;
-    VECTOR_EACH (symbol, &symbols->list) {
+    VECTOR_EACH(symbol, &symbols->list) {
         bool is_alias = kept && symbol->start == symbols->list.items[kept - 1].start;
         bool is_inside = symbol->start < covered_to && symbol->start + symbol->size <= covered_to;
         if (is_alias || is_inside)
@@ -117,7 +117,7 @@ const struct symbol *symbols_named(struct symbols *symbols, const char *name, si
                                    uint32_t scope)
 {
     if (!symbols->by_name.count)
-        VECTOR_EACH (symbol, &symbols->list)
+        VECTOR_EACH(symbol, &symbols->list)
             map_intern(&symbols->by_name, symbol->scope,
                        XXH3_64bits(symbol->name, strcspn(symbol->name, "@")),
                        (uint32_t)(symbol - symbols->list.items));

@@ -6,6 +6,7 @@
 
 #include "base/choices.h"
 #include "base/text.h"
+#include "views/view.h"
 
 const struct command *const commands[] = {&command_record, &command_report, &command_export,
                                           &command_doctor, &command_help,   NULL};
@@ -18,6 +19,9 @@ struct error *command_find(const char *name, const struct command **command)
             return NULL;
         choices_add(&names, (*each)->name);
     }
+    if (view_find(name) || strchr(name, '/'))
+        return error_usage("unknown command '%s'; write 'sonde %s %s'", name,
+                           view_find(name) ? "report" : "record", name);
     if (*name != '-')
         return choices_error(&names, "command", name);
     choices_add(&names, "--help");

@@ -36,6 +36,8 @@ void experiments_describe(struct text *out, const struct profile *profile)
                 (double)profile_total(profile, METRIC_CPU) / NS_PER_SECOND,
                 (double)facts->wall / NS_PER_SECOND, processes, processes == 1 ? "" : "es", threads,
                 string_plural(threads), facts->samples, string_plural(facts->samples));
+    if (facts->samplers & 1 << SAMPLER_TIMER) // it is a fallback, and slower
+        text_add(out, " by the timer");
     if (facts->samples) {
         struct value complete = value_share(facts->stack_ends[STACK_COMPLETE], facts->samples);
         text_add(out, ", ");

@@ -61,7 +61,7 @@ static struct error *run(const struct invocation *call, int *status)
     FILE *stream = stdout;
     if (path && strcmp(path, "-") != 0)
         TRY(open_output(path, call->values[REPLACE] != NULL, &stream));
-    VECTOR_EACH (warning, &profile->warnings)
+    VECTOR_EACH(warning, &profile->warnings)
         console_warn(*warning);
     folded_write(stream, profile, metric);
     return stream == stdout ? NULL : console_finish(stream, path);

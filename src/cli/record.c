@@ -1,5 +1,8 @@
 #include "record/record.h"
 
+#include <sys/wait.h>
+#include <unistd.h>
+
 #include "base/choices.h"
 #include "cli/command.h"
 #include "cli/console.h"
@@ -65,7 +68,7 @@ static void print_summary(char *experiment)
     SCOPED(text) figures = {0};
     experiments_describe(&figures, profile);
     console_say("%s", figures.chars);
-    VECTOR_EACH (warning, &profile->warnings)
+    VECTOR_EACH(warning, &profile->warnings)
         console_warn(*warning);
     SCOPED(text) next = {0};
     experiments_add_argument(&next, experiment);
@@ -78,8 +81,11 @@ static struct error *run(const struct invocation *call, int *status)
     TRY(read_request(call, &request));
     struct record_result result;
     TRY(record_run(&request, &result));
-    if (!call->values[QUIET] && result.measurable)
+    if (!call->values[QUIET] && result.measurable) {
+        if (WIFSIGNALED(result.wait_status) && isatty(STDERR_FILENO))
+            fputc('\n', stderr); // after the terminal's "^C"
         print_summary(result.experiment);
+    }
     free(result.experiment);
     *status = child_imitate(result.wait_status);
     return NULL;

@@ -133,6 +133,8 @@ static struct error *run(const struct invocation *call, int *status)
                              ? NAMING_FUNCTIONS
                              : view->naming;
     TRY(experiments_load(profile, experiments, call->operand_count - (named != NULL), naming));
+    if (!call->values[LIMIT] && query.limit > OVERVIEW_ROWS) // warnings share the screen
+        query.limit -= MIN(2 * profile->warnings.count, query.limit - OVERVIEW_ROWS);
     SCOPED(table) table = {0};
     TRY(view_run(view, profile, &query, &table));
     if (format == JSON) {
@@ -150,7 +152,7 @@ static struct error *run(const struct invocation *call, int *status)
         print_next_steps(experiments, terminal.width);
     }
     fflush(stdout); // warnings come last, where they are seen
-    VECTOR_EACH (warning, &table.warnings)
+    VECTOR_EACH(warning, &table.warnings)
         console_warn(*warning);
     return NULL;
 }

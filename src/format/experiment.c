@@ -122,7 +122,7 @@ char *experiment_find_newest(void)
 
 void file_list_drop(struct file_list *files)
 {
-    VECTOR_EACH (path, &files->paths)
+    VECTOR_EACH(path, &files->paths)
         free(*path);
     VECTOR_FREE(&files->paths);
 }

@@ -26,7 +26,7 @@ static inline struct bytes bytes_of(const char *string)
     NUMBER(pid_namespace) NUMBER(pid) NUMBER(start_ticks) NUMBER(parent_pid) NUMBER(flags) \
     NUMBER(time) NUMBER(real_time) NUMBER(time_offset) NUMBER(cpu) NUMBER(tick) NUMBER(rate) \
     BYTES(name) BYTES(executable) BYTES(command)
-#define RECORD_IMAGE_END_FIELDS(NUMBER, BYTES) NUMBER(time) NUMBER(how) NUMBER(cpu)
+#define RECORD_IMAGE_END_FIELDS(NUMBER, BYTES) NUMBER(time) NUMBER(how) NUMBER(cpu) NUMBER(file_size)
 #define RECORD_MODULE_FIELDS(NUMBER, BYTES) \
     NUMBER(space) NUMBER(flags) BYTES(path) BYTES(id) NUMBER(bias) NUMBER(start) NUMBER(end)
 #define RECORD_UNMEASURED_FIELDS(NUMBER, BYTES) \
@@ -36,7 +36,7 @@ static inline struct bytes bytes_of(const char *string)
     NUMBER(thread) NUMBER(time) NUMBER(tid) NUMBER(creator) NUMBER(routine) NUMBER(cpu)
 #define RECORD_THREAD_CLOCK_FIELDS(NUMBER, BYTES) \
     NUMBER(thread) NUMBER(time) NUMBER(cpu) NUMBER(own_cpu) NUMBER(lost) NUMBER(skipped) \
-    NUMBER(samplers) NUMBER(ended)
+    NUMBER(samplers) NUMBER(ended) NUMBER(helper_cpu)
 #define RECORD_THREAD_NAME_FIELDS(NUMBER, BYTES) NUMBER(thread) NUMBER(time) BYTES(name)
 
 #define RECORD_TYPES(X) \

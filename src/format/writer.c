@@ -4,10 +4,12 @@
 #include <linux/magic.h>
 #include <sys/param.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/statfs.h>
 #include <sys/utsname.h>
 #include <time.h>
 
+#include "base/descriptors.h"
 #include "base/fixed_text.h"
 
 enum {
@@ -69,16 +71,40 @@ static void note_failure(struct data_file *file, int error)
         file->error = error;
 }
 
-// Space comes in extents that grow with the file, so that few system calls are needed and little
-// is left over when the process is killed.
-static int map_extent(struct data_file *file, uint64_t needed, uint64_t limit)
+// One piece of work on the file, which is opened for it.
+struct access {
+    struct data_file *file;
+    int (*work)(int fd, struct access *access);
+    uint64_t end;
+    struct stream *stream;
+    const struct chunk_header *header;
+    int error;
+};
+
+static void open_and_work(void *argument)
 {
-    uint64_t start = file->end & -(uint64_t)SYS_PAGE_SIZE;
-    uint64_t step = MIN(MAX(file->end / 8, MIN_EXTENT_SIZE), MAX_EXTENT_SIZE);
-    uint64_t end = MIN(MAX(needed, start + step), limit);
-    int fd = sys_open(file->path, O_RDWR);
-    if (fd < 0)
-        return -fd;
+    struct access *access = argument;
+    int fd = sys_open(access->file->path, O_RDWR);
+    access->error = fd < 0 ? -fd : access->work(fd, access);
+    if (fd >= 0)
+        sys_close(fd);
+}
+
+// Returns 0 or an error number. `end` is how far into the file the work reaches.
+static int access_file(struct access access)
+{
+    if (access.end > sys_limit(RLIMIT_FSIZE)) // the kernel would send SIGXFSZ
+        access.error = EFBIG;
+    else
+        descriptors_isolate(open_and_work, &access);
+    note_failure(access.file, access.error);
+    return access.error;
+}
+
+static int allocate_and_map(int fd, struct access *access)
+{
+    struct data_file *file = access->file;
+    uint64_t start = file->end & -(uint64_t)SYS_PAGE_SIZE, end = access->end;
     int error = (int)-SYS(SYS_fallocate, fd, 0, file->end, end - file->end);
     if (error == EOPNOTSUPP) { // ext2 and ext3
         static const char zeros[SYS_PAGE_SIZE];
@@ -86,18 +112,30 @@ static int map_extent(struct data_file *file, uint64_t needed, uint64_t limit)
         for (uint64_t at = file->end; at < end && !error; at += sizeof zeros)
             error = -sys_write_at(fd, zeros, MIN(sizeof zeros, end - at), at);
     }
-    uint8_t *extent =
-        error ? NULL : sys_map(end - start, PROT_READ | PROT_WRITE, MAP_SHARED, fd, start);
-    sys_close(fd);
-    if (!extent)
-        return error ? error : ENOMEM;
-    SYS(SYS_madvise, extent, end - start, MADV_DONTFORK);
-    SYS(SYS_madvise, extent, end - start, MADV_RANDOM); // no read-ahead of empty pages
-    // Earlier extents stay mapped, since open chunks lie in them.
-    file->extent = extent;
-    file->extent_start = start;
+    if (error)
+        return error;
+    if (end > file->extent_end) { // earlier extents stay mapped, since open chunks lie in them
+        uint8_t *extent = sys_map(end - start, PROT_READ | PROT_WRITE, MAP_SHARED, fd, start);
+        if (!extent)
+            return ENOMEM;
+        SYS(SYS_madvise, extent, end - start, MADV_DONTFORK);
+        SYS(SYS_madvise, extent, end - start, MADV_RANDOM); // no read-ahead of empty pages
+        file->extent = extent;
+        file->extent_start = start;
+        file->extent_end = end;
+    }
     file->allocated = end;
     return 0;
+}
+
+// Space comes in extents that grow with the file, so that few system calls are needed and little
+// is left over when the process is killed.
+static int extend(struct data_file *file, uint64_t needed)
+{
+    uint64_t step = MIN(MAX(file->end / 8, MIN_EXTENT_SIZE), MAX_EXTENT_SIZE);
+    uint64_t wanted = needed <= file->extent_end ? file->extent_end : file->end + step;
+    uint64_t end = MAX(needed, MIN(wanted, sys_limit(RLIMIT_FSIZE)));
+    return access_file((struct access){.file = file, .work = allocate_and_map, .end = end});
 }
 
 static struct chunk_header *stream_buffer(struct stream *stream)
@@ -113,18 +151,8 @@ static struct chunk_header *allocate_chunk(struct stream *stream, size_t size)
 {
     struct data_file *file = stream->file;
     uint64_t end = file->end + size;
-    if (file->error)
+    if (file->error || (file->mode == WRITE_MAPPED && end > file->allocated && extend(file, end)))
         return NULL;
-    if (end > file->allocated) {
-        uint64_t limit = sys_limit(RLIMIT_FSIZE); // past it, the kernel sends SIGXFSZ
-        int error = end > limit ? EFBIG : 0;
-        if (!error && file->mode == WRITE_MAPPED)
-            error = map_extent(file, end, limit);
-        if (error) {
-            note_failure(file, error);
-            return NULL;
-        }
-    }
     struct chunk_header *chunk = file->mode == WRITE_MAPPED
                                      ? (void *)(file->extent + (file->end - file->extent_start))
                                      : stream_buffer(stream);
@@ -133,6 +161,16 @@ static struct chunk_header *allocate_chunk(struct stream *stream, size_t size)
         file->end = end;
     }
     return chunk;
+}
+
+static int write_new_bytes(int fd, struct access *access)
+{
+    const struct stream *stream = access->stream;
+    int result = sys_write_at(fd, (uint8_t *)(stream->chunk + 1) + stream->flushed,
+                              access->header->committed - stream->flushed,
+                              stream->offset + sizeof *stream->chunk + stream->flushed);
+    return -(result ? result
+                    : sys_write_at(fd, access->header, sizeof *access->header, stream->offset));
 }
 
 // Needs the lock. Any thread may call it: committed bytes never change. Returns an error number.
@@ -146,21 +184,14 @@ static int write_buffer(struct stream *stream)
         return 0;
     struct chunk_header header = {.committed = committed, .seal = chunk->seal};
     memcpy(&header, chunk, offsetof(struct chunk_header, committed));
-    uint64_t payload = stream->offset + sizeof header;
-    bool allowed = payload + committed <= sys_limit(RLIMIT_FSIZE);
-    int fd = allowed ? sys_open(stream->file->path, O_WRONLY) : -EFBIG, result = fd;
-    if (fd >= 0) {
-        result = sys_write_at(fd, (uint8_t *)(chunk + 1) + stream->flushed,
-                              committed - stream->flushed, payload + stream->flushed);
-        if (!result)
-            result = sys_write_at(fd, &header, sizeof header, stream->offset);
-        sys_close(fd);
-    }
-    if (result)
-        note_failure(stream->file, -result);
-    else
+    int error = access_file((struct access){.file = stream->file,
+                                            .work = write_new_bytes,
+                                            .end = stream->offset + sizeof header + committed,
+                                            .stream = stream,
+                                            .header = &header});
+    if (!error)
         stream->flushed = committed;
-    return -result;
+    return error;
 }
 
 // Needs the lock. False if the chunk could not be saved, and so stays open.
@@ -180,17 +211,22 @@ static bool seal_chunk(struct stream *stream)
         SYS(SYS_madvise, first_page, chunk->capacity, MADV_DONTNEED);
     }
     stream->chunk = NULL;
+    stream->total_size += stream->used;
     return true;
 }
 
-void data_file_settle(struct data_file *file)
+uint64_t data_file_settle(struct data_file *file)
 {
     lock_acquire(&file->lock);
     for (struct stream *stream = file->streams; stream; stream = stream->next)
         write_buffer(stream);
     if (file->allocated > file->end && SYS(SYS_truncate, file->path, file->end) == 0)
         file->allocated = file->end;
+    struct stat status = {0};
+    SYS(SYS_newfstatat, AT_FDCWD, file->path, &status, 0);
+    uint64_t size = MIN((uint64_t)status.st_size, file->end);
     lock_release(&file->lock);
+    return size;
 }
 
 void stream_init(struct stream *stream, struct data_file *file, enum stream_kind kind,
@@ -215,7 +251,8 @@ bool stream_start_chunk(struct stream *stream, size_t size, uint64_t time)
     if (size > CHUNK_MAX_SIZE || stream->file->error)
         return false;
     // Chunks grow with their stream, so that the unused end of the last is a small share.
-    size = MAX(size, MIN(MAX(stream->total_size / 8, MIN_CHUNK_SIZE), CHUNK_MAX_SIZE));
+    size = MAX(size,
+               MIN(MAX((stream->total_size + stream->used) / 8, MIN_CHUNK_SIZE), CHUNK_MAX_SIZE));
     size = roundup(size, CHUNK_ALIGNMENT);
     lock_acquire(&stream->file->lock);
     struct chunk_header *chunk = seal_chunk(stream) ? allocate_chunk(stream, size) : NULL;
@@ -229,7 +266,6 @@ bool stream_start_chunk(struct stream *stream, size_t size, uint64_t time)
         stream->chunk = chunk;
         stream->used = stream->flushed = 0;
         stream->last_time = time;
-        stream->total_size += size;
     }
     lock_release(&stream->file->lock);
     return chunk != NULL;

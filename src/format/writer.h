@@ -20,8 +20,8 @@ struct data_file {
     _Atomic int error; // why it takes no new chunk, or 0
     uint64_t end;      // of the last chunk
     uint64_t allocated;
-    uint8_t *extent; // maps the file from `extent_start` to `allocated`
-    uint64_t extent_start;
+    uint8_t *extent; // the latest mapping of the file
+    uint64_t extent_start, extent_end;
     struct stream *streams; // those that have a buffer
     char path[PATH_MAX];
 };
@@ -47,8 +47,8 @@ enum write_mode data_file_mode_for(const char *path);
 // Returns 0 or an error number.
 int data_file_create(struct data_file *file, const char *experiment, enum write_mode mode);
 // Writes out every buffered stream, and gives back the space past the last chunk. Writing may go
-// on afterwards.
-void data_file_settle(struct data_file *file);
+// on afterwards. Returns a size that the file will never be below.
+uint64_t data_file_settle(struct data_file *file);
 
 // `stream` must outlive the file's last use.
 void stream_init(struct stream *stream, struct data_file *file, enum stream_kind kind,

@@ -157,12 +157,17 @@ static void shorten(struct text *cell, const struct page *page, const struct lay
     else
         text_format(&indented, "%*zu: ", (int)page->max_indent - 1, depth);
     size_t room = layout->width - MIN(indented.length, layout->width);
-    if (layout->column->kind == COLUMN_FUNCTION)
-        shorten_function(cell, room);
-    else if (layout->column->kind == COLUMN_PATH)
+    size_t mark = string_ends_with(text_string(cell), RECURSION_MARK) ? strlen(RECURSION_MARK) : 0;
+    if (layout->column->kind == COLUMN_FUNCTION) {
+        text_truncate(cell, cell->length - mark);
+        mark = room >= 2 * mark ? mark : 0;
+        shorten_function(cell, room - mark);
+        text_append(cell, RECURSION_MARK, mark);
+    } else if (layout->column->kind == COLUMN_PATH) {
         shorten_path(cell, room);
-    else
+    } else {
         escape_cut(cell, room, room);
+    }
     text_add(&indented, text_string(cell));
     text_truncate(cell, 0);
     text_add(cell, text_string(&indented));

@@ -53,7 +53,7 @@ static void stretch_ticks(struct ledger *ledger, struct balance *balances, uint6
             balance->stretch = MIN(account->budget - balance->sampled, noise);
         balance->sampled += balance->stretch;
     }
-    VECTOR_EACH (entry, &ledger->entries) {
+    VECTOR_EACH(entry, &ledger->entries) {
         struct balance *balance = &balances[entry->thread];
         if (is_by_ticks(entry))
             entry->weight += take_share(&balance->stretch, &balance->by_ticks, entry->weight);
@@ -64,7 +64,7 @@ static void stretch_ticks(struct ledger *ledger, struct balance *balances, uint6
 static void shrink_to_budgets(struct ledger *ledger, struct balance *balances,
                               struct family *families)
 {
-    VECTOR_EACH (entry, &ledger->entries) {
+    VECTOR_EACH(entry, &ledger->entries) {
         struct balance *balance = &balances[entry->thread];
         struct account *account = &ledger->accounts.items[entry->thread];
         uint64_t whole = balance->sampled, original = entry->weight;
@@ -97,7 +97,7 @@ uint64_t ledger_balance(struct ledger *ledger)
 {
     size_t count = ledger->accounts.count;
     SCOPED_FREE struct balance *balances = NEW_ARRAY(struct balance, count);
-    VECTOR_EACH (entry, &ledger->entries) {
+    VECTOR_EACH(entry, &ledger->entries) {
         balances[entry->thread].sampled += entry->weight;
         balances[entry->thread].by_ticks += is_by_ticks(entry) ? entry->weight : 0;
     }
@@ -106,12 +106,12 @@ uint64_t ledger_balance(struct ledger *ledger)
 
     // A thread shorter than a period gets a whole period or nothing. That is right on average, so
     // the excess of the lucky ones goes to their siblings.
-    SCOPED(map) by_routine = {0};
+    SCOPED(map) numbers = {0};
     SCOPED_FREE struct family *families = NEW_ARRAY(struct family, count);
     for (size_t i = 0; i < count; i++) {
         const struct account *account = &ledger->accounts.items[i];
         struct balance *balance = &balances[i];
-        balance->family = map_intern(&by_routine, 0, account->routine, (uint32_t)by_routine.count);
+        balance->family = map_intern(&numbers, 0, account->family, (uint32_t)numbers.count);
         if (balance->sampled > account->budget)
             balance->lends = MIN(balance->sampled - account->budget, grain);
         else
@@ -122,12 +122,12 @@ uint64_t ledger_balance(struct ledger *ledger)
     shrink_to_budgets(ledger, balances, families);
 
     uint64_t moved = 0;
-    for (struct family *family = families; family < families + by_routine.count; family++) {
+    for (struct family *family = families; family < families + numbers.count; family++) {
         uint64_t offered = family->lends;
         family->lends = MIN(family->lends, family->borrows);
         uint64_t used = family->lends;
         moved += used;
-        VECTOR_EACH (entry, &family->pool)
+        VECTOR_EACH(entry, &family->pool)
             entry->weight = take_share(&used, &offered, entry->weight);
     }
     for (uint32_t i = 0; i < count; i++) {
@@ -136,7 +136,7 @@ uint64_t ledger_balance(struct ledger *ledger)
             borrow(ledger, i, take_share(&family->lends, &family->borrows, balances[i].borrows),
                    family);
     }
-    for (size_t i = 0; i < by_routine.count; i++)
+    for (size_t i = 0; i < numbers.count; i++)
         VECTOR_FREE(&families[i].pool);
     return moved;
 }

@@ -1,4 +1,4 @@
-// Squares one image's samples with its threads' CPU clocks. docs/accuracy.md gives the rules.
+// Squares samples with their threads' CPU clocks. docs/accuracy.md gives the rules.
 // All times are nanoseconds.
 #pragma once
 
@@ -12,7 +12,7 @@ struct entry {
 };
 
 struct account {
-    uint64_t routine; // threads that run the same one are siblings
+    uint64_t family;  // threads of one are siblings
     uint64_t budget;  // its CPU time while it was being sampled, less Sonde's own
     bool may_stretch; // no sample of it is known to be missing
 };

@@ -89,7 +89,7 @@ static struct calltree build(const struct profile *profile, const uint32_t *keys
     }
     size_t width = profile->metrics.count;
     tree.weights = weights_create(width, tree.calls.count);
-    VECTOR_EACH (cost, &profile->costs)
+    VECTOR_EACH(cost, &profile->costs)
         tree.weights.self[call_of[cost->node] * width + cost->metric] += cost->weight;
     add_up_totals(&tree);
     return tree;

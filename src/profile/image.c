@@ -55,10 +55,8 @@ static uint32_t thread_index(struct reading *reading, uint64_t number)
 {
     struct image *image = reading->image;
     uint32_t index = map_intern(&reading->thread_index, 0, number, (uint32_t)image->threads.count);
-    if (index == image->threads.count) {
+    if (index == image->threads.count)
         VECTOR_ADD(&image->threads)->start.thread = number;
-        VECTOR_ADD(&image->ledger.accounts)->may_stretch = true;
-    }
     return index;
 }
 
@@ -157,7 +155,7 @@ static void add_sample(struct reading *reading, const struct writer *writer, uin
     if (path.node == NODE_ROOT) // every frame was the agent's
         path.node = profile_node(reading->profile, NODE_ROOT, SITE_SONDE);
     struct image_thread *owner = &reading->image->threads.items[thread];
-    struct ledger *ledger = &reading->image->ledger;
+    struct image *image = reading->image;
     owner->samples++;
     reading->profile->facts.samples++;
     if (path.end < STACK_ENDS)
@@ -167,10 +165,10 @@ static void add_sample(struct reading *reading, const struct writer *writer, uin
             continue;
         uint32_t index =
             map_intern(&reading->entry_index, thread, (uint64_t)path.node * WEIGHT_SOURCES + source,
-                       (uint32_t)ledger->entries.count);
-        if (index == ledger->entries.count)
-            *VECTOR_ADD(&ledger->entries) = (struct entry){thread, path.node, source, 0};
-        ledger->entries.items[index].weight += sample->weights[source];
+                       (uint32_t)image->entries.count);
+        if (index == image->entries.count)
+            *VECTOR_ADD(&image->entries) = (struct entry){thread, path.node, source, 0};
+        image->entries.items[index].weight += sample->weights[source];
         owner->after_clock += time > owner->clock.time ? sample->weights[source] : 0;
     }
 }
@@ -213,11 +211,11 @@ void image_read(struct image *image, struct profile *profile, const char *experi
     image->damaged = scan.damaged;
     // Each kind of stream refers only to those before it.
     for (uint32_t stream = STREAM_PROCESS; stream <= STREAM_SAMPLES; stream++)
-        VECTOR_EACH (chunk, &chunks)
+        VECTOR_EACH(chunk, &chunks)
             if (chunk->stream == stream && !read_chunk(&reading, chunk))
                 image->damaged++;
     VECTOR_FREE(&chunks);
-    VECTOR_EACH (writer, &reading.writers)
+    VECTOR_EACH(writer, &reading.writers)
         VECTOR_FREE(&writer->paths);
     VECTOR_FREE(&reading.writers);
     map_drop(&reading.modules);
@@ -229,5 +227,5 @@ void image_read(struct image *image, struct profile *profile, const char *experi
 void image_drop(struct image *image)
 {
     VECTOR_FREE(&image->threads);
-    ledger_drop(&image->ledger);
+    VECTOR_FREE(&image->entries);
 }

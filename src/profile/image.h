@@ -15,8 +15,8 @@ struct image_thread {
 
 // Zero is empty.
 struct image {
-    VECTOR(struct image_thread) threads; // in no order; `ledger` has an account for each
-    struct ledger ledger;
+    VECTOR(struct image_thread) threads; // in no order
+    VECTOR(struct entry) entries;
     uint64_t last_time;
     size_t damaged;
 };

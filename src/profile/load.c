@@ -4,22 +4,25 @@
 #include <sys/param.h>
 #include <sys/wait.h>
 
+#include "base/hash.h"
 #include "base/sys.h"
 #include "base/text.h"
 #include "profile/image.h"
+#include "profile/quality.h"
 #include "profile/survey.h"
 
 enum {
-    FEW_SAMPLES = 100,
     MAX_EXIT_COST = 100 * NS_PER_US, // of a thread, after its last reading
     NOTABLE_CPU = 50 * NS_PER_MS,
 };
 
-// The process whose images are being added.
+// The experiment and the process whose images are being added.
 struct current {
     struct profile *profile;
+    struct ledger ledger;
+    VECTOR(uint32_t) threads; // the profile's, for each of the ledger's accounts
     uint32_t first_thread;
-    uint64_t accounted; // CPU time so far
+    uint64_t accounted; // the process's CPU time so far
 };
 
 // Arguments are stored with a NUL after each.
@@ -91,22 +94,52 @@ static uint32_t *add_threads(struct current *current, const struct image *image,
     return indexes;
 }
 
-static void set_budgets(struct profile *profile, struct image *image,
-                        const struct record_image *start)
+// Moves the image's weights to the experiment's ledger, with a budget for each thread.
+static void open_accounts(struct current *current, const struct image *image,
+                          const struct record_image *start, const uint32_t *threads)
 {
-    image->ledger.period = start->rate ? NS_PER_SECOND / start->rate : 0;
-    image->ledger.tick = start->tick;
+    struct ledger *ledger = &current->ledger;
+    struct run_facts *facts = &current->profile->facts;
+    ledger->period = MAX(ledger->period, start->rate ? NS_PER_SECOND / start->rate : 0);
+    facts->tick = ledger->tick = MAX(ledger->tick, start->tick);
+    VECTOR_EACH(entry, &image->entries) {
+        struct entry *moved = VECTOR_ADD(&ledger->entries);
+        *moved = *entry;
+        moved->thread += (uint32_t)ledger->accounts.count;
+    }
     for (size_t i = 0; i < image->threads.count; i++) {
         const struct image_thread *thread = &image->threads.items[i];
         const struct record_thread_clock *clock = &thread->clock;
-        image->ledger.accounts.items[i] = (struct account){
-            .routine = thread->start.routine,
-            .budget = excess(clock->cpu, thread->start.cpu + clock->own_cpu) + thread->after_clock,
-            .may_stretch = !clock->lost && !image->damaged};
-        profile->facts.lost += clock->lost;
-        profile->facts.skipped += clock->skipped;
-        profile->facts.samplers |= clock->samplers;
+        uint64_t budget =
+            excess(clock->cpu, thread->start.cpu + clock->own_cpu) + thread->after_clock;
+        // Short processes of one program are siblings too, as the children of a build are.
+        bool is_short_process = !thread->start.thread && budget < ledger->period + ledger->tick;
+        uint64_t family =
+            is_short_process
+                ? XXH3_64bits_withSeed(start->name.chars, start->name.size, start->flags)
+                : hash_pair(current->first_thread + 1, thread->start.routine);
+        *VECTOR_ADD(&ledger->accounts) =
+            (struct account){family, budget, !clock->lost && !image->damaged};
+        *VECTOR_ADD(&current->threads) = threads[i];
+        current->accounted += budget;
+        facts->lost += clock->lost;
+        facts->skipped += clock->skipped;
+        facts->samplers |= clock->samplers;
     }
+}
+
+static void close_accounts(struct current *current)
+{
+    struct ledger *ledger = &current->ledger;
+    current->profile->facts.estimated += ledger_balance(ledger);
+    VECTOR_EACH(entry, &ledger->entries)
+        charge(current, current->threads.items[entry->thread], entry->node, entry->weight,
+               entry->source == WEIGHT_KERNEL || entry->source == WEIGHT_KERNEL_TICKS);
+    for (size_t i = 0; i < current->threads.count; i++)
+        charge_special(current, current->threads.items[i], SITE_UNSAMPLED,
+                       ledger->accounts.items[i].budget);
+    ledger_drop(ledger);
+    VECTOR_FREE(&current->threads);
 }
 
 // What the process's clock has beyond its threads' readings: the exec and the loader, the last
@@ -115,7 +148,7 @@ static void charge_remainder(struct current *current, const struct image *image,
                              const uint32_t *threads, uint64_t remainder)
 {
     size_t ended = 0;
-    VECTOR_EACH (thread, &image->threads)
+    VECTOR_EACH(thread, &image->threads)
         ended += thread->clock.ended != 0;
     uint64_t exit_cost = MIN(remainder / (ended + 1), MAX_EXIT_COST);
     for (size_t i = 0; i < image->threads.count; i++)
@@ -133,29 +166,25 @@ static uint64_t add_image(struct current *current, const char *experiment,
     SCOPED(image) image = {0};
     mapped_file_open(&mapping, file->path);
     image_read(&image, profile, experiment, &mapping);
-    if (image.damaged)
+    if (image.damaged || mapping.size < file->end.file_size)
         profile_warn(profile, "%s is damaged, and part of it is left out", file->path);
     SCOPED_FREE uint32_t *threads = add_threads(current, &image, file);
-    set_budgets(profile, &image, &file->start);
-    profile->facts.estimated += ledger_balance(&image.ledger);
 
     uint64_t start_up = 0;
-    VECTOR_EACH (thread, &image.threads)
+    VECTOR_EACH(thread, &image.threads)
         if (!thread->start.thread)
             start_up = excess(MIN(thread->start.cpu, file->start.cpu), current->accounted);
     if (file->start.flags & IMAGE_START_UNKNOWN)
         current->accounted += start_up;
     else
         charge_special(current, current->first_thread, SITE_UNSAMPLED, start_up);
-    VECTOR_EACH (entry, &image.ledger.entries)
-        charge(current, threads[entry->thread], entry->node, entry->weight,
-               entry->source == WEIGHT_KERNEL || entry->source == WEIGHT_KERNEL_TICKS);
+    open_accounts(current, &image, &file->start, threads);
     for (size_t i = 0; i < image.threads.count; i++) {
         const struct image_thread *thread = &image.threads.items[i];
         uint64_t before_agent = thread->start.thread ? thread->start.cpu : 0;
-        charge_special(current, threads[i], SITE_SONDE, thread->clock.own_cpu);
-        charge_special(current, threads[i], SITE_UNSAMPLED,
-                       image.ledger.accounts.items[i].budget + before_agent);
+        charge_special(current, threads[i], SITE_SONDE,
+                       thread->clock.own_cpu + thread->clock.helper_cpu);
+        charge_special(current, threads[i], SITE_UNSAMPLED, before_agent);
     }
     charge_remainder(current, &image, threads, excess(file->end.cpu, current->accounted));
     return MAX(image.last_time, file->end.time);
@@ -165,12 +194,12 @@ static uint64_t add_image(struct current *current, const char *experiment,
 static uint64_t add_processes(struct profile *profile, const struct survey *survey,
                               const char *experiment)
 {
-    struct current current = {0};
+    struct current current = {.profile = profile};
     uint64_t first = UINT64_MAX, last = 0;
-    VECTOR_EACH (file, &survey->images) {
+    VECTOR_EACH(file, &survey->images) {
         if (file == survey->images.items || !image_file_continues(file - 1, file)) {
-            current = (struct current){.profile = profile,
-                                       .first_thread = (uint32_t)profile->threads.count};
+            current.first_thread = (uint32_t)profile->threads.count;
+            current.accounted = 0;
             *VECTOR_ADD(&profile->threads) = (struct thread){
                 .process = (uint32_t)profile->processes.count, .tid = file->start.pid};
             (void)VECTOR_ADD(&profile->processes);
@@ -186,6 +215,7 @@ static uint64_t add_processes(struct profile *profile, const struct survey *surv
             last = MAX(last, file->start.real_time + excess(end, file->start.time));
         }
     }
+    close_accounts(&current);
     return excess(last, first);
 }
 
@@ -218,6 +248,15 @@ static void add_run(struct profile *profile, const struct survey *survey, const 
             profile,
             "the program was ended by signal %d (%s); the profile covers the run until then",
             WTERMSIG(status), strsignal(WTERMSIG(status)));
+    size_t unended = 0;
+    VECTOR_EACH(file, &survey->images)
+        unended += file->end.how == IMAGE_RUNNING &&
+                   (file == &survey->images.items[survey->images.count - 1] ||
+                    !image_file_continues(file, file + 1));
+    if (unended && survey->end.time && !WIFSIGNALED(status))
+        profile_warn(profile,
+                     "%zu process%s still running, or killed; the profile has the samples so far",
+                     unended, unended == 1 ? " is" : "es are");
     if (run->rate < run->requested_rate)
         profile_warn(profile,
                      "the rate was lowered from %" PRIu64 " to %" PRIu64
@@ -226,7 +265,8 @@ static void add_run(struct profile *profile, const struct survey *survey, const 
     if (!run->only.size && excess(account, cpu) > MAX(account / 5, NOTABLE_CPU))
         profile_warn(profile,
                      "the kernel counts %.2f s of CPU time and the profile %.2f s; the rest went "
-                     "to programs that were not measured, and to ending processes",
+                     "to ending processes, or to those that could not be measured, as after a "
+                     "change of user or root directory",
                      (double)account / NS_PER_SECOND, (double)cpu / NS_PER_SECOND);
 }
 
@@ -243,45 +283,6 @@ static struct error *explain_emptiness(const struct survey *survey, const char *
                          experiment);
 }
 
-static void warn_of_quality(struct profile *profile)
-{
-    const struct run_facts *facts = &profile->facts;
-    uint64_t partial = facts->samples - facts->stack_ends[STACK_COMPLETE];
-    uint64_t cpu = profile_total(profile, METRIC_CPU),
-             unsampled = profile_special_total(profile, SITE_UNSAMPLED);
-    if (!facts->samples)
-        profile_warn(profile,
-                     "the run was too short for a sample (%.1f ms of CPU time); give the program "
-                     "more work, or raise -F",
-                     (double)cpu / NS_PER_MS);
-    else if (facts->samples < FEW_SAMPLES)
-        profile_warn(profile,
-                     "only %" PRIu64 " sample%s: the run was too short for shares to be more than "
-                     "rough; give the program more work, or raise -F",
-                     facts->samples, string_plural(facts->samples));
-    if (partial > facts->samples / 20 + 1)
-        profile_warn(profile,
-                     "%.0f%% of the stacks are partial, so callers' totals are too low by what is "
-                     "under <partial>; 'sonde report summary' says why",
-                     100.0 * (double)partial / (double)facts->samples);
-    if (facts->lost > facts->samples / 100)
-        profile_warn(profile,
-                     "%" PRIu64
-                     " samples were lost, since they could not be written or the program blocked "
-                     "the signal behind libc's back; their time is <unsampled>",
-                     facts->lost);
-    if (facts->skipped > facts->samples / 10 && facts->samples >= FEW_SAMPLES)
-        profile_warn(profile,
-                     "%" PRIu64 " samples were skipped to keep Sonde under a tenth of a thread's "
-                     "time; totals are right, but rest on fewer samples",
-                     facts->skipped);
-    if (unsampled > MAX(cpu / 10, NOTABLE_CPU))
-        profile_warn(profile,
-                     "%.0f%% of the CPU time is <unsampled>: mostly the start and end of processes "
-                     "and threads, when no sampler runs",
-                     100.0 * (double)unsampled / (double)cpu);
-}
-
 struct error *profile_load(struct profile *profile, char *const *experiments, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
@@ -294,6 +295,6 @@ struct error *profile_load(struct profile *profile, char *const *experiments, si
         add_run(profile, &survey, experiments[i], span,
                 profile_total(profile, METRIC_CPU) - cpu_before);
     }
-    warn_of_quality(profile);
+    quality_warn(profile);
     return NULL;
 }

@@ -1,7 +1,10 @@
 #include "profile/naming.h"
 
+#include <sys/stat.h>
+
 #include "base/hash.h"
 #include "base/parallel.h"
+#include "base/sys.h"
 #include "binary/binary.h"
 
 struct place {
@@ -38,7 +41,7 @@ static void name_module(void *context, size_t index)
     struct binary *binary = binary_open(module->path, module->name, &module->id, &module->names);
     job->problem = binary_problem(binary);
     SCOPED(map) known = {0};
-    VECTOR_EACH (place, &job->places) {
+    VECTOR_EACH(place, &job->places) {
         struct site *site = &work->profile->sites.items[place->site];
         struct code_name name = binary_name(binary, place->address);
         site->function = map_intern(
@@ -57,6 +60,15 @@ static void name_module(void *context, size_t index)
     binary_close(binary);
 }
 
+// A hash of the code does not change when only a name or a line does.
+static bool may_have_new_names(const struct profile *profile, const struct module *module)
+{
+    struct stat status;
+    return module->id.from_content && profile->facts.started && stat(module->path, &status) == 0 &&
+           (uint64_t)status.st_mtim.tv_sec * NS_PER_SECOND + (uint64_t)status.st_mtim.tv_nsec >
+               profile->facts.started + profile->facts.wall;
+}
+
 void profile_name_sites(struct profile *profile, enum naming naming)
 {
     if (naming == NAMING_NONE)
@@ -69,12 +81,18 @@ void profile_name_sites(struct profile *profile, enum naming naming)
     parallel_for(profile->modules.count, name_module,
                  &(struct work){profile, jobs, naming == NAMING_LINES});
     for (struct job *job = jobs; job < jobs + profile->modules.count; job++) {
-        VECTOR_EACH (place, &job->places)
+        VECTOR_EACH(place, &job->places)
             profile->sites.items[place->site].function += (uint32_t)profile->functions.count;
-        VECTOR_EACH (function, &job->functions)
+        VECTOR_EACH(function, &job->functions)
             *VECTOR_ADD(&profile->functions) = *function;
+        const struct module *module = &profile->modules.items[job - jobs];
         if (job->problem)
             profile_warn(profile, "%s", job->problem);
+        else if (job->places.count && may_have_new_names(profile, module))
+            profile_warn(profile,
+                         "%s was written after the recording; its code is the same, but its names "
+                         "and lines may not be; link with --build-id to be sure",
+                         module->path);
         VECTOR_FREE(&job->places);
         VECTOR_FREE(&job->functions);
     }

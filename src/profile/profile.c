@@ -25,7 +25,7 @@ void profile_destroy(struct profile *profile)
 {
     if (!profile)
         return;
-    VECTOR_EACH (module, &profile->modules)
+    VECTOR_EACH(module, &profile->modules)
         arena_deinit(&module->names);
     arena_deinit(&profile->arena);
     VECTOR_FREE(&profile->metrics);
@@ -91,7 +91,7 @@ void profile_warn(struct profile *profile, const char *format, ...)
 uint64_t profile_total(const struct profile *profile, uint32_t metric)
 {
     uint64_t total = 0;
-    VECTOR_EACH (cost, &profile->costs)
+    VECTOR_EACH(cost, &profile->costs)
         total += cost->metric == metric ? cost->weight : 0;
     return total;
 }
@@ -100,7 +100,7 @@ uint64_t profile_special_total(const struct profile *profile, uint32_t site)
 {
     uint32_t node = map_find(&profile->node_index, NODE_ROOT, site);
     uint64_t total = 0;
-    VECTOR_EACH (cost, &profile->costs)
+    VECTOR_EACH(cost, &profile->costs)
         total += cost->node == node && cost->metric == METRIC_CPU ? cost->weight : 0;
     return total;
 }
@@ -113,7 +113,7 @@ const char *profile_module_name(const struct profile *profile, uint32_t module)
 struct error *profile_find_metric(const struct profile *profile, const char *name, uint32_t *metric)
 {
     SCOPED(choices) names = {0};
-    VECTOR_EACH (each, &profile->metrics)
+    VECTOR_EACH(each, &profile->metrics)
         choices_add(&names, each->name);
     size_t index = METRIC_CPU;
     struct error *error =

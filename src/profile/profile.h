@@ -78,7 +78,7 @@ struct thread {
 struct run_facts {
     const char *command, *host; // NULL if not known
     uint64_t started;           // since 1970
-    uint64_t requested_rate, wall;
+    uint64_t requested_rate, tick, wall;
     uint64_t kernels_account; // the CPU time of the program and the children that it waited for
     uint64_t samples, lost, skipped, stack_ends[STACK_ENDS];
     uint64_t estimated; // CPU time of short threads that is placed by their siblings' samples

@@ -7,7 +7,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/memory.h"
 #include "base/sys.h"
+#include "record/witness.h"
 
 static void fill_with_catchable(sigset_t *set)
 {
@@ -68,34 +70,56 @@ static void take_default_action(int number)
     sigprocmask(SIG_BLOCK, &set, NULL);
 }
 
-static bool is_for_child(const struct child *child, const siginfo_t *info)
+static void pass_on(const struct child *child, const struct witness *witness, const siginfo_t *info)
 {
-    // The terminal signals the whole group by itself, but tells only the leader of a hangup.
-    if (info->si_code > 0)
-        return (info->si_signo == SIGHUP || info->si_signo == SIGCONT) ? getsid(0) == getpid()
-                                                                       : info->si_signo == SIGALRM;
-    return info->si_pid != child->pid && info->si_pid != getpid();
+    // Without a witness, only the terminal is known to signal the whole group.
+    bool to_group = witness->pid ? witness_also_got(witness, info->si_signo) : info->si_code > 0;
+    bool from_us = info->si_code <= 0 && (info->si_pid == child->pid || info->si_pid == getpid());
+    if (from_us || (to_group && getpgid(child->pid) == getpgrp()))
+        return;
+    if (info->si_code == SI_QUEUE)
+        sigqueue(child->pid, info->si_signo, info->si_value);
+    else
+        kill(child->pid, info->si_signo);
+}
+
+// The process group that has our terminal, if a shell with job control started us; else 0.
+static pid_t foreground_group(int terminal)
+{
+    pid_t group = getsid(0) == getpgrp() ? 0 : tcgetpgrp(terminal);
+    return group < 0 ? 0 : group;
+}
+
+// That shell waits for us to stop before it takes the terminal back. Elsewhere we go on, since
+// whoever continues the program may not know of us.
+static void stop_with(const struct child *child, int terminal)
+{
+    pid_t group = foreground_group(terminal);
+    if (group != getpgrp() && group != getpgid(child->pid))
+        return;
+    take_default_action(SIGTSTP);
+    if (foreground_group(terminal) == getpgrp()) // a shell as the program has a group of its own
+        tcsetpgrp(terminal, group);
 }
 
 int child_wait(const struct child *child, struct rusage *usage)
 {
+    SCOPED(witness) witness = witness_start();
     sigset_t all;
     fill_with_catchable(&all);
-    int status = 0;
-    while (wait4(child->pid, &status, WNOHANG, usage) == 0) {
+    int terminal = sys_open("/dev/tty", O_RDONLY | O_NONBLOCK), status = 0;
+    for (pid_t changed; !(changed = wait4(child->pid, &status, WNOHANG | WUNTRACED, usage)) ||
+                        (changed > 0 && WIFSTOPPED(status));) {
+        if (changed)
+            stop_with(child, terminal);
         siginfo_t info;
-        int number = sigwaitinfo(&all, &info);
-        if (number < 0 || number == SIGCHLD)
+        if (sigwaitinfo(&all, &info) < 0 || info.si_signo == SIGCHLD)
             continue;
-        if (is_for_child(child, &info)) {
-            if (info.si_code == SI_QUEUE)
-                sigqueue(child->pid, number, info.si_value);
-            else
-                kill(child->pid, number);
-        }
-        if (number == SIGTSTP) // or the shell would not get the terminal back
-            take_default_action(number);
+        pass_on(child, &witness, &info);
+        if (info.si_signo == SIGTSTP && foreground_group(terminal) != getpgrp())
+            take_default_action(SIGTSTP);
     }
+    sys_close(terminal);
     return status;
 }
 

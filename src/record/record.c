@@ -5,6 +5,7 @@
 #include <regex.h>
 #include <stdio.h>
 #include <sys/param.h>
+#include <sys/stat.h>
 #include <sys/utsname.h>
 #include <time.h>
 #include <unistd.h>
@@ -62,8 +63,12 @@ static struct error *cannot_run(const char *name, int error, bool exists)
     if (error == ENOENT || error == ENOTDIR)
         return error_create(ERROR_NO_PROGRAM, "cannot run %s: not found; check its name and PATH",
                             name);
+    struct stat status;
+    if (stat(name, &status) == 0 && S_ISDIR(status.st_mode))
+        return error_create(ERROR_NOT_EXECUTABLE,
+                            "cannot run %s: it is a directory; name a program", name);
     return error_create(ERROR_NOT_EXECUTABLE, "cannot run %s: %s; %s", name, strerror(error),
-                        error == EACCES ? "name a file, and make it executable with chmod +x"
+                        error == EACCES ? "make it executable with chmod +x"
                                         : "name a program for this machine");
 }
 

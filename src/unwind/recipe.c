@@ -12,7 +12,7 @@ struct saved recipe_saved(enum saved_how how, unsigned base, int64_t offset)
 void recipe_classify(struct recipe *recipe)
 {
     const struct saved *pc = &recipe->saved[PRESERVED_PC], *fp = &recipe->saved[PRESERVED_FP];
-    bool simple = !recipe->inferred && !recipe->indirect &&
+    bool simple = !recipe->indirect &&
                   (recipe->base == REGISTER_SP || recipe->base == REGISTER_FP) &&
                   pc->how == SAVED_AT_CFA && pc->offset == -WORD_SIZE &&
                   (fp->how == SAVED_SAME || fp->how == SAVED_AT_CFA);

@@ -8,7 +8,7 @@ static uint32_t intern(struct recipe_cache *cache, const struct recipe *recipe)
 {
     uint32_t mine = 0;
     // `by_content` is never more than half full, so the search ends.
-    for (size_t index = XXH32(recipe, sizeof *recipe, 0);; index++) {
+    for (size_t index = XXH3_64bits(recipe, sizeof *recipe);; index++) {
         _Atomic uint16_t *entry = &cache->by_content[index % (2 * (size_t)RECIPE_LIMIT)];
         uint16_t number = atomic_load_explicit(entry, memory_order_acquire);
         if (!number) {

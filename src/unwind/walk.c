@@ -52,6 +52,19 @@ static bool stop(struct walk *walk, enum stack_end end)
     return false;
 }
 
+// The module of a caller's address, or NULL if that needs a closer look.
+static inline const struct code_module *check_caller(struct walk *walk,
+                                                     const struct code_module *module,
+                                                     const struct recipe *recipe, uint64_t address)
+{
+    if (address - module->start >= module->size)
+        module = module_at(walk, address);
+    return module && (!recipe->inferred ||
+                      analysis_is_return_address(module, address + 1 - module->bias))
+               ? module
+               : NULL;
+}
+
 // Takes all the simple, cached steps that follow within the window. Most of a sample's time is
 // spent here, so whatever the loop reads more than once is a local.
 static void take_simple_steps(struct walk *walk)
@@ -80,8 +93,7 @@ static void take_simple_steps(struct walk *walk)
                 break;
             }
             uint64_t caller = stack_memory_word(&window, cfa - WORD_SIZE) - 1;
-            if (caller != callee && caller - module->start >= module->size &&
-                !(module = module_at(walk, caller)))
+            if (caller != callee && !(module = check_caller(walk, module, recipe, caller)))
                 break;
             *next++ = key;
             address = caller;

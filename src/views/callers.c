@@ -47,7 +47,7 @@ static void add_relation(const struct view_context *context, const struct calltr
         }
     }
     table_sort(&part, part.weight_column);
-    VECTOR_EACH (cell, &part.cells)
+    VECTOR_EACH(cell, &part.cells)
         table_add(context->table, *cell);
 }
 

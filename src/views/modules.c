@@ -14,7 +14,7 @@ static struct error *build(const struct view_context *context)
     SCOPED(weights) sums = calltree_sum(&tree, NULL, key_count);
 
     table_add_column(table, "module", COLUMN_PLAIN);
-    table_add_column(table, "path", COLUMN_PATH);
+    table_add_column(table, "path", COLUMN_PATH)->optional = true;
     struct metric_columns metric = view_add_metric_columns(context);
     for (uint32_t key = 0; key < key_count; key++) {
         if (!weights_any(&sums, key))

@@ -1,5 +1,7 @@
 #include "views/subject.h"
 
+#include <ctype.h>
+
 #include "base/choices.h"
 #include "base/text.h"
 
@@ -7,11 +9,26 @@ enum {
     MAX_LISTED = 8
 };
 
+// In order of preference.
 enum match {
     MATCH_EXACT,
     MATCH_WITHOUT_ARGUMENTS,
-    MATCH_PART
+    MATCH_PART,
+    MATCH_LOOSELY
 };
+
+// Leaves out what text reports may: lists in brackets, and dots. Fortran ignores case too.
+static void add_bare(struct text *bare, const char *name)
+{
+    for (int depth = 0; *name; name++) {
+        bool in_operator = !depth && (string_ends_with(text_string(bare), "operator") ||
+                                      string_ends_with(text_string(bare), "operator<"));
+        depth += !in_operator && strchr("<([", *name) != NULL;
+        if (!depth && *name != '.')
+            text_add_char(bare, (char)tolower((unsigned char)*name));
+        depth -= depth && strchr(">)]", *name) != NULL;
+    }
+}
 
 static bool matches(const char *name, const char *wanted, enum match how)
 {
@@ -19,7 +36,13 @@ static bool matches(const char *name, const char *wanted, enum match how)
         return strcmp(name, wanted) == 0;
     if (how == MATCH_WITHOUT_ARGUMENTS)
         return string_starts_with(name, wanted) && name[strlen(wanted)] == '(';
-    return strstr(name, wanted) != NULL;
+    if (how == MATCH_PART)
+        return strstr(name, wanted) != NULL;
+    SCOPED(text) bare_name = {0};
+    SCOPED(text) bare_wanted = {0};
+    add_bare(&bare_name, name);
+    add_bare(&bare_wanted, wanted);
+    return bare_wanted.length && strstr(text_string(&bare_name), text_string(&bare_wanted));
 }
 
 static void choose_hottest(const struct view_context *context, const struct weights *sums,
@@ -62,7 +85,7 @@ struct error *subject_choose(const struct view_context *context, const struct we
         choose_hottest(context, sums, chosen);
         return NULL;
     }
-    for (enum match how = MATCH_EXACT; how <= MATCH_PART; how++) {
+    for (enum match how = MATCH_EXACT; how <= MATCH_LOOSELY; how++) {
         SCOPED(map) names = {0};
         SCOPED(text) listed = {0};
         for (uint32_t function = 0; function < context->profile->functions.count; function++) {

@@ -52,7 +52,7 @@ static void add_times(struct table *table, const struct profile *profile)
 {
     const struct run_facts *facts = &profile->facts;
     add(table, "wall", value_number(VALUE_TIME, facts->wall));
-    VECTOR_EACH (metric, &profile->metrics)
+    VECTOR_EACH(metric, &profile->metrics)
         add(table, metric->name,
             value_number(VALUE_TIME,
                          profile_total(profile, (uint32_t)(metric - profile->metrics.items))));

@@ -33,7 +33,7 @@ const struct value *table_cell(const struct table *table, size_t row, size_t col
 struct error *table_find_column(const struct table *table, const char *name, size_t *column)
 {
     SCOPED(choices) names = {0};
-    VECTOR_EACH (each, &table->columns)
+    VECTOR_EACH(each, &table->columns)
         choices_add(&names, each->name);
     return choices_pick(names.names.items, names.names.count, "column", name, column);
 }

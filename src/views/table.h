@@ -41,6 +41,9 @@ struct column {
     bool optional; // text leaves it out unless asked
 };
 
+// Follows the name of a function whose direct recursion is shown as one row.
+#define RECURSION_MARK " [recursive]"
+
 #define NO_COLUMN SIZE_MAX
 
 // Strings are borrowed from the profile, or live in `arena`.

@@ -7,7 +7,7 @@ static struct error *build(const struct view_context *context, bool by_thread)
     struct table *table = context->table;
     size_t count = by_thread ? profile->threads.count : profile->processes.count;
     SCOPED(weights) sums = weights_create(profile->metrics.count, count);
-    VECTOR_EACH (cost, &profile->costs) {
+    VECTOR_EACH(cost, &profile->costs) {
         size_t place = by_thread ? cost->thread : profile->threads.items[cost->thread].process;
         sums.self[place * sums.metric_count + cost->metric] += cost->weight;
         sums.total[place * sums.metric_count + cost->metric] += cost->weight;

@@ -11,9 +11,10 @@ static void add_rows(const struct view_context *context, const struct calltree *
         const struct function *function = &context->profile->functions.items[call->key];
         table_add(table, value_integer(depth));
         table_add(table, value_text("call"));
-        table_add(table, value_text(call->recursive ? arena_format(&table->arena, "%s [recursive]",
-                                                                   function->name)
-                                                    : function->name));
+        table_add(table,
+                  value_text(call->recursive
+                                 ? arena_format(&table->arena, "%s" RECURSION_MARK, function->name)
+                                 : function->name));
         table_add(table, value_text(profile_module_name(context->profile, function->module)));
         view_add_source_cells(table, function->source);
         view_add_metric_cells(table, &tree->weights, index);

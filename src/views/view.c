@@ -75,7 +75,7 @@ static struct error *choose_columns(struct table *table, const struct query *que
             name[strcspn(name, " ")] = '\0';
             size_t column;
             TRY(table_find_column(table, name, &column));
-            VECTOR_EACH (shown, &table->shown)
+            VECTOR_EACH(shown, &table->shown)
                 if (*shown == column)
                     return error_usage("the column '%s' is named twice; name it once", name);
             *VECTOR_ADD(&table->shown) = column;
@@ -101,7 +101,7 @@ struct error *view_run(const struct view *view, const struct profile *profile,
     *table = table_create(view->name);
     struct view_context context = {.profile = profile, .query = query, .table = table};
     TRY(profile_find_metric(profile, query->metric, &context.metric));
-    VECTOR_EACH (warning, &profile->warnings)
+    VECTOR_EACH(warning, &profile->warnings)
         *VECTOR_ADD(&table->warnings) = *warning;
     TRY(view->build(&context));
     size_t sorted_by = NO_COLUMN;

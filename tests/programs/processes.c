@@ -49,6 +49,36 @@ static void uses_shell(void)
     CHECK(system("exec \"$SELF\" work") == 0); // NOLINT
 }
 
+static void uses_shell_with_no_environment(void)
+{
+    clearenv();
+    signal(SIGTRAP, SIG_IGN);
+    FILE *shell = popen("sh", "w"); // NOLINT
+    CHECK(shell && environ == NULL);
+    fprintf(shell, "kill -TRAP $$; exec '%s' work", self);
+    CHECK(pclose(shell) == 0);
+}
+
+NOINLINE void brief_work(void)
+{
+    burn(200000);
+}
+
+static void forks_brief_children(void)
+{
+    for (int i = 0; i < 600; i++) {
+        pid_t child = fork();
+        if (child == 0) {
+            cpu_seconds(); /* takes the page faults */
+            double start = cpu_seconds();
+            brief_work();
+            printf("truth brief_work %.6f\n", cpu_seconds() - start);
+            exit(0);
+        }
+        reap(child);
+    }
+}
+
 static void execs(void)
 {
     work();
@@ -81,5 +111,6 @@ static void is_killed(void)
     raise(SIGKILL);
 }
 
-MODES(MODE(forks), MODE(vforks), MODE(spawns), MODE(uses_shell), MODE(execs), MODE(fails_exec),
-      MODE(execs_often), MODE(is_killed))
+MODES(MODE(forks), MODE(vforks), MODE(spawns), MODE(uses_shell),
+      MODE(uses_shell_with_no_environment), MODE(forks_brief_children), MODE(execs),
+      MODE(fails_exec), MODE(execs_often), MODE(is_killed))

@@ -36,6 +36,26 @@ static void uses_all_descriptors(void)
     work();
 }
 
+static void *spend_briefly(void *unused)
+{
+    spend(0.0005);
+    return unused;
+}
+
+/* No descriptor of Sonde's may show, even for a moment, while threads start and are sampled. */
+static void races_for_descriptors(void)
+{
+    int lowest = dup(0);
+    close(lowest);
+    for (int round = 0; round < 300; round++) {
+        pthread_t thread;
+        CHECK(pthread_create(&thread, NULL, spend_briefly, NULL) == 0);
+        while (pthread_tryjoin_np(thread, NULL))
+            CHECK(dup(0) == lowest && dup2(0, lowest) == lowest && close(lowest) == 0);
+    }
+    work();
+}
+
 static void *sleep_for_ever(void *barrier)
 {
     pthread_barrier_wait(barrier);
@@ -135,5 +155,6 @@ static void very_deep(void)
     descend(100000);
 }
 
-MODES(MODE(closes_descriptors), MODE(uses_all_descriptors), MODE(many_threads), MODE(small_stack),
-      MODE(c11_thread), MODE(coroutine), MODE(false_tables), MODE(very_deep))
+MODES(MODE(closes_descriptors), MODE(uses_all_descriptors), MODE(races_for_descriptors),
+      MODE(many_threads), MODE(small_stack), MODE(c11_thread), MODE(coroutine), MODE(false_tables),
+      MODE(very_deep))

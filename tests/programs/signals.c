@@ -2,6 +2,7 @@
 #include <poll.h>
 #include <pthread.h>
 #include <signal.h>
+#include <sys/syscall.h>
 #include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -211,6 +212,26 @@ static void large_alternate_stack(void)
 {
     run_on_alternate_stack(1 << 20);
 }
+static void counts_terminations(void)
+{
+    signal(SIGTERM, count);
+    puts("ready");
+    fflush(stdout);
+    while (!received[SIGTERM])
+        burn(1000);
+    spend(0.3);
+    exit(received[SIGTERM]);
+}
+
+/* The time while Sonde's signals are blocked behind libc's back has no known place. */
+static void blocks_by_system_call(void)
+{
+    unsigned long all = ~0UL;
+    syscall(SYS_rt_sigprocmask, SIG_BLOCK, &all, NULL, sizeof all);
+    work();
+    syscall(SYS_rt_sigprocmask, SIG_UNBLOCK, &all, NULL, sizeof all);
+}
+
 static void traps(void)
 {
     __asm__ volatile("int3");
@@ -218,4 +239,5 @@ static void traps(void)
 
 MODES(MODE(own_handlers), MODE(ignores_all), MODE(blocks_all), MODE(after_exec),
       MODE(execs_while_blocked), MODE(vfork_child_resets), MODE(short_sleeps), MODE(wants_eintr),
-      MODE(keeps_errno), MODE(small_alternate_stack), MODE(large_alternate_stack), MODE(traps))
+      MODE(keeps_errno), MODE(small_alternate_stack), MODE(large_alternate_stack),
+      MODE(counts_terminations), MODE(blocks_by_system_call), MODE(traps))

@@ -22,7 +22,7 @@ static void add_weight(struct ledger *ledger, uint32_t node, enum weight_source 
 static uint64_t sum(const struct ledger *ledger, int thread, int node)
 {
     uint64_t total = 0;
-    VECTOR_EACH (entry, &ledger->entries)
+    VECTOR_EACH(entry, &ledger->entries)
         if ((thread == ANY || entry->thread == (uint32_t)thread) &&
             (node == ANY || entry->node == (uint32_t)node))
             total += entry->weight;

@@ -14,7 +14,7 @@ static struct recipe derive(struct cursor code, uint64_t offset, bool jumps_stay
 
 static void assert_cfa(struct recipe recipe, unsigned base, int offset)
 {
-    assert_int_equal(recipe.kind, RECIPE_GENERAL);
+    assert_true(recipe.inferred);
     assert_int_equal(recipe.base, base);
     assert_int_equal(recipe.offset, offset);
 }

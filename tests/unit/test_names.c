@@ -20,6 +20,7 @@ TEST(clones_have_their_origins_name)
     assert_name("g.part.0.lto_priv.2", false, "g", true);
     assert_name("g.lto_priv.2", false, "g", false);
     assert_name("main._omp_fn.0.cold", false, "main._omp_fn.0", true);
+    assert_name("_ZN4core3fmt5write17h0123456789abcdefE", false, "core::fmt::write", false);
     assert_name("read@@GLIBC_2.2.5", false, "read", false);
 }
 

@@ -1,0 +1,75 @@
+#include "base/descriptors.h"
+
+#include <sched.h>
+#include <stdatomic.h>
+#include <time.h>
+
+#include "base/sys.h"
+
+enum {
+    CALL_CLOSE_RANGE = 436,
+    CLOSE_AFTER_UNSHARING = 2
+}; // from Linux 5.9 on
+
+struct job {
+    void (*work)(void *);
+    void *argument;
+    bool shares_table, done;
+    uint64_t cpu;
+};
+
+static _Atomic int other_threads;
+static _Atomic bool must_copy_table;
+static __thread __attribute__((tls_model("initial-exec"))) uint64_t helper_time;
+
+void descriptors_count_threads(int change)
+{
+    other_threads += change;
+}
+
+bool descriptors_have_other_threads(void)
+{
+    return other_threads > 0;
+}
+
+void descriptors_reset(bool under_seccomp)
+{
+    other_threads = 0;
+    helper_time = 0;
+    if (under_seccomp)
+        must_copy_table = true;
+}
+
+uint64_t descriptors_take_helper_time(void)
+{
+    uint64_t time = helper_time;
+    helper_time = 0;
+    return time;
+}
+
+static void run_job(void *argument)
+{
+    struct job *job = argument;
+    // An empty table is best: closing a copy of a file on a network flushes it.
+    if (job->shares_table && SYS(CALL_CLOSE_RANGE, 0, UINT32_MAX, CLOSE_AFTER_UNSHARING)) {
+        must_copy_table = true;
+        return;
+    }
+    job->work(job->argument);
+    job->done = true;
+    job->cpu = sys_clock(CLOCK_THREAD_CPUTIME_ID);
+}
+
+void descriptors_isolate(void (*work)(void *), void *argument)
+{
+    struct job job = {.work = work, .argument = argument};
+    for (bool helped = descriptors_have_other_threads(); helped && !job.done;) {
+        job.shares_table = !must_copy_table;
+        long flags = CLONE_VM | CLONE_FS | CLONE_SIGHAND | CLONE_THREAD | CLONE_SYSVSEM |
+                     CLONE_VFORK | CLONE_UNTRACED | (job.shares_table ? CLONE_FILES : 0);
+        helped = sys_clone_and_wait(flags, run_job, &job) > 0 && job.shares_table;
+    }
+    helper_time += job.cpu;
+    if (!job.done)
+        work(argument);
+}

@@ -1,0 +1,88 @@
+#include "profile/quality.h"
+
+#include <inttypes.h>
+#include <sys/param.h>
+
+#include "base/sys.h"
+#include "base/text.h"
+
+enum {
+    FEW_SAMPLES = 100,
+    NOTABLE_CPU = 50 * NS_PER_MS,
+    USUAL_RATE = 1000
+};
+
+static void warn_of_few_samples(struct profile *profile, uint64_t cpu, uint64_t unsampled)
+{
+    const struct run_facts *facts = &profile->facts;
+    uint64_t tick_rate = facts->tick ? NS_PER_SECOND / facts->tick : UINT64_MAX;
+    bool is_capped = facts->samplers & 1 << SAMPLER_TIMER && facts->requested_rate > tick_rate;
+    if (is_capped && (facts->requested_rate > USUAL_RATE || facts->samples < FEW_SAMPLES))
+        profile_warn(profile,
+                     "the timer sampler takes at most %" PRIu64
+                     " samples a second; 'sonde doctor' tells how to get a faster one",
+                     tick_rate);
+    if (facts->samples >= FEW_SAMPLES)
+        return;
+    // Otherwise there are few for another reason, which has a warning of its own.
+    bool is_short = facts->skipped < FEW_SAMPLES &&
+                    unsampled < NOTABLE_CPU + 2 * NS_PER_SECOND / MAX(facts->requested_rate, 1);
+    const char *remedy =
+        is_capped ? "give the program more work" : "give the program more work, or raise -F";
+    if (is_short && !facts->samples)
+        profile_warn(profile, "the run was too short for a sample (%.1f ms of CPU time); %s",
+                     (double)cpu / NS_PER_MS, remedy);
+    else if (facts->samples)
+        profile_warn(profile, "only %" PRIu64 " sample%s, so shares are rough%s%s", facts->samples,
+                     string_plural(facts->samples), is_short ? ": the run was too short; " : "",
+                     is_short ? remedy : "");
+}
+
+static void warn_of_partial_stacks(struct profile *profile)
+{
+    static const char *const places[STACK_ENDS] = {
+        [STACK_UNKNOWN_CODE] = "in generated code that keeps no frame pointer",
+        [STACK_NO_RULE] = "in code with no usable unwind tables, such as a coroutine's first frame",
+        [STACK_BAD_MEMORY] = "where the unwind tables are wrong",
+        [STACK_NO_PROGRESS] = "in a loop of frames",
+        [STACK_OTHER_STACK] = "at the top of a stack that is not the thread's own",
+        [STACK_TOO_DEEP] = "at the limit of depth"};
+    const struct run_facts *facts = &profile->facts;
+    uint64_t partial = facts->samples - facts->stack_ends[STACK_COMPLETE];
+    int commonest = STACK_COMPLETE + 1;
+    for (int end = commonest; end < STACK_ENDS; end++)
+        if (facts->stack_ends[end] > facts->stack_ends[commonest])
+            commonest = end;
+    if (partial > facts->samples / 20 + 1)
+        profile_warn(profile,
+                     "%.0f%% of the stacks are partial, so callers' totals lack what is under "
+                     "<partial>; most stop %s",
+                     100.0 * (double)partial / (double)facts->samples,
+                     facts->stack_ends[commonest] ? places[commonest]
+                                                  : "where the data is damaged");
+}
+
+void quality_warn(struct profile *profile)
+{
+    const struct run_facts *facts = &profile->facts;
+    uint64_t cpu = profile_total(profile, METRIC_CPU),
+             unsampled = profile_special_total(profile, SITE_UNSAMPLED);
+    warn_of_few_samples(profile, cpu, unsampled);
+    warn_of_partial_stacks(profile);
+    if (facts->lost > facts->samples / 100 + 1)
+        profile_warn(profile,
+                     "%" PRIu64 " samples were lost, since they could not be written or Sonde's "
+                     "signal was blocked; their time is <unsampled>",
+                     facts->lost);
+    if (facts->skipped > MAX(facts->samples / 10, FEW_SAMPLES))
+        profile_warn(profile,
+                     "%" PRIu64 " samples were skipped to keep Sonde under a tenth of a thread's "
+                     "time; totals are right, but rest on fewer samples",
+                     facts->skipped);
+    if (unsampled > MAX(cpu / 10, NOTABLE_CPU))
+        profile_warn(
+            profile,
+            "%.0f%% of the CPU time is <unsampled>: the start and end of processes and threads, or "
+            "threads that libc started by itself or that kept Sonde's signal blocked",
+            100.0 * (double)unsampled / (double)cpu);
+}
