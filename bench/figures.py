@@ -31,12 +31,13 @@ def ratio(ours: list[float], theirs: list[float]) -> str:
     logs = [math.log(a / b) for a, b in zip(ours, theirs)]
     factor = STUDENT[max(degrees for degrees in STUDENT if degrees < len(logs))]
     margin = factor * statistics.stdev(logs) / math.sqrt(len(logs))
-    middle, low, high = (number(math.exp(statistics.mean(logs) + side * margin), 4)
+    middle, low, high = (number(math.exp(statistics.mean(logs) + side * margin))
                          for side in (0, -1, 1))
     return f"{middle} ({low} to {high})"
 
 
-def number(value: float, digits: int = 3) -> str:
-    if value >= 10 ** (digits - 1):
+def number(value: float) -> str:
+    """Three significant digits, or more places where a ratio is close to 1."""
+    if value >= 99.95:
         return f"{value:,.0f}"
-    return f"{value:#.{digits - (digits > 3 and not 0.9 < value < 1.1)}g}"
+    return f"{value:.3f}" if 0.9 < value < 1.1 else f"{value:#.3g}"

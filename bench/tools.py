@@ -23,7 +23,7 @@ class Finished:
     def find(self, pattern: str) -> float:
         found = re.search(pattern, self.output, re.MULTILINE)
         if not found:
-            raise RuntimeError(f"nothing matches {pattern} in: {self.output}")
+            raise RuntimeError(f"nothing matches {pattern} in {self.output[:500]!r}")
         return float(found[1])
 
 
@@ -85,13 +85,14 @@ class Perf(Profiler):
     def prefix(self, rate: int) -> list[str]:
         Path("perf.data").unlink(missing_ok=True)
         stacks = ["--call-graph", "dwarf"] if self.stacks else []
-        return ["perf", "record", "-q", "-e", "cpu-clock", "-F", str(rate), *stacks, "--"]
+        return ["perf", "record", "-q", "-o", "perf.data", "-e", "cpu-clock", "-F", str(rate),
+                *stacks, "--"]
 
     def report(self) -> Finished:
-        return run("perf", "report", "--stdio", "--children", "--no-inline")
+        return run("perf", "report", "-i", "perf.data", "--stdio", "--children", "--no-inline")
 
     def stored(self) -> Figures:
-        output = run("perf", "script", "--no-inline", "-F", "tid,ip,sym").output
+        output = run("perf", "script", "-i", "perf.data", "--no-inline", "-F", "tid,ip,sym").output
         samples = output.strip().split("\n\n" if self.stacks else "\n")
         first_frames = re.compile(r" (main|_*libc_start_\w+|start_thread|_*clone3?|_dl_start\w*)\b")
         complete = sum(bool(first_frames.search(sample)) for sample in samples)

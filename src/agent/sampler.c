@@ -10,8 +10,8 @@
 // Without a descriptor a period can only change by opening another event, which costs as much as
 // several samples. So each period is kept for longer than the last, up to a limit.
 enum {
-    FIRST_PERIODS = 32,
-    MAX_PERIODS = 2048,
+    FIRST_PERIODS = 64,
+    MAX_PERIODS = 4096,
     MAX_GATHERED = 10,
     VARIATION_PERCENT = 5,
     MIN_PERIOD = 20000
@@ -54,8 +54,10 @@ static uint64_t portion(uint64_t fraction, uint64_t range)
 static uint64_t varied_period(struct sampler *sampler)
 {
     sampler->random = hash_pair(sampler->random, sampler->random + 1);
-    uint64_t spread = shared.period * VARIATION_PERCENT / 100;
-    return shared.period - spread + portion(sampler->random, 2 * spread);
+    // Never very near the period that was asked for: work in step with that is the likeliest.
+    uint64_t percent = shared.period / 100;
+    uint64_t change = percent + portion(sampler->random, (VARIATION_PERCENT - 1) * percent);
+    return sampler->random & 1 ? shared.period + change : shared.period - change;
 }
 
 static void start_ticking(struct sampler *sampler)
@@ -209,7 +211,7 @@ bool sampler_vary(struct sampler *sampler)
     sampler->stage = STAGE_STEADY;
     uint64_t period = varied_period(sampler);
     sampler->periods_left = sampler->periods_next;
-    sampler->periods_next = MIN(sampler->periods_next * 3 / 2, MAX_PERIODS);
+    sampler->periods_next = MIN(sampler->periods_next * 2, MAX_PERIODS);
     if (sampler->kind == SAMPLER_TIMER) {
         if (shared.period > shared.tick) // otherwise the tick sets the pace
             cpu_timer_set(&sampler->timer, period, period);

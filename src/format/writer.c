@@ -14,7 +14,8 @@
 
 enum {
     MIN_CHUNK_SIZE = 256,
-    MIN_EXTENT_SIZE = 16 * 1024,
+    FIRST_EXTENT_SIZE = 8 * 1024, // enough for most short processes
+    MIN_EXTENT_SIZE = 64 * 1024,
     MAX_EXTENT_SIZE = 4 * 1024 * 1024,
     NAME_ATTEMPTS = 8,
 };
@@ -132,7 +133,8 @@ static int allocate_and_map(int fd, struct access *access)
 // is left over when the process is killed.
 static int extend(struct data_file *file, uint64_t needed)
 {
-    uint64_t step = MIN(MAX(file->end / 8, MIN_EXTENT_SIZE), MAX_EXTENT_SIZE);
+    uint64_t step =
+        file->end ? MIN(MAX(file->end / 8, MIN_EXTENT_SIZE), MAX_EXTENT_SIZE) : FIRST_EXTENT_SIZE;
     uint64_t wanted = needed <= file->extent_end ? file->extent_end : file->end + step;
     uint64_t end = MAX(needed, MIN(wanted, sys_limit(RLIMIT_FSIZE)));
     return access_file((struct access){.file = file, .work = allocate_and_map, .end = end});
