@@ -1,5 +1,6 @@
 #include "agent/cpu_timer.h"
 
+#include <sys/resource.h>
 #include <time.h>
 
 #include "base/sys.h"
@@ -63,7 +64,12 @@ struct cpu_ticks cpu_ticks_read(void)
     // In this order a tick between the two can only make the kernel's part seem to shrink.
     uint64_t all = sys_clock(thread_clock(0, CLOCK_ALL_TICKS));
     uint64_t user = sys_clock(thread_clock(0, CLOCK_USER_TICKS));
-    return (struct cpu_ticks){.user = user, .kernel = all > user ? all - user : 0};
+    struct rusage usage = {0};
+    SYS(SYS_getrusage, RUSAGE_THREAD, &usage);
+    return (struct cpu_ticks){.user = user,
+                              .kernel = all > user ? all - user : 0,
+                              .exact = cpu_time_of_thread(0),
+                              .sleeps = (uint64_t)usage.ru_nvcsw};
 }
 
 uint64_t cpu_time_of_thread(pid_t tid)

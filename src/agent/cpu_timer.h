@@ -16,9 +16,10 @@ struct cpu_timer {
     int id;
 };
 
-// As the tick accounts for it: each tick goes wholly to the mode that it interrupted.
 struct cpu_ticks {
-    uint64_t user, kernel;
+    uint64_t user, kernel; // as the tick accounts: each goes wholly to the mode that it interrupted
+    uint64_t exact;        // the CPU clock
+    uint64_t sleeps;
 };
 
 // Returns 0 or an error number. The timer is not running yet.

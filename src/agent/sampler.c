@@ -170,18 +170,41 @@ static uint64_t growth(uint64_t *last, uint64_t now)
     return grown;
 }
 
+// How much CPU time the ticks since the last signal stand for. That is more than they account for
+// when the thread ran between ticks, as one does that shares its processor. If it also slept, a
+// long gap is probably another phase of the program, whose time does not belong here.
+static uint64_t time_behind_ticks(struct sampler *sampler, const struct cpu_ticks *now,
+                                  uint64_t ticked)
+{
+    enum {
+        MAX_GAP_TICKS = 64,
+        MAX_GAP_TICKS_WITH_SLEEP = 4
+    };
+    uint64_t ran = growth(&sampler->ticks.exact, now->exact);
+    bool slept = growth(&sampler->ticks.sleeps, now->sleeps);
+    // The first tick comes at a random point, and also stands for what follows the last.
+    if (!sampler->has_ticked)
+        ran = MAX(ran, ticked);
+    sampler->has_ticked = true;
+    return MIN(ran, ticked + shared.tick * (slept ? MAX_GAP_TICKS_WITH_SLEEP : MAX_GAP_TICKS));
+}
+
 static uint64_t collect_ticks(struct sampler *sampler, uint64_t own_time, uint64_t *weights)
 {
     struct cpu_ticks now = cpu_ticks_read();
     uint64_t user = growth(&sampler->ticks.user, now.user);
     uint64_t kernel = growth(&sampler->ticks.kernel, now.kernel),
              step = shared.period + shared.tick;
+    if (!(user + kernel))
+        return 0;
+    uint64_t time = time_behind_ticks(sampler, &now, user + kernel);
+    uint64_t in_kernel = (uint64_t)((double)time * (double)kernel / (double)(user + kernel));
     if (was_held_back(user, step, own_time))
-        return (sampler->kind == SAMPLER_TIMER ? user + kernel : kernel) / step;
-    weights[WEIGHT_KERNEL_TICKS] += kernel;
+        return (sampler->kind == SAMPLER_TIMER ? time : in_kernel) / step;
+    weights[WEIGHT_KERNEL_TICKS] += in_kernel;
     if (sampler->kind != SAMPLER_TIMER) // as a companion it gives only what perf drops
         return 0;
-    weights[WEIGHT_USER_TICKS] += user;
+    weights[WEIGHT_USER_TICKS] += user ? time - MIN(in_kernel, time) : 0;
     weights[user ? WEIGHT_USER_TICKS : WEIGHT_KERNEL_TICKS] += sampler->shortfall;
     sampler->shortfall = 0;
     sampler->periods_left = 0;

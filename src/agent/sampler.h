@@ -21,6 +21,7 @@ struct sampler {
     uint32_t periods_left, periods_next; // until the period changes, and the time after that
     uint64_t accounted;                  // the CPU clock, as far as drained periods reach
     struct cpu_ticks ticks;              // at the timer's last signal
+    bool has_ticked;
     uint64_t random;
 };
 

@@ -5,20 +5,14 @@
 
 #include "base/map.h"
 
-enum {
-    SHORT_THREAD_GRAINS = 4,
-    MAX_STRETCH_PERCENT = 5
-};
-
 struct balance {
-    uint64_t sampled, by_ticks;
-    uint64_t stretch; // to add to its tick-based weights
+    uint64_t sampled;
     uint64_t lends, borrows;
     uint32_t family;
 };
 
 struct family {
-    uint64_t lends, borrows;
+    uint64_t lends, borrows, lenders;
     VECTOR(struct entry) pool;
     size_t next; // in the pool
 };
@@ -31,33 +25,6 @@ static uint64_t take_share(uint64_t *amount, uint64_t *whole, uint64_t part)
     *amount -= share;
     *whole -= MIN(part, *whole);
     return share;
-}
-
-static bool is_by_ticks(const struct entry *entry)
-{
-    return entry->source == WEIGHT_USER_TICKS || entry->source == WEIGHT_KERNEL_TICKS;
-}
-
-// Ticks only estimate the time that they stand for, and the clock knows better. A shortfall within
-// two standard errors is theirs, up to a point: a thread that sleeps in step with the tick can
-// dodge it, and that time belongs elsewhere.
-static void stretch_ticks(struct ledger *ledger, struct balance *balances, uint64_t grain)
-{
-    for (size_t i = 0; i < ledger->accounts.count; i++) {
-        const struct account *account = &ledger->accounts.items[i];
-        struct balance *balance = &balances[i];
-        uint64_t noise = (uint64_t)(2 * sqrt((double)balance->by_ticks * (double)ledger->tick));
-        noise = MIN(noise, balance->by_ticks * MAX_STRETCH_PERCENT / 100);
-        if (account->may_stretch && account->budget > balance->sampled &&
-            account->budget > SHORT_THREAD_GRAINS * grain)
-            balance->stretch = MIN(account->budget - balance->sampled, noise);
-        balance->sampled += balance->stretch;
-    }
-    VECTOR_EACH(entry, &ledger->entries) {
-        struct balance *balance = &balances[entry->thread];
-        if (is_by_ticks(entry))
-            entry->weight += take_share(&balance->stretch, &balance->by_ticks, entry->weight);
-    }
 }
 
 // Cuts each thread down to its budget, and pools the part of the excess that it lends.
@@ -93,16 +60,26 @@ static void borrow(struct ledger *ledger, uint32_t thread, uint64_t amount, stru
     }
 }
 
+// How many siblings were hit is luck, and their clocks know better. So what enough of them lend may
+// be raised by up to three standard errors.
+static uint64_t with_allowance(const struct family *family)
+{
+    enum {
+        ENOUGH_LENDERS = 9
+    };
+    double error = family->lenders < ENOUGH_LENDERS
+                       ? 0
+                       : (double)family->lends / sqrt((double)family->lenders);
+    return family->lends + (uint64_t)(3 * error);
+}
+
 uint64_t ledger_balance(struct ledger *ledger)
 {
     size_t count = ledger->accounts.count;
     SCOPED_FREE struct balance *balances = NEW_ARRAY(struct balance, count);
-    VECTOR_EACH(entry, &ledger->entries) {
+    VECTOR_EACH(entry, &ledger->entries)
         balances[entry->thread].sampled += entry->weight;
-        balances[entry->thread].by_ticks += is_by_ticks(entry) ? entry->weight : 0;
-    }
     uint64_t grain = ledger->period + ledger->tick; // the most by which rounding alone can err
-    stretch_ticks(ledger, balances, grain);
 
     // A thread shorter than a period gets a whole period or nothing. That is right on average, so
     // the excess of the lucky ones goes to their siblings.
@@ -116,6 +93,7 @@ uint64_t ledger_balance(struct ledger *ledger)
             balance->lends = MIN(balance->sampled - account->budget, grain);
         else
             balance->borrows = MIN(account->budget - balance->sampled, grain);
+        families[balance->family].lenders += balance->lends != 0;
         families[balance->family].lends += balance->lends;
         families[balance->family].borrows += balance->borrows;
     }
@@ -124,7 +102,7 @@ uint64_t ledger_balance(struct ledger *ledger)
     uint64_t moved = 0;
     for (struct family *family = families; family < families + numbers.count; family++) {
         uint64_t offered = family->lends;
-        family->lends = MIN(family->lends, family->borrows);
+        family->lends = MIN(with_allowance(family), family->borrows);
         uint64_t used = family->lends;
         moved += used;
         VECTOR_EACH(entry, &family->pool)

@@ -12,9 +12,8 @@ struct entry {
 };
 
 struct account {
-    uint64_t family;  // threads of one are siblings
-    uint64_t budget;  // its CPU time while it was being sampled, less Sonde's own
-    bool may_stretch; // no sample of it is known to be missing
+    uint64_t family; // threads of one are siblings
+    uint64_t budget; // its CPU time while it was being sampled, less Sonde's own
 };
 
 struct ledger {

@@ -118,8 +118,7 @@ static void open_accounts(struct current *current, const struct image *image,
             is_short_process
                 ? XXH3_64bits_withSeed(start->name.chars, start->name.size, start->flags)
                 : hash_pair(current->first_thread + 1, thread->start.routine);
-        *VECTOR_ADD(&ledger->accounts) =
-            (struct account){family, budget, !clock->lost && !image->damaged};
+        *VECTOR_ADD(&ledger->accounts) = (struct account){family, budget};
         *VECTOR_ADD(&current->threads) = threads[i];
         current->accounted += budget;
         facts->lost += clock->lost;

@@ -19,8 +19,9 @@
 
 static inline __attribute__((always_inline)) void spend(double seconds)
 {
-    for (double end = cpu_seconds() + seconds; cpu_seconds() < end;)
-        burn(20000);
+    /* Reading the clock lets the scheduler switch between ticks, so it is read rarely. */
+    for (double end = cpu_seconds() + seconds, left; (left = end - cpu_seconds()) > 0;)
+        burn((long)(left * 1e8) + 1000);
 }
 
 /* Every mode calls this, so that a test can tell that the program was still measured. */

@@ -9,7 +9,7 @@ enum {
 
 static void add_thread(struct ledger *ledger, uint64_t routine, uint64_t budget)
 {
-    *VECTOR_ADD(&ledger->accounts) = (struct account){routine, budget, true};
+    *VECTOR_ADD(&ledger->accounts) = (struct account){routine, budget};
 }
 
 static void add_weight(struct ledger *ledger, uint32_t node, enum weight_source source,
@@ -40,16 +40,16 @@ TEST(too_much_is_scaled_down_to_the_clock)
     assert_int_equal(sum(&ledger, 0, ANY), 90001);
 }
 
-TEST(only_ticks_are_stretched_and_only_within_their_noise)
+TEST(too_little_is_left_unplaced)
 {
     SCOPED(ledger) ledger = {.period = PERIOD, .tick = TICK};
     add_thread(&ledger, 1, 1000000);
     add_weight(&ledger, 1, WEIGHT_USER, 100000);
-    add_weight(&ledger, 2, WEIGHT_KERNEL_TICKS, UINT64_C(100) * TICK);
+    add_weight(&ledger, 2, WEIGHT_KERNEL_TICKS, 400000);
     ledger_balance(&ledger);
     assert_int_equal(sum(&ledger, 0, 1), 100000);
-    assert_int_equal(sum(&ledger, 0, 2), 105 * TICK);
-    assert_int_equal(ledger.accounts.items[0].budget, 900000 - 105 * TICK);
+    assert_int_equal(sum(&ledger, 0, 2), 400000);
+    assert_int_equal(ledger.accounts.items[0].budget, 500000);
 }
 
 TEST(short_threads_share_with_siblings_only)
@@ -67,6 +67,20 @@ TEST(short_threads_share_with_siblings_only)
     for (int i = 0; i < 8; i++)
         assert_int_equal(sum(&ledger, i, ANY), PERIOD / 4);
     assert_int_equal(ledger.accounts.items[8].budget, PERIOD / 4);
+}
+
+TEST(bad_luck_is_made_up_for_within_its_error)
+{
+    for (int threads = 120; threads <= 400; threads += 280) { // 25 samples would be right for 100
+        SCOPED(ledger) ledger = {.period = PERIOD, .tick = TICK};
+        for (int i = 0; i < threads; i++) {
+            add_thread(&ledger, 1, PERIOD / 4);
+            if (i < 25)
+                add_weight(&ledger, 1, WEIGHT_USER, PERIOD);
+        }
+        ledger_balance(&ledger);
+        assert_int_equal(sum(&ledger, ANY, 1), threads == 120 ? 30 * PERIOD : 36250);
+    }
 }
 
 TEST(every_nanosecond_is_placed_or_left)
@@ -89,6 +103,6 @@ TEST(every_nanosecond_is_placed_or_left)
         assert_int_equal(sum(&ledger, i, ANY) + ledger.accounts.items[i].budget, budgets[i]);
 }
 
-RUN_TESTS(CASE(too_much_is_scaled_down_to_the_clock),
-          CASE(only_ticks_are_stretched_and_only_within_their_noise),
-          CASE(short_threads_share_with_siblings_only), CASE(every_nanosecond_is_placed_or_left))
+RUN_TESTS(CASE(too_much_is_scaled_down_to_the_clock), CASE(too_little_is_left_unplaced),
+          CASE(short_threads_share_with_siblings_only),
+          CASE(bad_luck_is_made_up_for_within_its_error), CASE(every_nanosecond_is_placed_or_left))
