@@ -48,7 +48,7 @@ add_library(sonde-agent MODULE ${signal_safe}
     agent/agent.c agent/arch_x86_64.c agent/exec.c agent/interpose.c agent/loader.c
     agent/mappings.c agent/modules.c agent/paths.c agent/recording.c agent/sample.c
     agent/sampler.c agent/signal_actions.c agent/signal_masks.c agent/signal_stack.c
-    agent/signal_waits.c agent/stack.c agent/thread.c agent/thread_create.c)
+    agent/signal_waits.c agent/stack.c agent/thread.c agent/thread_create.c agent/weighing.c)
 # Fortified headers would rename the functions that it wraps. Cancellation unwinds through some.
 target_compile_options(sonde-agent PRIVATE -U_FORTIFY_SOURCE -fasynchronous-unwind-tables
                        -ffunction-sections -fdata-sections -fno-plt)

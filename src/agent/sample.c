@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "agent/recording.h"
+#include "agent/weighing.h"
 
 enum {
     // The handler earns a tenth of the thread's time: one part for nine of the program's.
@@ -38,7 +39,7 @@ static uint64_t collect(struct thread *thread, bool timer_rang)
 {
     struct pacing *pacing = &thread->pacing;
     uint64_t fresh[WEIGHT_SOURCES] = {0};
-    uint64_t lost = sampler_collect(&thread->sampler, timer_rang, pacing->debt, fresh);
+    uint64_t lost = weighing_collect(&thread->sampler, timer_rang, pacing->debt, fresh);
     if (lost)
         thread_count(&thread->lost, lost);
     for (int source = 0; source < WEIGHT_SOURCES; source++) {

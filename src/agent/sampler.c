@@ -14,7 +14,6 @@ enum {
     MAX_PERIODS = 4096,
     MAX_GATHERED = 10,
     VARIATION_PERCENT = 5,
-    MIN_PERIOD = 20000
 };
 
 static struct {
@@ -105,8 +104,10 @@ void sampler_start(struct sampler *sampler)
     // The first period is random, or short threads would never be sampled. Golden-ratio steps
     // spread the threads' phases more evenly than independent draws would.
     uint64_t phase = atomic_fetch_add(&shared.phase, HASH_GOLDEN);
-    uint64_t first = MAX(portion(phase, shared.period), MIN_PERIOD);
-    *sampler = (struct sampler){.period = first,
+    uint64_t first = MAX(portion(phase, shared.period), SAMPLER_MIN_PERIOD);
+    *sampler = (struct sampler){.mean_period = shared.period,
+                                .tick = shared.tick,
+                                .period = first,
                                 .shortfall = shared.period - first,
                                 .periods_left = 1,
                                 .periods_next = FIRST_PERIODS,
@@ -121,102 +122,6 @@ void sampler_start(struct sampler *sampler)
     if (error)
         recording_notice(NOTICE_NO_SAMPLER, error);
     sampler->accounted = cpu_time_of_thread(0);
-}
-
-// Periods pile up in a long system call or in our handler, and then belong where the signal
-// arrives. More in user mode means that it was blocked while the program moved on.
-static bool was_held_back(uint64_t user_time, uint64_t period, uint64_t own_time)
-{
-    enum {
-        SLACK = 4
-    };
-    return user_time > own_time + SLACK * period;
-}
-
-static uint64_t collect_periods(struct sampler *sampler, uint64_t own_time, uint64_t *weights)
-{
-    if (sampler->stage == STAGE_GATHERING &&
-        perf_clock_waiting(&sampler->clock) < sampler->periods_left)
-        return 0;
-    struct perf_periods periods = perf_clock_drain(&sampler->clock);
-    uint64_t count = periods.user + periods.kernel;
-    if (!count)
-        return 0;
-    sampler->periods_left -= (uint32_t)MIN(count, sampler->periods_left);
-    sampler->accounted += count * sampler->period;
-    // If the first period ended in the kernel and was dropped, the companion stands for it.
-    if (sampler->shortfall && !sampler->with_kernel &&
-        cpu_time_of_thread(0) > sampler->accounted + sampler->period / 2 + MIN_PERIOD)
-        sampler->shortfall = 0;
-    uint64_t missed = 0;
-    if (periods.overflowed) {
-        uint64_t now = cpu_time_of_thread(0);
-        missed = now > sampler->accounted ? now - sampler->accounted : 0;
-        sampler->accounted = now;
-    }
-    if (was_held_back(periods.user * sampler->period, shared.period, own_time))
-        return count + missed / sampler->period;
-    weights[WEIGHT_USER] += periods.user * sampler->period;
-    weights[WEIGHT_KERNEL] += periods.kernel * sampler->period + missed;
-    weights[periods.user ? WEIGHT_USER : WEIGHT_KERNEL] += sampler->shortfall;
-    sampler->shortfall = 0;
-    return 0;
-}
-
-static uint64_t growth(uint64_t *last, uint64_t now)
-{
-    uint64_t grown = now > *last ? now - *last : 0;
-    *last += grown;
-    return grown;
-}
-
-// How much CPU time the ticks since the last signal stand for. That is more than they account for
-// when the thread ran between ticks, as one does that shares its processor. If it also slept, a
-// long gap is probably another phase of the program, whose time does not belong here.
-static uint64_t time_behind_ticks(struct sampler *sampler, const struct cpu_ticks *now,
-                                  uint64_t ticked)
-{
-    enum {
-        MAX_GAP_TICKS = 64,
-        MAX_GAP_TICKS_WITH_SLEEP = 4
-    };
-    uint64_t ran = growth(&sampler->ticks.exact, now->exact);
-    bool slept = growth(&sampler->ticks.sleeps, now->sleeps);
-    // The first tick comes at a random point, and also stands for what follows the last.
-    if (!sampler->has_ticked)
-        ran = MAX(ran, ticked);
-    sampler->has_ticked = true;
-    return MIN(ran, ticked + shared.tick * (slept ? MAX_GAP_TICKS_WITH_SLEEP : MAX_GAP_TICKS));
-}
-
-static uint64_t collect_ticks(struct sampler *sampler, uint64_t own_time, uint64_t *weights)
-{
-    struct cpu_ticks now = cpu_ticks_read();
-    uint64_t user = growth(&sampler->ticks.user, now.user);
-    uint64_t kernel = growth(&sampler->ticks.kernel, now.kernel),
-             step = shared.period + shared.tick;
-    if (!(user + kernel))
-        return 0;
-    uint64_t time = time_behind_ticks(sampler, &now, user + kernel);
-    uint64_t in_kernel = (uint64_t)((double)time * (double)kernel / (double)(user + kernel));
-    if (was_held_back(user, step, own_time))
-        return (sampler->kind == SAMPLER_TIMER ? time : in_kernel) / step;
-    weights[WEIGHT_KERNEL_TICKS] += in_kernel;
-    if (sampler->kind != SAMPLER_TIMER) // as a companion it gives only what perf drops
-        return 0;
-    weights[WEIGHT_USER_TICKS] += user ? time - MIN(in_kernel, time) : 0;
-    weights[user ? WEIGHT_USER_TICKS : WEIGHT_KERNEL_TICKS] += sampler->shortfall;
-    sampler->shortfall = 0;
-    sampler->periods_left = 0;
-    return 0;
-}
-
-uint64_t sampler_collect(struct sampler *sampler, bool timer_rang, uint64_t own_time,
-                         uint64_t *weights)
-{
-    uint64_t lost =
-        timer_rang && sampler->timer.open ? collect_ticks(sampler, own_time, weights) : 0;
-    return lost + (sampler->clock.ring ? collect_periods(sampler, own_time, weights) : 0);
 }
 
 bool sampler_vary(struct sampler *sampler)

@@ -1,10 +1,14 @@
-// One thread's source of samples: picks a mechanism by trying, and turns its signals into
-// weights. Signal-safe. Only the thread itself calls these, with all signals blocked.
+// One thread's source of signals: picks a mechanism by trying, and varies its period.
+// Signal-safe. Only the thread itself calls these, with all signals blocked.
 #pragma once
 
 #include "agent/cpu_timer.h"
 #include "agent/perf_clock.h"
 #include "agent/settings.h"
+
+enum {
+    SAMPLER_MIN_PERIOD = 20000
+}; // nanoseconds, like all times here
 
 struct sampler {
     enum sampler_kind kind; // SAMPLER_AUTO while stopped
@@ -16,11 +20,12 @@ struct sampler {
         STAGE_GATHERING,
         STAGE_STEADY
     } stage;
-    uint64_t period;
+    uint64_t period, mean_period, tick;
     uint64_t shortfall; // how much shorter than the mean the random first period is
     uint32_t periods_left, periods_next; // until the period changes, and the time after that
     uint64_t accounted;                  // the CPU clock, as far as drained periods reach
     struct cpu_ticks ticks;              // at the timer's last signal
+    int64_t unseen; // CPU time that neither the perf clock nor its companion has given a place
     bool has_ticked;
     uint64_t random;
 };
@@ -29,10 +34,6 @@ struct sampler {
 bool sampler_configure(const struct settings *settings);
 // Leaves `kind` SAMPLER_AUTO if nothing works. Tells the recording of whatever is missing.
 void sampler_start(struct sampler *sampler);
-// Adds the time since the last call to `weights`. `own_time` is how much of it the last handler
-// took. Returns the number of periods whose place in the program is not known.
-uint64_t sampler_collect(struct sampler *sampler, bool timer_rang, uint64_t own_time,
-                         uint64_t *weights);
 // Changes the period when that is due. True if a new period starts now.
 bool sampler_vary(struct sampler *sampler);
 void sampler_stop(struct sampler *sampler);
