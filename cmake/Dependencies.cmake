@@ -36,6 +36,6 @@ check_c_source_compiles("
     int main(void) { return sizeof &ZydisDecoderDecodeOperands == 0; }" ZYDIS_IS_VERSION_4)
 if(NOT ZYDIS_IS_VERSION_4)
     unset(ZYDIS_IS_VERSION_4 CACHE)
-    message(FATAL_ERROR "Sonde needs Zydis 4, as in Debian 12 and Ubuntu 24.04. Build it as a "
+    message(FATAL_ERROR "Sonde needs Zydis 4, and this system has another version. Build it as a "
                         "shared library, and give its prefix in CMAKE_PREFIX_PATH.")
 endif()

@@ -57,7 +57,7 @@ class DataFile:
     def __init__(self, path):
         self.records = {name: [] for name, _ in LAYOUTS.values()}
         self.paths = {}
-        self.samples = 0
+        self.samples = self.heaviest = 0
         self.weights = Counter()  # by stack, root first
         for _, _, writer, payload in sorted(chunks(path.read_bytes()), key=lambda chunk: chunk[1]):
             records = Body(payload)
@@ -73,6 +73,7 @@ class DataFile:
             while body:
                 _, weight = body.number(), body.number()
                 self.weights[self.paths[writer, path]] += weight
+                self.heaviest = max(self.heaviest, weight)
         else:
             name, fields = LAYOUTS[kind]
             self.records[name].append(

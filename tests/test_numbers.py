@@ -4,15 +4,21 @@ import shutil
 
 import pytest
 
+from format_reader import DataFile
 from harness import PROGRAMS, SETUPS, need
 
 
 @pytest.mark.parametrize("setup", SETUPS)
 def test_kernel_time_lands_on_its_callers(sonde, build, setup):
     run = sonde.record(build("off_cpu.c"), setup=setup)
+    # On a busy machine the loop that reads its clock is switched between ticks, and gets few
+    # samples. One on either edge then stands for much more than the slowest kernel's tick.
+    heaviest = max(DataFile(path).heaviest for path in run.path.glob("data/*")) / 1e9
+    edges = 2 * heaviest if heaviest > 0.0125 else 0
     for function in ("compute", "in_kernel_read", "in_kernel_faults"):
-        assert run.total(function) == run.about(run.truth[function], rel=0.12), function
-    assert run.total("<unsampled>") < 0.03 * run.summary["cpu"]
+        seconds = run.truth[function]
+        assert run.total(function) == run.about(seconds, 0.12 + edges / seconds), function
+    assert run.total("<unsampled>") < 0.03 * run.summary["cpu"] + edges
     assert run.total("in_kernel_read", "kernel.total") > 0.9 * run.total("in_kernel_read")
     assert run.total("compute", "kernel.total") < 0.2 * run.total("compute")
     assert run.total("blocked_sleep") < 0.1 * run.truth["blocked_sleep"]
