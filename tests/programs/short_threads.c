@@ -49,8 +49,10 @@ int main(int argc, char **argv)
 {
     if (argc != 3)
         return 2;
-    duration = strtod(argv[2], NULL) * 1e-6;
+    unsigned seed = 1;
     for (long i = strtol(argv[1], NULL, 10); i > 0; i--) {
+        /* Up to a fifth longer, or the rounds could run in step with the scheduler's tick. */
+        duration = strtod(argv[2], NULL) * 1e-6 * (1 + 0.2 * rand_r(&seed) / RAND_MAX);
         pthread_t threads[2];
         pthread_create(&threads[0], NULL, two_phases, NULL);
         pthread_create(&threads[1], NULL, one_phase, NULL);
