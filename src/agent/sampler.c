@@ -18,7 +18,7 @@ enum {
 
 static struct {
     uint64_t period, tick;
-    bool allowed[SAMPLER_KINDS];
+    _Atomic bool allowed[SAMPLER_KINDS];
     bool safe_timers;
     _Atomic bool kernel_denied;
     _Atomic uint64_t phase;
@@ -118,6 +118,9 @@ void sampler_start(struct sampler *sampler)
             error = kind == SAMPLER_TIMER ? start_timer(sampler) : start_perf(sampler, kind);
         if (!error)
             sampler->kind = kind;
+        // A policy will refuse every thread, and each attempt costs a helper thread.
+        if (kind != SAMPLER_TIMER && (error == EPERM || error == EACCES || error == ENOSYS))
+            shared.allowed[kind] = false;
     }
     if (error)
         recording_notice(NOTICE_NO_SAMPLER, error);
