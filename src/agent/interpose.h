@@ -15,9 +15,9 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/sys.h"
+
 #define EXPORT __attribute__((visibility("default")))
-// Static thread-local storage: the dynamic kind is allocated on first use, by malloc.
-#define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
 
 // The functions whose next definition the wrappers call.
 // clang-format off

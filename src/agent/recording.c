@@ -33,7 +33,7 @@ uint64_t recording_now(void)
 {
     struct timespec now;
     read_clock(CLOCK_MONOTONIC, &now);
-    return (uint64_t)now.tv_sec * NS_PER_SECOND + (uint64_t)now.tv_nsec;
+    return sys_nanoseconds(now);
 }
 
 // Another preload may wrap clock_gettime with something that lies, or locks.

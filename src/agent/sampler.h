@@ -6,9 +6,10 @@
 #include "agent/perf_clock.h"
 #include "agent/settings.h"
 
+// In nanoseconds, like all times here.
 enum {
     SAMPLER_MIN_PERIOD = 20000
-}; // nanoseconds, like all times here
+};
 
 struct sampler {
     enum sampler_kind kind; // SAMPLER_AUTO while stopped

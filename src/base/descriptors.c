@@ -6,10 +6,11 @@
 
 #include "base/sys.h"
 
+// From Linux 5.9 on.
 enum {
     CALL_CLOSE_RANGE = 436,
     CLOSE_AFTER_UNSHARING = 2
-}; // from Linux 5.9 on
+};
 
 struct job {
     void (*work)(void *);
@@ -20,7 +21,7 @@ struct job {
 
 static _Atomic int other_threads;
 static _Atomic bool must_copy_table;
-static __thread __attribute__((tls_model("initial-exec"))) uint64_t helper_time;
+static THREAD_LOCAL uint64_t helper_time;
 
 void descriptors_count_threads(int change)
 {

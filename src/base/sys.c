@@ -72,7 +72,7 @@ uint64_t sys_clock(clockid_t clock)
 {
     struct timespec now = {0};
     SYS(SYS_clock_gettime, clock, &now);
-    return (uint64_t)now.tv_sec * NS_PER_SECOND + (uint64_t)now.tv_nsec;
+    return sys_nanoseconds(now);
 }
 
 bool sys_page_is_readable(uint64_t address)

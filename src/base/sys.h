@@ -10,12 +10,21 @@
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <sys/types.h>
+#include <time.h>
 
 #include "base/sys_x86_64.h"
 
 #define NS_PER_SECOND UINT64_C(1000000000)
 #define NS_PER_MS UINT64_C(1000000)
 #define NS_PER_US UINT64_C(1000)
+
+// Static thread-local storage: the dynamic kind is allocated on first use, by malloc.
+#define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
+
+static inline uint64_t sys_nanoseconds(struct timespec time)
+{
+    return (uint64_t)time.tv_sec * NS_PER_SECOND + (uint64_t)time.tv_nsec;
+}
 
 #define SYS_PADDED(number, a, b, c, d, e, f, ...) \
     sys_call(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))

@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "base/hash.h"
+#include "base/text.h"
 
 static bool is_fortran_source(const char *name)
 {
@@ -64,7 +65,7 @@ static uint64_t obscurity(const struct symbol *symbol)
 {
     const char *version = strchr(symbol->name, '@');
     bool is_obsolete = version && version[1] != '@';
-    bool is_internal_alias = strncmp(symbol->name, "__GI_", strlen("__GI_")) == 0; // glibc's
+    bool is_internal_alias = string_starts_with(symbol->name, "__GI_"); // glibc's
     return (uint64_t)!symbol->size << 40 | (uint64_t)is_internal_alias << 38 |
            (uint64_t)(symbol->binding == STB_LOCAL) << 36 |
            MIN(strspn(symbol->name, "_"), 7) << 32 | (uint64_t)is_obsolete << 28 |

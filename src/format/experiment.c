@@ -106,8 +106,7 @@ char *experiment_find_newest(void)
         struct stat status;
         if (stat(marker, &status))
             continue;
-        uint64_t time =
-            (uint64_t)status.st_mtim.tv_sec * NS_PER_SECOND + (uint64_t)status.st_mtim.tv_nsec;
+        uint64_t time = sys_nanoseconds(status.st_mtim);
         if (!newest || time > newest_time ||
             (time == newest_time && strverscmp(entry->d_name, newest) > 0)) {
             free(newest);

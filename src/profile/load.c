@@ -13,7 +13,6 @@
 
 enum {
     MAX_EXIT_COST = 100 * NS_PER_US, // of a thread, after its last reading
-    NOTABLE_CPU = 50 * NS_PER_MS,
 };
 
 // The experiment and the process whose images are being added.

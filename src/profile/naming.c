@@ -65,8 +65,7 @@ static bool may_have_new_names(const struct profile *profile, const struct modul
 {
     struct stat status;
     return module->id.from_content && profile->facts.started && stat(module->path, &status) == 0 &&
-           (uint64_t)status.st_mtim.tv_sec * NS_PER_SECOND + (uint64_t)status.st_mtim.tv_nsec >
-               profile->facts.started + profile->facts.wall;
+           sys_nanoseconds(status.st_mtim) > profile->facts.started + profile->facts.wall;
 }
 
 void profile_name_sites(struct profile *profile, enum naming naming)

@@ -8,7 +8,6 @@
 
 enum {
     FEW_SAMPLES = 100,
-    NOTABLE_CPU = 50 * NS_PER_MS,
     USUAL_RATE = 1000
 };
 

@@ -1,7 +1,13 @@
 // Tells the reader of a profile where not to trust it.
 #pragma once
 
+#include "base/sys.h"
 #include "profile/profile.h"
+
+// Less missing time than this gets no warning.
+enum {
+    NOTABLE_CPU = 50 * NS_PER_MS
+};
 
 // Adds warnings about too few samples, partial stacks and time that has no place.
 void quality_warn(struct profile *profile);
