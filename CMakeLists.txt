@@ -22,7 +22,7 @@ add_compile_definitions(_GNU_SOURCE SONDE_VERSION="${PROJECT_VERSION}"
                         SONDE_AGENT_DIRECTORY="../${SONDE_AGENT_DIRECTORY}")
 add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wformat=2
                     -Wno-missing-field-initializers $<$<BOOL:${SONDE_WERROR}>:-Werror>)
-include_directories(src)
+include_directories(src include)
 
 include(cmake/Dependencies.cmake)
 add_subdirectory(src)

@@ -28,8 +28,13 @@ class Bench:
         self.gprofng = Gprofng()
         self.rounds = rounds
         self.tools: Mapping[str, Profiler] = {
-            BARE: Profiler(), EMPTY: EmptyHandler(), SONDE: self.sonde, FLAT: Perf(stacks=False),
-            DWARF: self.perf, GPROFNG: self.gprofng}
+            BARE: Profiler(),
+            EMPTY: EmptyHandler(),
+            SONDE: self.sonde,
+            FLAT: Perf(stacks=False),
+            DWARF: self.perf,
+            GPROFNG: self.gprofng,
+        }
 
     def measure(self, how: Callable[[Profiler], Figures], *names: str, repeat: int = 1) -> Series:
         contenders = {name: partial(how, self.tools[name]) for name in names}
@@ -48,8 +53,9 @@ class Bench:
         show("Its size, bytes", series, "bytes", FLAT, DWARF)
 
     def start(self) -> None:
-        series = self.measure(lambda tool: {"ms": 1000 * tool.record("true").seconds},
-                              SONDE, GPROFNG, FLAT, repeat=2)
+        series = self.measure(
+            lambda tool: {"ms": 1000 * tool.record("true").seconds}, SONDE, GPROFNG, FLAT, repeat=2
+        )
         show("Recording `true` between the others, ms", series, "ms", GPROFNG, FLAT)
         self.sonde.record("true")
         series[SONDE, "ms"] = [1000 * self.sonde.record("true").seconds for _ in range(100)]
@@ -83,8 +89,10 @@ class Bench:
             tool.record(*command)
             return tool.stored()
 
-        for label, command in {"`stacks.c`": ["./stacks", "50000000"],
-                               "OpenBLAS `dgemm`": ["./dgemm"]}.items():
+        for label, command in {
+            "`stacks.c`": ["./stacks", "50000000"],
+            "OpenBLAS `dgemm`": ["./dgemm"],
+        }.items():
             series = self.measure(partial(once, command), SONDE, DWARF)
             show(f"{label}: complete stacks, %", series, "complete", DWARF)
 
@@ -136,21 +144,39 @@ def show(label: str, series: Series, figure: str, *peers: str) -> None:
 
 
 def build_programs() -> None:
-    run("gcc", "-O2", "-shared", "-fPIC", "-D_GNU_SOURCE", str(HERE / "empty_handler.c"),
-        "-o", "empty_handler")
+    run(
+        "gcc",
+        "-O2",
+        "-shared",
+        "-fPIC",
+        "-D_GNU_SOURCE",
+        str(HERE / "empty_handler.c"),
+        "-o",
+        "empty_handler",
+    )
     for name in ("interruptions", "stacks", "fixed_work", "short_threads", "dgemm"):
         libraries = ["-lopenblas"] if name == "dgemm" else []
         run("gcc", "-O2", "-g", "-pthread", str(PROGRAMS / f"{name}.c"), *libraries, "-o", name)
 
 
 def main() -> None:
-    groups = {group.__name__: group for group in (
-        Bench.sample, Bench.start, Bench.threads, Bench.compiler, Bench.stacks, Bench.steady,
-        Bench.lammps)}
+    groups = {
+        group.__name__: group
+        for group in (
+            Bench.sample,
+            Bench.start,
+            Bench.threads,
+            Bench.compiler,
+            Bench.stacks,
+            Bench.steady,
+            Bench.lammps,
+        )
+    }
     parser = argparse.ArgumentParser(prog="bench/run", description=__doc__)
     parser.add_argument("--sonde", type=Path, required=True, help=argparse.SUPPRESS)
-    parser.add_argument("--rounds", type=int, default=6,
-                        help="at least 2; cheap groups run twice as many")
+    parser.add_argument(
+        "--rounds", type=int, default=6, help="at least 2; cheap groups run twice as many"
+    )
     parser.add_argument("groups", nargs="*", metavar="GROUP", help=", ".join(groups))
     options = parser.parse_args()
     if options.rounds < 2 or set(options.groups) - set(groups):
@@ -158,8 +184,10 @@ def main() -> None:
     bench = Bench(options.sonde.resolve(), options.rounds)
     # One MPI process, with no helper daemon and no network.
     os.environ.update(OMP_NUM_THREADS="1", OMPI_MCA_btl="self", OMPI_MCA_ess_singleton_isolated="1")
-    print(f"Linux {platform.release()}, {os.cpu_count()} processors, user {os.geteuid()}, "
-          f"{options.rounds} rounds\n")
+    print(
+        f"Linux {platform.release()}, {os.cpu_count()} processors, user {os.geteuid()}, "
+        f"{options.rounds} rounds\n"
+    )
     print("| Measure | Sonde | Beside | Its figure | Sonde ÷ it (95% interval) |")
     print("|---|--:|---|--:|--:|")
     with tempfile.TemporaryDirectory(prefix="sonde-bench-") as directory:

@@ -8,8 +8,21 @@ Figures = dict[str, float]
 Series = dict[tuple[str, str], list[float]]  # by contender and figure
 
 # Student's t at 97.5%, by degrees of freedom. Between two entries the more cautious one applies.
-STUDENT = {1: 12.71, 2: 4.30, 3: 3.18, 4: 2.78, 5: 2.57, 6: 2.45, 7: 2.36, 8: 2.31, 9: 2.26,
-           14: 2.14, 19: 2.09, 29: 2.05, 59: 2.00}
+STUDENT = {
+    1: 12.71,
+    2: 4.30,
+    3: 3.18,
+    4: 2.78,
+    5: 2.57,
+    6: 2.45,
+    7: 2.36,
+    8: 2.31,
+    9: 2.26,
+    14: 2.14,
+    19: 2.09,
+    29: 2.05,
+    59: 2.00,
+}
 
 
 def interleave(contenders: Mapping[str, Callable[[], Figures]], rounds: int) -> Series:
@@ -31,8 +44,9 @@ def ratio(ours: list[float], theirs: list[float]) -> str:
     logs = [math.log(a / b) for a, b in zip(ours, theirs)]
     factor = STUDENT[max(degrees for degrees in STUDENT if degrees < len(logs))]
     margin = factor * statistics.stdev(logs) / math.sqrt(len(logs))
-    middle, low, high = (number(math.exp(statistics.mean(logs) + side * margin))
-                         for side in (0, -1, 1))
+    middle, low, high = (
+        number(math.exp(statistics.mean(logs) + side * margin)) for side in (0, -1, 1)
+    )
     return f"{middle} ({low} to {high})"
 
 

@@ -74,8 +74,11 @@ class Sonde(Profiler):
     def stored(self) -> Figures:
         rows = json.loads(self.report("summary", "--format", "json").output)["rows"]
         facts = {row["name"]: row["value"] for row in rows}
-        return {"samples": facts["samples"], "bytes": size_of("bench.sonde") / facts["samples"],
-                "complete": 100 * facts["complete_stacks"]}
+        return {
+            "samples": facts["samples"],
+            "bytes": size_of("bench.sonde") / facts["samples"],
+            "complete": 100 * facts["complete_stacks"],
+        }
 
 
 class Perf(Profiler):
@@ -85,8 +88,19 @@ class Perf(Profiler):
     def prefix(self, rate: int) -> list[str]:
         Path("perf.data").unlink(missing_ok=True)
         stacks = ["--call-graph", "dwarf"] if self.stacks else []
-        return ["perf", "record", "-q", "-o", "perf.data", "-e", "cpu-clock", "-F", str(rate),
-                *stacks, "--"]
+        return [
+            "perf",
+            "record",
+            "-q",
+            "-o",
+            "perf.data",
+            "-e",
+            "cpu-clock",
+            "-F",
+            str(rate),
+            *stacks,
+            "--",
+        ]
 
     def report(self) -> Finished:
         return run("perf", "report", "-i", "perf.data", "--stdio", "--children", "--no-inline")
@@ -96,8 +110,11 @@ class Perf(Profiler):
         samples = output.strip().split("\n\n" if self.stacks else "\n")
         first_frames = re.compile(r" (main|_*libc_start_\w+|start_thread|_*clone3?|_dl_start\w*)\b")
         complete = sum(bool(first_frames.search(sample)) for sample in samples)
-        return {"samples": len(samples), "bytes": Path("perf.data").stat().st_size / len(samples),
-                "complete": 100 * complete / len(samples)}
+        return {
+            "samples": len(samples),
+            "bytes": Path("perf.data").stat().st_size / len(samples),
+            "complete": 100 * complete / len(samples),
+        }
 
 
 class Gprofng(Profiler):

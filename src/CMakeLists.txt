@@ -5,26 +5,30 @@ set(signal_safe
     unwind/analysis_x86_64.c unwind/cfi.c unwind/code_module.c unwind/eh_frame.c
     unwind/expression.c unwind/recipe.c unwind/recipe_cache.c unwind/symbolic_x86_64.c
     unwind/walk.c
-    agent/cpu_timer.c agent/environment.c agent/executable.c agent/kernel.c agent/perf_clock.c
-    agent/settings.c)
+    agent/cpu_timer.c agent/environment.c agent/executable.c agent/handover.c agent/identity.c
+    agent/kernel.c agent/paths.c agent/perf_clock.c agent/plan.c agent/schedule.c agent/settings.c)
 
 set(analysis
     base/arena.c base/choices.c base/error.c base/map.c base/mapped_file.c base/memory.c
     base/parallel.c base/text.c
     format/experiment.c format/reader.c
     binary/bare_code_x86_64.c binary/binary.c binary/debug_file.c binary/elf_file.c
-    binary/line_table.c binary/names.c binary/plt_x86_64.c binary/symbols.c
-    record/child.c record/destination.c record/installation.c record/machine.c record/record.c
-    record/witness.c
+    binary/frame_index.c binary/go_table.c binary/line_table.c binary/names.c binary/plt_x86_64.c
+    binary/symbols.c
+    external/address_space.c external/call_check_x86_64.c external/code_files.c
+    external/copied_stack.c external/event.c external/external.c external/image_log.c
+    external/procfs.c external/ring.c external/runtimes_x86_64.c external/task.c external/tracker.c external/watch.c
+    record/attach.c record/child.c record/destination.c record/installation.c record/machine.c
+    record/record.c record/session.c record/witness.c
     profile/accounting.c profile/calltree.c profile/image.c profile/load.c profile/naming.c
     profile/profile.c profile/quality.c profile/survey.c
-    views/callers.c views/functions.c views/lines.c views/modules.c views/subject.c
-    views/summary.c views/table.c views/tasks.c views/tree.c views/view.c
+    views/callers.c views/functions.c views/lines.c views/marks.c views/modules.c
+    views/subject.c views/summary.c views/table.c views/tasks.c views/tree.c views/view.c
     output/data.c output/escape.c output/folded.c output/shorten.c output/text.c)
 
 set(commands
     cli/command.c cli/console.c cli/doctor.c cli/experiments.c cli/export.c cli/help.c cli/main.c
-    cli/record.c cli/report.c)
+    cli/record.c cli/report.c cli/values.c)
 
 # Makes the library NAME-core and the executable NAME, compiled and linked with the other arguments.
 function(add_sonde name)
@@ -44,9 +48,23 @@ if(SONDE_TESTS)
     add_sonde(sonde-sanitized -fsanitize=address,undefined -fno-sanitize-recover=all -O1)
 endif()
 
-add_library(sonde-agent MODULE ${signal_safe}
+add_executable(sonde-sampler cli/sampler_main.c)
+target_link_libraries(sonde-sampler PRIVATE sonde-core)
+target_link_options(sonde-sampler PRIVATE LINKER:--as-needed)
+set_target_properties(sonde-sampler PROPERTIES
+    RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${SONDE_AGENT_DIRECTORY}
+    INSTALL_RPATH_USE_LINK_PATH ON)
+
+# Apart from link-time optimization, after which the compiler may still call these.
+add_library(sonde-strings OBJECT agent/strings.c)
+target_compile_options(sonde-strings PRIVATE -ffreestanding -O3
+                       $<$<C_COMPILER_ID:GNU>:-fno-tree-loop-distribute-patterns>)
+set_target_properties(sonde-strings PROPERTIES C_VISIBILITY_PRESET hidden
+    POSITION_INDEPENDENT_CODE ON INTERPROCEDURAL_OPTIMIZATION OFF)
+
+add_library(sonde-agent MODULE ${signal_safe} $<TARGET_OBJECTS:sonde-strings>
     agent/agent.c agent/arch_x86_64.c agent/exec.c agent/interpose.c agent/loader.c
-    agent/mappings.c agent/modules.c agent/paths.c agent/recording.c agent/sample.c
+    agent/mappings.c agent/modules.c agent/pauses.c agent/prctl.c agent/recording.c agent/sample.c
     agent/sampler.c agent/signal_actions.c agent/signal_masks.c agent/signal_stack.c
     agent/signal_waits.c agent/stack.c agent/thread.c agent/thread_create.c agent/weighing.c)
 # Fortified headers would rename the functions that it wraps. Cancellation unwinds through some.

@@ -95,6 +95,7 @@ class Sonde:
         """Skips where the machine lacks it, which a probe that shares no code with Sonde tells."""
         if sampler == "timer":
             return
+        sampler = "perf" if sampler == "external" else sampler
         probe = self.run(sampler, program=self.build("can_sample.c"), user=user)
         if probe.returncode:
             pytest.skip(f"this machine has no {sampler} sampler for this user: {probe.stderr}")

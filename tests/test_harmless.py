@@ -127,34 +127,6 @@ def test_the_users_own_preload_stays(sonde, build):
     assert run.total("plugin") == run.about(run.truth["plugin"])
 
 
-UNMEASURABLE = {
-    "static": (["-static"], "gcc", "statically"),
-    "musl": ([], "musl-gcc", "musl"),
-    "gcc asan": (["-fsanitize=address"], "gcc", "sanitizer"),
-    "gcc static asan": (["-fsanitize=address", "-static-libasan"], "gcc", "sanitizer"),
-    "clang asan": (["-fsanitize=address"], "clang", "sanitizer"),
-}
-
-
-@pytest.mark.parametrize("kind", UNMEASURABLE)
-def test_what_cannot_take_the_agent_runs_untouched(sonde, build, kind):
-    flags, compiler, reason = UNMEASURABLE[kind]
-    program = build("processes.c", *flags, compiler=compiler)
-    direct = sonde.record(program, "work")
-    assert "work" in direct.truth
-    assert reason in direct.done.stderr and len(direct.done.stderr.splitlines()) == 1
-    report = sonde.run("report", direct.name)
-    assert report.returncode == 1 and reason in report.stderr
-
-    script = sonde.directory / "script"
-    script.write_text(f"#!{program} work\n")
-    script.chmod(0o755)
-    nested = sonde.record("sh", "-c", f"{program} work; ./script; true")
-    assert "work" in nested.truth
-    assert nested.summary["unmeasured_programs"] == 2
-    assert reason in nested.warnings and reason in nested.done.stderr
-
-
 def test_sonde_installed_under_an_odd_path(sonde, build, prefix):
     sonde.path = shutil.copytree(prefix, sonde.directory / "a b:$c") / "bin/sonde"
     run = sonde.record(build("stacks.c"), "20000000", env={"TMPDIR": str(sonde.directory)})

@@ -1,10 +1,10 @@
 #include "agent/agent.h"
 
 #include <errno.h>
-#include <regex.h>
 #include <stdlib.h>
 
 #include "agent/kernel.h"
+#include "agent/pauses.h"
 #include "agent/recording.h"
 #include "agent/signals.h"
 #include "agent/thread.h"
@@ -12,6 +12,7 @@
 
 static struct settings settings;
 static char settings_text[SETTINGS_MAX_TEXT];
+static char directory[PATH_MAX];
 static struct injection injection;
 
 const struct injection *agent_injection(void)
@@ -72,29 +73,16 @@ static void on_fork_in_child(void)
     uint64_t mask = signals_block_all(), began = cpu_time_of_thread(0);
     signals_after_fork();
     descriptors_reset(false);
-    if (recording_start(&settings, true))
+    if (!pauses_are_final(recording_now()) && recording_start(&settings, true))
         modules_after_fork();
     thread_begin_forked(began);
     signals_set_mask(mask);
     errno = saved_errno;
 }
 
-static bool is_wanted(void)
-{
-    regex_t pattern;
-    if (!*settings.only)
-        return true;
-    if (regcomp(&pattern, settings.only, REG_EXTENDED | REG_NOSUB))
-        return false;
-    bool matches = regexec(&pattern, recording_program_name(), 0, NULL, 0) == 0 ||
-                   regexec(&pattern, recording_executable_name(), 0, NULL, 0) == 0;
-    regfree(&pattern);
-    return matches;
-}
-
 static void start_recording(uint64_t began)
 {
-    if (!modules_init(&settings) || !stack_configure(injection.agent))
+    if (!modules_init(&settings) || !stack_configure(injection.directory))
         return;
     uint64_t mask = signals_block_all();
     descriptors_reset(kernel_status_number("Seccomp"));
@@ -106,7 +94,7 @@ static void start_recording(uint64_t began)
         on_exit(on_exit_call, NULL);
         at_quick_exit(on_quick_exit);
         pthread_atfork(NULL, NULL, on_fork_in_child);
-        signals_take_over(sampler_configure(&settings));
+        signals_take_over(sampler_configure(&settings), (int)settings.toggle_signal);
         thread_begin_first(began);
     }
     signals_adopt_mask(mask);
@@ -125,8 +113,13 @@ __attribute__((constructor)) void agent_start(void)
     interpose_resolve();
     if (value && settings_parse(&settings, value) && dladdr(&settings, &self)) {
         settings_format(&settings, settings_text);
-        injection = (struct injection){.agent = self.dli_fname, .settings = settings_text};
-        if (is_wanted())
+        if (realpath(self.dli_fname, directory)) // the preload may be a link
+            *strrchr(directory, '/') = '\0';
+        injection = (struct injection){self.dli_fname, directory, settings_text};
+        environment_forget_runtime(environ);
+        pauses_configure(&settings, settings_text, (char *)value);
+        if (!pauses_are_final(recording_now()) &&
+            settings_select(&settings, recording_program_name(), recording_executable_name()))
             start_recording(began);
     }
     dlerror(); // the program must not see a failure of ours

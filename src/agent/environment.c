@@ -3,6 +3,9 @@
 #include "agent/settings.h"
 
 #define PRELOAD "LD_PRELOAD"
+#define RUNTIME_END " : : " // all separators to the loader
+// No settings for the agent, but a sign to sonde.h.
+#define EXTERNAL_SETTINGS SETTINGS_VARIABLE "=external"
 
 static const char *value_of(const char *entry, const char *name)
 {
@@ -30,7 +33,8 @@ static size_t count_entries(char *const *environment)
 static size_t preload_size(char *const *environment, const struct injection *injection)
 {
     const char *preload = environment_find(environment, PRELOAD);
-    return sizeof PRELOAD "=:" + (preload ? strlen(preload) : 0) + strlen(injection->agent);
+    return sizeof PRELOAD "=:" RUNTIME_END + EXECUTABLE_MAX_RUNTIME +
+           (preload ? strlen(preload) : 0) + strlen(injection->agent);
 }
 
 enum {
@@ -62,21 +66,38 @@ static bool add_other_libraries(struct fixed_text *text, const char *list)
     return had_agent;
 }
 
+// The entry that the new program gets, or NULL.
+static const char *choose_settings(char *const *environment, const struct injection *injection,
+                                   enum approach approach)
+{
+    if (approach != APPROACH_AGENT)
+        return approach == APPROACH_EXTERNAL ? EXTERNAL_SETTINGS : NULL;
+    const char *value = environment_find(environment, SETTINGS_VARIABLE);
+    const char *entry = value ? value - sizeof SETTINGS_VARIABLE : NULL;
+    return entry && !settings_same_recording(entry, injection->settings) ? entry
+                                                                         : injection->settings;
+}
+
 char **environment_prepare(char **words, char *const *environment,
-                           const struct injection *injection, bool with_agent)
+                           const struct injection *injection, const struct plan *plan)
 {
     size_t count = count_entries(environment), kept = 0;
+    bool with_agent = plan->approach == APPROACH_AGENT, with_runtime = with_agent && *plan->runtime;
     const char *preload = environment_find(environment, PRELOAD);
     struct fixed_text list = fixed_text_in((char *)(words + count + ADDED_ENTRIES),
                                            preload_size(environment, injection));
     fixed_text_add(&list, PRELOAD "=");
+    if (with_runtime) {
+        fixed_text_add(&list, plan->runtime);
+        fixed_text_add(&list, RUNTIME_END);
+    }
     size_t empty_length = list.length;
     bool had_agent = add_other_libraries(&list, preload ? preload : "");
-    bool rewrite = had_agent != with_agent;
+    bool rewrite = had_agent != with_agent || with_runtime;
 
     for (size_t i = 0; i < count; i++)
         if (!(rewrite && value_of(environment[i], PRELOAD)) &&
-            (with_agent || !value_of(environment[i], SETTINGS_VARIABLE)))
+            !value_of(environment[i], SETTINGS_VARIABLE))
             words[kept++] = environment[i];
     if (rewrite && with_agent) { // last, so that the user's own preloads keep their precedence
         fixed_text_add(&list, list.length > empty_length ? ":" : "");
@@ -84,8 +105,18 @@ char **environment_prepare(char **words, char *const *environment,
     }
     if (rewrite && list.length > empty_length)
         words[kept++] = list.chars;
-    if (with_agent && !environment_find(environment, SETTINGS_VARIABLE))
-        words[kept++] = (char *)injection->settings;
+    words[kept++] = (char *)choose_settings(environment, injection, plan->approach);
     words[kept] = NULL;
     return words;
+}
+
+void environment_forget_runtime(char **environment)
+{
+    char *preload = (char *)environment_find(environment, PRELOAD);
+    const char *end = preload ? strstr(preload, RUNTIME_END) : NULL;
+    if (!end)
+        return;
+    size_t length = strlen(preload), removed = (size_t)(end - preload) + strlen(RUNTIME_END);
+    memmove(preload, preload + removed, length - removed);
+    memset(preload + length - removed, 0, removed);
 }

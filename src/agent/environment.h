@@ -4,16 +4,22 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "agent/plan.h"
+
 struct injection {
-    const char *agent;    // the path to preload
-    const char *settings; // "NAME=VALUE"
+    const char *agent;     // the path to preload
+    const char *directory; // of the agent's own file, and of those that are installed beside it
+    const char *settings;  // "NAME=VALUE"
 };
 
 // The value of `name` in an environment, which may be NULL, or NULL.
 const char *environment_find(char *const *environment, const char *name);
 // How many pointers' worth of memory `environment_prepare` needs.
 size_t environment_words(char *const *environment, const struct injection *injection);
-// Copies `environment` into `words`, with the agent and its settings or without them. Settings
-// that are there already stay, since they belong to a `sonde record` inside this one.
+// Copies `environment` into `words`, with what the plan needs and nothing else of ours. Another
+// recording's settings stay, since they belong to a `sonde record` inside this one.
 char **environment_prepare(char **words, char *const *environment,
-                           const struct injection *injection, bool with_agent);
+                           const struct injection *injection, const struct plan *plan);
+// Takes out a sanitizer's runtime that was preloaded only to come before the agent, so that no
+// other program inherits it.
+void environment_forget_runtime(char **environment);

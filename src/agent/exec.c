@@ -1,12 +1,13 @@
-// The wrappers that start new programs. Each gets the agent if it can take it, whatever
+// The wrappers that start new programs. Each gets the agent or the external sampler, whatever
 // environment the caller passed, and inherits the signal state that the caller believes in.
 // They may run in a child of vfork, so they allocate nothing but stack.
 #include <errno.h>
 #include <paths.h>
 #include <stdarg.h>
+#include <sys/param.h>
 
 #include "agent/agent.h"
-#include "agent/executable.h"
+#include "agent/handover.h"
 #include "agent/interpose.h"
 #include "agent/recording.h"
 #include "agent/signals.h"
@@ -108,11 +109,12 @@ static void locate(const struct launch *launch, char *path)
 struct verdict {
     const struct launch *launch;
     char *const *environment;
-    bool with_agent;
-    char note[PATH_MAX]; // the file that tells the experiment why not, or empty
+    struct plan plan;
+    char name[NAME_MAX + 1]; // the end of the program's path
+    char note[PATH_MAX];     // the file that tells the experiment why it is not measured, or empty
 };
 
-static enum unmeasured_reason classify(const struct verdict *verdict, const char *path)
+static enum unmeasured_reason classify(struct verdict *verdict, const char *path)
 {
     // After a chroot or a change of user the loader would complain of a preload that it lacks.
     if (SYS(SYS_faccessat, AT_FDCWD, agent_injection()->agent, R_OK))
@@ -120,24 +122,68 @@ static enum unmeasured_reason classify(const struct verdict *verdict, const char
     // One of a spawn's actions may change the directory, so what is not here may be there.
     if (verdict->launch->actions && *path != '/' && SYS(SYS_faccessat, AT_FDCWD, path, F_OK))
         return UNMEASURED_UNREADABLE;
-    return executable_classify(path, verdict->environment);
+    return executable_classify(path, verdict->environment, verdict->plan.runtime);
 }
 
 static void judge(void *argument)
 {
     struct verdict *verdict = argument;
-    char *path = verdict->note, name[NAME_MAX + 1];
+    char *path = verdict->note;
     locate(verdict->launch, path);
-    size_t length = strlen(path), kept = length < sizeof name ? length : sizeof name;
-    memcpy(name, path + length - kept, kept);
+    size_t length = strlen(path), kept = MIN(length, NAME_MAX);
+    memcpy(verdict->name, path + length - kept, kept);
+    verdict->plan.reason = classify(verdict, path);
+    *verdict->note = '\0';
+}
+
+static void write_note(void *argument)
+{
+    struct verdict *verdict = argument;
     struct record_unmeasured record = {.time = sys_clock(CLOCK_MONOTONIC),
                                        .pid = verdict->launch->spawns ? 0 : (uint64_t)sys_getpid(),
-                                       .reason = classify(verdict, path),
-                                       .path = {name, kept}};
-    verdict->with_agent = !record.reason;
-    if (verdict->with_agent || !data_file_write_single(verdict->note, agent_settings()->experiment,
-                                                       RECORD_UNMEASURED, &record))
+                                       .reason = verdict->plan.reason,
+                                       .path = bytes_of(verdict->name)};
+    if (!data_file_write_single(verdict->note, agent_settings()->experiment, RECORD_UNMEASURED,
+                                &record))
         *verdict->note = '\0';
+}
+
+static void with_descriptors(void (*work)(void *), struct verdict *verdict)
+{
+    if (recording_is_mine())
+        descriptors_isolate(work, verdict);
+    else
+        work(verdict);
+}
+
+// Returns the external sampler's helper, if one waits for this thread's exec; else 0.
+static pid_t prepare(struct verdict *verdict)
+{
+    const struct launch *launch = verdict->launch;
+    struct plan *plan = &verdict->plan;
+    uint64_t mask = signals_block_all();
+    pid_t helper = 0;
+    with_descriptors(judge, verdict);
+    plan_choose(plan, agent_settings());
+    if (plan->approach == APPROACH_EXTERNAL &&
+        (launch->shell || handover_would_intrude() ||
+         (!launch->spawns && handover_start(agent_injection(), HANDOVER_AT_EXEC, sys_getpid(),
+                                            sys_gettid(), &helper))))
+        plan_fall_back(plan);
+    if (plan->approach == APPROACH_NONE)
+        with_descriptors(write_note, verdict);
+    signals_set_mask(mask);
+    return helper;
+}
+
+// Events that were opened before a spawn would stay with this thread, and all its later children.
+static void attach_to_spawned(struct verdict *verdict, pid_t child)
+{
+    uint64_t mask = signals_block_all();
+    int error = handover_start(agent_injection(), HANDOVER_AFTER_SPAWN, child, child, NULL);
+    if (error && error != ESRCH)
+        with_descriptors(write_note, verdict);
+    signals_set_mask(mask);
 }
 
 static int run(const struct launch *launch, char *const *environment)
@@ -146,17 +192,16 @@ static int run(const struct launch *launch, char *const *environment)
     if (!injection)
         return call_libc(launch, environment);
     struct verdict verdict = {.launch = launch, .environment = environment};
-    uint64_t mask = signals_block_all();
-    if (recording_is_mine())
-        descriptors_isolate(judge, &verdict);
-    else
-        judge(&verdict);
-    signals_set_mask(mask);
+    pid_t helper = prepare(&verdict);
     char *words[environment_words(environment, injection)];
     int error = call_with_signals_exposed(
-        launch, environment_prepare(words, environment, injection, verdict.with_agent));
+        launch, environment_prepare(words, environment, injection, &verdict.plan));
     if (error && *verdict.note)
         SYS(SYS_unlinkat, AT_FDCWD, verdict.note, 0);
+    if (helper) // the exec failed
+        SYS(SYS_kill, helper, SIGKILL);
+    else if (!error && verdict.plan.approach == APPROACH_EXTERNAL)
+        attach_to_spawned(&verdict, *launch->child);
     return error;
 }
 
@@ -237,11 +282,12 @@ EXEC_LIST(execlp, BY_SEARCH, false)
                     const posix_spawnattr_t *attributes, char *const arguments[],              \
                     char *const environment[])                                                 \
     {                                                                                          \
+        pid_t unasked;                                                                         \
         return run(&(struct launch){.how = (way),                                              \
                                     .file = file,                                              \
                                     .arguments = arguments,                                    \
                                     .spawns = true,                                            \
-                                    .child = child,                                            \
+                                    .child = child ? child : &unasked,                         \
                                     .actions = actions,                                        \
                                     .attributes = attributes},                                 \
                    environment);                                                               \

@@ -34,6 +34,7 @@ struct elf_file {
     size_t segment_count;
     Elf64_Phdr segments[MAX_SEGMENTS];
     uint64_t strings, symbols, hash_table; // file offsets
+    char *runtime;
 };
 
 static int check_runnable(const char *path)
@@ -184,22 +185,27 @@ static bool note_table(struct elf_file *file, const Elf64_Dyn *entry)
 
 static bool needs_sanitizer(struct elf_file *file, const Elf64_Dyn *entry)
 {
-    char name[HEAD_SIZE];
+    char name[EXECUTABLE_MAX_RUNTIME];
     if (entry->d_tag == DT_PREINIT_ARRAY) // few other programs have one
         return imports_sanitizer_hook(file);
     if (entry->d_tag != DT_NEEDED)
         return false;
     read_string(file->fd, file->strings + entry->d_un.d_val, name, sizeof name);
-    return names_sanitizer(name);
+    if (!names_sanitizer(name))
+        return false;
+    memcpy(file->runtime, name, sizeof name);
+    return true;
 }
 
 static bool has_sanitizer(struct elf_file *file, const Elf64_Phdr *dynamic)
 {
     any_dynamic_entry(file, dynamic, note_table);
+    if (any_dynamic_entry(file, dynamic, needs_sanitizer))
+        return true;
     for (const char *const *name = sanitizer_symbols; *name; name++)
         if (exports(file, *name))
             return true;
-    return any_dynamic_entry(file, dynamic, needs_sanitizer);
+    return false;
 }
 
 static bool is_go_note(int fd, const Elf64_Phdr *segment)
@@ -214,13 +220,13 @@ static bool is_go_note(int fd, const Elf64_Phdr *segment)
     return module_find_note(cursor_over(notes, size), segment->p_align, "Go", GO_BUILD_ID, &found);
 }
 
-static enum unmeasured_reason classify_elf(int fd)
+static enum unmeasured_reason classify_elf(int fd, char *runtime)
 {
     Elf64_Ehdr header;
     read_at(fd, 0, &header, sizeof header);
     if (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_machine != ARCH_ELF_MACHINE)
         return UNMEASURED_FOREIGN;
-    struct elf_file file = {.fd = fd};
+    struct elf_file file = {.fd = fd, .runtime = runtime};
     file.segment_count = header.e_phnum < MAX_SEGMENTS ? header.e_phnum : MAX_SEGMENTS;
     read_at(fd, header.e_phoff, file.segments, file.segment_count * sizeof *file.segments);
 
@@ -251,10 +257,8 @@ static bool gains_privilege(const char *path, const struct stat *status)
            (SYS(SYS_getxattr, path, "security.capability", NULL, 0) > 0 && SYS(SYS_getuid) != 0);
 }
 
-enum unmeasured_reason executable_classify(const char *path, char *const *environment)
+static enum unmeasured_reason classify_file(const char *path, char *runtime)
 {
-    if (names_sanitizer(environment_find(environment, "LD_PRELOAD")))
-        return UNMEASURED_SANITIZER;
     char head[HEAD_SIZE];
     for (int depth = 0; depth < MAX_INTERPRETERS; depth++) {
         struct stat status = {0};
@@ -267,7 +271,7 @@ enum unmeasured_reason executable_classify(const char *path, char *const *enviro
         read_string(fd, 0, head, sizeof head);
         bool is_elf = memcmp(head, ELFMAG, SELFMAG) == 0;
         enum unmeasured_reason reason =
-            is_elf && !privileged ? classify_elf(fd) : UNMEASURED_SET_ID;
+            is_elf && !privileged ? classify_elf(fd, runtime) : UNMEASURED_SET_ID;
         sys_close(fd);
         if (is_elf)
             return reason;
@@ -278,4 +282,14 @@ enum unmeasured_reason executable_classify(const char *path, char *const *enviro
         path = interpreter;
     }
     return UNMEASURED_NOT;
+}
+
+enum unmeasured_reason executable_classify(const char *path, char *const *environment,
+                                           char runtime[EXECUTABLE_MAX_RUNTIME])
+{
+    *runtime = '\0';
+    enum unmeasured_reason reason = classify_file(path, runtime);
+    return !reason && names_sanitizer(environment_find(environment, "LD_PRELOAD"))
+               ? UNMEASURED_SANITIZER
+               : reason;
 }

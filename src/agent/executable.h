@@ -4,8 +4,14 @@
 
 #include "format/records.h"
 
+enum {
+    EXECUTABLE_MAX_RUNTIME = 256
+};
+
 // Finds `name` as execvp does, and leaves it in `path`, of PATH_MAX bytes. Returns 0, or the error
 // number that execvp would give.
 int executable_search(const char *name, const char *search_path, char *path);
-// Follows "#!". A file that the kernel will refuse anyway counts as measurable.
-enum unmeasured_reason executable_classify(const char *path, char *const *environment);
+// Follows "#!". A file that the kernel will refuse anyway counts as measurable. If it needs a
+// sanitizer's shared runtime, leaves that library's name in `runtime`.
+enum unmeasured_reason executable_classify(const char *path, char *const *environment,
+                                           char runtime[EXECUTABLE_MAX_RUNTIME]);

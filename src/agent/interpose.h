@@ -25,7 +25,7 @@
     X(_exit) X(dlclose) X(epoll_pwait) X(execve) X(execvpe) X(fexecve) X(posix_spawn) \
     X(posix_spawnp) X(ppoll) X(pselect) X(pthread_create) X(pthread_sigmask) X(sigaction) \
     X(siginterrupt) X(signal) X(sigsuspend) X(sigtimedwait) X(thrd_create) \
-    X(__ppoll_chk) X(epoll_pwait2) X(popen) X(system)
+    X(__ppoll_chk) X(epoll_pwait2) X(popen) X(system) X(dlopen)
 // clang-format on
 
 enum interposed {

@@ -18,6 +18,12 @@ struct path_step {
     uint64_t frame, number;
 };
 
+void paths_drop(struct paths *paths)
+{
+    sys_unmap(paths->entries, paths->capacity * sizeof *paths->entries);
+    sys_unmap(paths->trail, paths->trail_capacity * sizeof *paths->trail);
+}
+
 void paths_init(struct paths *paths, struct data_file *file, uint32_t writer)
 {
     sys_unmap(paths->entries, paths->capacity * sizeof *paths->entries);

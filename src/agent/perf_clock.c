@@ -48,7 +48,9 @@ static void open_event(void *argument)
     }
     struct perf_event_mmap_page *ring =
         sys_map(MAPPING_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-    int error = !ring ? ENOMEM : request->event.sigtrap ? 0 : request_signals(fd, request->tid);
+    int error = ring ? 0 : ENOMEM;
+    if (!error && request->enables && !request->event.sigtrap)
+        error = request_signals(fd, request->tid);
     if (!error && request->enables) {
         ring->data_tail = 0; // takes the page fault before the period starts
         error = (int)-SYS(SYS_ioctl, fd, PERF_EVENT_IOC_ENABLE, 0);

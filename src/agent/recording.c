@@ -3,12 +3,10 @@
 #include <dlfcn.h>
 #include <gnu/lib-names.h>
 #include <sys/auxv.h>
-#include <sys/stat.h>
-#include <sys/utsname.h>
 #include <time.h>
 
-#include "agent/arch.h"
-#include "agent/kernel.h"
+#include "agent/identity.h"
+#include "agent/pauses.h"
 #include "base/text.h"
 
 enum {
@@ -16,8 +14,7 @@ enum {
     WRITER_LAST_WORDS
 };
 enum {
-    LAST_WORDS_SIZE = 128,
-    MAX_COMMAND = 2048
+    LAST_WORDS_SIZE = 128
 };
 
 static struct data_file file;
@@ -59,72 +56,25 @@ const char *recording_program_name(void)
     return by_descriptor ? recording_executable_name() : string_base_name(path);
 }
 
-// With the PID, this tells a process from every other; an exec does not change it.
-static uint64_t read_start_ticks(void)
-{
-    enum {
-        FIELDS_AFTER_NAME = 20
-    };
-    char text[1024];
-    sys_read_text("/proc/self/stat", text, sizeof text);
-    const char *at = strrchr(text, ')');
-    for (int field = 0; at && field < FIELDS_AFTER_NAME; field++)
-        at = strchr(at + 1, ' ');
-    if (!at)
-        return 0;
-    at++;
-    return fixed_text_parse(&at, 10);
-}
-
-static uint64_t read_time_offset(void)
-{
-    char text[128];
-    sys_read_text("/proc/self/timens_offsets", text, sizeof text);
-    const char *at = text + strcspn(text, "-0123456789"); // the monotonic clock comes first
-    bool negative = *at == '-';
-    at += negative;
-    uint64_t seconds = fixed_text_parse(&at, 10);
-    at += strspn(at, " ");
-    return (negative ? -seconds : seconds) * NS_PER_SECOND + fixed_text_parse(&at, 10);
-}
-
 static void write_image(const struct settings *settings, bool forked)
 {
-    static char command[MAX_COMMAND], boot_id[64];
+    static struct host host;
+    static char command[IDENTITY_MAX_COMMAND];
     static size_t command_size;
     if (!forked) {
         command_size = sys_read_text("/proc/self/cmdline", command, sizeof command);
-        sys_read_text("/proc/sys/kernel/random/boot_id", boot_id, sizeof boot_id);
         recording_executable_name();
     }
-    struct utsname names = {0};
-    SYS(SYS_uname, &names);
-    struct stat pid_namespace = {0};
-    SYS(SYS_newfstatat, AT_FDCWD, "/proc/self/ns/pid", &pid_namespace, 0);
-    struct record_image image = {
-        .job = bytes_of(settings->job),
-        .host = bytes_of(names.nodename),
-        .boot_id = bytes_of(boot_id),
-        .kernel = bytes_of(names.release),
-        .machine = ARCH_ELF_MACHINE,
-        .address_bits = CHAR_BIT * sizeof(void *),
-        .pid_namespace = pid_namespace.st_ino,
-        .pid = (uint64_t)owner,
-        .start_ticks = read_start_ticks(),
-        .parent_pid = (uint64_t)SYS(SYS_getppid),
-        .flags = forked            ? IMAGE_FORKED
-                 : *settings->only ? IMAGE_START_UNKNOWN
-                                   : 0,
-        .time_offset = read_time_offset(),
-        .time = recording_now(),
-        .real_time = sys_clock(CLOCK_REALTIME),
-        .cpu = sys_clock(CLOCK_PROCESS_CPUTIME_ID),
-        .tick = kernel_tick(),
-        .rate = settings->rate,
-        .name = bytes_of(recording_program_name()),
-        .executable = bytes_of(executable),
-        .command = {command, command_size},
-    };
+    struct record_image image = identity_of_host(&host, settings);
+    image.pid = (uint64_t)owner;
+    image.start_ticks = identity_start_ticks("/proc/self/stat");
+    image.parent_pid = (uint64_t)SYS(SYS_getppid);
+    image.flags = forked ? IMAGE_FORKED : *settings->only ? IMAGE_START_UNKNOWN : 0;
+    image.flags |= pauses_apply(image.time) ? IMAGE_PAUSED : 0;
+    image.cpu = sys_clock(CLOCK_PROCESS_CPUTIME_ID);
+    image.name = bytes_of(recording_program_name());
+    image.executable = bytes_of(executable);
+    image.command = (struct bytes){command, command_size};
     recording_write(RECORD_IMAGE, &image);
 }
 

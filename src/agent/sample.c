@@ -3,6 +3,7 @@
 #include <sched.h>
 #include <sys/param.h>
 
+#include "agent/pauses.h"
 #include "agent/recording.h"
 #include "agent/weighing.h"
 
@@ -34,20 +35,21 @@ static uint64_t sum_of(const uint64_t *weights)
     return sum;
 }
 
-// Adds the program's time since the last signal to the pending weights, and returns it.
-static uint64_t collect(struct thread *thread, bool timer_rang)
+// Returns the program's time since the last signal, and keeps it as pending weights unless paused.
+static uint64_t collect(struct thread *thread, bool timer_rang, bool paused)
 {
     struct pacing *pacing = &thread->pacing;
     uint64_t fresh[WEIGHT_SOURCES] = {0};
     uint64_t lost = weighing_collect(&thread->sampler, timer_rang, pacing->debt, fresh);
-    if (lost)
+    if (lost && !paused)
         thread_count(&thread->lost, lost);
     for (int source = 0; source < WEIGHT_SOURCES; source++) {
         uint64_t ours = source == WEIGHT_KERNEL_TICKS ? 0 : MIN(pacing->debt, fresh[source]);
         pacing->debt -= ours;
         fresh[source] -= ours;
-        pacing->weights[source] += fresh[source];
+        pacing->weights[source] += paused ? 0 : fresh[source];
     }
+    thread_count(paused ? &thread->dropped : &thread->kept, sum_of(fresh));
     return sum_of(fresh);
 }
 
@@ -70,6 +72,13 @@ static void write_sample(struct thread *thread, const ucontext_t *context, uint6
     }
 }
 
+static void flush(struct thread *thread)
+{
+    recording_flush(); // first what the samples refer to
+    stream_flush(&thread->paths.stream);
+    stream_flush(&thread->samples);
+}
+
 static void do_periodic_work(struct thread *thread)
 {
     struct pacing *pacing = &thread->pacing;
@@ -81,9 +90,7 @@ static void do_periodic_work(struct thread *thread)
     if (pacing->sampled >= pacing->next_flush) {
         uint64_t interval = MAX(pacing->sampled / FLUSH_SHARE, MIN_FLUSH_INTERVAL);
         pacing->next_flush = pacing->sampled + MIN(interval, MAX_FLUSH_INTERVAL);
-        recording_flush(); // first what the samples refer to
-        stream_flush(&thread->paths.stream);
-        stream_flush(&thread->samples);
+        flush(thread);
     }
 }
 
@@ -92,18 +99,26 @@ static void handle(struct thread *thread, bool timer_rang, const ucontext_t *con
     struct pacing *pacing = &thread->pacing;
     uint64_t time = recording_now();
     uint64_t cpu_before = pacing->was_slow ? cpu_time_of_thread(0) : 0;
-    uint64_t fresh = collect(thread, timer_rang);
+    bool paused = pauses_apply(time);
+    if (paused && pauses_are_final(time)) {
+        sampler_stop(&thread->sampler);
+        thread->cpu_at_last_pause = cpu_time_of_thread(0);
+        thread_write_reading(thread, false);
+        flush(thread);
+        return;
+    }
+    uint64_t fresh = collect(thread, timer_rang, paused);
     pacing->sampled += fresh;
     pacing->allowance = MIN(pacing->allowance + (int64_t)(fresh / PROGRAM_PARTS), MAX_ALLOWANCE);
 
     // A skipped sample's weight goes to the next one taken, which favours no path.
     bool taken = fresh && pacing->allowance > 0;
-    if (taken) {
+    if (taken && !paused)
         write_sample(thread, context, time);
-        do_periodic_work(thread);
-    } else if (fresh) {
+    else if (fresh && !paused)
         thread_count(&thread->skipped, 1);
-    }
+    if (taken)
+        do_periodic_work(thread);
     bool restarted = sampler_vary(&thread->sampler);
 
     uint64_t spent = cpu_before ? cpu_time_of_thread(0) - cpu_before : recording_now() - time;

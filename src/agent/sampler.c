@@ -113,7 +113,7 @@ void sampler_start(struct sampler *sampler)
                                 .periods_next = FIRST_PERIODS,
                                 .random = phase + (uint64_t)sys_gettid()};
     int error = ENOTSUP;
-    for (enum sampler_kind kind = SAMPLER_SIGTRAP; error && kind < SAMPLER_KINDS; kind++) {
+    for (enum sampler_kind kind = SAMPLER_SIGTRAP; error && kind < SAMPLER_EXTERNAL; kind++) {
         if (shared.allowed[kind])
             error = kind == SAMPLER_TIMER ? start_timer(sampler) : start_perf(sampler, kind);
         if (!error)

@@ -1,5 +1,7 @@
 #include "agent/settings.h"
 
+#include <regex.h>
+
 // Numbers end in a colon, and each string follows its length, so no character needs escaping.
 static void add_number(struct fixed_text *text, uint64_t number)
 {
@@ -21,9 +23,14 @@ void settings_format(const struct settings *settings, char *buffer)
     add_number(&text, settings->rate);
     add_number(&text, settings->sampler);
     add_number(&text, settings->perf_is_fatal);
+    add_number(&text, settings->begin);
+    add_number(&text, settings->end);
+    add_number(&text, settings->toggle_signal);
+    add_number(&text, settings->toggle_memory);
     add_string(&text, settings->job);
     add_string(&text, settings->only);
     add_string(&text, settings->experiment);
+    fixed_text_add_number(&text, settings->paused);
 }
 
 static bool take_number(const char **at, uint64_t *number)
@@ -51,7 +58,37 @@ bool settings_parse(struct settings *settings, const char *value)
         return false;
     settings->sampler = (enum sampler_kind)sampler;
     settings->perf_is_fatal = perf_is_fatal;
-    return take_string(&value, settings->job, sizeof settings->job) &&
-           take_string(&value, settings->only, sizeof settings->only) &&
-           take_string(&value, settings->experiment, sizeof settings->experiment);
+    if (!take_number(&value, &settings->begin) || !take_number(&value, &settings->end) ||
+        !take_number(&value, &settings->toggle_signal) ||
+        !take_number(&value, &settings->toggle_memory) ||
+        !take_string(&value, settings->job, sizeof settings->job) ||
+        !take_string(&value, settings->only, sizeof settings->only) ||
+        !take_string(&value, settings->experiment, sizeof settings->experiment))
+        return false;
+    settings->paused = *value == '1';
+    return *value == '0' || *value == '1';
+}
+
+void settings_set_paused(char *text, bool paused)
+{
+    text[strlen(text) - 1] = paused ? '1' : '0';
+}
+
+bool settings_same_recording(const char *a, const char *b)
+{
+    size_t length = strlen(a);
+    return length && strlen(b) == length && memcmp(a, b, length - 1) == 0;
+}
+
+bool settings_select(const struct settings *settings, const char *name, const char *executable)
+{
+    regex_t pattern;
+    if (!*settings->only)
+        return true;
+    if (regcomp(&pattern, settings->only, REG_EXTENDED | REG_NOSUB))
+        return false;
+    bool matches =
+        regexec(&pattern, name, 0, NULL, 0) == 0 || regexec(&pattern, executable, 0, NULL, 0) == 0;
+    regfree(&pattern);
+    return matches;
 }

@@ -2,15 +2,17 @@
 #include <errno.h>
 
 #include "agent/arch.h"
+#include "agent/pauses.h"
 #include "agent/sample.h"
 #include "agent/signals.h"
 
 static uint64_t ours;
 static pid_t owner;
 static struct lock lock;
-static struct sigaction program_actions[2];
+static int toggle_signal;
+static struct sigaction program_actions[3];
 // Ours, where the program put them in the sa_mask of another signal.
-static _Atomic uint32_t hidden_in_mask[NSIG];
+static _Atomic uint64_t hidden_in_mask[NSIG];
 static THREAD_LOCAL volatile unsigned handled;
 
 uint64_t signals_ours(void)
@@ -35,7 +37,7 @@ static bool is_ours(int number)
 
 static struct sigaction *program_action(int number)
 {
-    return &program_actions[number == SIGTRAP];
+    return &program_actions[number == toggle_signal ? 2 : number == SIGTRAP];
 }
 
 static bool is_handler(sighandler_t handler)
@@ -48,7 +50,8 @@ static void on_signal(int number, siginfo_t *info, void *context);
 static void install(int number)
 {
     const struct sigaction *program = program_action(number);
-    bool restarts = !is_handler(program->sa_handler) || program->sa_flags & SA_RESTART;
+    bool restarts = number == toggle_signal || !is_handler(program->sa_handler) ||
+                    program->sa_flags & SA_RESTART;
     struct sigaction action = {.sa_sigaction = on_signal,
                                .sa_flags = SA_SIGINFO | SA_ONSTACK | (restarts ? SA_RESTART : 0)};
     signals_store(&action.sa_mask, UINT64_MAX); // glibc's own too, such as cancellation
@@ -60,10 +63,12 @@ static void install_plain(int number, sighandler_t disposition)
     REAL(sigaction)(number, &(struct sigaction){.sa_handler = disposition}, NULL);
 }
 
-void signals_take_over(bool with_sigtrap)
+void signals_take_over(bool with_sigtrap, int toggle)
 {
     owner = sys_getpid();
-    ours = SIGNAL_BIT(cpu_timer_signal) | (with_sigtrap ? SIGNAL_BIT(SIGTRAP) : 0);
+    ours = SIGNAL_BIT(cpu_timer_signal) | (with_sigtrap ? SIGNAL_BIT(SIGTRAP) : 0) |
+           (toggle ? SIGNAL_BIT(toggle) : 0);
+    toggle_signal = toggle;
     for (int number = 1; number < NSIG; number++) {
         if (is_ours(number)) {
             REAL(sigaction)(number, NULL, program_action(number));
@@ -82,7 +87,8 @@ void signals_expose_ignored(bool exposed)
 {
     for (int number = 1; number < NSIG; number++) {
         struct sigaction real;
-        if (!is_ours(number) || program_action(number)->sa_handler != SIG_IGN ||
+        if (!is_ours(number) ||
+            (number != toggle_signal && program_action(number)->sa_handler != SIG_IGN) ||
             REAL(sigaction)(number, NULL, &real))
             continue;
         if (exposed && real.sa_sigaction == on_signal)
@@ -153,7 +159,9 @@ static void keep_interruption(ucontext_t *context)
 static void on_signal(int number, siginfo_t *info, void *context)
 {
     int saved_errno = errno;
-    if (!sample_on_signal(info, context)) {
+    if (number == toggle_signal) {
+        pauses_toggle();
+    } else if (!sample_on_signal(info, context)) {
         forward(number, info, context);
         return;
     }
@@ -176,7 +184,7 @@ static int change_other(int number, const struct sigaction *action, struct sigac
     if (old)
         signals_store(&old->sa_mask, signals_in(&old->sa_mask) | hidden_in_mask[number]);
     if (action && hidden != hidden_in_mask[number] && signals_are_mine())
-        hidden_in_mask[number] = (uint32_t)hidden;
+        hidden_in_mask[number] = hidden;
     return 0;
 }
 

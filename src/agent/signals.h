@@ -25,7 +25,8 @@ static inline void signals_store(sigset_t *set, uint64_t mask)
 // Dispositions: signal_actions.c.
 
 // Installs the handler. Call it with all signals blocked, before any other thread exists.
-void signals_take_over(bool with_sigtrap);
+// `toggle` is the signal of --toggle, or 0. The program never gets that one.
+void signals_take_over(bool with_sigtrap, int toggle);
 // 0 before that.
 uint64_t signals_ours(void);
 // False in a child of vfork, which shares the parent's memory and must not change it.

@@ -6,6 +6,7 @@
 #include <sys/param.h>
 
 #include "agent/arch.h"
+#include "agent/interpose.h"
 #include "base/sys.h"
 #include "unwind/decoder.h"
 
@@ -20,13 +21,14 @@ static struct decoder decoder;
 static uint64_t entry_stack_pointer;
 
 // It is loaded at run time, because a preload that lacks a library stops every program.
-static void load_decoder(const char *agent_path)
+static void load_decoder(const char *directory)
 {
-    char buffer[PATH_MAX + sizeof DECODER_FILE];
-    if (!realpath(agent_path, buffer))
-        return;
-    memcpy(strrchr(buffer, '/') + 1, DECODER_FILE, sizeof DECODER_FILE);
-    void *library = dlopen(buffer, RTLD_NOW | RTLD_LOCAL);
+    char buffer[PATH_MAX];
+    struct fixed_text path = fixed_text_in(buffer, sizeof buffer);
+    fixed_text_add(&path, directory);
+    fixed_text_add(&path, "/" DECODER_FILE);
+    // Deep binding keeps a sanitizer's memset, or the program's, out of the signal handler.
+    void *library = REAL(dlopen)(buffer, RTLD_NOW | RTLD_LOCAL | RTLD_DEEPBIND);
     if (!library)
         return;
     void *init = dlsym(library, "ZydisDecoderInit");
@@ -36,9 +38,9 @@ static void load_decoder(const char *agent_path)
         decoder_init(&decoder, init, decode, decode_operands);
 }
 
-bool stack_configure(const char *agent_path)
+bool stack_configure(const char *directory)
 {
-    load_decoder(agent_path);
+    load_decoder(directory);
     const uint64_t *stack_end = dlsym(RTLD_DEFAULT, "__libc_stack_end");
     entry_stack_pointer = stack_end ? *stack_end : 0;
     cache = sys_map_zeroed(sizeof *cache);

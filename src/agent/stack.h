@@ -19,8 +19,8 @@ struct stack {
     size_t count, capacity;
 };
 
-// Once for each image. `agent_path` tells where the decoder is. False if there is no memory.
-bool stack_configure(const char *agent_path);
+// Once for each image. The decoder is in `directory`. False if there is no memory.
+bool stack_configure(const char *directory);
 // Whether the decoder could be loaded.
 bool stack_has_decoder(void);
 // Both keep the buffer of an earlier thread.

@@ -2,8 +2,10 @@
 
 #include <sys/prctl.h>
 
+#include "agent/pauses.h"
 #include "agent/recording.h"
 #include "agent/sample.h"
+#include "agent/schedule.h"
 #include "agent/signal_stack.h"
 #include "agent/signals.h"
 #include "base/descriptors.h"
@@ -66,17 +68,29 @@ void thread_release(struct thread *thread)
     lock_release(&lock);
 }
 
+static uint64_t paused_part(const struct thread *thread, uint64_t cpu, uint64_t time)
+{
+    uint64_t sampled_until = thread->cpu_at_last_pause ? thread->cpu_at_last_pause : cpu;
+    if (sampled_until < thread->cpu_at_start || cpu < sampled_until) // another thread has its place
+        return 0;
+    return cpu - sampled_until +
+           schedule_paused_part(sampled_until - thread->cpu_at_start, thread->kept, thread->dropped,
+                                pauses_apply(time));
+}
+
 static struct record_thread_clock read_clock(const struct thread *thread, pid_t tid, bool ended)
 {
+    uint64_t time = recording_now(), cpu = cpu_time_of_thread(tid);
     return (struct record_thread_clock){.thread = thread->number,
-                                        .time = recording_now(),
-                                        .cpu = cpu_time_of_thread(tid),
+                                        .time = time,
+                                        .cpu = cpu,
                                         .own_cpu = thread->own_cpu,
                                         .lost = thread->lost,
                                         .skipped = thread->skipped,
                                         .samplers = thread->samplers,
                                         .ended = ended,
-                                        .helper_cpu = thread->helper_cpu};
+                                        .helper_cpu = thread->helper_cpu,
+                                        .paused_cpu = paused_part(thread, cpu, time)};
 }
 
 void thread_write_reading(struct thread *thread, bool ended)
@@ -94,6 +108,11 @@ void thread_write_reading(struct thread *thread, bool ended)
 
 static void start_sampler(struct thread *thread, uint64_t began)
 {
+    if (pauses_are_final(recording_now())) {
+        if (!thread->cpu_at_last_pause)
+            thread->cpu_at_last_pause = began;
+        return;
+    }
     sampler_start(&thread->sampler);
     thread->samplers |= UINT64_C(1) << thread->sampler.kind;
     thread_count(&thread->own_cpu, thread->sampler.accounted - began);
@@ -111,6 +130,8 @@ static void stop_sampler(struct thread *thread, bool ended)
 static void start(struct thread *thread, uint64_t began)
 {
     thread->own_cpu = thread->helper_cpu = thread->lost = thread->skipped = thread->samplers = 0;
+    thread->kept = thread->dropped = thread->cpu_at_last_pause = 0;
+    thread->cpu_at_start = began;
     thread->name[0] = '\0';
     thread->tid = sys_gettid();
     thread->samples.thread = thread->number;

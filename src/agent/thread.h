@@ -36,6 +36,9 @@ struct thread {
     struct stack stack;
     // The exiting thread reads these for all others.
     _Atomic uint64_t own_cpu, helper_cpu, lost, skipped, samplers;
+    _Atomic uint64_t kept, dropped;     // the weights of samples, outside pauses and in them
+    _Atomic uint64_t cpu_at_last_pause; // when --duration ended, or 0
+    uint64_t cpu_at_start;
     _Atomic pid_t tid; // 0 while unused
     uint32_t number;
     char name[THREAD_NAME_SIZE];

@@ -6,9 +6,7 @@
 
 #include "base/sys.h"
 
-// From Linux 5.9 on.
 enum {
-    CALL_CLOSE_RANGE = 436,
     CLOSE_AFTER_UNSHARING = 2
 };
 

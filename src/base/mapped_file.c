@@ -2,12 +2,40 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <pthread.h>
+#include <signal.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/sys.h"
+
+// A file can shrink under its mapping: a running program trims its data, a build rewrites a binary.
+static void on_bus_error(int number, siginfo_t *info, void *context)
+{
+    (void)context;
+    uintptr_t page = (uintptr_t)info->si_addr & -(uintptr_t)SYS_PAGE_SIZE;
+    if (info->si_code == BUS_ADRERR && SYS(SYS_mmap, page, SYS_PAGE_SIZE, PROT_READ | PROT_WRITE,
+                                           MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) > 0)
+        return;
+    signal(number, SIG_DFL);
+    raise(number);
+}
+
+static void guard_against_shrinking(void)
+{
+    sigset_t set;
+    sigemptyset(&set);
+    sigaddset(&set, SIGBUS);
+    sigaction(SIGBUS, &(struct sigaction){.sa_sigaction = on_bus_error, .sa_flags = SA_SIGINFO},
+              NULL);
+    pthread_sigmask(SIG_UNBLOCK, &set, NULL);
+}
+
 int mapped_file_open(struct mapped_file *file, const char *path)
 {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, guard_against_shrinking);
     *file = (struct mapped_file){0};
     struct stat status;
     if (stat(path, &status))

@@ -1,4 +1,4 @@
-// A whole regular file, mapped for reading.
+// A whole regular file, mapped for reading. What is cut off the file meanwhile reads as zeros.
 #pragma once
 
 #include <stddef.h>

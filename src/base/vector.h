@@ -32,6 +32,12 @@
     vector_rank((vector)->items, (vector)->count, VECTOR_ITEM_SIZE(vector), \
                 offsetof(__typeof__(*(vector)->items), field), key)
 
+// Takes out the item that equals `value`, and moves the last into its place.
+#define VECTOR_REMOVE(vector, value) \
+    VECTOR_EACH(removed, vector)     \
+        if (*removed == (value))     \
+    *removed = (vector)->items[--(vector)->count]
+
 #define VECTOR_FREE(vector) free((vector)->items)
 
 // -1, 0 or 1, for comparison functions.

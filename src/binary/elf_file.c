@@ -4,7 +4,9 @@
 #include <pthread.h>
 
 #include "base/memory.h"
+#include "base/sys.h"
 #include "base/text.h"
+#include "binary/frame_index.h"
 
 static void start_libelf(void)
 {
@@ -19,14 +21,10 @@ static const uint8_t *read_in_file(const void *context, const Elf64_Phdr *segmen
     return inside ? file->bytes + segment->p_offset : NULL;
 }
 
-int elf_file_open(struct elf_file *file, const char *path)
+static int read_headers(struct elf_file *file)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, start_libelf);
-    *file = (struct elf_file){0};
-    int error = mapped_file_open(&file->mapping, path);
-    if (error)
-        return error;
     if (file->mapping.bytes)
         file->elf = elf_memory((char *)file->mapping.bytes, file->mapping.size);
     size_t count;
@@ -39,7 +37,26 @@ int elf_file_open(struct elf_file *file, const char *path)
         gelf_getphdr(file->elf, (int)i, &segments[i]);
     module_id_compute(&file->id, segments, count, read_in_file, &file->mapping);
     code_module_init(&file->code, segments, count, 0, read_in_file, &file->mapping);
+    GElf_Shdr frames;
+    if (!file->code.eh_frame_hdr && elf_file_find_section(file, ".eh_frame", &frames))
+        file->code.index = frame_index_build(&file->code, frames.sh_addr, frames.sh_size);
     return 0;
+}
+
+int elf_file_open(struct elf_file *file, const char *path)
+{
+    *file = (struct elf_file){0};
+    int error = mapped_file_open(&file->mapping, path);
+    return error ? error : read_headers(file);
+}
+
+int elf_file_open_copy(struct elf_file *file, const void *bytes, size_t size)
+{
+    *file = (struct elf_file){.mapping = {sys_map_zeroed(size), size}};
+    if (!file->mapping.bytes)
+        return ENOMEM;
+    memcpy(file->mapping.bytes, bytes, size);
+    return read_headers(file);
 }
 
 Elf_Scn *elf_file_next_section(const struct elf_file *file, Elf_Scn *previous, GElf_Word type,
@@ -59,14 +76,19 @@ const char *elf_file_section_name(const struct elf_file *file, const GElf_Shdr *
     return name ? name : "";
 }
 
+bool elf_file_find_section(const struct elf_file *file, const char *name, GElf_Shdr *header)
+{
+    for (Elf_Scn *section = NULL; file->elf && (section = elf_nextscn(file->elf, section));)
+        if (gelf_getshdr(section, header) && header->sh_type != SHT_NOBITS &&
+            strcmp(elf_file_section_name(file, header), name) == 0)
+            return true;
+    return false;
+}
+
 bool elf_file_has_section(const struct elf_file *file, const char *name)
 {
     GElf_Shdr header;
-    for (Elf_Scn *section = NULL;
-         (section = elf_file_next_section(file, section, SHT_PROGBITS, &header));)
-        if (strcmp(elf_file_section_name(file, &header), name) == 0)
-            return true;
-    return false;
+    return elf_file_find_section(file, name, &header);
 }
 
 bool elf_file_needs(const struct elf_file *file, const char *prefix)
@@ -86,6 +108,7 @@ bool elf_file_needs(const struct elf_file *file, const char *prefix)
 
 void elf_file_drop(struct elf_file *file)
 {
+    free((void *)file->code.index.entries);
     elf_end(file->elf);
     mapped_file_drop(&file->mapping);
     *file = (struct elf_file){0};

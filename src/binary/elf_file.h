@@ -15,11 +15,15 @@ struct elf_file {
 
 // Returns 0 or an error number, ENOEXEC if the file is not ELF.
 int elf_file_open(struct elf_file *file, const char *path);
+// The same for an image in memory.
+int elf_file_open_copy(struct elf_file *file, const void *bytes, size_t size);
 // The next section of a type after `previous`, which may be NULL, with its header. NULL at the end.
 Elf_Scn *elf_file_next_section(const struct elf_file *file, Elf_Scn *previous, GElf_Word type,
                                GElf_Shdr *header);
 // "" if it has none.
 const char *elf_file_section_name(const struct elf_file *file, const GElf_Shdr *header);
+// Both count only sections that have contents.
+bool elf_file_find_section(const struct elf_file *file, const char *name, GElf_Shdr *header);
 bool elf_file_has_section(const struct elf_file *file, const char *name);
 // Whether it depends on a library whose name starts with `prefix`.
 bool elf_file_needs(const struct elf_file *file, const char *prefix);

@@ -5,6 +5,7 @@
 
 #include "base/hash.h"
 #include "base/text.h"
+#include "binary/go_table.h"
 
 static bool is_fortran_source(const char *name)
 {
@@ -28,6 +29,19 @@ static bool names_code(const struct elf_file *file, const GElf_Sym *symbol, cons
     return *name != '.' && *name != '$' &&
            gelf_getshdr(elf_getscn(file->elf, symbol->st_shndx), &section) &&
            section.sh_flags & SHF_EXECINSTR && symbol->st_value - section.sh_addr < section.sh_size;
+}
+
+static bool add_go_functions(struct symbols *symbols, const struct elf_file *file)
+{
+    struct go_table table = go_table_open(file);
+    struct go_function function;
+    for (uint64_t i = 0; i < table.count; i++)
+        if (go_table_function(&table, i, &function))
+            *VECTOR_ADD(&symbols->list) = (struct symbol){.start = function.start,
+                                                          .size = function.end - function.start,
+                                                          .name = function.name,
+                                                          .binding = STB_GLOBAL};
+    return table.count;
 }
 
 bool symbols_add(struct symbols *symbols, const struct elf_file *file)
@@ -57,7 +71,7 @@ bool symbols_add(struct symbols *symbols, const struct elf_file *file)
                                                           .binding = GELF_ST_BIND(symbol.st_info)};
         }
     }
-    return data != NULL;
+    return add_go_functions(symbols, file) || data != NULL;
 }
 
 // Of several names, the one that people know is the least decorated: `read`, not `__GI___read`.

@@ -19,7 +19,8 @@ struct symbols {
     struct map by_name; // filled on first use
 };
 
-// Adds the file's full symbol table or, if it has none, its dynamic one. False if it has neither.
+// Adds the file's full symbol table or, if it has none, its dynamic one, and Go's table of
+// functions. False if it has none of those.
 bool symbols_add(struct symbols *symbols, const struct elf_file *file);
 // Sorts them, and keeps the best known name of each address.
 void symbols_finish(struct symbols *symbols);

@@ -1,8 +1,6 @@
 #include "cli/command.h"
 
 #include <ctype.h>
-#include <errno.h>
-#include <inttypes.h>
 
 #include "base/choices.h"
 #include "base/text.h"
@@ -110,19 +108,5 @@ struct error *command_parse(const struct command *command, char **arguments,
         }
     }
     arguments[call->operand_count] = NULL;
-    return NULL;
-}
-
-struct error *command_parse_number(const char *option, const char *text, uint64_t least,
-                                   uint64_t *number)
-{
-    if (!text)
-        return NULL;
-    char *end;
-    errno = 0;
-    *number = strtoull(text, &end, 10);
-    if (!isdigit((unsigned char)*text) || *end || errno || *number < least)
-        return error_usage("%s cannot be '%s'; give a whole number of at least %" PRIu64, option,
-                           text, least);
     return NULL;
 }

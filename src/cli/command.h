@@ -52,9 +52,6 @@ struct error *command_find(const char *name, const struct command **command);
 // Reorders `arguments`, which end with NULL.
 struct error *command_parse(const struct command *command, char **arguments,
                             struct invocation *call);
-// Leaves `*number` alone if `text` is NULL.
-struct error *command_parse_number(const char *option, const char *text, uint64_t least,
-                                   uint64_t *number);
 
 void help_print(const struct command *command);
 void help_print_overview(void);

@@ -70,10 +70,11 @@ static enum sampler_kind check_samplers(void)
     SCOPED_FREE char *timer =
         string_format("works wherever perf events do not, at up to %" PRIu64 " samples a second",
                       NS_PER_SECOND / kernel_tick());
-    const char *const merits[SAMPLER_KINDS] = {[SAMPLER_SIGTRAP] = "the cheapest",
-                                               [SAMPLER_PERF] =
-                                                   "for kernels before 6.1, and under debuggers",
-                                               [SAMPLER_TIMER] = timer};
+    const char *const merits[SAMPLER_KINDS] = {
+        [SAMPLER_SIGTRAP] = "the cheapest",
+        [SAMPLER_PERF] = "for kernels before 6.1, and under debuggers",
+        [SAMPLER_TIMER] = timer,
+        [SAMPLER_EXTERNAL] = "for static, musl, Go and sanitizer builds, and for --pid"};
     bool perf_is_fatal = machine_perf_is_fatal();
     enum sampler_kind chosen = SAMPLER_AUTO;
     for (enum sampler_kind kind = SAMPLER_SIGTRAP; kind < SAMPLER_KINDS; kind++) {

@@ -38,10 +38,15 @@ void experiments_describe(struct text *out, const struct profile *profile)
                 string_plural(threads), facts->samples, string_plural(facts->samples));
     if (facts->samplers & 1 << SAMPLER_TIMER) // it is a fallback, and slower
         text_add(out, " by the timer");
+    else if (facts->samplers == 1 << SAMPLER_EXTERNAL)
+        text_add(out, " by the external sampler");
     if (facts->samples) {
-        struct value complete = value_share(facts->stack_ends[STACK_COMPLETE], facts->samples);
+        struct value complete = value_share(facts->complete, facts->samples);
         text_add(out, ", ");
         render_for_people(out, &complete);
         text_add(out, " complete stacks");
     }
+    if (facts->paused)
+        text_format(out, "; %.3f s of CPU left out while paused",
+                    (double)facts->paused / NS_PER_SECOND);
 }

@@ -1,5 +1,6 @@
 #include "record/record.h"
 
+#include <sys/param.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -7,6 +8,7 @@
 #include "cli/command.h"
 #include "cli/console.h"
 #include "cli/experiments.h"
+#include "cli/values.h"
 #include "profile/load.h"
 #include "record/child.h"
 
@@ -20,6 +22,11 @@ enum {
     RATE,
     SAMPLER,
     ONLY,
+    PID,
+    DELAY,
+    DURATION,
+    PAUSED,
+    TOGGLE,
     QUIET
 };
 
@@ -29,11 +36,63 @@ static const struct option options[] = {
     [REPLACE] = {'O', "--replace", "DIR",
                  "the same, but replace an earlier experiment (and nothing else)"},
     [RATE] = {'F', "--rate", "HZ", "samples per CPU second and thread (997)"},
-    [SAMPLER] = {0, "--sampler", "NAME", "sigtrap, perf or timer; auto takes the first that works"},
+    [SAMPLER] = {0, "--sampler", "NAME",
+                 "sigtrap, perf, timer or external; auto takes the first that works"},
     [ONLY] = {0, "--only", "REGEX", "record only processes whose executable's name matches"},
+    [PID] = {'p', "--pid", "PID", "attach to a running process, until it ends or Ctrl-C"},
+    [DELAY] = {0, "--delay", "SECONDS", "start recording after this long"},
+    [DURATION] = {0, "--duration", "SECONDS",
+                  "stop recording after this long; the program goes on"},
+    [PAUSED] = {0, "--paused", NULL, "start paused, until --toggle's signal or sonde_resume()"},
+    [TOGGLE] = {0, "--toggle", "SIGNAL", "pause or resume at each such signal, for example USR1"},
     [QUIET] = {'q', "--quiet", NULL, "print no summary at the end"},
     {0},
 };
+
+static struct error *read_toggle(const char *text, int *number)
+{
+    // The kernel, the terminal, libc and the agent need these.
+    static const int taken[] = {SIGILL,  SIGTRAP,   SIGABRT,   SIGBUS,  SIGFPE,  SIGKILL,
+                                SIGSEGV, SIGSTKFLT, SIGCHLD,   SIGCONT, SIGSTOP, SIGTSTP,
+                                SIGTTIN, SIGTTOU,   SIGVTALRM, SIGSYS};
+    TRY(values_parse_signal("--toggle", text, number));
+    for (size_t i = 0; i < COUNT_OF(taken); i++)
+        if (*number == taken[i])
+            return error_usage("--toggle cannot use %s, which has another job; take USR1 or USR2",
+                               text);
+    return NULL;
+}
+
+static struct error *read_target(const struct invocation *call, struct record_request *request)
+{
+    uint64_t pid = 0;
+    TRY(values_parse_number("--pid", call->values[PID], 1, &pid));
+    request->pid = (pid_t)MIN(pid, INT_MAX);
+    if (!pid)
+        return call->operand_count ? NULL
+                                   : error_usage("no program to record; write 'sonde record "
+                                                 "PROGRAM [ARGS]' or 'sonde record --pid PID'");
+    if (call->operand_count)
+        return error_usage("--pid and the program '%s' both say what to record; give one of them, "
+                           "and --duration to limit the time",
+                           call->operands[0]);
+    if (request->sampler != SAMPLER_AUTO && request->sampler != SAMPLER_EXTERNAL)
+        return error_usage("only the external sampler can attach; leave out --sampler");
+    if (request->paused && !request->toggle_signal)
+        return error_usage("nothing would end --paused after --pid; add --toggle SIGNAL");
+    request->sampler = SAMPLER_AUTO;
+    return NULL;
+}
+
+static void say(const char *message)
+{
+    console_say("%s", message);
+}
+
+static void keep_quiet(const char *message)
+{
+    (void)message;
+}
 
 static struct error *read_request(const struct invocation *call, struct record_request *request)
 {
@@ -43,17 +102,20 @@ static struct error *read_request(const struct invocation *call, struct record_r
                                 .may_replace = call->values[REPLACE] != NULL,
                                 .rate = DEFAULT_RATE,
                                 .only = call->values[ONLY],
-                                .warn = console_warn};
+                                .paused = call->values[PAUSED] != NULL,
+                                .warn = console_warn,
+                                .inform = call->values[QUIET] ? keep_quiet : say};
     if (call->values[OUTPUT] && call->values[REPLACE])
         return error_usage("-o and -O both name the experiment; give one of them");
-    TRY(command_parse_number("the rate", call->values[RATE], 1, &request->rate));
+    TRY(values_parse_number("the rate", call->values[RATE], 1, &request->rate));
     size_t sampler = SAMPLER_AUTO;
     if (call->values[SAMPLER])
         TRY(choices_pick(sampler_names, SAMPLER_KINDS, "sampler", call->values[SAMPLER], &sampler));
     request->sampler = (enum sampler_kind)sampler;
-    return call->operand_count
-               ? NULL
-               : error_usage("no program to record; write 'sonde record PROGRAM [ARGS]'");
+    TRY(values_parse_seconds("--delay", call->values[DELAY], true, &request->delay));
+    TRY(values_parse_seconds("--duration", call->values[DURATION], false, &request->duration));
+    TRY(read_toggle(call->values[TOGGLE], &request->toggle_signal));
+    return read_target(call, request);
 }
 
 static void print_summary(char *experiment)
@@ -80,7 +142,7 @@ static struct error *run(const struct invocation *call, int *status)
     struct record_request request;
     TRY(read_request(call, &request));
     struct record_result result;
-    TRY(record_run(&request, &result));
+    TRY(request.pid ? record_attach(&request, &result) : record_run(&request, &result));
     if (!call->values[QUIET] && result.measurable) {
         if (WIFSIGNALED(result.wait_status) && isatty(STDERR_FILENO))
             fputc('\n', stderr); // after the terminal's "^C"
@@ -101,12 +163,16 @@ const struct command command_record = {
                    "the program cannot be run, and 127 if it is not found.",
     .options = options,
     .examples =
-        (const struct example[]){{"sonde record ./app input.dat", "Write app.1.sonde."},
-                                 {"sonde record -F 5000 -O short.sonde ./app",
-                                  "Sample a short run more often, replacing the last try."},
-                                 {"sonde record --only '^cc1' make -j4",
-                                  "Record the compilers of a build, and not make or the shells."},
-                                 {0}},
+        (const struct example[]){
+            {"sonde record ./app input.dat", "Write app.1.sonde."},
+            {"sonde record -F 5000 -O short.sonde ./app",
+             "Sample a short run more often, replacing the last try."},
+            {"sonde record --only '^cc1' make -j4",
+             "Record the compilers of a build, and not make or the shells."},
+            {"sonde record --delay 60 --duration 10 ./app",
+             "Record ten seconds, after the first minute."},
+            {"sonde record --pid 4711 --duration 5", "Look at a process that is running already."},
+            {0}},
     .runs_program = true,
     .run = run,
 };

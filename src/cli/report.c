@@ -5,6 +5,7 @@
 #include "cli/command.h"
 #include "cli/console.h"
 #include "cli/experiments.h"
+#include "cli/values.h"
 #include "output/escape.h"
 #include "views/view.h"
 
@@ -83,7 +84,7 @@ static struct error *read_query(const struct invocation *call, const struct view
     uint64_t limit = format != TEXT || view == &view_summary ? 0
                      : view                                  ? console_rows()
                                                              : OVERVIEW_ROWS;
-    TRY(command_parse_number("the limit", call->values[LIMIT], 0, &limit));
+    TRY(values_parse_number("the limit", call->values[LIMIT], 0, &limit));
     query->limit = limit;
     return NULL;
 }

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fts.h>
 #include <stdio.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -124,4 +125,27 @@ void file_list_drop(struct file_list *files)
     VECTOR_EACH(path, &files->paths)
         free(*path);
     VECTOR_FREE(&files->paths);
+}
+
+static int open_data(const char *directory)
+{
+    SCOPED_FREE char *data = string_format("%s/" EXPERIMENT_DATA, directory);
+    return sys_open(data, O_RDONLY | O_DIRECTORY);
+}
+
+int experiment_hold_data(const char *directory)
+{
+    int fd = open_data(directory);
+    flock(fd, LOCK_SH);
+    return fd;
+}
+
+void experiment_await_data(const char *directory, uint64_t patience)
+{
+    int fd = open_data(directory);
+    uint64_t deadline = sys_clock(CLOCK_MONOTONIC) + patience;
+    while (flock(fd, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK &&
+           sys_clock(CLOCK_MONOTONIC) < deadline)
+        nanosleep(&(struct timespec){.tv_nsec = NS_PER_MS}, NULL);
+    sys_close(fd);
 }

@@ -23,3 +23,8 @@ struct error *experiment_list_data(const char *directory, struct file_list *file
 // The most recent one in the current directory, which the caller frees, or NULL.
 char *experiment_find_newest(void);
 void file_list_drop(struct file_list *files);
+// Tells `experiment_await_data` that this process has data still to write, until it closes the
+// descriptor that it gets.
+int experiment_hold_data(const char *directory);
+// Waits for those on this host, but for no longer than `patience` nanoseconds.
+void experiment_await_data(const char *directory, uint64_t patience);

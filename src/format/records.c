@@ -1,18 +1,21 @@
 #include "format/records.h"
 
-const char *const sampler_names[SAMPLER_KINDS] = {"auto", "sigtrap", "perf", "timer"};
+const char *const sampler_names[SAMPLER_KINDS] = {"auto", "sigtrap", "perf", "timer", "external"};
+
+#define LACKS_EXTERNAL \
+    ", so it needs the external sampler, which could not be used; see 'sonde doctor', or "
 
 const char *unmeasured_explanation(uint64_t reason)
 {
     switch (reason) {
     case UNMEASURED_STATIC:
-        return "it is linked statically; link it dynamically to measure it";
+        return "it is linked statically" LACKS_EXTERNAL "link it dynamically";
     case UNMEASURED_MUSL:
-        return "it uses musl or another C library than glibc; build it for glibc to measure it";
+        return "it uses musl or another C library" LACKS_EXTERNAL "build it for glibc";
     case UNMEASURED_SANITIZER:
-        return "it is built with a sanitizer; build it without -fsanitize to measure it";
+        return "it is built with a sanitizer" LACKS_EXTERNAL "build it without -fsanitize";
     case UNMEASURED_GO:
-        return "it is a Go program, whose runtime cannot take the agent; use Go's pprof";
+        return "it is a Go program" LACKS_EXTERNAL "use Go's pprof";
     case UNMEASURED_FOREIGN:
         return "it is not a program for this processor and word size; use a native build";
     case UNMEASURED_SET_ID:

@@ -18,7 +18,8 @@ static inline struct bytes bytes_of(const char *string)
 // clang-format off
 #define RECORD_RUN_FIELDS(NUMBER, BYTES) \
     BYTES(job) BYTES(version) BYTES(host) BYTES(directory) BYTES(command) BYTES(only) \
-    NUMBER(requested_rate) NUMBER(rate) NUMBER(sampler) NUMBER(time) NUMBER(real_time)
+    NUMBER(requested_rate) NUMBER(rate) NUMBER(sampler) NUMBER(time) NUMBER(real_time) \
+    NUMBER(attached_pid) NUMBER(delay) NUMBER(duration)
 #define RECORD_RUN_END_FIELDS(NUMBER, BYTES) \
     NUMBER(time) NUMBER(wait_status) NUMBER(user_cpu) NUMBER(system_cpu)
 #define RECORD_IMAGE_FIELDS(NUMBER, BYTES) \
@@ -36,8 +37,9 @@ static inline struct bytes bytes_of(const char *string)
     NUMBER(thread) NUMBER(time) NUMBER(tid) NUMBER(creator) NUMBER(routine) NUMBER(cpu)
 #define RECORD_THREAD_CLOCK_FIELDS(NUMBER, BYTES) \
     NUMBER(thread) NUMBER(time) NUMBER(cpu) NUMBER(own_cpu) NUMBER(lost) NUMBER(skipped) \
-    NUMBER(samplers) NUMBER(ended) NUMBER(helper_cpu)
+    NUMBER(samplers) NUMBER(ended) NUMBER(helper_cpu) NUMBER(paused_cpu) NUMBER(unseen_kernel)
 #define RECORD_THREAD_NAME_FIELDS(NUMBER, BYTES) NUMBER(thread) NUMBER(time) BYTES(name)
+#define RECORD_MARK_FIELDS(NUMBER, BYTES) NUMBER(thread) NUMBER(time) BYTES(name)
 
 #define RECORD_TYPES(X) \
     X(1, RUN, run) \
@@ -49,7 +51,8 @@ static inline struct bytes bytes_of(const char *string)
     X(7, NOTICE, notice) \
     X(8, THREAD, thread) \
     X(9, THREAD_CLOCK, thread_clock) \
-    X(10, THREAD_NAME, thread_name)
+    X(10, THREAD_NAME, thread_name) \
+    X(13, MARK, mark)
 // clang-format on
 
 enum record_kind {
@@ -76,6 +79,7 @@ enum sampler_kind {
     SAMPLER_SIGTRAP,
     SAMPLER_PERF,
     SAMPLER_TIMER,
+    SAMPLER_EXTERNAL, // those before it are the agent's
     SAMPLER_KINDS,
 };
 
@@ -84,12 +88,14 @@ extern const char *const sampler_names[SAMPLER_KINDS];
 enum image_flag {
     IMAGE_FORKED = 1,
     IMAGE_START_UNKNOWN = 2, // the CPU time before it may belong to an image that was left out
+    IMAGE_PAUSED = 4,        // it began during a pause
 };
 
 enum image_end {
     IMAGE_RUNNING, // also written when an exec failed
     IMAGE_EXITED,
     IMAGE_REPLACED,
+    IMAGE_DETACHED, // it goes on, unmeasured
 };
 
 enum module_flag {
@@ -121,6 +127,7 @@ enum notice_code {
     NOTICE_TIMER_MAY_INTERRUPT,
     NOTICE_NO_KERNEL_TIME,
     NOTICE_TOO_MANY_MODULES,
+    NOTICE_LOST_TRACK = 11,
     NOTICE_CODES,
 };
 
@@ -133,8 +140,15 @@ enum stack_end {
     STACK_NO_PROGRESS,
     STACK_OTHER_STACK,
     STACK_TOO_DEEP,
+    STACK_BEYOND_COPY,
+    STACK_COMPLETED_LATER, // its outer frames were read a moment after the sample
     STACK_ENDS,
 };
+
+static inline bool stack_end_is_complete(uint64_t end)
+{
+    return end == STACK_COMPLETE || end == STACK_COMPLETED_LATER;
+}
 
 // A frame is an address in a space. Spaces up to FRAME_FIRST_MODULE are kept for other kinds of
 // code; the rest are the modules of one image, with link-time addresses.

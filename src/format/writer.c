@@ -231,6 +231,12 @@ uint64_t data_file_settle(struct data_file *file)
     return size;
 }
 
+void data_file_drop(struct data_file *file)
+{
+    for (struct stream *stream = file->streams; stream; stream = stream->next)
+        sys_unmap(stream->buffer, CHUNK_MAX_SIZE);
+}
+
 void stream_init(struct stream *stream, struct data_file *file, enum stream_kind kind,
                  uint32_t writer)
 {

@@ -49,6 +49,8 @@ int data_file_create(struct data_file *file, const char *experiment, enum write_
 // Writes out every buffered stream, and gives back the space past the last chunk. Writing may go
 // on afterwards. Returns a size that the file will never be below.
 uint64_t data_file_settle(struct data_file *file);
+// Frees the buffers of a buffered file, whose streams must still exist.
+void data_file_drop(struct data_file *file);
 
 // `stream` must outlive the file's last use.
 void stream_init(struct stream *stream, struct data_file *file, enum stream_kind kind,

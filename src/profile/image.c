@@ -74,8 +74,10 @@ static bool read_general(struct reading *reading, uint64_t kind, struct cursor b
         struct record_thread thread;
         struct record_thread_clock clock;
         struct record_thread_name name;
+        struct record_mark mark;
     } record;
-    if (kind != RECORD_MODULE && (kind < RECORD_THREAD || kind > RECORD_THREAD_NAME))
+    if (kind != RECORD_MODULE && kind != RECORD_MARK &&
+        (kind < RECORD_THREAD || kind > RECORD_THREAD_NAME))
         return true;
     if (!record_decode(body, (enum record_kind)kind, &record))
         return false;
@@ -94,6 +96,10 @@ static bool read_general(struct reading *reading, uint64_t kind, struct cursor b
         thread->named_at = record.name.time;
         thread->name =
             arena_copy(&reading->profile->arena, record.name.name.chars, record.name.name.size);
+    } else if (kind == RECORD_MARK) {
+        *VECTOR_ADD(&reading->image->marks) = (struct mark){
+            arena_copy(&reading->profile->arena, record.mark.name.chars, record.mark.name.size),
+            (uint32_t)(thread - reading->image->threads.items), record.mark.time};
     }
     return true;
 }
@@ -117,8 +123,8 @@ static struct path find_path(struct reading *reading, const struct writer *write
 static struct path extend_path(struct reading *reading, const struct writer *writer,
                                const struct path_reader *frame)
 {
-    if (frame->space == FRAME_ROOT && frame->address == STACK_COMPLETE)
-        return (struct path){NODE_ROOT, STACK_COMPLETE, true};
+    if (frame->space == FRAME_ROOT && stack_end_is_complete(frame->address))
+        return (struct path){NODE_ROOT, (uint8_t)frame->address, true};
     struct path path = find_path(reading, writer, frame->parent);
     if (frame->space == FRAME_ROOT) {
         path.end = (uint8_t)MIN(frame->address, STACK_ENDS);
@@ -158,6 +164,7 @@ static void add_sample(struct reading *reading, const struct writer *writer, uin
     struct image *image = reading->image;
     owner->samples++;
     reading->profile->facts.samples++;
+    reading->profile->facts.complete += stack_end_is_complete(path.end);
     if (path.end < STACK_ENDS)
         reading->profile->facts.stack_ends[path.end]++;
     for (uint32_t source = 0; source < WEIGHT_SOURCES; source++) {
@@ -228,4 +235,5 @@ void image_drop(struct image *image)
 {
     VECTOR_FREE(&image->threads);
     VECTOR_FREE(&image->entries);
+    VECTOR_FREE(&image->marks);
 }

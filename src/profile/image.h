@@ -17,6 +17,7 @@ struct image_thread {
 struct image {
     VECTOR(struct image_thread) threads; // in no order
     VECTOR(struct entry) entries;
+    VECTOR(struct mark) marks; // with the image's own threads and times
     uint64_t last_time;
     size_t damaged;
 };

@@ -15,11 +15,17 @@ enum {
     MAX_EXIT_COST = 100 * NS_PER_US, // of a thread, after its last reading
 };
 
+struct holder {
+    uint32_t thread; // the profile's
+    uint64_t unseen_kernel;
+};
+
 // The experiment and the process whose images are being added.
 struct current {
     struct profile *profile;
     struct ledger ledger;
-    VECTOR(uint32_t) threads; // the profile's, for each of the ledger's accounts
+    VECTOR(struct holder) holders; // for each of the ledger's accounts
+    uint64_t began;                // the run, since 1970
     uint32_t first_thread;
     uint64_t accounted; // the process's CPU time so far
 };
@@ -55,6 +61,22 @@ static void charge_special(struct current *current, uint32_t thread, uint32_t si
 static uint64_t excess(uint64_t a, uint64_t b)
 {
     return a > b ? a - b : 0;
+}
+
+// The share of a thread's time that fell in pauses.
+static double paused_share(const struct image_thread *thread)
+{
+    uint64_t cpu = excess(thread->clock.cpu, thread->start.cpu);
+    return cpu ? (double)MIN(thread->clock.paused_cpu, cpu) / (double)cpu : 0;
+}
+
+// Returns the rest of `time`.
+static uint64_t leave_out(struct current *current, uint64_t time, double share)
+{
+    uint64_t part = share < 1 ? MIN((uint64_t)((double)time * share), time) : time;
+    current->accounted += part;
+    current->profile->facts.paused += part;
+    return time - part;
 }
 
 static int by_number(const void *a, const void *b)
@@ -109,8 +131,9 @@ static void open_accounts(struct current *current, const struct image *image,
     for (size_t i = 0; i < image->threads.count; i++) {
         const struct image_thread *thread = &image->threads.items[i];
         const struct record_thread_clock *clock = &thread->clock;
-        uint64_t budget =
-            excess(clock->cpu, thread->start.cpu + clock->own_cpu) + thread->after_clock;
+        uint64_t budget = leave_out(current, excess(clock->cpu, thread->start.cpu + clock->own_cpu),
+                                    paused_share(thread)) +
+                          thread->after_clock;
         // Short processes of one program are siblings too, as the children of a build are.
         bool is_short_process = !thread->start.thread && budget < ledger->period + ledger->tick;
         uint64_t family =
@@ -118,7 +141,7 @@ static void open_accounts(struct current *current, const struct image *image,
                 ? XXH3_64bits_withSeed(start->name.chars, start->name.size, start->flags)
                 : hash_pair(current->first_thread + 1, thread->start.routine);
         *VECTOR_ADD(&ledger->accounts) = (struct account){family, budget};
-        *VECTOR_ADD(&current->threads) = threads[i];
+        *VECTOR_ADD(&current->holders) = (struct holder){threads[i], clock->unseen_kernel};
         current->accounted += budget;
         facts->lost += clock->lost;
         facts->skipped += clock->skipped;
@@ -131,13 +154,20 @@ static void close_accounts(struct current *current)
     struct ledger *ledger = &current->ledger;
     current->profile->facts.estimated += ledger_balance(ledger);
     VECTOR_EACH(entry, &ledger->entries)
-        charge(current, current->threads.items[entry->thread], entry->node, entry->weight,
+        charge(current, current->holders.items[entry->thread].thread, entry->node, entry->weight,
                entry->source == WEIGHT_KERNEL || entry->source == WEIGHT_KERNEL_TICKS);
-    for (size_t i = 0; i < current->threads.count; i++)
-        charge_special(current, current->threads.items[i], SITE_UNSAMPLED,
-                       ledger->accounts.items[i].budget);
+    for (size_t i = 0; i < current->holders.count; i++) {
+        const struct holder *holder = &current->holders.items[i];
+        uint64_t left = ledger->accounts.items[i].budget,
+                 in_kernel = MIN(left, holder->unseen_kernel);
+        charge_special(current, holder->thread, SITE_UNSAMPLED, left - in_kernel);
+        if (in_kernel)
+            charge(current, holder->thread,
+                   profile_node(current->profile, NODE_ROOT, SITE_UNSAMPLED), in_kernel, true);
+        current->profile->facts.unseen_kernel += in_kernel;
+    }
     ledger_drop(ledger);
-    VECTOR_FREE(&current->threads);
+    VECTOR_FREE(&current->holders);
 }
 
 // What the process's clock has beyond its threads' readings: the exec and the loader, the last
@@ -146,8 +176,12 @@ static void charge_remainder(struct current *current, const struct image *image,
                              const uint32_t *threads, uint64_t remainder)
 {
     size_t ended = 0;
-    VECTOR_EACH(thread, &image->threads)
+    double paused = 0;
+    VECTOR_EACH(thread, &image->threads) {
         ended += thread->clock.ended != 0;
+        paused += paused_share(thread) / (double)image->threads.count;
+    }
+    remainder = leave_out(current, remainder, paused);
     uint64_t exit_cost = MIN(remainder / (ended + 1), MAX_EXIT_COST);
     for (size_t i = 0; i < image->threads.count; i++)
         if (image->threads.items[i].clock.ended)
@@ -175,14 +209,22 @@ static uint64_t add_image(struct current *current, const char *experiment,
     if (file->start.flags & IMAGE_START_UNKNOWN)
         current->accounted += start_up;
     else
-        charge_special(current, current->first_thread, SITE_UNSAMPLED, start_up);
+        charge_special(current, current->first_thread, SITE_UNSAMPLED,
+                       leave_out(current, start_up, (file->start.flags & IMAGE_PAUSED) != 0));
     open_accounts(current, &image, &file->start, threads);
     for (size_t i = 0; i < image.threads.count; i++) {
         const struct image_thread *thread = &image.threads.items[i];
         uint64_t before_agent = thread->start.thread ? thread->start.cpu : 0;
-        charge_special(current, threads[i], SITE_SONDE,
-                       thread->clock.own_cpu + thread->clock.helper_cpu);
-        charge_special(current, threads[i], SITE_UNSAMPLED, before_agent);
+        uint64_t ours = thread->clock.own_cpu + thread->clock.helper_cpu;
+        double paused = paused_share(thread);
+        charge_special(current, threads[i], SITE_SONDE, leave_out(current, ours, paused));
+        charge_special(current, threads[i], SITE_UNSAMPLED,
+                       leave_out(current, before_agent, paused));
+    }
+    VECTOR_EACH(mark, &image.marks) {
+        uint64_t real_time = file->start.real_time + (mark->time - file->start.time);
+        *VECTOR_ADD(&profile->marks) =
+            (struct mark){mark->name, threads[mark->thread], excess(real_time, current->began)};
     }
     charge_remainder(current, &image, threads, excess(file->end.cpu, current->accounted));
     return MAX(image.last_time, file->end.time);
@@ -192,7 +234,9 @@ static uint64_t add_image(struct current *current, const char *experiment,
 static uint64_t add_processes(struct profile *profile, const struct survey *survey,
                               const char *experiment)
 {
-    struct current current = {.profile = profile};
+    struct current current = {.profile = profile, .began = survey->run.real_time};
+    if (!current.began)
+        current.began = survey->images.items[0].start.real_time;
     uint64_t first = UINT64_MAX, last = 0;
     VECTOR_EACH(file, &survey->images) {
         if (file == survey->images.items || !image_file_continues(file - 1, file)) {
@@ -234,6 +278,7 @@ static void add_run(struct profile *profile, const struct survey *survey, const 
     facts->kernels_account += account;
     facts->unmeasured += survey->unmeasured;
     facts->wait_status = facts->wait_status ? facts->wait_status : status;
+    facts->attached |= run->attached_pid != 0;
     facts->ended &= survey->end.time != 0;
     facts->finished &= survey->end.time && WIFEXITED(status);
 
@@ -260,7 +305,7 @@ static void add_run(struct profile *profile, const struct survey *survey, const 
                      "the rate was lowered from %" PRIu64 " to %" PRIu64
                      ", the most that the machine allows",
                      run->requested_rate, run->rate);
-    if (!run->only.size && excess(account, cpu) > MAX(account / 5, NOTABLE_CPU))
+    if (!run->only.size && !run->duration && excess(account, cpu) > MAX(account / 5, NOTABLE_CPU))
         profile_warn(profile,
                      "the kernel counts %.2f s of CPU time and the profile %.2f s; the rest went "
                      "to ending processes, or to those that could not be measured, as after a "
@@ -274,6 +319,9 @@ static struct error *explain_emptiness(const struct survey *survey, const char *
         return error_failure("%s holds no process: none that could be measured matched --only "
                              "'%s'; the pattern is tried on each executable's name",
                              experiment, survey->run.only.chars);
+    if (survey->run.time && !survey->end.time && !survey->unmeasured)
+        return error_failure("%s holds no process yet: it is unfinished; try again in a moment",
+                             experiment);
     if (survey->unmeasured)
         return error_failure("%s holds no process, since %s", experiment, survey->first_unmeasured);
     return error_failure("%s holds no process: the agent did not start or could not write, or the "
@@ -288,10 +336,10 @@ struct error *profile_load(struct profile *profile, char *const *experiments, si
         TRY(survey_take(&survey, profile, experiments[i]));
         if (!survey.images.count)
             return explain_emptiness(&survey, experiments[i]);
-        uint64_t cpu_before = profile_total(profile, METRIC_CPU);
+        uint64_t cpu_before = profile_total(profile, METRIC_CPU) + profile->facts.paused;
         uint64_t span = add_processes(profile, &survey, experiments[i]);
         add_run(profile, &survey, experiments[i], span,
-                profile_total(profile, METRIC_CPU) - cpu_before);
+                profile_total(profile, METRIC_CPU) + profile->facts.paused - cpu_before);
     }
     quality_warn(profile);
     return NULL;

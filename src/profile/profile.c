@@ -36,6 +36,7 @@ void profile_destroy(struct profile *profile)
     VECTOR_FREE(&profile->costs);
     VECTOR_FREE(&profile->processes);
     VECTOR_FREE(&profile->threads);
+    VECTOR_FREE(&profile->marks);
     VECTOR_FREE(&profile->warnings);
     map_drop(&profile->module_index);
     map_drop(&profile->site_index);

@@ -74,18 +74,28 @@ struct thread {
     const char *name;
 };
 
+// A call of sonde_mark.
+struct mark {
+    const char *name;
+    uint32_t thread;
+    uint64_t time; // since its run began
+};
+
 // Times are nanoseconds. With several experiments, sums or the first one's values.
 struct run_facts {
     const char *command, *host; // NULL if not known
     uint64_t started;           // since 1970
     uint64_t requested_rate, tick, wall;
     uint64_t kernels_account; // the CPU time of the program and the children that it waited for
-    uint64_t samples, lost, skipped, stack_ends[STACK_ENDS];
-    uint64_t estimated; // CPU time of short threads that is placed by their siblings' samples
+    uint64_t samples, complete, lost, skipped, stack_ends[STACK_ENDS];
+    uint64_t estimated;     // CPU time of short threads that is placed by their siblings' samples
+    uint64_t paused;        // CPU time that was left out as the user asked
+    uint64_t unseen_kernel; // the part of <unsampled> that the external sampler may not see
     uint64_t unmeasured;
     uint64_t samplers; // a bit for each kind
     int wait_status;
     bool ended, finished;
+    bool attached; // so its end and the kernel's account are not known
 };
 
 struct profile {
@@ -98,6 +108,7 @@ struct profile {
     VECTOR(struct cost) costs;
     VECTOR(struct process) processes;
     VECTOR(struct thread) threads;
+    VECTOR(struct mark) marks;
     VECTOR(const char *) warnings;
     struct run_facts facts;
     struct map module_index, site_index, node_index, warning_index;

@@ -23,6 +23,11 @@ static void warn_of_few_samples(struct profile *profile, uint64_t cpu, uint64_t 
                      tick_rate);
     if (facts->samples >= FEW_SAMPLES)
         return;
+    if (!facts->samples && facts->paused > cpu) {
+        profile_warn(profile, "the recording was paused while the program ran; check --delay, "
+                              "--paused, --toggle and the calls of sonde_resume()");
+        return;
+    }
     // Otherwise there are few for another reason, which has a warning of its own.
     bool is_short = facts->skipped < FEW_SAMPLES &&
                     unsampled < NOTABLE_CPU + 2 * NS_PER_SECOND / MAX(facts->requested_rate, 1);
@@ -45,12 +50,15 @@ static void warn_of_partial_stacks(struct profile *profile)
         [STACK_BAD_MEMORY] = "where the unwind tables are wrong",
         [STACK_NO_PROGRESS] = "in a loop of frames",
         [STACK_OTHER_STACK] = "at the top of a stack that is not the thread's own",
-        [STACK_TOO_DEEP] = "at the limit of depth"};
+        [STACK_TOO_DEEP] = "at the limit of depth",
+        [STACK_BEYOND_COPY] = "past the part of the stack that the external sampler gets; for a "
+                              "dynamically linked glibc build there is no such limit"};
     const struct run_facts *facts = &profile->facts;
-    uint64_t partial = facts->samples - facts->stack_ends[STACK_COMPLETE];
+    uint64_t partial = facts->samples - facts->complete;
     int commonest = STACK_COMPLETE + 1;
     for (int end = commonest; end < STACK_ENDS; end++)
-        if (facts->stack_ends[end] > facts->stack_ends[commonest])
+        if (!stack_end_is_complete((uint64_t)end) &&
+            facts->stack_ends[end] > facts->stack_ends[commonest])
             commonest = end;
     if (partial > facts->samples / 20 + 1)
         profile_warn(profile,
@@ -78,7 +86,14 @@ void quality_warn(struct profile *profile)
                      "%" PRIu64 " samples were skipped to keep Sonde under a tenth of a thread's "
                      "time; totals are right, but rest on fewer samples",
                      facts->skipped);
-    if (unsampled > MAX(cpu / 10, NOTABLE_CPU))
+    if (facts->unseen_kernel > MAX(cpu / 20, NOTABLE_CPU))
+        profile_warn(
+            profile,
+            "%.0f%% of the CPU time was spent in the kernel and is <unsampled>; for its "
+            "callers the external sampler needs kernel.perf_event_paranoid=1, and the agent "
+            "a dynamically linked glibc build",
+            100.0 * (double)facts->unseen_kernel / (double)cpu);
+    if (unsampled - facts->unseen_kernel > MAX(cpu / 10, NOTABLE_CPU))
         profile_warn(
             profile,
             "%.0f%% of the CPU time is <unsampled>: the start and end of processes and threads, or "

@@ -59,6 +59,11 @@ static void warn_of_notice(struct pass *pass, const struct record_notice *notice
             "%s used more libraries than the agent can track, and the rest is <unknown code>",
             image->name.chars);
         break;
+    case NOTICE_LOST_TRACK:
+        profile_warn(pass->profile,
+                     "the external sampler fell behind, so it may lack short threads and part of "
+                     "the CPU time of others; raise 'ulimit -l', or leave it a processor");
+        break;
     default:
         break;
     }

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -34,30 +35,55 @@ static bool is_text(const char *path)
     return strlen(head) == size;
 }
 
-int child_start(struct child *child, const char *path, char *const *arguments,
-                char *const *environment, bool *forked)
+static void exec_when_told(const struct child *child, int socket, const char *path,
+                           char *const *arguments, char **const environments[2])
 {
-    int report[2], error = 0;
-    *forked = false;
-    if (pipe2(report, O_CLOEXEC))
+    bool second;
+    if (read(socket, &second, sizeof second) != sizeof second)
+        _exit(EXIT_FAILURE);
+    if (child->toggle) // or it would kill a program that has no agent to catch it
+        signal(child->toggle, SIG_IGN);
+    signal(SIGCHLD, child->original_on_child);
+    sigprocmask(SIG_SETMASK, &child->original_mask, NULL);
+    execve(path, arguments, environments[second]);
+    int error = errno;
+    if (error == ENOEXEC && is_text(path))
+        execvpe(path, arguments, environments[second]);
+    _exit(send(socket, &error, sizeof error, MSG_NOSIGNAL) < 0);
+}
+
+int child_fork(struct child *child, const char *path, char *const *arguments,
+               char **const environments[2], int toggle)
+{
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
         return errno;
+    child->toggle = toggle;
+    child->socket = ends[0];
     child->pid = fork();
-    if (child->pid == 0) {
-        signal(SIGCHLD, child->original_on_child);
-        sigprocmask(SIG_SETMASK, &child->original_mask, NULL);
-        execve(path, arguments, environment);
-        error = errno;
-        if (error == ENOEXEC && is_text(path))
-            execvpe(path, arguments, environment);
-        _exit(write(report[1], &error, sizeof error) < 0);
-    }
-    *forked = child->pid > 0;
-    error = *forked ? 0 : errno;
-    close(report[1]);
-    if (*forked && read(report[0], &error, sizeof error) > 0)
-        waitpid(child->pid, NULL, 0);
-    close(report[0]);
+    int error = child->pid < 0 ? errno : 0;
+    if (child->pid <= 0)
+        close(ends[0]);
+    if (child->pid == 0)
+        exec_when_told(child, ends[1], path, arguments, environments);
+    close(ends[1]);
     return error;
+}
+
+int child_release(struct child *child, bool with_second_environment)
+{
+    int error = 0;
+    send(child->socket, &with_second_environment, sizeof with_second_environment, MSG_NOSIGNAL);
+    if (read(child->socket, &error, sizeof error) > 0)
+        waitpid(child->pid, NULL, 0);
+    close(child->socket);
+    return error;
+}
+
+void child_abandon(struct child *child)
+{
+    close(child->socket);
+    waitpid(child->pid, NULL, 0);
 }
 
 static void take_default_action(int number)
@@ -102,7 +128,7 @@ static void stop_with(const struct child *child, int terminal)
         tcsetpgrp(terminal, group);
 }
 
-int child_wait(const struct child *child, struct rusage *usage)
+int child_wait(const struct child *child, struct schedule *schedule, struct rusage *usage)
 {
     SCOPED(witness) witness = witness_start();
     sigset_t all;
@@ -115,7 +141,10 @@ int child_wait(const struct child *child, struct rusage *usage)
         siginfo_t info;
         if (sigwaitinfo(&all, &info) < 0 || info.si_signo == SIGCHLD)
             continue;
-        pass_on(child, &witness, &info);
+        if (info.si_signo == child->toggle)
+            schedule_flip(schedule);
+        else
+            pass_on(child, &witness, &info);
         if (info.si_signo == SIGTSTP && foreground_group(terminal) != getpgrp())
             take_default_action(SIGTSTP);
     }

@@ -1,53 +1,20 @@
 #include "record/record.h"
 
 #include <errno.h>
-#include <inttypes.h>
-#include <regex.h>
-#include <stdio.h>
-#include <sys/param.h>
 #include <sys/stat.h>
-#include <sys/utsname.h>
-#include <time.h>
 #include <unistd.h>
 
-#include "agent/environment.h"
-#include "agent/executable.h"
-#include "agent/settings.h"
+#include "agent/handover.h"
 #include "base/memory.h"
 #include "base/text.h"
-#include "format/writer.h"
+#include "format/experiment.h"
 #include "record/child.h"
-#include "record/destination.h"
 #include "record/installation.h"
 #include "record/machine.h"
+#include "record/session.h"
 
-enum {
-    MAX_COMMAND = 16 * 1024,
-    RUN_END_SIZE = 64
-};
-
-// The launcher's own data file. The end's chunk is allocated first, in case the disk fills up.
-struct run_log {
-    struct data_file file;
-    struct stream start, end;
-};
-
-static struct error *check_pattern(const char *only)
-{
-    if (strlen(only) >= SETTINGS_MAX_PATTERN)
-        return error_usage("the pattern of --only is too long; keep it under %d bytes",
-                           SETTINGS_MAX_PATTERN);
-    regex_t pattern;
-    int code = regcomp(&pattern, only, REG_EXTENDED | REG_NOSUB);
-    if (!code) {
-        regfree(&pattern);
-        return NULL;
-    }
-    char reason[128];
-    regerror(code, &pattern, reason, sizeof reason);
-    return error_usage("--only '%s': %s; write an extended regular expression, such as '^cc1'",
-                       only, reason);
-}
+// For the external sampler to catch up. It takes this long only while it has other work left.
+#define PATIENCE NS_PER_SECOND
 
 static struct error *cannot_run(const char *name, int error, bool exists)
 {
@@ -72,108 +39,85 @@ static struct error *cannot_run(const char *name, int error, bool exists)
                                         : "name a program for this machine");
 }
 
-static struct error *choose_settings(const struct record_request *request,
-                                     struct settings *settings)
+static struct error *choose_plan(struct plan *plan, const char *path,
+                                 const struct settings *settings)
 {
-    settings->sampler = request->sampler;
-    settings->perf_is_fatal = request->sampler != SAMPLER_TIMER && machine_perf_is_fatal();
-    struct error *refusal = request->sampler == SAMPLER_AUTO
-                                ? NULL
-                                : machine_try_sampler(request->sampler, settings->perf_is_fatal);
-    if (refusal) {
-        struct error *error =
-            error_failure("the sampler '%s' cannot be used: %s, or leave out --sampler",
-                          sampler_names[request->sampler], refusal->message);
-        error_destroy(refusal);
-        return error;
-    }
-    settings->rate = MIN(request->rate, machine_max_rate());
-    if (settings->rate < request->rate) {
-        SCOPED_FREE char *message = string_format(
-            "a rate of %" PRIu64 " is more than this machine allows; sampling at %" PRIu64,
-            request->rate, settings->rate);
-        request->warn(message);
-    }
-    struct utsname names;
-    uname(&names);
-    snprintf(settings->job, sizeof settings->job, "%s-%d-%" PRIu64, names.nodename, getpid(),
-             sys_clock(CLOCK_REALTIME));
-    snprintf(settings->only, sizeof settings->only, "%s", request->only ? request->only : "");
+    plan->reason = executable_classify(path, environ, plan->runtime);
+    plan_choose(plan, settings);
+    enum approach asked =
+        settings->sampler == SAMPLER_EXTERNAL ? APPROACH_EXTERNAL : APPROACH_AGENT;
+    if (settings->sampler == SAMPLER_AUTO || plan->approach == asked)
+        return NULL;
+    struct plan usual = *plan;
+    plan_choose(&usual, &(struct settings){.perf_is_fatal = settings->perf_is_fatal});
+    if (usual.approach == APPROACH_EXTERNAL)
+        return error_failure("the sampler '%s' cannot be used: %s cannot take a preloaded library; "
+                             "leave out --sampler, or choose 'external'",
+                             sampler_names[settings->sampler], path);
+    return error_failure("the sampler '%s' cannot be used on %s: %s",
+                         sampler_names[settings->sampler], path,
+                         unmeasured_explanation(plan->reason));
+}
+
+// Sets `helper` if the plan has the external sampler, and that could start.
+static struct error *start_helper(struct plan *plan, const struct injection *injection,
+                                  const struct session *session, pid_t child, pid_t *helper)
+{
+    int error = plan->approach == APPROACH_EXTERNAL
+                    ? handover_start(injection, HANDOVER_AT_EXEC, child, child, helper)
+                    : 0;
+    if (!error)
+        return NULL;
+    if (session->settings.sampler == SAMPLER_EXTERNAL)
+        return session_refuse_sampler(SAMPLER_EXTERNAL, machine_explain_external(error));
+    plan_fall_back(plan);
     return NULL;
-}
-
-static struct error *log_start(struct run_log *log, const struct record_request *request,
-                               const struct settings *settings)
-{
-    SCOPED(text) command = {0};
-    for (char **word = request->command; *word; word++)
-        text_append(&command, *word, strlen(*word) + 1);
-    SCOPED_FREE char *directory = getcwd(NULL, 0);
-    struct utsname names;
-    uname(&names);
-    struct record_run run = {.job = bytes_of(settings->job),
-                             .version = bytes_of(SONDE_VERSION),
-                             .host = bytes_of(names.nodename),
-                             .directory = bytes_of(directory ? directory : ""),
-                             .command = {command.chars, MIN(command.length, MAX_COMMAND)},
-                             .only = bytes_of(settings->only),
-                             .requested_rate = request->rate,
-                             .rate = settings->rate,
-                             .sampler = settings->sampler,
-                             .time = sys_clock(CLOCK_MONOTONIC),
-                             .real_time = sys_clock(CLOCK_REALTIME)};
-    data_file_create(&log->file, settings->experiment, WRITE_BUFFERED);
-    stream_init(&log->end, &log->file, STREAM_PROCESS, 0);
-    stream_init(&log->start, &log->file, STREAM_PROCESS, 1);
-    stream_start_chunk(&log->end, RUN_END_SIZE, run.time);
-    stream_write(&log->start, RECORD_RUN, &run, run.time);
-    stream_seal(&log->start);
-    if (log->file.error)
-        return error_failure("cannot write in %s: %s; choose another place with -o DIR",
-                             settings->experiment, strerror(log->file.error));
-    return NULL;
-}
-
-static uint64_t nanoseconds(struct timeval time)
-{
-    return (uint64_t)time.tv_sec * NS_PER_SECOND + (uint64_t)time.tv_usec * NS_PER_US;
-}
-
-static void log_end(struct run_log *log, int wait_status, const struct rusage *usage)
-{
-    struct record_run_end end = {.time = sys_clock(CLOCK_MONOTONIC),
-                                 .wait_status = (uint64_t)wait_status,
-                                 .user_cpu = nanoseconds(usage->ru_utime),
-                                 .system_cpu = nanoseconds(usage->ru_stime)};
-    stream_write(&log->end, RECORD_RUN_END, &end, end.time);
-    stream_seal(&log->end);
 }
 
 static struct error *start_program(const struct record_request *request, const char *path,
-                                   const struct injection *injection, bool with_agent,
+                                   const struct session *session, struct plan *plan,
                                    struct child *child)
 {
+    SCOPED_FREE char *agent = NULL;
+    TRY(installation_find_agent(&agent));
+    SCOPED_FREE char *directory = installation_file(".");
+    char settings_text[SETTINGS_MAX_TEXT];
+    settings_format(&session->settings, settings_text);
+    struct injection injection = {agent, directory, settings_text};
     // A recording around this one must not draw this program's samples to itself.
     unsetenv(SETTINGS_VARIABLE);
-    SCOPED_FREE char **words = NEW_ARRAY(char *, environment_words(environ, injection));
-    bool forked;
-    int error = child_start(child, path, request->command,
-                            environment_prepare(words, environ, injection, with_agent), &forked);
-    if (error && !forked)
+
+    // The child waits to hear whether the helper has attached, so it has both environments.
+    struct plan fallback = *plan;
+    plan_fall_back(&fallback);
+    size_t size = environment_words(environ, &injection);
+    SCOPED_FREE char **words = NEW_ARRAY(char *, 2 * size);
+    char **environments[] = {environment_prepare(words, environ, &injection, plan),
+                             environment_prepare(words + size, environ, &injection, &fallback)};
+    int failure = child_fork(child, path, request->command, environments, request->toggle_signal);
+    if (failure)
         return error_failure("cannot start a process: %s; check 'ulimit -u' and free memory",
-                             strerror(error));
-    return error ? cannot_run(request->command[0], error, true) : NULL;
+                             strerror(failure));
+    pid_t helper = 0;
+    struct error *error = start_helper(plan, &injection, session, child->pid, &helper);
+    if (error) {
+        child_abandon(child);
+        return error;
+    }
+    failure = child_release(child, !helper);
+    if (failure && helper)
+        kill(helper, SIGKILL);
+    return failure ? cannot_run(request->command[0], failure, true) : NULL;
 }
 
-static void log_unmeasured(struct run_log *log, const struct record_request *request,
-                           const char *path, enum unmeasured_reason reason, pid_t pid)
+static void tell_unmeasured(struct session *session, const struct record_request *request,
+                            const char *path, enum unmeasured_reason reason, pid_t pid)
 {
-    struct record_unmeasured record = {.time = sys_clock(CLOCK_MONOTONIC),
-                                       .pid = (uint64_t)pid,
-                                       .reason = reason,
-                                       .path = bytes_of(path)};
-    stream_write(&log->start, RECORD_UNMEASURED, &record, record.time);
-    stream_seal(&log->start);
+    session_log(session, RECORD_UNMEASURED,
+                &(struct record_unmeasured){.time = sys_clock(CLOCK_MONOTONIC),
+                                            .pid = (uint64_t)pid,
+                                            .reason = reason,
+                                            .path = bytes_of(path)});
     SCOPED_FREE char *message = string_format("%s is not measured, and runs untouched: %s", path,
                                               unmeasured_explanation(reason));
     request->warn(message);
@@ -181,43 +125,32 @@ static void log_unmeasured(struct run_log *log, const struct record_request *req
 
 struct error *record_run(const struct record_request *request, struct record_result *result)
 {
-    if (request->only)
-        TRY(check_pattern(request->only));
     char path[PATH_MAX];
     int missing = executable_search(request->command[0], getenv("PATH"), path);
     if (missing)
         return cannot_run(request->command[0], missing, false);
-    SCOPED_FREE char *agent = NULL;
-    TRY(installation_find_agent(&agent));
-    struct settings settings = {0};
-    TRY(choose_settings(request, &settings));
-
+    SCOPED(session) session = {0};
+    TRY(session_configure(&session, request));
     struct child child;
     child_prepare(&child);
-    SCOPED(destination) destination = {0};
-    TRY(destination_create(&destination, request->output, request->may_replace,
-                           request->command[0]));
-    snprintf(settings.experiment, sizeof settings.experiment, "%s", destination.absolute);
-    char settings_text[SETTINGS_MAX_TEXT];
-    settings_format(&settings, settings_text);
-    enum unmeasured_reason reason = executable_classify(path, environ);
-    struct run_log log;
-    struct error *error = log_start(&log, request, &settings);
-    if (!error)
-        error = start_program(request, path, &(struct injection){agent, settings_text}, !reason,
-                              &child);
-    if (error) {
-        destination_undo(&destination);
-        return error;
-    }
-    if (reason)
-        log_unmeasured(&log, request, path, reason, child.pid);
-    destination_keep(&destination);
+    struct plan plan;
+    TRY(choose_plan(&plan, path, &session.settings));
+
+    SCOPED(text) command = {0};
+    for (char **word = request->command; *word; word++)
+        text_append(&command, *word, strlen(*word) + 1);
+    TRY(session_begin(&session, request, request->command[0],
+                      (struct bytes){command.chars, command.length}));
+    TRY(start_program(request, path, &session, &plan, &child));
+    result->experiment = session_keep(&session);
+    result->measurable = plan.approach != APPROACH_NONE;
+    if (!result->measurable)
+        tell_unmeasured(&session, request, path, plan.reason, child.pid);
 
     struct rusage usage = {0};
-    result->wait_status = child_wait(&child, &usage);
-    log_end(&log, result->wait_status, &usage);
-    result->experiment = string_copy(destination.name);
-    result->measurable = !reason;
+    result->wait_status = child_wait(&child, &session.schedule, &usage);
+    uint64_t ended = sys_clock(CLOCK_MONOTONIC);
+    experiment_await_data(session.settings.experiment, PATIENCE);
+    session_end(&session, ended, result->wait_status, &usage);
     return NULL;
 }

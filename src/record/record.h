@@ -1,18 +1,25 @@
-// Runs a program under the agent.
+// Runs a program under a sampler, or attaches to a process.
 #pragma once
+
+#include <sys/types.h>
 
 #include "base/error.h"
 #include "format/records.h"
 
 struct record_request {
     char **command;
+    pid_t pid;          // to attach to instead, or 0
     const char *output; // NULL for the default name
     bool may_replace;
     uint64_t rate;
     enum sampler_kind sampler;
-    const char *only; // NULL for all processes
-    // Tells the user something before the program starts.
+    const char *only;         // NULL for all processes
+    uint64_t delay, duration; // nanoseconds; 0 for none
+    int toggle_signal;        // or 0
+    bool paused;
+    // Both tell the user something before the recording starts.
     void (*warn)(const char *message);
+    void (*inform)(const char *message);
 };
 
 struct record_result {
@@ -24,3 +31,5 @@ struct record_result {
 // After an error the program has not run, and nothing was written or replaced. All signals are
 // left blocked.
 struct error *record_run(const struct record_request *request, struct record_result *result);
+// The same for `request->pid`. It ends with that process, with --duration, or on a signal.
+struct error *record_attach(const struct record_request *request, struct record_result *result);

@@ -10,3 +10,5 @@ void analysis_derive(const struct decoder *decoder, const struct code_module *mo
                      uint64_t link_address, bool jumps_stay, struct recipe *recipe);
 // Whether a call could have left `link_address` as its return address.
 bool analysis_is_return_address(const struct code_module *module, uint64_t link_address);
+// Whether the code there only asks the kernel to return from a signal handler.
+bool analysis_is_signal_return(const struct code_module *module, uint64_t link_address);

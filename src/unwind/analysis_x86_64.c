@@ -368,6 +368,13 @@ static uint64_t indirect_call_length(struct cursor code)
     return 2 + has_sib + (mod == 1) + (mod == 2 || has_no_base ? 4 : 0);
 }
 
+bool analysis_is_signal_return(const struct code_module *module, uint64_t link_address)
+{
+    static const uint8_t sigreturn[] = {0x48, 0xc7, 0xc0, 0x0f, 0, 0, 0, 0x0f, 0x05};
+    struct cursor code = code_module_code(module, link_address);
+    return cursor_left(&code) >= sizeof sigreturn && !memcmp(code.at, sigreturn, sizeof sigreturn);
+}
+
 // This decodes by hand, because it runs in every sample and must work without Zydis.
 bool analysis_is_return_address(const struct code_module *module, uint64_t link_address)
 {
@@ -376,7 +383,6 @@ bool analysis_is_return_address(const struct code_module *module, uint64_t link_
         CALL_LENGTH = 5,
         LONGEST_INDIRECT = 7
     };
-    static const uint8_t sigreturn[] = {0x48, 0xc7, 0xc0, 0x0f, 0, 0, 0, 0x0f, 0x05};
 
     struct cursor code = code_module_code(module, link_address - CALL_LENGTH);
     if (cursor_byte(&code) == CALL_OPCODE &&
@@ -385,6 +391,6 @@ bool analysis_is_return_address(const struct code_module *module, uint64_t link_
     for (uint64_t length = 2; length <= LONGEST_INDIRECT; length++)
         if (indirect_call_length(code_module_code(module, link_address - length)) == length)
             return true;
-    code = code_module_code(module, link_address); // the kernel calls handlers with no instruction
-    return cursor_left(&code) >= sizeof sigreturn && !memcmp(code.at, sigreturn, sizeof sigreturn);
+    // The kernel calls handlers with no instruction.
+    return analysis_is_signal_return(module, link_address);
 }

@@ -16,12 +16,19 @@ struct code_segment {
     bool executable;
 };
 
+// Pairs of 32-bit offsets from `base`, sorted: a function's code, then its entry in .eh_frame.
+struct search_table {
+    const uint8_t *entries;
+    uint64_t count, base;
+};
+
 struct code_module {
     uint64_t start, size; // the run-time range of its code
     uint64_t bias;        // run-time address minus link-time address
     uint32_t space;       // names this instance in frames and in the recipe cache
     uint32_t segment_count;
-    uint64_t eh_frame_hdr; // link-time; 0 if it has none
+    uint64_t eh_frame_hdr;     // link-time; 0 if it has none
+    struct search_table index; // stands in for that one's table, if it has entries
     struct code_segment segments[CODE_MODULE_MAX_SEGMENTS];
 };
 

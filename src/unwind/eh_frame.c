@@ -8,11 +8,6 @@ struct located {
     uint64_t displacement;
 };
 
-struct search_table {
-    const uint8_t *entries; // pairs of 32-bit offsets from the header: code, then its entry
-    uint64_t count;
-};
-
 static struct located locate(const struct code_module *module, uint64_t address)
 {
     struct cursor bytes = code_module_bytes(module, address);
@@ -114,8 +109,8 @@ static bool parse_entry(const struct code_module *module, uint64_t address, stru
 
 static struct search_table open_table(const struct code_module *module)
 {
-    if (!module->eh_frame_hdr)
-        return (struct search_table){0};
+    if (module->index.count || !module->eh_frame_hdr)
+        return module->index;
     struct cursor in = code_module_bytes(module, module->eh_frame_hdr);
     uint8_t version = cursor_byte(&in), pointer_encoding = cursor_byte(&in);
     uint8_t count_encoding = cursor_byte(&in), table_encoding = cursor_byte(&in);
@@ -125,7 +120,7 @@ static struct search_table open_table(const struct code_module *module)
     if (in.failed || version != 1 || table_encoding != (DW_EH_PE_datarel | DW_EH_PE_sdata4) ||
         count > cursor_left(&in) / 8)
         return (struct search_table){0};
-    return (struct search_table){in.at, count};
+    return (struct search_table){in.at, count, module->eh_frame_hdr};
 }
 
 enum column {
@@ -133,21 +128,19 @@ enum column {
     COLUMN_ENTRY
 };
 
-static uint64_t table_address(const struct code_module *module, struct search_table table,
-                              uint64_t row, enum column column)
+static uint64_t table_address(struct search_table table, uint64_t row, enum column column)
 {
     struct cursor offset = cursor_over(table.entries + (row * 2 + column) * 4, 4);
-    return module->eh_frame_hdr + (uint64_t)cursor_signed(&offset, 4);
+    return table.base + (uint64_t)cursor_signed(&offset, 4);
 }
 
 // How many entries start at or before `address`.
-static uint64_t table_rank(const struct code_module *module, struct search_table table,
-                           uint64_t address)
+static uint64_t table_rank(struct search_table table, uint64_t address)
 {
     uint64_t low = 0, high = table.count;
     while (low < high) {
         uint64_t middle = low + (high - low) / 2;
-        if (table_address(module, table, middle, COLUMN_CODE) <= address)
+        if (table_address(table, middle, COLUMN_CODE) <= address)
             low = middle + 1;
         else
             high = middle;
@@ -158,21 +151,21 @@ static uint64_t table_rank(const struct code_module *module, struct search_table
 static bool parse_last_of(const struct code_module *module, struct search_table table,
                           uint64_t rank, struct fde *fde)
 {
-    return rank && parse_entry(module, table_address(module, table, rank - 1, COLUMN_ENTRY), fde);
+    return rank && parse_entry(module, table_address(table, rank - 1, COLUMN_ENTRY), fde);
 }
 
 bool eh_frame_find(const struct code_module *module, uint64_t address, struct fde *fde)
 {
     struct search_table table = open_table(module);
-    return parse_last_of(module, table, table_rank(module, table, address), fde) &&
-           address >= fde->start && address < fde->end;
+    return parse_last_of(module, table, table_rank(table, address), fde) && address >= fde->start &&
+           address < fde->end;
 }
 
 bool eh_frame_extent(const struct code_module *module, uint64_t address, uint64_t *start,
                      uint64_t *end)
 {
     struct search_table table = open_table(module);
-    uint64_t rank = table_rank(module, table, address);
+    uint64_t rank = table_rank(table, address);
     struct fde fde;
     bool preceded = parse_last_of(module, table, rank, &fde) && fde.start <= address;
     if (preceded && address < fde.end) {
@@ -181,6 +174,17 @@ bool eh_frame_extent(const struct code_module *module, uint64_t address, uint64_
         return true;
     }
     *start = preceded ? fde.end : 0;
-    *end = rank < table.count ? table_address(module, table, rank, COLUMN_CODE) : UINT64_MAX;
+    *end = rank < table.count ? table_address(table, rank, COLUMN_CODE) : UINT64_MAX;
     return false;
+}
+
+bool eh_frame_next(const struct code_module *module, uint64_t *address, struct fde *fde)
+{
+    struct located in = read_entry(module, *address);
+    if (!cursor_left(&in.bytes))
+        return false;
+    if (!parse_entry(module, *address, fde))
+        *fde = (struct fde){0};
+    *address = address_of(&in) + cursor_left(&in.bytes);
+    return true;
 }

@@ -19,3 +19,6 @@ bool eh_frame_find(const struct code_module *module, uint64_t address, struct fd
 // covers it, for which the result is true, or else the gap between two entries.
 bool eh_frame_extent(const struct code_module *module, uint64_t address, uint64_t *start,
                      uint64_t *end);
+// Reads the entry at `*address` and moves on; false at the section's end. One that describes no
+// function has an empty range.
+bool eh_frame_next(const struct code_module *module, uint64_t *address, struct fde *fde);

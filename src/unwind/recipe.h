@@ -10,7 +10,9 @@ enum recipe_kind {
     RECIPE_SIMPLE,
     RECIPE_GENERAL,
     RECIPE_INTERPRET, // too involved for a recipe: follow the CFI each time
-    RECIPE_OUTERMOST, // the CFI says that there is no caller
+    RECIPE_OUTERMOST, // there is no caller
+    RECIPE_SWITCH,    // the caller is on another stack, and nothing says where
+    RECIPE_SIGNAL,    // a handler returns here, and the "caller" is what the signal interrupted
 };
 
 enum saved_how {

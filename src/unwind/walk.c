@@ -137,7 +137,11 @@ static bool restore_saved(struct walk *walk, struct saved saved, unsigned number
     // when it is the caller's again and points above the frame.
     if (saved.how == SAVED_AT_REGISTER && saved.base == number && base >= cfa)
         return read_register(walk, number, value);
-    return stack_memory_read(&walk->walker->memory, base + (uint64_t)(int64_t)saved.offset, value);
+    // CFI also goes on naming a slot that has been popped, which a copy of the stack lacks.
+    uint64_t slot = base + (uint64_t)(int64_t)saved.offset;
+    return stack_memory_read(&walk->walker->memory, slot, value) ||
+           (number != REGISTER_PC && slot < walk->frame.registers.values[REGISTER_SP] &&
+            read_register(walk, number, value));
 }
 
 static bool apply_recipe(struct walk *walk, const struct recipe *recipe, struct frame *caller)
@@ -154,6 +158,10 @@ static bool apply_recipe(struct walk *walk, const struct recipe *recipe, struct 
         unsigned number = preserved_registers[i];
         if (restore_saved(walk, recipe->saved[i], number, cfa, &caller->registers.values[number]))
             caller->registers.known |= BIT(number);
+    }
+    if (recipe->kind == RECIPE_SIGNAL) {
+        caller->interrupted = true;
+        walk->next[-1] = frame_make(FRAME_SIGNAL, 0);
     }
     return caller->registers.known & BIT(REGISTER_PC) || stop(walk, STACK_BAD_MEMORY);
 }
@@ -250,6 +258,8 @@ static const struct recipe *find_recipe(struct walk *walk, const struct code_mod
     *fresh = (struct recipe){.kind = RECIPE_NONE};
     if (!opinion && eh_frame_find(module, link_address, &fde))
         recipe_from_cfi(fresh, &fde, link_address);
+    if (fresh->kind == RECIPE_NONE && !opinion && walk->walker->know_recipe)
+        walk->walker->know_recipe(walk->walker, module, link_address, fresh);
     if (fresh->kind == RECIPE_NONE && walk->walker->decoder)
         analysis_derive(walk->walker->decoder, module, link_address + !walk->frame.interrupted,
                         opinion, fresh);
@@ -278,6 +288,8 @@ static bool find_caller_in(struct walk *walk, const struct code_module *module,
     const struct recipe *recipe = find_recipe(walk, module, 0, &fresh);
     if (recipe->kind == RECIPE_OUTERMOST)
         return stop(walk, is_at_first_frame(walk) ? STACK_COMPLETE : STACK_OTHER_STACK);
+    if (recipe->kind == RECIPE_SWITCH)
+        return stop(walk, STACK_OTHER_STACK);
     if (recipe->kind == RECIPE_NONE || recipe->inferred) {
         if (apply_inferred(walk, recipe, caller))
             return true;

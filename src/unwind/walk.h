@@ -10,6 +10,9 @@ struct walker {
     struct stack_memory memory;
     // The module whose code holds a run-time address, or NULL. It must stay valid for the walk.
     const struct code_module *(*find_module)(struct walker *walker, uint64_t address);
+    // Sets the recipe of code without CFI, where it knows better than analysis does. May be NULL.
+    void (*know_recipe)(struct walker *walker, const struct code_module *module,
+                        uint64_t link_address, struct recipe *recipe);
     struct recipe_cache *cache;
     const struct decoder *decoder; // NULL turns instruction analysis off
     // The stack pointer of the thread's first frame lies in this range.

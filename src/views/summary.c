@@ -40,7 +40,8 @@ static void add_run(struct table *table, const struct profile *profile)
     add(table, "started", value_text(describe_time(table, facts->started)));
     add(table, "finished", value_number(VALUE_BOOLEAN, facts->finished));
     add(table, "exit_status",
-        facts->finished ? value_integer(WEXITSTATUS(facts->wait_status)) : value_text(NULL));
+        facts->finished && !facts->attached ? value_integer(WEXITSTATUS(facts->wait_status))
+                                            : value_text(NULL));
     add(table, "signal", value_if_known(VALUE_INTEGER, WTERMSIG(facts->wait_status)));
     add(table, "processes", value_integer(profile->processes.count));
     add(table, "threads", value_integer(profile->threads.count));
@@ -60,16 +61,19 @@ static void add_times(struct table *table, const struct profile *profile)
     add(table, "unsampled_cpu",
         value_number(VALUE_TIME, profile_special_total(profile, SITE_UNSAMPLED)));
     add(table, "estimated_cpu", value_number(VALUE_TIME, facts->estimated));
+    add(table, "paused_cpu", value_number(VALUE_TIME, facts->paused));
     add(table, "rusage_cpu",
-        value_number(facts->ended ? VALUE_TIME : VALUE_NULL, facts->kernels_account));
+        value_number(facts->ended && !facts->attached ? VALUE_TIME : VALUE_NULL,
+                     facts->kernels_account));
 }
 
 static void add_sampling(struct table *table, const struct profile *profile)
 {
-    static const char *const partial_names[STACK_ENDS] = {
+    static const char *const end_names[STACK_ENDS] = {
         [STACK_UNKNOWN_CODE] = "partial_unknown_code", [STACK_NO_RULE] = "partial_no_rule",
         [STACK_BAD_MEMORY] = "partial_bad_memory",     [STACK_NO_PROGRESS] = "partial_no_progress",
-        [STACK_OTHER_STACK] = "partial_other_stack",   [STACK_TOO_DEEP] = "partial_too_deep"};
+        [STACK_OTHER_STACK] = "partial_other_stack",   [STACK_TOO_DEEP] = "partial_too_deep",
+        [STACK_BEYOND_COPY] = "partial_beyond_copy",   [STACK_COMPLETED_LATER] = "completed_later"};
     const struct run_facts *facts = &profile->facts;
     double samples = (double)facts->samples,
            cpu = (double)profile_total(profile, METRIC_CPU) / NS_PER_SECOND;
@@ -84,10 +88,10 @@ static void add_sampling(struct table *table, const struct profile *profile)
     add(table, "share_error",
         facts->samples ? (struct value){VALUE_SHARE, .share = 0.98 / sqrt(samples)}
                        : value_text(NULL));
-    add(table, "complete_stacks", value_share(facts->stack_ends[STACK_COMPLETE], facts->samples));
+    add(table, "complete_stacks", value_share(facts->complete, facts->samples));
     for (int end = STACK_COMPLETE + 1; end < STACK_ENDS; end++)
         if (facts->stack_ends[end])
-            add(table, partial_names[end], value_share(facts->stack_ends[end], facts->samples));
+            add(table, end_names[end], value_share(facts->stack_ends[end], facts->samples));
 }
 
 static struct error *build(const struct view_context *context)

@@ -2,9 +2,9 @@
 
 #include "base/text.h"
 
-const struct view *const views[] = {&view_summary, &view_functions, &view_modules,
-                                    &view_tree,    &view_callers,   &view_lines,
-                                    &view_threads, &view_processes, NULL};
+const struct view *const views[] = {
+    &view_summary, &view_functions, &view_modules,   &view_tree,  &view_callers,
+    &view_lines,   &view_threads,   &view_processes, &view_marks, NULL};
 
 const struct view *view_find(const char *name)
 {

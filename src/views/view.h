@@ -29,7 +29,7 @@ struct view {
 };
 
 extern const struct view view_summary, view_functions, view_modules, view_tree, view_callers,
-    view_lines, view_threads, view_processes;
+    view_lines, view_threads, view_processes, view_marks;
 // Ends with NULL.
 extern const struct view *const views[];
 

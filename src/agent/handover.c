@@ -1,0 +1,95 @@
+#include "agent/handover.h"
+
+#include <errno.h>
+#include <sched.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "agent/settings.h"
+#include "base/sys.h"
+
+enum {
+    NUMBER_SIZE = 24
+};
+
+struct start {
+    const char *arguments[6], *environment[2];
+    int report[2];
+    pid_t helper;
+    int error;
+};
+
+bool handover_would_intrude(void)
+{
+    int reaps = 0;
+    SYS(SYS_prctl, PR_GET_CHILD_SUBREAPER, &reaps);
+    static const char for_children[] = "/proc/self/ns/pid_for_children";
+    struct stat own = {0}, next = {0};
+    if (SYS(SYS_newfstatat, AT_FDCWD, for_children, &next, AT_SYMLINK_NOFOLLOW) == 0) {
+        SYS(SYS_newfstatat, AT_FDCWD, "/proc/self/ns/pid", &own, 0);
+        SYS(SYS_newfstatat, AT_FDCWD, for_children, &next, 0);
+    }
+    return reaps || sys_getpid() == 1 || own.st_ino != next.st_ino;
+}
+
+static void become_helper(void *argument)
+{
+    struct start *start = argument;
+    SYS(SYS_setsid); // out of the reach of the terminal, and of signals to the program's group
+    SYS(SYS_dup3, start->report[1], HANDOVER_REPORT, 0);
+    SYS(SYS_fcntl, HANDOVER_REPORT, F_SETFD, 0);
+    start->error = (int)-SYS(SYS_execve, start->arguments[0], start->arguments, start->environment);
+}
+
+// It ends once the helper has answered, which makes that an orphan and no child of the program's.
+static void be_intermediary(void *argument)
+{
+    struct start *start = argument;
+    for (int fd = 0; fd <= HANDOVER_REPORT; fd++) // of a copy of the table, which may be full
+        sys_close(fd);
+    start->error = (int)-SYS(SYS_pipe2, start->report, O_CLOEXEC);
+    if (start->error)
+        return;
+    long helper = sys_clone_and_wait(CLONE_VM | CLONE_VFORK | SIGCHLD, become_helper, start);
+    sys_close(start->report[1]);
+    if (helper < 0)
+        start->error = (int)-helper;
+    else if (!start->error && SYS(SYS_read, start->report[0], &start->error, sizeof(int)) <= 0)
+        start->error = ENOEXEC;
+    if (helper > 0 && start->error)
+        SYS(SYS_wait4, helper, NULL, 0, NULL);
+    start->helper = (pid_t)helper;
+}
+
+static const char *spell(char *buffer, uint64_t number)
+{
+    struct fixed_text text = fixed_text_in(buffer, NUMBER_SIZE);
+    fixed_text_add_number(&text, number);
+    return buffer;
+}
+
+int handover_start(const struct injection *injection, enum handover_moment moment, pid_t pid,
+                   pid_t tid, pid_t *helper)
+{
+    static const char library_path[] = "LD_LIBRARY_PATH";
+    const char *libraries = environment_find(environ, library_path);
+    char numbers[3][NUMBER_SIZE], program[strlen(injection->directory) + sizeof "/" SAMPLER_FILE];
+    struct fixed_text path = fixed_text_in(program, sizeof program);
+    fixed_text_add(&path, injection->directory);
+    fixed_text_add(&path, "/" SAMPLER_FILE);
+    struct start start = {.arguments = {program, injection->settings + sizeof SETTINGS_VARIABLE,
+                                        spell(numbers[0], moment), spell(numbers[1], (uint64_t)pid),
+                                        spell(numbers[2], (uint64_t)tid)},
+                          .environment = {libraries ? libraries - sizeof library_path : NULL}};
+    // With no signal for its end, neither a SIGCHLD handler nor a plain wait learns of it.
+    long child = sys_clone_and_wait(CLONE_VM | CLONE_VFORK, be_intermediary, &start);
+    if (child < 0)
+        return (int)-child;
+    SYS(SYS_wait4, child, NULL, __WCLONE, NULL);
+    if (helper)
+        *helper = start.error ? 0 : start.helper;
+    return start.error;
+}

@@ -1,0 +1,56 @@
+#include "agent/identity.h"
+
+#include <sys/stat.h>
+
+#include "agent/arch.h"
+#include "agent/kernel.h"
+#include "base/sys.h"
+
+uint64_t identity_start_ticks(const char *stat_path)
+{
+    enum {
+        FIELDS_AFTER_NAME = 20
+    };
+    char text[1024];
+    sys_read_text(stat_path, text, sizeof text);
+    const char *at = strrchr(text, ')');
+    for (int field = 0; at && field < FIELDS_AFTER_NAME; field++)
+        at = strchr(at + 1, ' ');
+    if (!at)
+        return 0;
+    at++;
+    return fixed_text_parse(&at, 10);
+}
+
+static uint64_t read_time_offset(void)
+{
+    char text[128];
+    sys_read_text("/proc/self/timens_offsets", text, sizeof text);
+    const char *at = text + strcspn(text, "-0123456789"); // the monotonic clock comes first
+    bool negative = *at == '-';
+    at += negative;
+    uint64_t seconds = fixed_text_parse(&at, 10);
+    at += strspn(at, " ");
+    return (negative ? -seconds : seconds) * NS_PER_SECOND + fixed_text_parse(&at, 10);
+}
+
+struct record_image identity_of_host(struct host *host, const struct settings *settings)
+{
+    if (!*host->boot_id)
+        sys_read_text("/proc/sys/kernel/random/boot_id", host->boot_id, sizeof host->boot_id);
+    SYS(SYS_uname, &host->names);
+    struct stat pid_namespace = {0};
+    SYS(SYS_newfstatat, AT_FDCWD, "/proc/self/ns/pid", &pid_namespace, 0);
+    return (struct record_image){.job = bytes_of(settings->job),
+                                 .host = bytes_of(host->names.nodename),
+                                 .boot_id = bytes_of(host->boot_id),
+                                 .kernel = bytes_of(host->names.release),
+                                 .machine = ARCH_ELF_MACHINE,
+                                 .address_bits = CHAR_BIT * sizeof(void *),
+                                 .pid_namespace = pid_namespace.st_ino,
+                                 .time_offset = read_time_offset(),
+                                 .time = sys_clock(CLOCK_MONOTONIC),
+                                 .real_time = sys_clock(CLOCK_REALTIME),
+                                 .tick = kernel_tick(),
+                                 .rate = settings->rate};
+}

@@ -1,0 +1,14 @@
+// Whether this process is being recorded just now, and the requests that change that. Signal-safe.
+#pragma once
+
+#include "agent/settings.h"
+
+// Once for each image. The two texts are the formatted settings that children may inherit.
+void pauses_configure(const struct settings *settings, char *text, char *text_in_environment);
+bool pauses_apply(uint64_t time);
+// Whether the end of --duration has passed.
+bool pauses_are_final(uint64_t time);
+// For the signal of --toggle.
+void pauses_toggle(void);
+// Serves a request of sonde.h.
+void pauses_take_request(unsigned long request, const char *text);

@@ -1,0 +1,35 @@
+// What running a program and attaching to one have in common: the settings, the experiment's
+// directory, and the data file that describes the run.
+#pragma once
+
+#include <sys/resource.h>
+
+#include "agent/schedule.h"
+#include "format/writer.h"
+#include "record/destination.h"
+#include "record/record.h"
+
+// Zero at first. It must stay in place.
+struct session {
+    struct settings settings;
+    struct schedule schedule;
+    struct destination destination;
+    bool is_tentative; // dropping it now takes the experiment back
+    struct data_file file;
+    struct stream start, end;
+};
+
+// Checks the request against the machine.
+struct error *session_configure(struct session *session, const struct record_request *request);
+// Makes the experiment, by default under `name`, and starts the clock of --delay and --duration.
+// `command` has a NUL after each argument.
+struct error *session_begin(struct session *session, const struct record_request *request,
+                            const char *name, struct bytes command);
+// Once the recording has really started. Gives the experiment's name, which the caller frees.
+char *session_keep(struct session *session);
+void session_log(struct session *session, enum record_kind kind, const void *record);
+void session_end(struct session *session, uint64_t time, int wait_status,
+                 const struct rusage *usage);
+void session_drop(struct session *session);
+// The error for a --sampler that does not work. It consumes `reason`.
+struct error *session_refuse_sampler(enum sampler_kind kind, struct error *reason);
