@@ -11,11 +11,14 @@ from pathlib import Path
 from typing import Callable, Mapping
 
 from figures import Figures, Series, interleave, number, ratio
-from tools import EmptyHandler, Gprofng, Perf, Profiler, Sonde, run
+from tools import DEFAULT_RATE, EmptyHandler, Gprofng, Perf, Profiler, Sonde, run
 
 HERE = Path(__file__).resolve().parent
 PROGRAMS = HERE.parent / "tests" / "programs"
 FAST_RATE = 10000
+TOP_RATE = 20000
+HOUR_OF_SAMPLES = 3600 * DEFAULT_RATE
+MANY_THREADS = 5000
 
 BARE, EMPTY, SONDE = "no profiler", "an empty handler", "Sonde"
 FLAT, DWARF, GPROFNG = "perf, flat", "perf, DWARF", "gprofng"
@@ -112,6 +115,46 @@ class Bench:
         show("`fixed_work.c`: its peak memory, MiB", series, "memory", BARE, GPROFNG)
         show("`fixed_work.c`: time that the profile finds, %", series, "found", GPROFNG)
 
+    def external(self) -> None:
+        def fixed(tool: Profiler) -> Figures:
+            return {"seconds": tool.record("./fixed_work_static").truth("seconds")}
+
+        def hard(tool: Profiler) -> Figures:
+            tool.record("./stacks_static", "50000000")
+            return tool.stored()
+
+        series = self.measure(fixed, BARE, SONDE, DWARF)
+        show("Static `fixed_work.c`: its own time, s", series, "seconds", BARE, DWARF)
+        series = self.measure(hard, SONDE, DWARF)
+        show("Static `stacks.c`: complete stacks, %", series, "complete", DWARF)
+        show("Static `stacks.c`: bytes a sample", series, "bytes", DWARF)
+
+    def memory(self) -> None:
+        def once(mode: str, amount: int, tool: Profiler) -> Figures:
+            peak = tool.record("./footprint", mode, str(amount)).truth("peak_kib")
+            return {"mib": peak / 1024, "kib_each": peak / amount}
+
+        series = self.measure(partial(once, "stream", MANY_THREADS), BARE, SONDE, GPROFNG)
+        show("Peak memory, 5,000 threads in turn, MiB", series, "mib", BARE, GPROFNG)
+        series = self.measure(partial(once, "crowd", MANY_THREADS), BARE, SONDE, GPROFNG)
+        show("Peak memory, 5,000 threads at once, KiB each", series, "kib_each", BARE, GPROFNG)
+
+    def hour(self) -> None:
+        def once(seconds: float) -> Figures:
+            done = self.sonde.record("./footprint", "wander", str(seconds), rate=TOP_RATE)
+            return {"mib": done.truth("peak_kib") / 1024, **self.sonde.stored()}
+
+        tenth, trial = "a tenth of that", 10
+        seconds = 1.05 * HOUR_OF_SAMPLES / once(trial)["samples"] * trial
+        contenders = {
+            SONDE: partial(once, seconds),
+            tenth: partial(once, seconds / 10),
+            BARE: lambda: {"mib": run("./footprint", "wander", "1").truth("peak_kib") / 1024},
+        }
+        series = interleave(contenders, 2)
+        show("An hour's worth of new stacks: samples", series, "samples")
+        show("Its peak memory, MiB", series, "mib", tenth, BARE)
+
     def lammps(self) -> None:
         def once(tool: Profiler) -> Figures:
             done = tool.record("lmp", "-in", str(PROGRAMS / "lammps_melt.in"), "-log", "none")
@@ -154,9 +197,11 @@ def build_programs() -> None:
         "-o",
         "empty_handler",
     )
-    for name in ("interruptions", "stacks", "fixed_work", "short_threads", "dgemm"):
+    for name in ("interruptions", "stacks", "fixed_work", "short_threads", "footprint", "dgemm"):
         libraries = ["-lopenblas"] if name == "dgemm" else []
         run("gcc", "-O2", "-g", "-pthread", str(PROGRAMS / f"{name}.c"), *libraries, "-o", name)
+    for name in ("stacks", "fixed_work"):
+        run("gcc", "-O2", "-g", "-static", str(PROGRAMS / f"{name}.c"), "-o", f"{name}_static")
 
 
 def main() -> None:
@@ -169,6 +214,9 @@ def main() -> None:
             Bench.compiler,
             Bench.stacks,
             Bench.steady,
+            Bench.external,
+            Bench.memory,
+            Bench.hour,
             Bench.lammps,
         )
     }
