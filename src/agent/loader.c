@@ -7,6 +7,7 @@
 
 #include "agent/interpose.h"
 #include "agent/recording.h"
+#include "base/descriptors.h"
 
 enum {
     MAX_PERMANENT = 1024,
@@ -85,24 +86,88 @@ bool loader_may_know(uint64_t address)
            recording_now() >= no_search_before;
 }
 
-static bool read_headers(struct loaded_object *object)
+static bool is_elf(const Elf64_Ehdr *elf, size_t max_headers)
+{
+    return memcmp(elf->e_ident, ELFMAG, SELFMAG) == 0 && elf->e_ident[EI_CLASS] == ELFCLASS64 &&
+           elf->e_phnum <= max_headers;
+}
+
+static const Elf64_Phdr *first_of_type(const struct loaded_object *object, uint32_t type)
+{
+    for (size_t i = 0; i < object->header_count; i++)
+        if (object->headers[i].p_type == type)
+            return &object->headers[i];
+    return NULL;
+}
+
+// The usual layout, whose first segment starts with the file's headers.
+static bool find_mapped_headers(struct loaded_object *object)
 {
     const Elf64_Ehdr *elf = (const Elf64_Ehdr *)object->start;
-    if (!sys_range_is_readable(object->start, sizeof *elf) ||
-        memcmp(elf->e_ident, ELFMAG, SELFMAG) != 0 || elf->e_ident[EI_CLASS] != ELFCLASS64 ||
-        elf->e_phnum > MAX_HEADERS ||
+    if (!sys_range_is_readable(object->start, sizeof *elf) || !is_elf(elf, MAX_HEADERS) ||
         !sys_range_is_readable(object->start + elf->e_phoff, elf->e_phnum * sizeof(Elf64_Phdr)))
         return false;
     object->headers = (const Elf64_Phdr *)(object->start + elf->e_phoff);
     object->header_count = elf->e_phnum;
+    const Elf64_Phdr *first = first_of_type(object, PT_LOAD);
+    if (!first)
+        return false;
+    object->bias = object->start - (first->p_vaddr - first->p_offset);
+    return true;
+}
+
+static void copy_headers(void *argument)
+{
+    struct loaded_object *object = argument;
+    int fd = mappings_open_file(&object->mapping);
+    if (fd < 0)
+        return;
+    Elf64_Ehdr elf = {0};
+    SYS(SYS_pread64, fd, &elf, sizeof elf, 0);
+    long size = elf.e_phnum * (long)sizeof(Elf64_Phdr);
+    if (is_elf(&elf, LOADER_MAX_COPIED_HEADERS) &&
+        SYS(SYS_pread64, fd, object->copied_headers, size, elf.e_phoff) == size)
+        object->header_count = elf.e_phnum;
+    sys_close(fd);
+}
+
+static bool find_bias_by_mapping(struct loaded_object *object)
+{
+    const struct mapping *mapping = &object->mapping;
     for (size_t i = 0; i < object->header_count; i++) {
-        if (object->headers[i].p_type == PT_LOAD) {
-            object->bias =
-                object->start - (object->headers[i].p_vaddr - object->headers[i].p_offset);
+        const Elf64_Phdr *code = &object->headers[i];
+        if (code->p_type == PT_LOAD && code->p_flags & PF_X &&
+            mapping->offset < code->p_offset + code->p_filesz &&
+            code->p_offset < mapping->offset + (mapping->end - mapping->start)) {
+            object->bias = mapping->start - mapping->offset - (code->p_vaddr - code->p_offset);
             return true;
         }
     }
     return false;
+}
+
+// A linker script can leave the headers out of every segment, and patchelf moves them.
+static bool find_headers_in_file(struct loaded_object *object, const struct link_map *link)
+{
+    object->headers = object->copied_headers;
+    object->header_count = 0;
+    descriptors_isolate(copy_headers, object);
+    const Elf64_Phdr *first = first_of_type(object, PT_LOAD);
+    if (link)
+        object->bias = link->l_addr;
+    if (!first || (!link && !find_bias_by_mapping(object)))
+        return false;
+    if (!link)
+        object->start = (object->bias + first->p_vaddr) & -(uint64_t)SYS_PAGE_SIZE;
+    return true;
+}
+
+// Headers of something else would send the unwinder into memory that is not mapped.
+static bool agrees_with_loader(const struct loaded_object *object, const struct link_map *link)
+{
+    const Elf64_Phdr *dynamic = first_of_type(object, PT_DYNAMIC);
+    return !link || (object->bias == link->l_addr && dynamic &&
+                     object->bias + dynamic->p_vaddr == (uintptr_t)link->l_ld);
 }
 
 // For a process that cannot read /proc.
@@ -136,7 +201,12 @@ bool loader_describe(uint64_t address, struct loaded_object *object)
     object->start = object->known_to_loader ? (uintptr_t)found.map_start
                     : mapped                ? object->mapping.file_start
                                             : 0;
-    if (object->start && read_headers(object))
+    const struct link_map *link = object->known_to_loader ? found.link_map : NULL;
+    if (find_mapped_headers(object) && agrees_with_loader(object, link))
+        return true;
+    // Where the loader could tell of it and does not, the file may be mapped in any way at all.
+    if ((link || (mapped && !find_object)) && find_headers_in_file(object, link) &&
+        agrees_with_loader(object, link))
         return true;
     // Keeps searches in vain to a small share of the time, or to a tiny one where the loader
     // tells of every ordinary library.

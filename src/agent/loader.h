@@ -7,14 +7,19 @@
 
 #include "agent/mappings.h"
 
+enum {
+    LOADER_MAX_COPIED_HEADERS = 64
+};
+
 struct loaded_object {
-    const Elf64_Phdr *headers;
+    const Elf64_Phdr *headers; // in the object's own memory, the loader's, or `copied_headers`
     size_t header_count;
     uint64_t bias;
     uint64_t start;       // of its first mapping
     bool permanent;       // loaded with the program, so never unloaded
     bool known_to_loader; // `loader_object_start` finds it
     struct mapping mapping;
+    Elf64_Phdr copied_headers[LOADER_MAX_COPIED_HEADERS];
 };
 
 void loader_init(void);

@@ -1,5 +1,8 @@
 #include "agent/mappings.h"
 
+#include <errno.h>
+#include <sys/stat.h>
+
 #include "base/descriptors.h"
 #include "base/fixed_text.h"
 #include "base/sys.h"
@@ -37,14 +40,15 @@ static struct line parse_line(const char *at)
 }
 
 // Undoes the two things that the kernel does to a name.
-static void copy_path(char *buffer, const char *path)
+static void copy_path(struct mapping *mapping, const char *path)
 {
-    struct fixed_text text = fixed_text_in(buffer, PATH_MAX);
+    struct fixed_text text = fixed_text_in(mapping->path, PATH_MAX);
     while (*path && strcmp(path, " (deleted)") != 0) {
         bool is_newline = strncmp(path, "\\012", 4) == 0;
         fixed_text_append(&text, is_newline ? "\n" : path, 1);
         path += is_newline ? 4 : 1;
     }
+    mapping->deleted = *path != '\0';
 }
 
 static bool search(int fd, uint64_t address, struct mapping *mapping)
@@ -68,7 +72,10 @@ static bool search(int fd, uint64_t address, struct mapping *mapping)
             if (address >= line.end)
                 continue;
             mapping->file_start = line.inode == file_start.inode ? file_start.start : 0;
-            copy_path(mapping->path, line.path);
+            mapping->start = line.start;
+            mapping->end = line.end;
+            mapping->offset = line.offset;
+            copy_path(mapping, line.path);
             return address >= line.start && line.executable && line.inode;
         }
         filled -= (size_t)(text - buffer);
@@ -99,6 +106,34 @@ static void look_up(void *argument)
 bool mappings_find_code(uint64_t address, struct mapping *mapping)
 {
     struct lookup lookup = {.address = address, .mapping = mapping};
+    *mapping = (struct mapping){0};
     descriptors_isolate(look_up, &lookup);
     return lookup.found;
+}
+
+// Opening a FIFO or a device can block, or have effects.
+static int open_regular(const char *path)
+{
+    struct stat status = {0};
+    SYS(SYS_newfstatat, AT_FDCWD, path, &status, 0);
+    return S_ISREG(status.st_mode) ? sys_open(path, O_RDONLY | O_NONBLOCK) : -ENOENT;
+}
+
+static void add_address(struct fixed_text *text, uint64_t address)
+{
+    for (int shift = (63 - __builtin_clzll(address | 1)) / 4 * 4; shift >= 0; shift -= 4)
+        fixed_text_append(text, &"0123456789abcdef"[address >> shift & 15], 1);
+}
+
+int mappings_open_file(const struct mapping *mapping)
+{
+    // This link leads to the very file, even if it is deleted or hidden, but it takes privilege.
+    char buffer[64];
+    struct fixed_text link = fixed_text_in(buffer, sizeof buffer);
+    fixed_text_add(&link, "/proc/self/map_files/");
+    add_address(&link, mapping->start);
+    fixed_text_add(&link, "-");
+    add_address(&link, mapping->end);
+    int fd = open_regular(buffer);
+    return fd >= 0 || mapping->deleted ? fd : open_regular(mapping->path);
 }

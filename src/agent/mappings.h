@@ -7,8 +7,12 @@
 
 struct mapping {
     uint64_t file_start; // where the beginning of the same file is mapped; 0 if it is not
+    uint64_t start, end, offset;
+    bool deleted; // so whatever is at `path` now is another file
     char path[PATH_MAX];
 };
 
 // False unless `address` is in an executable mapping of a file.
 bool mappings_find_code(uint64_t address, struct mapping *mapping);
+// Opens the mapped file for reading; negative on failure. Call it through `descriptors_isolate`.
+int mappings_open_file(const struct mapping *mapping);

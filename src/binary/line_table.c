@@ -24,6 +24,15 @@ static int by_start(const void *a, const void *b)
     return COMPARE(((const struct unit_range *)a)->start, ((const struct unit_range *)b)->start);
 }
 
+static bool has_code_at_zero(const struct elf_file *file)
+{
+    GElf_Shdr header;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));)
+        if (gelf_getshdr(section, &header) && header.sh_flags & SHF_EXECINSTR && !header.sh_addr)
+            return true;
+    return false;
+}
+
 struct line_table *line_table_open(const struct elf_file *file)
 {
     Dwarf *dwarf = file->elf ? dwarf_begin_elf(file->elf, DWARF_C_READ, NULL) : NULL;
@@ -31,12 +40,14 @@ struct line_table *line_table_open(const struct elf_file *file)
         return NULL;
     struct line_table *table = NEW(struct line_table);
     table->dwarf = dwarf;
+    // The linker moves what it discards to 0 or 1, but a linker script can put real code there.
+    Dwarf_Addr lowest = has_code_at_zero(file) ? 0 : 2;
     Dwarf_Die unit;
     for (Dwarf_CU *cu = NULL; dwarf_get_units(dwarf, cu, &cu, NULL, NULL, &unit, NULL) == 0;) {
         Dwarf_Addr base, start, end;
         for (ptrdiff_t next = 0;
              unit.addr && (next = dwarf_ranges(&unit, next, &base, &start, &end)) > 0;)
-            if (start > 1 && start < end) // the linker moves what it discards to 0 or 1
+            if (start >= lowest && start < end)
                 *VECTOR_ADD(&table->ranges) = (struct unit_range){start, end, unit};
     }
     VECTOR_SORT(&table->ranges, by_start);

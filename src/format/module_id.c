@@ -46,12 +46,25 @@ static uint64_t hash_code(const uint8_t *code, uint64_t size, uint64_t hash)
     return hash;
 }
 
+// A linker script can leave notes in the file and out of memory, where the agent would miss them.
+static bool is_loaded_note(const Elf64_Phdr *note, const Elf64_Phdr *segments, size_t count)
+{
+    for (const Elf64_Phdr *load = segments; note->p_type == PT_NOTE && load < segments + count;
+         load++) {
+        uint64_t offset = note->p_offset - load->p_offset;
+        if (load->p_type == PT_LOAD && load->p_flags & PF_R && offset < load->p_filesz &&
+            note->p_filesz <= load->p_filesz - offset && note->p_vaddr == load->p_vaddr + offset)
+            return true;
+    }
+    return false;
+}
+
 void module_id_compute(struct module_id *id, const Elf64_Phdr *segments, size_t count,
                        segment_reader *read, const void *context)
 {
     *id = (struct module_id){0};
     for (const Elf64_Phdr *segment = segments; segment < segments + count; segment++) {
-        const uint8_t *notes = segment->p_type == PT_NOTE ? read(context, segment) : NULL;
+        const uint8_t *notes = is_loaded_note(segment, segments, count) ? read(context, segment) : NULL;
         struct cursor found;
         if (notes &&
             module_find_note(cursor_over(notes, segment->p_filesz), segment->p_align, "GNU",
