@@ -1,11 +1,12 @@
 #include "agent/modules.h"
 
 #include <sys/auxv.h>
-#include <sys/resource.h>
 
 #include "agent/loader.h"
 #include "agent/recording.h"
 #include "base/descriptors.h"
+#include "base/text.h"
+#include "format/kept.h"
 
 enum {
     MAX_MODULES = 4096,
@@ -32,10 +33,12 @@ static struct table {
 } * table;
 static struct lock lock;
 static const char *experiment;
+static uint64_t launchers_view;
 
 bool modules_init(const struct settings *settings)
 {
     experiment = settings->experiment;
+    launchers_view = settings->file_system_view;
     loader_init();
     table = sys_map_zeroed(sizeof *table);
     return table != NULL;
@@ -88,26 +91,40 @@ static void write_module(const struct module *module)
     recording_write(RECORD_MODULE, &record);
 }
 
-// The vDSO is no file, and a report may run under another kernel.
-static void save_vdso(void *argument)
+struct keeping {
+    const struct module *module;
+    const struct mapping *mapping;
+};
+
+static void keep_vdso(void *argument)
 {
-    const struct module *module = argument;
+    const struct module *module = ((const struct keeping *)argument)->module;
     const Elf64_Ehdr *elf = (const Elf64_Ehdr *)module->first_address;
-    size_t size = elf->e_shoff + (size_t)elf->e_shnum * elf->e_shentsize;
-    char buffer[PATH_MAX];
-    struct fixed_text path = fixed_text_in(buffer, sizeof buffer);
-    fixed_text_add(&path, experiment);
-    fixed_text_add(&path, "/" EXPERIMENT_BINARIES);
-    SYS(SYS_mkdirat, AT_FDCWD, buffer, 0777);
-    fixed_text_add(&path, "/");
-    fixed_text_add_hex(&path, module->id.bytes, module->id.size);
-    if (path.overflowed || size > sys_limit(RLIMIT_FSIZE))
+    kept_add_bytes(&(struct kept_module){experiment, &module->id, NULL}, elf,
+                   elf->e_shoff + (size_t)elf->e_shnum * elf->e_shentsize);
+}
+
+static void keep_file(void *argument)
+{
+    const struct keeping *keeping = argument;
+    const struct module *module = keeping->module;
+    int fd = mappings_open_file(keeping->mapping);
+    if (fd < 0)
         return;
-    int fd = sys_open(buffer, O_WRONLY | O_CREAT | O_EXCL);
-    if (fd >= 0) {
-        sys_write_at(fd, elf, size, 0);
-        sys_close(fd);
-    }
+    kept_add_file(&(struct kept_module){experiment, &module->id, string_base_name(module->path)},
+                  fd);
+    sys_close(fd);
+}
+
+// The vDSO is no file, and a report may run under another kernel. Nor does a report see the files
+// of another mount namespace, which the program can enter at any time.
+static void keep_if_out_of_reach(const struct module *module, const struct mapping *mapping)
+{
+    struct keeping keeping = {module, mapping};
+    if (module->flags & MODULE_VDSO)
+        descriptors_isolate(keep_vdso, &keeping);
+    else if (!(module->flags & MODULE_AGENT) && kept_file_system_view() != launchers_view)
+        descriptors_isolate(keep_file, &keeping);
 }
 
 static const uint8_t *read_in_memory(const void *context, const Elf64_Phdr *segment)
@@ -143,7 +160,7 @@ static struct module *find_earlier_instance(const struct module *found)
     return NULL;
 }
 
-static struct module *add(const struct module *found)
+static struct module *add(const struct module *found, const struct mapping *mapping)
 {
     size_t path_size = strlen(found->path) + 1;
     if (table->count == MAX_MODULES || path_size > PATHS_SIZE - table->paths_used) {
@@ -156,8 +173,7 @@ static struct module *add(const struct module *found)
     module->path = memcpy(table->paths + table->paths_used, found->path, path_size);
     table->paths_used += path_size;
     module->flags = flags_of(module);
-    if (module->flags & MODULE_VDSO)
-        descriptors_isolate(save_vdso, module);
+    keep_if_out_of_reach(module, mapping);
     write_module(module);
     table->count++;
     return module;
@@ -179,7 +195,7 @@ static struct module *discover(uint64_t address)
         return NULL;
     module_id_compute(&found.id, object.headers, object.header_count, read_in_memory, &object);
     struct module *module = find_earlier_instance(&found);
-    if (module || (module = add(&found))) {
+    if (module || (module = add(&found, &object.mapping))) {
         module->generation = generation;
         module->loaded = true;
     }

@@ -21,6 +21,7 @@ void settings_format(const struct settings *settings, char *buffer)
     add_number(&text, settings->rate);
     add_number(&text, settings->sampler);
     add_number(&text, settings->perf_is_fatal);
+    add_number(&text, settings->file_system_view);
     add_string(&text, settings->job);
     add_string(&text, settings->only);
     add_string(&text, settings->experiment);
@@ -51,7 +52,8 @@ bool settings_parse(struct settings *settings, const char *value)
         return false;
     settings->sampler = (enum sampler_kind)sampler;
     settings->perf_is_fatal = perf_is_fatal;
-    return take_string(&value, settings->job, sizeof settings->job) &&
+    return take_number(&value, &settings->file_system_view) &&
+           take_string(&value, settings->job, sizeof settings->job) &&
            take_string(&value, settings->only, sizeof settings->only) &&
            take_string(&value, settings->experiment, sizeof settings->experiment);
 }

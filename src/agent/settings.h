@@ -19,7 +19,8 @@ enum {
 struct settings {
     uint64_t rate;
     enum sampler_kind sampler;
-    bool perf_is_fatal; // a seccomp filter kills whoever calls perf_event_open
+    bool perf_is_fatal;        // a seccomp filter kills whoever calls perf_event_open
+    uint64_t file_system_view; // the launcher's `kept_file_system_view`
     char job[SETTINGS_MAX_JOB];
     char only[SETTINGS_MAX_PATTERN]; // empty for all processes
     char experiment[PATH_MAX];       // absolute

@@ -41,13 +41,23 @@ static const char *open_recorded(struct binary *binary, const char *path,
     return "has changed since the recording";
 }
 
-struct binary *binary_open(const char *path, const char *name, const struct module_id *id,
-                           struct arena *arena)
+static const char *open_original_or_copy(struct binary *binary, const char *path, const char *copy,
+                                         const struct module_id *id)
+{
+    // A hash of the code does not prove that the file at the path has the recorded names.
+    if (copy && id->from_content && !open_recorded(binary, copy, id))
+        return NULL;
+    const char *fault = open_recorded(binary, path, id);
+    return fault && copy && !open_recorded(binary, copy, id) ? NULL : fault;
+}
+
+struct binary *binary_open(const char *path, const char *copy, const char *name,
+                           const struct module_id *id, struct arena *arena)
 {
     struct binary *binary = NEW(struct binary);
     binary->name = name;
     binary->arena = arena;
-    const char *fault = open_recorded(binary, path, id);
+    const char *fault = open_original_or_copy(binary, path, copy, id);
     if (!elf_file_has_section(&binary->file, ".debug_line"))
         debug_file_find(&binary->debug, &binary->file, path, id);
     bool named = symbols_add(&binary->symbols, &binary->debug) ||

@@ -17,9 +17,10 @@ struct code_name {
 struct binary;
 
 // Never fails: what cannot be read, or is not the recorded build, gives addresses for names.
-// `name` stands for the module in those. All strings that it gives live in `arena`.
-struct binary *binary_open(const char *path, const char *name, const struct module_id *id,
-                           struct arena *arena);
+// `name` stands for the module in those. `copy` is NULL, or the path of a copy that was kept of it.
+// All strings that it gives live in `arena`.
+struct binary *binary_open(const char *path, const char *copy, const char *name,
+                           const struct module_id *id, struct arena *arena);
 // Why names are missing, with the remedy; NULL if they are not.
 const char *binary_problem(const struct binary *binary);
 // Quickest for rising addresses.

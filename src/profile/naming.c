@@ -1,11 +1,14 @@
 #include "profile/naming.h"
 
+#include <limits.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/hash.h"
 #include "base/parallel.h"
 #include "base/sys.h"
 #include "binary/binary.h"
+#include "format/kept.h"
 
 struct place {
     uint64_t address;
@@ -17,6 +20,7 @@ struct job {
     VECTOR(struct place) places;
     VECTOR(struct function) functions;
     const char *problem;
+    bool has_copy;
 };
 
 struct work {
@@ -30,6 +34,15 @@ static int by_address(const void *a, const void *b)
     return COMPARE(((const struct place *)a)->address, ((const struct place *)b)->address);
 }
 
+static bool find_copy(const struct profile *profile, const struct module *module, char *path)
+{
+    VECTOR_EACH(experiment, &profile->experiments)
+        if (kept_path(&(struct kept_module){*experiment, &module->id, module->name}, path) &&
+            access(path, R_OK) == 0)
+            return true;
+    return false;
+}
+
 static void name_module(void *context, size_t index)
 {
     struct work *work = context;
@@ -38,7 +51,10 @@ static void name_module(void *context, size_t index)
     if (!job->places.count)
         return;
     VECTOR_SORT(&job->places, by_address);
-    struct binary *binary = binary_open(module->path, module->name, &module->id, &module->names);
+    char copy[PATH_MAX];
+    job->has_copy = find_copy(work->profile, module, copy);
+    struct binary *binary = binary_open(module->path, job->has_copy ? copy : NULL, module->name,
+                                        &module->id, &module->names);
     job->problem = binary_problem(binary);
     SCOPED(map) known = {0};
     VECTOR_EACH(place, &job->places) {
@@ -87,7 +103,7 @@ void profile_name_sites(struct profile *profile, enum naming naming)
         const struct module *module = &profile->modules.items[job - jobs];
         if (job->problem)
             profile_warn(profile, "%s", job->problem);
-        else if (job->places.count && may_have_new_names(profile, module))
+        else if (job->places.count && !job->has_copy && may_have_new_names(profile, module))
             profile_warn(profile,
                          "%s was written after the recording; its code is the same, but its names "
                          "and lines may not be; link with --build-id to be sure",

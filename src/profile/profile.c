@@ -28,6 +28,7 @@ void profile_destroy(struct profile *profile)
     VECTOR_EACH(module, &profile->modules)
         arena_deinit(&module->names);
     arena_deinit(&profile->arena);
+    VECTOR_FREE(&profile->experiments);
     VECTOR_FREE(&profile->metrics);
     VECTOR_FREE(&profile->modules);
     VECTOR_FREE(&profile->sites);

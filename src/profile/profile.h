@@ -90,6 +90,7 @@ struct run_facts {
 
 struct profile {
     struct arena arena;
+    VECTOR(const char *) experiments; // their directories, which may keep copies of modules
     VECTOR(struct metric) metrics;
     VECTOR(struct module) modules;
     VECTOR(struct site) sites;

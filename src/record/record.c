@@ -15,6 +15,7 @@
 #include "agent/settings.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "format/kept.h"
 #include "format/writer.h"
 #include "record/child.h"
 #include "record/destination.h"
@@ -94,6 +95,7 @@ static struct error *choose_settings(const struct record_request *request,
             request->rate, settings->rate);
         request->warn(message);
     }
+    settings->file_system_view = kept_file_system_view();
     struct utsname names;
     uname(&names);
     snprintf(settings->job, sizeof settings->job, "%s-%d-%" PRIu64, names.nodename, getpid(),

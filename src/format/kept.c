@@ -1,0 +1,147 @@
+#include "format/kept.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <sys/file.h>
+#include <sys/param.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/statfs.h>
+
+#include "base/fixed_text.h"
+#include "base/sys.h"
+#include "format/chunk.h"
+
+#define UNFINISHED ".part"
+
+enum {
+    BUFFER_SIZE = 256 * 1024
+};
+
+struct source {
+    const void *bytes; // or NULL, for a file
+    int fd;
+    uint64_t size;
+    mode_t mode;
+};
+
+static struct fixed_text directory_of(const struct kept_module *module, char *path)
+{
+    struct fixed_text text = fixed_text_in(path, PATH_MAX);
+    fixed_text_add(&text, module->experiment);
+    fixed_text_add(&text, "/" EXPERIMENT_BINARIES "/");
+    return text;
+}
+
+static struct fixed_text path_of(const struct kept_module *module, char *path)
+{
+    struct fixed_text text = directory_of(module, path);
+    fixed_text_add_hex(&text, module->id->bytes, module->id->size);
+    if (module->id->from_content && module->name) {
+        fixed_text_add(&text, "-");
+        fixed_text_add(&text, module->name);
+    }
+    return text;
+}
+
+bool kept_path(const struct kept_module *module, char *path)
+{
+    return !path_of(module, path).overflowed;
+}
+
+static bool exists(const char *path)
+{
+    struct stat status;
+    return SYS(SYS_newfstatat, AT_FDCWD, path, &status, 0) == 0;
+}
+
+// The program and the samples need the space more.
+static bool has_room(int fd, uint64_t size)
+{
+    struct statfs status = {0};
+    SYS(SYS_fstatfs, fd, &status);
+    return !status.f_blocks || size <= status.f_bavail * (uint64_t)status.f_bsize / 2;
+}
+
+static int copy_through_memory(int from, int to, uint64_t done, uint64_t size)
+{
+    void *buffer = sys_map_zeroed(BUFFER_SIZE);
+    int error = buffer ? 0 : ENOMEM;
+    while (!error && done < size) {
+        long got = SYS(SYS_pread64, from, buffer, MIN(BUFFER_SIZE, size - done), done);
+        error = got > 0 ? -sys_write_at(to, buffer, (size_t)got, done) : EIO;
+        done += (uint64_t)got;
+    }
+    sys_unmap(buffer, BUFFER_SIZE);
+    return error;
+}
+
+static int fill(int fd, const struct source *source)
+{
+    if (!has_room(fd, source->size))
+        return ENOSPC;
+    if (source->bytes)
+        return -sys_write_at(fd, source->bytes, source->size, 0);
+    // This shares the blocks where the file system can, but fails between file systems.
+    uint64_t read = 0, written = 0;
+    while (written < source->size &&
+           SYS(SYS_copy_file_range, source->fd, &read, fd, &written, source->size - written, 0) > 0)
+        ;
+    return written < source->size ? copy_through_memory(source->fd, fd, written, source->size) : 0;
+}
+
+static int add(const struct kept_module *module, const struct source *source)
+{
+    char path[PATH_MAX], unfinished[PATH_MAX];
+    struct fixed_text text = path_of(module, unfinished);
+    fixed_text_add(&text, UNFINISHED);
+    if (text.overflowed)
+        return ENAMETOOLONG;
+    if (source->size > sys_limit(RLIMIT_FSIZE)) // the kernel would send SIGXFSZ
+        return EFBIG;
+    SYS(SYS_mkdirat, AT_FDCWD, directory_of(module, path).chars, 0777);
+    if (exists(path_of(module, path).chars))
+        return 0;
+    int fd = (int)SYS(SYS_openat, AT_FDCWD, unfinished, O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC,
+                      source->mode);
+    if (fd < 0)
+        return -fd;
+    // Of many processes that start together one copies, and if it is killed a later one takes over.
+    // Where there are no locks they all write, but the same bytes to the same places.
+    int error = 0;
+    if (SYS(SYS_flock, fd, LOCK_EX | LOCK_NB) != -EWOULDBLOCK) {
+        bool is_needed = !exists(path);
+        error = is_needed ? fill(fd, source) : 0;
+        if (is_needed && !error)
+            error = (int)-SYS(SYS_renameat, AT_FDCWD, unfinished, AT_FDCWD, path);
+        if (error || !is_needed)
+            SYS(SYS_unlinkat, AT_FDCWD, unfinished, 0);
+    }
+    sys_close(fd);
+    return error;
+}
+
+int kept_add_bytes(const struct kept_module *module, const void *bytes, size_t size)
+{
+    return add(module, &(struct source){.bytes = bytes, .size = size, .mode = DEFFILEMODE});
+}
+
+int kept_add_file(const struct kept_module *module, int fd)
+{
+    struct stat status = {0};
+    int error = (int)-SYS(SYS_fstat, fd, &status);
+    if (error)
+        return error;
+    // A private file's copy is private too.
+    mode_t mode = S_IRUSR | S_IWUSR | (status.st_mode & (S_IRGRP | S_IROTH));
+    return add(module, &(struct source){.fd = fd, .size = (uint64_t)status.st_size, .mode = mode});
+}
+
+uint64_t kept_file_system_view(void)
+{
+    struct stat mounts = {0}, root = {0};
+    SYS(SYS_newfstatat, AT_FDCWD, "/proc/thread-self/ns/mnt", &mounts, 0);
+    SYS(SYS_newfstatat, AT_FDCWD, "/", &root, 0);
+    uint64_t parts[] = {mounts.st_ino, root.st_dev, root.st_ino};
+    return XXH64(parts, sizeof parts, 0);
+}

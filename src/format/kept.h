@@ -1,0 +1,25 @@
+// The copies of modules that an experiment keeps, for reports that cannot reach the originals.
+// Signal-safe. Inside a measured program, write them through `descriptors_isolate`.
+#pragma once
+
+#include "format/module_id.h"
+
+struct kept_module {
+    const char *experiment;
+    const struct module_id *id;
+    // The file's base name, or NULL if it has none. A hash of the code is the same for libraries
+    // that differ only in their names, so those are told apart by this.
+    const char *name;
+};
+
+// Writes the copy's path into a buffer of PATH_MAX bytes. False if it is too long.
+bool kept_path(const struct kept_module *module, char *path);
+
+// Both return 0 or an error number, and 0 also if the copy exists or another process is making it.
+// A copy is whole or absent. One that would pass `ulimit -f`, or take more than half of the free
+// space, is not begun.
+int kept_add_bytes(const struct kept_module *module, const void *bytes, size_t size);
+int kept_add_file(const struct kept_module *module, int fd);
+
+// Stands for the caller's mount namespace and root. Where it differs, a path may be another file.
+uint64_t kept_file_system_view(void);
