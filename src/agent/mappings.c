@@ -106,8 +106,9 @@ static void look_up(void *argument)
 bool mappings_find_code(uint64_t address, struct mapping *mapping)
 {
     struct lookup lookup = {.address = address, .mapping = mapping};
-    *mapping = (struct mapping){0};
     descriptors_isolate(look_up, &lookup);
+    if (!lookup.found)
+        *mapping = (struct mapping){0};
     return lookup.found;
 }
 

@@ -12,7 +12,7 @@ struct mapping {
     char path[PATH_MAX];
 };
 
-// False unless `address` is in an executable mapping of a file.
+// False, and `mapping` is zero, unless `address` is in an executable mapping of a file.
 bool mappings_find_code(uint64_t address, struct mapping *mapping);
 // Opens the mapped file for reading; negative on failure. Call it through `descriptors_isolate`.
 int mappings_open_file(const struct mapping *mapping);
