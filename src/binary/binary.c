@@ -91,29 +91,50 @@ static const char *demangle(struct binary *binary, const char *symbol, size_t le
     return arena_format(binary->arena, "%s%s", name, suffix);
 }
 
+// The function that a clone was made of; the clone itself if that is gone.
+static const struct symbol *find_origin(struct binary *binary, const struct symbol *clone,
+                                        size_t length)
+{
+    // A clone is always private to its file, though its origin need not be.
+    const struct symbol *origin =
+        symbols_named(&binary->symbols, clone->name, length, clone->scope);
+    if (!origin)
+        origin = symbols_named(&binary->symbols, clone->name, length, 0);
+    return origin ? origin : clone;
+}
+
+static uint64_t distinction_of(const struct symbol *symbol, size_t length, bool is_clone)
+{
+    if (name_is_unique(symbol->name))
+        return 0;
+    // C++ has several symbols for one constructor, which must stay one function.
+    size_t start =
+        string_starts_with(symbol->name, "_Z") ? name_source_length(symbol->name, length) : 0;
+    // `strip -g` takes the names of source files away, and then only addresses tell statics apart.
+    uint64_t scope =
+        !symbol->scope && symbol->binding == STB_LOCAL && !is_clone ? symbol->start : symbol->scope;
+    return XXH3_64bits(symbol->name + start, length - start) + scope;
+}
+
 static struct code_name name_symbol(struct binary *binary, const struct symbol *symbol)
 {
     if (symbol == binary->last_symbol)
         return binary->last_name;
-    struct code_name name = {.entry = symbol->start};
-    size_t length = name_origin_length(symbol->name, &name.is_clone);
-    uint32_t scope = symbol->scope;
-    if (name.is_clone) { // always private to its file, though its origin need not be
-        const struct symbol *origin = symbols_named(&binary->symbols, symbol->name, length, scope);
-        if (!origin)
-            origin = symbols_named(&binary->symbols, symbol->name, length, 0);
-        if (origin) {
-            scope = origin->scope;
-            name.entry = origin->start;
-        }
-    }
-    size_t source_length = name_source_length(symbol->name, length);
-    if (!name_is_unique(symbol->name))
-        name.distinction =
-            XXH3_64bits(symbol->name + source_length, length - source_length) + scope;
-    name.function = demangle(binary, symbol->name, source_length, "");
     binary->last_symbol = symbol;
-    return binary->last_name = name;
+    bool is_clone, is_orphan = false;
+    size_t length = name_origin_length(symbol->name, &is_clone);
+    if (is_clone) {
+        symbol = find_origin(binary, symbol, length);
+        length = name_origin_length(symbol->name, &is_orphan);
+    }
+    return binary->last_name = (struct code_name){
+               .function =
+                   demangle(binary, symbol->name, name_source_length(symbol->name, length), ""),
+               .unit = symbol->unit ? arena_string(binary->arena, string_base_name(symbol->unit))
+                                    : NULL,
+               .distinction = distinction_of(symbol, length, is_orphan),
+               .entry = symbol->start,
+               .is_clone = is_clone};
 }
 
 static struct code_name name_stub(struct binary *binary, const struct plt_stub *stub)

@@ -9,6 +9,7 @@
 // The function that an address belongs to.
 struct code_name {
     const char *function;
+    const char *unit;     // the base name of the source file to which it is private, or NULL
     uint64_t distinction; // tells apart different functions of one name in the module
     uint64_t entry;       // where the function starts
     bool is_clone;

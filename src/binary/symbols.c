@@ -39,6 +39,7 @@ bool symbols_add(struct symbols *symbols, const struct elf_file *file)
         table = elf_file_next_section(file, NULL, SHT_DYNSYM, &header);
     Elf_Data *data = elf_getdata(table, NULL);
     uint32_t scope = 0;
+    const char *unit = NULL;
     GElf_Sym symbol;
     for (int i = 1; data && gelf_getsym(data, i, &symbol); i++) {
         const char *name = elf_strptr(file->elf, header.sh_link, symbol.st_name);
@@ -46,6 +47,7 @@ bool symbols_add(struct symbols *symbols, const struct elf_file *file)
             continue;
         if (GELF_ST_TYPE(symbol.st_info) == STT_FILE) {
             scope = *name ? (uint32_t)i : 0; // hidden symbols follow a file with no name
+            unit = *name ? name : NULL;
             symbols->saw_fortran |= is_fortran_source(name);
         } else if (names_code(file, &symbol, name)) {
             bool is_private = GELF_ST_BIND(symbol.st_info) == STB_LOCAL &&
@@ -54,6 +56,7 @@ bool symbols_add(struct symbols *symbols, const struct elf_file *file)
                                                           .size = symbol.st_size,
                                                           .name = name,
                                                           .scope = is_private ? scope : 0,
+                                                          .unit = is_private ? unit : NULL,
                                                           .binding = GELF_ST_BIND(symbol.st_info)};
         }
     }
@@ -89,6 +92,8 @@ void symbols_finish(struct symbols *symbols)
     VECTOR_EACH(symbol, &symbols->list) {
         bool is_alias = kept && symbol->start == symbols->list.items[kept - 1].start;
         bool is_inside = symbol->start < covered_to && symbol->start + symbol->size <= covered_to;
+        if (is_alias)
+            *VECTOR_ADD(&symbols->aliases) = *symbol;
         if (is_alias || is_inside)
             continue;
         covered_to = symbol->start + symbol->size;
@@ -114,14 +119,21 @@ const struct symbol *symbols_find(const struct symbols *symbols, uint64_t addres
     return NULL;
 }
 
+static void add_name(struct symbols *symbols, const struct symbol *symbol, size_t index)
+{
+    map_intern(&symbols->by_name, symbol->scope,
+               XXH3_64bits(symbol->name, strcspn(symbol->name, "@")), (uint32_t)index);
+}
+
 const struct symbol *symbols_named(struct symbols *symbols, const char *name, size_t length,
                                    uint32_t scope)
 {
-    if (!symbols->by_name.count)
+    if (!symbols->by_name.count) {
         VECTOR_EACH(symbol, &symbols->list)
-            map_intern(&symbols->by_name, symbol->scope,
-                       XXH3_64bits(symbol->name, strcspn(symbol->name, "@")),
-                       (uint32_t)(symbol - symbols->list.items));
+            add_name(symbols, symbol, (size_t)(symbol - symbols->list.items));
+        VECTOR_EACH(alias, &symbols->aliases)
+            add_name(symbols, alias, VECTOR_RANK(&symbols->list, start, alias->start) - 1);
+    }
     uint32_t index = map_find(&symbols->by_name, scope, XXH3_64bits(name, length));
     return index == NONE ? NULL : &symbols->list.items[index];
 }
@@ -129,5 +141,6 @@ const struct symbol *symbols_named(struct symbols *symbols, const char *name, si
 void symbols_drop(struct symbols *symbols)
 {
     VECTOR_FREE(&symbols->list);
+    VECTOR_FREE(&symbols->aliases);
     map_drop(&symbols->by_name);
 }

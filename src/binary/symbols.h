@@ -9,12 +9,14 @@ struct symbol {
     uint64_t start, size; // the size is 0 for a bare label
     const char *name;     // belongs to the file
     uint32_t scope;       // 0, or the number of the source file to which it is private
+    const char *unit;     // that source file's name, or NULL
     uint8_t binding;
 };
 
 struct symbols {
     VECTOR(struct symbol) list;
-    bool complete; // private functions are there too
+    VECTOR(struct symbol) aliases; // the other names of those in `list`
+    bool complete;                 // private functions are there too
     bool saw_fortran;
     struct map by_name; // filled on first use
 };
@@ -27,6 +29,7 @@ void symbols_finish(struct symbols *symbols);
 // between symbols, and `*label` is a bare label at its start, or NULL.
 const struct symbol *symbols_find(const struct symbols *symbols, uint64_t address, uint64_t *start,
                                   uint64_t *end, const struct symbol **label);
+// Finds a symbol by any of its names.
 const struct symbol *symbols_named(struct symbols *symbols, const char *name, size_t length,
                                    uint32_t scope);
 void symbols_drop(struct symbols *symbols);

@@ -81,6 +81,8 @@ static void format_cell(struct text *out, const struct page *page, const struct 
 {
     const struct value *value = table_cell(page->table, row, layout->index);
     text_truncate(out, 0);
+    if (layout->column->sparse && value->type == VALUE_NULL)
+        return;
     if (layout->column->kind != COLUMN_METRIC)
         render_for_people(out, value);
     else if (value->integer)

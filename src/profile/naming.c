@@ -1,5 +1,6 @@
 #include "profile/naming.h"
 
+#include <inttypes.h>
 #include <limits.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -67,7 +68,9 @@ static void name_module(void *context, size_t index)
         if (site->function == job->functions.count)
             *VECTOR_ADD(&job->functions) =
                 (struct function){.name = name.function,
+                                  .unit = name.unit,
                                   .module = (uint32_t)index,
+                                  .entry = name.entry,
                                   .source = work->with_lines ? binary_entry_line(binary, name.entry)
                                                              : (struct source_line){0}};
         if (work->with_lines)
@@ -82,6 +85,56 @@ static bool may_have_new_names(const struct profile *profile, const struct modul
     struct stat status;
     return module->id.from_content && profile->facts.started && stat(module->path, &status) == 0 &&
            sys_nanoseconds(status.st_mtim) > profile->facts.started + profile->facts.wall;
+}
+
+enum trait {
+    TRAIT_NAME,
+    TRAIT_UNIT,
+    TRAIT_ENTRY,
+    TRAITS
+};
+
+// Functions have the same key if they agree in their name, their module's name and this trait.
+static uint64_t key_of(const struct profile *profile, const struct function *function,
+                       enum trait trait)
+{
+    const char *parts[] = {function->name, profile_module_name(profile, function->module),
+                           trait == TRAIT_UNIT && function->unit ? function->unit : ""};
+    uint64_t key = trait == TRAIT_ENTRY ? function->entry : 0;
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        key = XXH3_64bits_withSeed(parts[i], strlen(parts[i]), key);
+    return key;
+}
+
+// Namesakes are told apart by their source file, else by their address. Those of two builds of one
+// module may agree in both, and are numbered.
+static void qualify_namesakes(struct profile *profile)
+{
+    size_t count = profile->functions.count;
+    SCOPED(map) firsts = {0};
+    SCOPED_FREE bool *is_shared = NEW_ARRAY(bool, count *TRAITS);
+    for (uint32_t i = SPECIAL_SITES; i < count; i++) {
+        for (enum trait trait = TRAIT_NAME; trait < TRAITS; trait++) {
+            size_t first =
+                map_intern(&firsts, trait, key_of(profile, &profile->functions.items[i], trait), i);
+            if (first != i)
+                is_shared[first * TRAITS + trait] = is_shared[i * TRAITS + trait] = true;
+        }
+    }
+    SCOPED_FREE uint32_t *numbers = NEW_ARRAY(uint32_t, count);
+    for (size_t i = SPECIAL_SITES; i < count; i++) {
+        struct function *function = &profile->functions.items[i];
+        const bool *shares = &is_shared[i * TRAITS];
+        if (!shares[TRAIT_NAME])
+            continue;
+        uint32_t first = map_find(&firsts, TRAIT_NAME, key_of(profile, function, TRAIT_NAME));
+        if (function->unit && !shares[TRAIT_UNIT])
+            function->qualifier = function->unit;
+        else if (!shares[TRAIT_ENTRY])
+            function->qualifier = arena_format(&profile->arena, "0x%" PRIx64, function->entry);
+        else
+            function->qualifier = arena_format(&profile->arena, "%" PRIu32, ++numbers[first]);
+    }
 }
 
 void profile_name_sites(struct profile *profile, enum naming naming)
@@ -111,4 +164,5 @@ void profile_name_sites(struct profile *profile, enum naming naming)
         VECTOR_FREE(&job->places);
         VECTOR_FREE(&job->functions);
     }
+    qualify_namesakes(profile);
 }

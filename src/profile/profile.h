@@ -46,7 +46,10 @@ struct site {
 
 struct function {
     const char *name;
+    const char *qualifier; // tells it from others of its name and module; NULL if there are none
+    const char *unit;      // the base name of the source file to which it is private, or NULL
     uint32_t module;
+    uint64_t entry;            // link-time
     struct source_line source; // where it starts
 };
 

@@ -23,6 +23,7 @@ static void add_columns(const struct view_context *context)
     table_add_column(context->table, "relation", COLUMN_PLAIN);
     view_add_function_columns(context->table);
     context->table->weight_column = view_add_metric_columns(context).total;
+    view_add_qualifier_column(context->table);
 }
 
 static void add_relation(const struct view_context *context, const struct calltree *tree,
@@ -44,6 +45,7 @@ static void add_relation(const struct view_context *context, const struct calltr
             table_add(&part, value_text(names[relation]));
             view_add_function_cells(&in_part, function);
             view_add_metric_cells(&part, &sums, function);
+            view_add_qualifier_cell(&in_part, function);
         }
     }
     table_sort(&part, part.weight_column);

@@ -7,10 +7,12 @@ static struct error *build(const struct view_context *context)
     SCOPED(weights) sums = calltree_sum(&tree, NULL, profile->functions.count);
     view_add_function_columns(context->table);
     struct metric_columns metric = view_add_metric_columns(context);
+    view_add_qualifier_column(context->table);
     for (uint32_t function = 0; function < profile->functions.count; function++) {
         if (weights_any(&sums, function)) {
             view_add_function_cells(context, function);
             view_add_metric_cells(context->table, &sums, function);
+            view_add_qualifier_cell(context, function);
         }
     }
     table_sort(context->table, metric.self);

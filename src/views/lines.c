@@ -26,6 +26,7 @@ static struct error *build(const struct view_context *context)
     view_add_function_columns(table);
     table->columns.items[table->columns.count - 1].optional = true;
     struct metric_columns metric = view_add_metric_columns(context);
+    view_add_qualifier_column(table);
     uint64_t in_code = 0, without_line = 0;
     for (uint32_t key = 0; key < profile->sites.count; key++) {
         if (!weights_any(&sums, key))
@@ -34,6 +35,7 @@ static struct error *build(const struct view_context *context)
         view_add_source_cells(table, site->source);
         view_add_function_cells(context, site->function);
         view_add_metric_cells(table, &sums, key);
+        view_add_qualifier_cell(context, site->function);
         uint64_t self =
             key < SPECIAL_SITES ? 0 : sums.self[key * sums.metric_count + context->metric];
         in_code += self;

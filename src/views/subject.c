@@ -45,6 +45,45 @@ static bool matches(const char *name, const char *wanted, enum match how)
     return bare_wanted.length && strstr(text_string(&bare_name), text_string(&bare_wanted));
 }
 
+static void remove_suffix(struct text *wanted, const char *suffix)
+{
+    size_t length = suffix ? strlen(suffix) : 0;
+    if (length && wanted->length > length + 1 && string_ends_with(text_string(wanted), suffix) &&
+        wanted->chars[wanted->length - length - 1] == '@')
+        text_truncate(wanted, wanted->length - length - 1);
+}
+
+// NAME[@MODULE][@QUALIFIER]. Names can hold an '@' too, so the function says where they end.
+static bool function_matches(const struct profile *profile, const struct function *function,
+                             const char *wanted, enum match how)
+{
+    SCOPED(text) name = {0};
+    text_add(&name, wanted);
+    remove_suffix(&name, function->qualifier);
+    remove_suffix(&name, profile_module_name(profile, function->module));
+    return matches(function->name, text_string(&name), how);
+}
+
+static void warn_of_namesakes(const struct view_context *context, const bool *chosen)
+{
+    const struct profile *profile = context->profile;
+    SCOPED(text) listed = {0};
+    size_t count = 0;
+    for (size_t i = 0; i < profile->functions.count; i++) {
+        const struct function *function = &profile->functions.items[i];
+        if (chosen[i] && function->module != NONE && ++count <= MAX_LISTED)
+            text_format(&listed, "%s'%s@%s%s%s'", listed.length ? ", " : "", function->name,
+                        profile_module_name(profile, function->module),
+                        function->qualifier ? "@" : "",
+                        function->qualifier ? function->qualifier : "");
+    }
+    if (count > 1)
+        *VECTOR_ADD(&context->table->warnings) = arena_format(
+            &context->table->arena,
+            "%zu functions have this name, and are shown together; pick one with --function: %s%s",
+            count, text_string(&listed), count > MAX_LISTED ? ", ..." : "");
+}
+
 static void choose_hottest(const struct view_context *context, const struct weights *sums,
                            bool *chosen)
 {
@@ -89,8 +128,10 @@ struct error *subject_choose(const struct view_context *context, const struct we
         SCOPED(map) names = {0};
         SCOPED(text) listed = {0};
         for (uint32_t function = 0; function < context->profile->functions.count; function++) {
-            const char *name = context->profile->functions.items[function].name;
-            chosen[function] = weights_any(sums, function) && matches(name, wanted, how);
+            const struct function *candidate = &context->profile->functions.items[function];
+            const char *name = candidate->name;
+            chosen[function] = weights_any(sums, function) &&
+                               function_matches(context->profile, candidate, wanted, how);
             if (chosen[function] && map_intern_string(&names, name, function) == function &&
                 names.count <= MAX_LISTED)
                 text_format(&listed, "%s'%s'", listed.length ? ", " : "", name);
@@ -99,8 +140,10 @@ struct error *subject_choose(const struct view_context *context, const struct we
             return error_usage("%zu functions match '%s': %s%s; give more of the name", names.count,
                                wanted, text_string(&listed),
                                names.count > MAX_LISTED ? ", ..." : "");
-        if (names.count)
+        if (names.count) {
+            warn_of_namesakes(context, chosen);
             return NULL;
+        }
     }
     return none_matches(context, sums);
 }

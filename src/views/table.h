@@ -39,6 +39,7 @@ struct column {
     enum column_kind kind;
     uint64_t whole;
     bool optional; // text leaves it out unless asked
+    bool sparse;   // text leaves it out if it is null in all rows, and shows null as a blank
 };
 
 // Follows the name of a function whose direct recursion is shown as one row.

@@ -18,6 +18,7 @@ static void add_rows(const struct view_context *context, const struct calltree *
         table_add(table, value_text(profile_module_name(context->profile, function->module)));
         view_add_source_cells(table, function->source);
         view_add_metric_cells(table, &tree->weights, index);
+        view_add_qualifier_cell(context, call->key);
     }
 }
 
@@ -30,6 +31,7 @@ static struct error *build(const struct view_context *context)
     view_add_function_columns(table);
     view_add_source_columns(table, true);
     table->weight_column = view_add_metric_columns(context).total;
+    view_add_qualifier_column(table);
 
     SCOPED(calltree) tree = calltree_by_function(context->profile, context->query->for_people);
     if (context->query->bottom_up) {

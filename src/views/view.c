@@ -53,6 +53,16 @@ void view_add_function_cells(const struct view_context *context, uint32_t index)
     table_add(context->table, value_text(profile_module_name(context->profile, function->module)));
 }
 
+void view_add_qualifier_column(struct table *table)
+{
+    table_add_column(table, "qualifier", COLUMN_PATH)->sparse = true;
+}
+
+void view_add_qualifier_cell(const struct view_context *context, uint32_t function)
+{
+    table_add(context->table, value_text(context->profile->functions.items[function].qualifier));
+}
+
 void view_add_source_columns(struct table *table, bool optional)
 {
     table_add_column(table, "file", COLUMN_PATH)->optional = optional;
@@ -63,6 +73,16 @@ void view_add_source_cells(struct table *table, struct source_line source)
 {
     table_add(table, value_text(source.file));
     table_add(table, value_if_known(VALUE_INTEGER, source.line));
+}
+
+static bool interests_people(const struct table *table, size_t column)
+{
+    if (!table->columns.items[column].sparse)
+        return !table->columns.items[column].optional;
+    for (size_t row = 0; row < table_rows(table); row++)
+        if (table_cell(table, row, column)->type != VALUE_NULL)
+            return true;
+    return false;
 }
 
 static struct error *choose_columns(struct table *table, const struct query *query,
@@ -87,7 +107,7 @@ static struct error *choose_columns(struct table *table, const struct query *que
         for (size_t i = 0; i < table->columns.count; i++) {
             const struct column *column = &table->columns.items[i];
             if (query->for_people ? (column->kind == COLUMN_METRIC) == metrics &&
-                                        (!column->optional || i == sorted_by)
+                                        (interests_people(table, i) || i == sorted_by)
                                   : metrics)
                 *VECTOR_ADD(&table->shown) = i;
         }

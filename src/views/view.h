@@ -52,6 +52,9 @@ void view_add_metric_cells(struct table *table, const struct weights *weights, s
 // Adds the columns `function` and `module`, and then their cells.
 void view_add_function_columns(struct table *table);
 void view_add_function_cells(const struct view_context *context, uint32_t function);
+// The same for `qualifier`, which comes last.
+void view_add_qualifier_column(struct table *table);
+void view_add_qualifier_cell(const struct view_context *context, uint32_t function);
 // The same for `file` and `line`.
 void view_add_source_columns(struct table *table, bool optional);
 void view_add_source_cells(struct table *table, struct source_line source);
