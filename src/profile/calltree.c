@@ -36,11 +36,13 @@ static struct calltree start_tree(void)
 
 static uint32_t find_child(struct calltree *tree, struct map *index, uint32_t parent, uint32_t key)
 {
+    uint32_t newest = tree->calls.items[parent].first_child;
+    if (newest && tree->calls.items[newest].key == key)
+        return newest;
     uint32_t child = map_intern(index, parent, key, (uint32_t)tree->calls.count);
     if (child == tree->calls.count) {
-        uint32_t sibling = tree->calls.items[parent].first_child;
         *VECTOR_ADD(&tree->calls) =
-            (struct call){.parent = parent, .key = key, .next_sibling = sibling};
+            (struct call){.parent = parent, .key = key, .next_sibling = newest};
         tree->calls.items[parent].first_child = child;
     }
     return child;
@@ -116,20 +118,55 @@ struct calltree calltree_by_name(const struct profile *profile)
     return build(profile, keys, FOLD_CLONES);
 }
 
-struct calltree calltree_invert(const struct calltree *tree)
+// The way from one call with self weight up to the root.
+struct ascent {
+    uint32_t leaf, call;
+    uint32_t end; // in the inverted tree
+};
+
+// Each leaf has a path of its own, so the inverse of a deep recursion can be its size squared.
+static bool is_too_large(const struct calltree *inverted, const struct calltree *tree, size_t depth,
+                         uint64_t steps)
+{
+    enum {
+        ALWAYS_WHOLE_DEPTH = 256,
+        MAX_MORE_CALLS = 250000,
+        MAX_STEPS = 1 << 28
+    };
+    return depth >= ALWAYS_WHOLE_DEPTH &&
+           (inverted->calls.count > tree->calls.count + MAX_MORE_CALLS || steps > MAX_STEPS);
+}
+
+struct calltree calltree_invert(const struct calltree *tree, size_t *cut_depth)
 {
     struct calltree inverted = start_tree();
     SCOPED(map) index = {0};
-    size_t width = tree->weights.metric_count;
+    size_t width = tree->weights.metric_count, rising = 0, depth = 0;
     SCOPED_FREE uint32_t *end_of = NEW_ARRAY(uint32_t, tree->calls.count);
+    SCOPED_FREE struct ascent *ascents = NEW_ARRAY(struct ascent, tree->calls.count);
     struct weights own = {width, .total = tree->weights.self};
-    for (uint32_t leaf = 1; leaf < tree->calls.count; leaf++) {
-        for (uint32_t call = weights_any(&own, leaf) ? leaf : 0; call;
-             call = tree->calls.items[call].parent) {
-            end_of[leaf] = find_child(&inverted, &index, end_of[leaf], tree->calls.items[call].key);
-            inverted.calls.items[end_of[leaf]].recursive |= tree->calls.items[call].recursive;
+    for (uint32_t leaf = 1; leaf < tree->calls.count; leaf++)
+        if (weights_any(&own, leaf))
+            ascents[rising++] = (struct ascent){leaf, leaf, 0};
+    // A level at a time, so that every level that is there is whole.
+    for (uint64_t steps = 0; rising && !is_too_large(&inverted, tree, depth, steps); depth++) {
+        size_t count = rising;
+        steps += count;
+        rising = 0;
+        for (size_t i = 0; i < count; i++) {
+            struct ascent ascent = ascents[i];
+            const struct call *call = &tree->calls.items[ascent.call];
+            uint32_t end = find_child(&inverted, &index, ascent.end, call->key);
+            inverted.calls.items[end].recursive |= call->recursive;
+            if (call->parent)
+                ascents[rising++] = (struct ascent){ascent.leaf, call->parent, end};
+            else
+                end_of[ascent.leaf] = end;
         }
     }
+    for (size_t i = 0; i < rising; i++)
+        end_of[ascents[i].leaf] = ascents[i].end;
+    *cut_depth = rising ? depth : 0;
     inverted.weights = weights_create(width, inverted.calls.count);
     for (uint32_t leaf = 1; leaf < tree->calls.count; leaf++)
         add_row(inverted.weights.self, end_of[leaf], tree->weights.self, leaf, width);

@@ -29,7 +29,8 @@ struct calltree calltree_by_function(const struct profile *profile, bool fold_re
 // The same, but of functions that share a name, the first stands for all.
 struct calltree calltree_by_name(const struct profile *profile);
 // Leads from where the time was spent up through the callers. Only its top level has self weight.
-struct calltree calltree_invert(const struct calltree *tree);
+// If it would be huge it ends after `*cut_depth` levels; otherwise that is 0.
+struct calltree calltree_invert(const struct calltree *tree, size_t *cut_depth);
 // The next call in pre-order, or 0 after the last; start from 0. Keeps `*depth` up to date.
 uint32_t calltree_next(const struct calltree *tree, uint32_t call, size_t *depth);
 // Sums the calls into `group_count` groups, by `groups[call]`, or by key if `groups` is NULL.

@@ -35,8 +35,15 @@ static struct error *build(const struct view_context *context)
 
     SCOPED(calltree) tree = calltree_by_function(context->profile, context->query->for_people);
     if (context->query->bottom_up) {
-        SCOPED(calltree) inverted = calltree_invert(&tree);
+        size_t cut_depth, limit = context->query->limit;
+        SCOPED(calltree) inverted = calltree_invert(&tree, &cut_depth);
         add_rows(context, &inverted);
+        if (cut_depth && (!limit || limit > cut_depth))
+            *VECTOR_ADD(&table->warnings) = arena_format(
+                &table->arena,
+                "the bottom-up tree is too large, and ends after %zu levels; its times are right, "
+                "and the tree from the top has every frame",
+                cut_depth);
     } else {
         add_rows(context, &tree);
     }
