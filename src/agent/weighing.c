@@ -35,6 +35,10 @@ static uint64_t collect_periods(struct sampler *sampler, uint64_t own_time, uint
     }
     if (was_held_back(periods.user * sampler->period, sampler->mean_period, own_time))
         return count + missed / sampler->period;
+    if (!sampler->with_kernel) { // only a slow handler of ours can have filled its ring
+        weights[WEIGHT_USER] += MIN(missed, own_time - MIN(own_time, count * sampler->period));
+        missed = 0;
+    }
     weights[WEIGHT_USER] += periods.user * sampler->period;
     if (sampler->timer.open && sampler->stage == STAGE_STEADY)
         sampler->unseen -= (int64_t)(periods.user * sampler->period);
@@ -88,6 +92,23 @@ static uint64_t nudge_kernel_time(struct sampler *sampler, uint64_t time, uint64
     return in_kernel + (uint64_t)nudge;
 }
 
+// Some sandboxes and hypervisors accept a perf event and never run it. Its companion then takes
+// over, once the thread has surely spent several periods in user mode.
+static void replace_silent_event(struct sampler *sampler, const struct cpu_ticks *now,
+                                 uint64_t step)
+{
+    enum {
+        PATIENCE = 8
+    };
+    bool never_fired = sampler->clock.ring && sampler->stage == STAGE_FIRST &&
+                       sampler->periods_left && !perf_clock_waiting(&sampler->clock);
+    if (never_fired && now->user > PATIENCE * step &&
+        now->exact > sampler->accounted + now->kernel + PATIENCE * step) {
+        perf_clock_close(&sampler->clock);
+        sampler->kind = SAMPLER_TIMER;
+    }
+}
+
 static uint64_t collect_ticks(struct sampler *sampler, uint64_t own_time, uint64_t *weights)
 {
     struct cpu_ticks now = cpu_ticks_read();
@@ -100,6 +121,7 @@ static uint64_t collect_ticks(struct sampler *sampler, uint64_t own_time, uint64
     uint64_t in_kernel = (uint64_t)((double)time * (double)kernel / (double)(user + kernel));
     if (was_held_back(user, step, own_time))
         return (sampler->kind == SAMPLER_TIMER ? time : in_kernel) / step;
+    replace_silent_event(sampler, &now, step);
     if (sampler->kind != SAMPLER_TIMER) { // as a companion it gives only what perf drops
         if (sampler->stage == STAGE_STEADY)
             in_kernel = nudge_kernel_time(sampler, time, in_kernel);

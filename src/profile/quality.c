@@ -61,6 +61,25 @@ static void warn_of_partial_stacks(struct profile *profile)
                                                   : "where the data is damaged");
 }
 
+static void warn_of_unsampled_time(struct profile *profile, double percent)
+{
+    const struct run_facts *facts = &profile->facts;
+    bool used_perf = facts->samplers & (1 << SAMPLER_SIGTRAP | 1 << SAMPLER_PERF);
+    if (used_perf && !facts->samples && !facts->lost)
+        profile_warn(profile,
+                     "%.0f%% of the CPU time is <unsampled>: perf events opened but never fired; "
+                     "record with --sampler timer, or with a higher -F if the threads are short",
+                     percent);
+    else
+        profile_warn(
+            profile,
+            "%.0f%% of the CPU time is <unsampled>: the start and end of processes and threads, or "
+            "threads that libc started by itself or that kept Sonde's signal blocked%s",
+            percent,
+            used_perf ? "; or perf events were throttled or stopped, which --sampler timer avoids"
+                      : "");
+}
+
 void quality_warn(struct profile *profile)
 {
     const struct run_facts *facts = &profile->facts;
@@ -79,9 +98,5 @@ void quality_warn(struct profile *profile)
                      "time; totals are right, but rest on fewer samples",
                      facts->skipped);
     if (unsampled > MAX(cpu / 10, NOTABLE_CPU))
-        profile_warn(
-            profile,
-            "%.0f%% of the CPU time is <unsampled>: the start and end of processes and threads, or "
-            "threads that libc started by itself or that kept Sonde's signal blocked",
-            100.0 * (double)unsampled / (double)cpu);
+        warn_of_unsampled_time(profile, 100.0 * (double)unsampled / (double)cpu);
 }
