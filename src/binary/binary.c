@@ -68,6 +68,11 @@ struct binary *binary_open(const char *path, const char *copy, const char *name,
             arena,
             "%s %s, so its code is shown as addresses; put the recorded file back, or record again",
             path, fault);
+    else if (!binary->debug.elf && elf_file_is_damaged(&binary->file))
+        binary->problem = arena_format(arena,
+                                       "%s has damaged section headers, so names and lines may be "
+                                       "missing; use an intact build",
+                                       path);
     else if (!named)
         binary->problem = arena_format(arena,
                                        "%s has no readable symbol table, so its code is shown as "

@@ -59,6 +59,33 @@ const char *elf_file_section_name(const struct elf_file *file, const GElf_Shdr *
     return name ? name : "";
 }
 
+static bool is_string_table(const struct elf_file *file, size_t index)
+{
+    GElf_Shdr header;
+    return gelf_getshdr(elf_getscn(file->elf, index), &header) && header.sh_type == SHT_STRTAB;
+}
+
+bool elf_file_is_damaged(const struct elf_file *file)
+{
+    GElf_Ehdr elf;
+    size_t names, size = file->mapping.size;
+    if (!gelf_getehdr(file->elf, &elf) || !elf.e_shoff)
+        return false;
+    if (elf_getshdrstrndx(file->elf, &names) || !is_string_table(file, names))
+        return true;
+    GElf_Shdr header;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
+        if (!gelf_getshdr(section, &header))
+            return true;
+        bool has_symbols = header.sh_type == SHT_SYMTAB || header.sh_type == SHT_DYNSYM;
+        bool is_inside = header.sh_offset <= size && header.sh_size <= size - header.sh_offset;
+        if ((header.sh_type != SHT_NOBITS && !is_inside) ||
+            (has_symbols && !is_string_table(file, header.sh_link)))
+            return true;
+    }
+    return false;
+}
+
 bool elf_file_has_section(const struct elf_file *file, const char *name)
 {
     GElf_Shdr header;

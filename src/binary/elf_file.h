@@ -20,6 +20,8 @@ Elf_Scn *elf_file_next_section(const struct elf_file *file, Elf_Scn *previous, G
                                GElf_Shdr *header);
 // "" if it has none.
 const char *elf_file_section_name(const struct elf_file *file, const GElf_Shdr *header);
+// Whether the section headers contradict themselves or the file. Having none is no damage.
+bool elf_file_is_damaged(const struct elf_file *file);
 bool elf_file_has_section(const struct elf_file *file, const char *name);
 // Whether it depends on a library whose name starts with `prefix`.
 bool elf_file_needs(const struct elf_file *file, const char *prefix);

@@ -84,7 +84,7 @@ static bool may_have_new_names(const struct profile *profile, const struct modul
 {
     struct stat status;
     return module->id.from_content && profile->facts.started && stat(module->path, &status) == 0 &&
-           sys_nanoseconds(status.st_mtim) > profile->facts.started + profile->facts.wall;
+           sys_nanoseconds(status.st_mtim) > profile->facts.started;
 }
 
 enum trait {
@@ -158,8 +158,8 @@ void profile_name_sites(struct profile *profile, enum naming naming)
             profile_warn(profile, "%s", job->problem);
         else if (job->places.count && !job->has_copy && may_have_new_names(profile, module))
             profile_warn(profile,
-                         "%s was written after the recording; its code is the same, but its names "
-                         "and lines may not be; link with --build-id to be sure",
+                         "%s was written after the recording began; its code looks the same, but "
+                         "its names and lines may not be; link with --build-id to be sure",
                          module->path);
         VECTOR_FREE(&job->places);
         VECTOR_FREE(&job->functions);
