@@ -8,6 +8,7 @@ import time
 import pytest
 
 from harness import PROGRAMS, need
+from trials import HIGH_RATE, each_setup, less_our_share
 
 TWIN = [str(PROGRAMS / "names_twin.c"), "-fno-builtin"]
 
@@ -117,6 +118,51 @@ def test_cpp_names(sonde, build):
     assert [row["function"] for row in shortened if row["relation"] == "self"] == [hottest]
     several = sonde.run("report", "callers", "--function", "physics::step", run.name)
     assert several.returncode == 2 and "'physics::step(double)'" in several.stderr
+
+
+def subject_of(run, name):
+    return [row for row in run.rows("callers", "--function", name) if row["relation"] == "self"]
+
+
+@each_setup
+def test_short_names_and_namesakes(sonde, build, setup):
+    run = sonde.record(build("namesakes.c", *TWIN), setup=setup, rate=HIGH_RATE)
+    assert len(run.truth) == 5
+    for name, seconds in run.truth.items():
+        (row,) = subject_of(run, name)
+        assert "@".join(filter(None, [row["function"], row["qualifier"]])) == name
+        assert row["cpu.total"] == less_our_share(run, seconds), name
+
+
+def test_namesakes_can_be_told_apart(sonde, build):
+    run = sonde.record(build("namesakes.c", *TWIN))
+    for view in (["functions"], ["tree"], ["lines"], ["callers", "--function", "twin"]):
+        assert re.search(r" twin .* names_twin\.c$", run.text(*view), re.M), view
+    assert "qualifier" not in run.text("callers", "--function", "f")
+    both = run.table("callers", "--function", "twin")
+    assert len(subject_of(run, "twin")) == 2
+    assert "'twin@namesakes@names_twin.c'" in both["warnings"][-1]
+    one = run.rows("callers", "--function", "twin@namesakes@names_twin.c")
+    assert [row["function"] for row in one if row["relation"] == "caller"] == ["call_twin"]
+
+
+def test_namesakes_without_the_names_of_their_files(sonde, build):
+    program = sonde.directory / "app"
+    subprocess.run(["strip", "-g", "-o", program, build("namesakes.c", *TWIN)], check=True)
+    symbols = subprocess.check_output(["nm", program], text=True)
+    addresses = {hex(int(digits, 16)) for digits in re.findall(r"(\w+) t twin$", symbols, re.M)}
+    run = sonde.record(program)
+    assert {row["qualifier"] for row in run.named("twin")} == addresses and len(addresses) == 2
+    for address in addresses:
+        assert [row["qualifier"] for row in subject_of(run, f"twin@{address}")] == [address]
+
+
+@each_setup
+def test_fortrans_main_program_and_internal_procedures(sonde, build, setup):
+    run = sonde.record(build("contained.f90", "-O1", "-fno-inline"), setup=setup, rate=HIGH_RATE)
+    ends = {stack[stack.index("main") + 1 :] for stack in run.stacks() if "main" in stack}
+    assert ends >= {("MAIN__",), ("MAIN__", "sweep"), ("MAIN__", "solver::relax", "sweep")}
+    assert len({row["qualifier"] for row in run.named("sweep")}) == 2
 
 
 def test_fortran_names(sonde, build):

@@ -1,4 +1,5 @@
 """Times agree with the clocks that programs read themselves."""
+import os
 import re
 import shutil
 
@@ -6,6 +7,7 @@ import pytest
 
 from format_reader import DataFile
 from harness import PROGRAMS, SETUPS, need
+from trials import HIGH_RATE, PERF_SETUPS, assert_truths_hold, each_setup, less_our_share, unshare
 
 
 @pytest.mark.parametrize("setup", SETUPS)
@@ -36,18 +38,127 @@ def test_threads_shorter_than_a_period(sonde, build, setup):
     assert run.summary["estimated_cpu"] > 0
 
 
-@pytest.mark.parametrize("setup", ["user-sigtrap", "user-perf"])
+@each_setup
 def test_work_in_step_with_the_rate(sonde, build, setup):
     run = sonde.record(build("in_step.c"), setup=setup, rate=1000)
-    assert run.total("quarter") == run.about_scattered(0.25 * run.total("main"))
+    assert run.total("main") == run.about(run.truth["main"])
+    # The work is in step with the scheduler's tick too, which cannot be varied. So the shares hold
+    # only for what a perf event places, and without privilege that is the time in user mode.
+    if setup in PERF_SETUPS:
+        quarter, whole = (
+            run.total(name) - run.total(name, "kernel.total") for name in ("quarter", "main")
+        )
+        assert quarter == run.about_scattered(0.25 * whole)
 
 
-@pytest.mark.parametrize("setup", ["any-sigtrap", "user-perf"])
+@pytest.mark.parametrize("setup", PERF_SETUPS)
 def test_the_cost_of_deep_stacks_is_not_the_programs(sonde, build, setup):
     run = sonde.record(build("depths.c"), setup=setup, rate=10000)
     assert run.total("deep") == pytest.approx(run.total("shallow"), rel=0.25)
     assert run.summary["skipped_samples"] > 0
     assert 0 < run.total("<sonde>") < 0.13 * run.total("deep") + 0.1 * run.total("shallow")
+
+
+@pytest.mark.parametrize("setup", [setup for setup in SETUPS if setup not in PERF_SETUPS])
+def test_deep_stacks_keep_their_share_under_the_timer(sonde, build, setup):
+    run = sonde.record(build("depths.c"), setup=setup, rate=10000)
+    assert run.total("deep") == run.about(run.total("shallow"), rel=0.25)
+
+
+@each_setup
+@pytest.mark.parametrize("pattern", ["direct", "mutual"])
+def test_recursion_counts_once(sonde, build, pattern, setup):
+    run = sonde.record(build("recursion.c"), pattern, "40", "4", setup=setup, rate=HIGH_RATE)
+    assert_truths_hold(run)
+    for view in ("functions", "lines", "modules", "tree --bottom-up", "callers --function ping"):
+        assert max(row["cpu.total"] for row in run.rows(*view.split())) <= run.summary["cpu"], view
+
+
+def assert_workers_have_their_own_time(run):
+    workers = [row for row in run.rows("threads") if row["name"] == "worker"]
+    for row, seconds in zip(workers, run.truth.values(), strict=True):
+        assert row["cpu.total"] == pytest.approx(seconds, rel=0.05, abs=0.005)
+    assert run.total("toil") == less_our_share(run, sum(run.truth.values()))
+    return workers
+
+
+@each_setup
+def test_sixteen_threads_of_one_name_on_two_cores(sonde, build, setup):
+    cores = ",".join(map(str, sorted(os.sched_getaffinity(0))[:2]))
+    command = [need("taskset"), "-c", cores, build("crowd.c"), "together", "16", "0.08"]
+    run = sonde.record(*command, setup=setup, rate=HIGH_RATE)
+    assert len({row["tid"] for row in assert_workers_have_their_own_time(run)}) == 16
+    assert run.summary["cpu"] == pytest.approx(run.summary["rusage_cpu"], rel=0.03)
+
+
+@each_setup
+def test_a_reused_thread_id(sonde, build, setup):
+    if not os.path.exists("/proc/sys/kernel/ns_last_pid"):
+        pytest.skip("this kernel cannot be told which ID to give next")
+    words = unshare(sonde, setup, "--pid", "--fork", "--mount-proc")
+    run = sonde.record(
+        *words, build("crowd.c"), "reusing", "3", "0.06", setup=setup, rate=HIGH_RATE
+    )
+    workers = assert_workers_have_their_own_time(run)
+    assert len({row["tid"] for row in workers}) == 1
+    assert len({row["thread"] for row in workers}) == 3
+
+
+def record_under(sonde, setup, words, *arguments):
+    """Records with `words` in front of Sonde itself."""
+    user, sampler = setup.split("-")
+    sonde.require_sampler(user, sampler)
+    command = [*words[1:], sonde.path, "record", "-o", "run", "--sampler", sampler, *arguments]
+    done = sonde.run(*command, program=words[0], user=user)
+    assert done.returncode == 0, done.stderr
+    return sonde.open("run", done)
+
+
+@pytest.mark.parametrize("setup", PERF_SETUPS)
+def test_a_rate_above_the_kernels_limit(sonde, build, setup):
+    """The limit is a file mounted over the real one, in a namespace of this test's own."""
+    (sonde.directory / "limit").write_text("1000\n")
+    commands = 'mount --bind limit /proc/sys/kernel/perf_event_max_sample_rate && exec "$@"'
+    words = [*unshare(sonde, setup, "--mount"), "sh", "-c", commands, "sh"]
+    run = record_under(sonde, setup, words, "-F", "5000", build("processes.c"), "work")
+    assert "sampling at 500" in run.done.stderr and "from 5000 to 500" in run.warnings
+    assert run.summary["rate"] < 1000
+    assert_truths_hold(run)
+
+
+@pytest.mark.parametrize("setup", PERF_SETUPS)
+def test_an_event_that_never_fires(sonde, build, setup):
+    words = [build("silence_perf.c")]
+    run = record_under(sonde, setup, words, "-F", str(HIGH_RATE), build("gaps.c"), "long_work")
+    assert run.summary["cpu"] == pytest.approx(run.truth["work"], rel=0.1)
+    if setup == "root-sigtrap":  # no timer runs beside an event that sees the kernel
+        assert "never fired; record with --sampler timer" in run.warnings
+    else:
+        assert "by the timer" in run.done.stderr
+        assert run.total("work") > 0.75 * run.truth["work"]
+
+
+@pytest.mark.parametrize("setup", PERF_SETUPS)
+def test_the_time_of_a_throttled_event_is_not_guessed(sonde, build, setup):
+    run = sonde.record(build("gaps.c"), "throttled", setup=setup, rate=HIGH_RATE)
+    assert run.total("work") == less_our_share(run, run.truth["work"])
+    assert run.total("<unsampled>") + run.total("unseen") == run.about(run.truth["unseen"], 0.2)
+    assert "throttled" in run.warnings
+
+
+@pytest.mark.parametrize("setup", PERF_SETUPS)
+def test_a_system_call_that_outlasts_the_ring(sonde, build, setup):
+    """The ring holds 512 periods, which at this rate are 26 ms."""
+    run = sonde.record(build("gaps.c"), "long_call", setup=setup, rate=20000)
+    assert run.total("populate", "kernel.total") == run.about(run.truth["populate"], rel=0.2)
+
+
+@pytest.mark.parametrize("setup", PERF_SETUPS)
+def test_what_overflows_the_ring_is_counted(sonde, build, setup):
+    run = sonde.record(build("gaps.c"), "held_back", setup=setup, rate=HIGH_RATE)
+    assert run.summary["lost_samples"] == pytest.approx(HIGH_RATE * run.truth["unseen"], rel=0.2)
+    assert run.total("work") == less_our_share(run, run.truth["work"])
+    assert "were lost" in run.warnings
 
 
 def test_a_repeated_stack_takes_few_bytes(sonde, build):
@@ -62,8 +173,9 @@ def test_a_low_rate(sonde, build, setup):
     assert run.total("descend") == run.about(run.summary["cpu"])
 
 
-def test_too_high_a_rate_is_lowered_and_said(sonde, build):
-    run = sonde.record(build("processes.c"), "work", rate=5000000)
+@each_setup
+def test_too_high_a_rate_is_lowered_and_said(sonde, build, setup):
+    run = sonde.record(build("processes.c"), "work", setup=setup, rate=5000000)
     assert "more than this machine allows" in run.done.stderr
     assert "lowered" in run.warnings
     assert run.summary["requested_rate"] == 5000000

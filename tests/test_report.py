@@ -4,9 +4,13 @@ import io
 import json
 import os
 import pty
+import re
 import shutil
+import subprocess
 
 import pytest
+
+from trials import HIGH_RATE, each_setup
 
 COLUMNS = {
     "summary": {"name", "value"},
@@ -181,3 +185,64 @@ def test_odd_names_stay_text(sonde, build):
     rows = list(csv.DictReader(io.StringIO(run.text("modules", "--format", "csv"))))
     assert rows[0]["module"] == '\'=a,"b";\\x0a\\x1b[31m<|script>\\xffé'
     assert all(len(stack) < 12 and "" not in stack for stack in run.stacks())
+
+
+ODD = os.fsdecode(b"= a,'b\":;\n\r\t\x1b]0;t\x07\xc2\x9b</script>\xff\xe2\x80\xae")
+# As every output but JSON shows it.
+ODD_PRINTED = r"= a,'b" + r"""":;\x0a\x0d\x09\x1b]0;t\x07\xc2\x9b</script>\xff\xe2\x80\xae"""
+
+
+def assert_is_text(output):
+    assert not re.search("[\0-\t\v-\x1f\x7f-\x9f\u202e\udc80-\udcff]", output), output
+
+
+@each_setup
+def test_odd_bytes_stay_text_in_every_output(sonde, build, prefix, setup):
+    """They are in a function's name, and in the paths of its source, its library, the program,
+    the experiment and Sonde itself. The source has CRLF, tabs and Latin-1."""
+    place = sonde.directory / ODD
+    place.mkdir(parents=True)
+    place.chmod(0o777)
+    source, library, program = (place / (ODD.replace("/", "") + end) for end in (".c", ".so", ""))
+    source.write_bytes(
+        b"/* caf\xe9 */\r\nvoid plain(long n) {\r\n\tfor (volatile long i = 0; i < n; i++);\r\n}\r\n"
+        b"static void (*volatile call)(long) = plain;\r\nvoid run(long n) { call(2 * n); }\r\n"
+    )
+    flags = ["-g", "-shared", "-fPIC", "-Wl,--version-script=/dev/stdin"]
+    exports = b"{ global: run; local: *; };"
+    subprocess.run(["gcc", *flags, source, "-o", library], input=exports, check=True)
+    symbol = ODD.replace("=", "", 1)
+    subprocess.run(["objcopy", "--redefine-sym", f"plain={symbol}", library], check=True)
+    shutil.copy(build("plugin_host.c"), program)
+    user, sampler = setup.split("-")
+    if sampler != "auto":
+        sonde.require_sampler(user, sampler)
+    sonde.path = shutil.copytree(prefix, place / "sonde") / "bin/sonde"
+    options = ["-o", place / "run", "-F", str(HIGH_RATE), "--sampler", sampler]
+    temporary = {"TMPDIR": str(sonde.directory)}
+    done = sonde.run("record", *options, program, library, user=user, env=temporary)
+    assert done.returncode == 0 and len(done.stderr.splitlines()) == done.stderr.count("sonde: ")
+    assert_is_text(done.stderr)
+
+    run = sonde.open(str(place / "run"))
+    hottest = run.rows("lines")[0]
+    assert (hottest["function"], hottest["file"], hottest["line"]) == (
+        symbol.replace("\udcff", r"\xff"),
+        str(source).replace("\udcff", r"\xff"),
+        3,
+    )
+    assert ("run", ODD_PRINTED[1:].replace(";", ":")) in {stack[-2:] for stack in run.stacks()}
+    assert ODD_PRINTED[1:] in run.text("callers", "--function", symbol, env={"COLUMNS": "500"})
+    program.unlink()  # for a warning that names it
+    for view in ["", *COLUMNS]:
+        outputs = {
+            form: sonde.run("report", *view.split(), "--format", form, run.name)
+            for form in ("text", "csv", "json")
+        }
+        for output in outputs.values():
+            assert output.returncode == 0
+            assert_is_text(output.stdout + output.stderr)
+        assert "</script" not in outputs["json"].stdout
+        table = json.loads(outputs["json"].stdout)
+        widths = [len(row) for row in csv.reader(outputs["csv"].stdout.splitlines())]
+        assert widths == [len(table["columns"])] * (len(table["rows"]) + 1)

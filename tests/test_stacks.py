@@ -1,10 +1,12 @@
 """Stacks are whole, and lead to the right callers."""
 import os
 import shutil
+import subprocess
 
 import pytest
 
 from harness import PROGRAMS, SETUPS, need
+from trials import HIGH_RATE, assert_truths_hold, each_setup
 
 
 @pytest.mark.parametrize("setup", SETUPS)
@@ -33,6 +35,54 @@ def test_other_ways_to_build(sonde, build, flags):
     run = sonde.record(build("stacks.c", *flags), "20000000")
     for function, seconds in run.truth.items():
         assert run.total(function) == run.about(seconds), function
+    assert run.summary["complete_stacks"] >= 0.995
+
+
+@each_setup
+@pytest.mark.parametrize(
+    "linker, flags",
+    [
+        ("bfd", "-pie -fno-plt"),
+        ("bfd", "-no-pie -fno-pie"),
+        ("gold", "-pie -Wl,-z,now"),
+        ("gold", "-no-pie"),
+        ("lld", "-pie"),
+        ("lld", "-no-pie -fno-pie -Wl,-z,now"),
+        ("mold", "-pie -Wl,-z,now"),
+        ("mold", "-no-pie -fno-pie"),
+    ],
+)
+def test_each_linkers_stubs_and_the_vdso(sonde, build, linker, flags, setup):
+    need("ld." + linker)
+    program = build("stubs.c", "-fno-builtin", f"-fuse-ld={linker}", *flags.split())
+    run = sonde.record(program, setup=setup, rate=HIGH_RATE)
+    assert_truths_hold(run)
+    ends = {stack[stack.index("main") :] for stack in run.stacks() if "main" in stack}
+    assert (("main", "through_plt", "labs@plt") in ends) == ("-fno-plt" not in flags)
+    assert {end[:2] for end in ends if "labs" in end[-1]} == {("main", "through_plt")}
+    assert "[vdso]" in [row["module"] for row in run.named("clock_gettime")]
+    assert run.summary["complete_stacks"] >= 0.995
+
+
+@each_setup
+@pytest.mark.parametrize("flags", ["-fno-align-functions", "-mstackrealign -no-pie"])
+def test_callers_that_are_easy_to_get_wrong(sonde, build, flags, setup):
+    program = build("frames.c", *flags.split())
+    assert "via_cold_part.cold" in subprocess.check_output(["nm", program], text=True)
+    run = sonde.record(program, setup=setup, rate=HIGH_RATE)
+    assert_truths_hold(run)
+    libc = {row["function"] for row in run.rows("functions") if row["module"] == "libc.so.6"}
+    ours = {tuple(name for name in stack if name not in libc) for stack in run.stacks()}
+    handlers = ("<signal handler>", "outer_handler", "<signal handler>", "inner_handler")
+    assert {stack[2:-1] for stack in ours if stack[-1:] == ("leaf",)} == {
+        ("via_nested_handlers", *handlers),
+        ("via_noreturn", "ends_in_call", "never_returns"),
+        ("via_cold_part",),
+        ("via_ifunc", "fast_variant"),
+    }
+    assert {stack[:3] for stack in ours if "realigned" in stack} == {
+        ("_start", "main", "via_realigned")
+    }
     assert run.summary["complete_stacks"] >= 0.995
 
 
@@ -92,6 +142,35 @@ def test_a_hundred_thousand_frames(sonde, build):
         assert "work" in run.text(*view)
 
 
+@each_setup
+def test_a_hundred_thousand_frames_of_mutual_recursion(sonde, build, setup):
+    run = sonde.record(build("recursion.c"), "mutual", "100000", "1", setup=setup, rate=HIGH_RATE)
+    deepest = max(run.stacks(), key=len)
+    start = deepest.index("main") + 1
+    assert deepest[start : start + 100001] == ("ping", "pong") * 50000 + ("work",)
+    assert run.summary["complete_stacks"] == 1
+
+
+@pytest.mark.parametrize("pattern", ["direct", "irregular"])
+def test_every_view_copes_with_work_at_many_depths(sonde, build, pattern):
+    """Each depth has its own way up, so a whole bottom-up tree could have 15 million rows."""
+    run = sonde.record(build("recursion.c"), pattern, "100000", "300", rate=HIGH_RATE)
+    views = ["summary", "functions", "modules", "callers", "lines", "threads", "processes"]
+    views += ["callers --function ping", "tree", "tree --bottom-up"]
+    commands = [f"report {view} -n0 --format {form}" for view in views for form in ("text", "json")]
+    for command in [*commands, "report", "export --format folded"]:
+        bounded = f'ulimit -d 1000000; ulimit -t 30; exec "$0" {command} {run.name} >/dev/null'
+        done = sonde.run("-c", bounded, sonde.path, program="sh")
+        assert done.returncode == 0, (command, done.stderr)
+    top = run.table("tree", "--bottom-up", "-n", "2000", "--columns", "depth,function,cpu.total")
+    assert top["rows"][0] == {
+        "depth": 0,
+        "function": "work",
+        "cpu.total": run.total("work", "cpu.self"),
+    }
+    assert pattern == "irregular" or "too large" not in str(top["warnings"])
+
+
 def test_a_stack_that_ends_elsewhere_is_partial(sonde, build):
     run = sonde.record(build("resources.c"), "coroutine")
     assert {stack[0] for stack in run.stacks() if "work" in stack} == {"<partial>"}
@@ -114,13 +193,14 @@ def test_without_the_decoder_only_analysis_is_lost(sonde, build, prefix):
     assert "decoder" in run.warnings
 
 
+@each_setup
 @pytest.mark.parametrize("link", [[], ["-Wl,--build-id=none"]], ids=["build ID", "no build ID"])
-def test_a_library_loaded_in_anothers_place(sonde, build, link):
+def test_a_library_loaded_in_anothers_place(sonde, build, link, setup):
     first, second = (
         build("plugin.c", "-shared", "-fPIC", f"-DNAME={name}", *link, name=f"{name}.so")
         for name in ("aaa", "bbb")
     )
-    run = sonde.record(build("plugin_host.c"), first, second, first)
+    run = sonde.record(build("plugin_host.c"), first, second, first, setup=setup, rate=2000)
     assert len({line for line in run.done.stdout.splitlines() if line.startswith("address")}) == 1
     for name, seconds in run.truth.items():
         assert run.total(name) == run.about(seconds)

@@ -25,5 +25,6 @@ int main(void)
         quarter(start + round * 0.001);
         rest(start + round * 0.001);
     }
+    printf("truth main %.4f\n", cpu_seconds() - start);
     return 0;
 }

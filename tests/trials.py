@@ -1,0 +1,30 @@
+"""What the tests of stacks, names and numbers share."""
+import pytest
+
+from harness import SETUPS, need
+
+HIGH_RATE = 5000
+PERF_SETUPS = [setup for setup in SETUPS if setup.endswith(("-sigtrap", "-perf"))]
+
+each_setup = pytest.mark.parametrize("setup", SETUPS)
+
+
+def less_our_share(run, seconds):
+    """A time by the program's clock, of which at a high rate up to a tenth is under <sonde>."""
+    return run.about(0.95 * seconds, rel=0.13)
+
+
+def assert_truths_hold(run):
+    assert run.truth
+    for function, seconds in run.truth.items():
+        assert run.total(function) == less_our_share(run, seconds), function
+
+
+def unshare(sonde, setup, *options):
+    """The words that run a command in new namespaces, as the user of `setup`."""
+    user = setup.split("-")[0]
+    words = [*([] if user == "root" else ["--map-root-user"]), *options]
+    probe = sonde.run(*words, "true", program=need("unshare"), user=user)
+    if probe.returncode:
+        pytest.skip(f"this user cannot make such namespaces here: {probe.stderr}")
+    return ["unshare", *words]
