@@ -90,6 +90,16 @@ def test_a_process_under_another_root(sonde, build, setup):
     assert_truths_hold(sonde.record(*words, setup=setup, rate=HIGH_RATE, env=path))
 
 
+@each_setup
+def test_a_large_copy_is_not_the_programs_time(sonde, build, setup):
+    large = shutil.copy(build("frames.c"), sonde.directory / "large")
+    os.truncate(large, 200 << 20)
+    run = sonde.record(*unshare(sonde, setup, "--mount"), large, setup=setup, rate=HIGH_RATE)
+    shutil.rmtree(run.path / "binaries")
+    assert_truths_hold(run)
+    assert run.summary["skipped_samples"] < run.summary["samples"]
+
+
 def test_no_file_is_copied_without_need(sonde, build):
     run = sonde.record(build("processes.c"), "work")
     assert build("processes.c").read_bytes() not in kept_files(run)

@@ -94,6 +94,7 @@ static void write_module(const struct module *module)
 struct keeping {
     const struct module *module;
     const struct mapping *mapping;
+    pid_t copier;
 };
 
 static void keep_vdso(void *argument)
@@ -106,8 +107,9 @@ static void keep_vdso(void *argument)
 
 static void keep_file(void *argument)
 {
-    const struct keeping *keeping = argument;
+    struct keeping *keeping = argument;
     const struct module *module = keeping->module;
+    keeping->copier = sys_gettid();
     int fd = mappings_open_file(keeping->mapping);
     if (fd < 0)
         return;
@@ -116,15 +118,32 @@ static void keep_file(void *argument)
     sys_close(fd);
 }
 
+// A large copy takes longer than many periods. On the sampled thread's own clocks that time would
+// be taken for the program's, or be paid for with seconds of skipped samples.
+static void keep_file_in_helper(struct keeping *keeping)
+{
+    enum {
+        MAX_WAITS = 1000
+    };
+    descriptors_count_threads(1);
+    descriptors_isolate(keep_file, keeping);
+    descriptors_count_threads(-1);
+    // The helper lingers for a moment, and unshare and setns refuse a process with two threads.
+    for (int i = 0; i < MAX_WAITS && keeping->copier != sys_gettid() &&
+                    SYS(SYS_tgkill, sys_getpid(), keeping->copier, 0) == 0;
+         i++)
+        SYS(SYS_nanosleep, &(struct timespec){.tv_nsec = 20 * NS_PER_US}, NULL);
+}
+
 // The vDSO is no file, and a report may run under another kernel. Nor does a report see the files
 // of another mount namespace, which the program can enter at any time.
 static void keep_if_out_of_reach(const struct module *module, const struct mapping *mapping)
 {
-    struct keeping keeping = {module, mapping};
+    struct keeping keeping = {.module = module, .mapping = mapping};
     if (module->flags & MODULE_VDSO)
         descriptors_isolate(keep_vdso, &keeping);
     else if (!(module->flags & MODULE_AGENT) && kept_file_system_view() != launchers_view)
-        descriptors_isolate(keep_file, &keeping);
+        keep_file_in_helper(&keeping);
 }
 
 static const uint8_t *read_in_memory(const void *context, const Elf64_Phdr *segment)
