@@ -8,6 +8,7 @@
 #include "agent/interpose.h"
 #include "agent/recording.h"
 #include "base/descriptors.h"
+#include "base/hash.h"
 
 enum {
     MAX_PERMANENT = 1024,
@@ -78,6 +79,13 @@ uint64_t loader_object_start(uint64_t address)
 {
     struct found_object found;
     return ask_loader(address, &found) ? (uintptr_t)found.map_start : 0;
+}
+
+uint64_t loader_object_name(uint64_t address)
+{
+    struct found_object found;
+    const char *name = ask_loader(address, &found) ? found.link_map->l_name : NULL;
+    return name ? XXH64(name, strlen(name), 0) : 0;
 }
 
 bool loader_may_know(uint64_t address)

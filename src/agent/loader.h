@@ -29,5 +29,7 @@ bool loader_describe(uint64_t address, struct loaded_object *object);
 bool loader_may_know(uint64_t address);
 // The first address of the object that holds `address`, or 0.
 uint64_t loader_object_start(uint64_t address);
+// A hash of the name by which that object was opened, or 0.
+uint64_t loader_object_name(uint64_t address);
 // Grows with each dlclose.
 uint64_t loader_generation(void);

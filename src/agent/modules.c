@@ -19,6 +19,7 @@ struct module {
     bool permanent, known_to_loader;
     uint32_t flags;
     uint64_t first_address;
+    uint64_t opened_as;          // its `loader_object_name`
     _Atomic uint64_t generation; // the loader's, when this was last seen to be loaded
     struct module_id id;
     const char *path;
@@ -49,6 +50,15 @@ static bool covers(const struct code_module *code, uint64_t address)
     return address - code->start < code->size;
 }
 
+static bool has_its_build_id(const struct module *module)
+{
+    uint64_t note = (uintptr_t)module->id.note;
+    bool surely_mapped =
+        module->known_to_loader && note + module->id.size - module->first_address <= SYS_PAGE_SIZE;
+    return (surely_mapped || sys_range_is_readable(note, module->id.size)) &&
+           memcmp(module->id.note, module->id.bytes, module->id.size) == 0;
+}
+
 static bool is_still_there(const struct module *module, uint64_t address)
 {
     if (module->permanent)
@@ -59,11 +69,7 @@ static bool is_still_there(const struct module *module, uint64_t address)
     if (module->id.from_content) // too slow to compute in every sample
         return module->generation == loader_generation() &&
                (module->known_to_loader || sys_page_is_readable(module->first_address));
-    uint64_t note = (uintptr_t)module->id.note;
-    bool surely_mapped =
-        module->known_to_loader && note + module->id.size - module->first_address <= SYS_PAGE_SIZE;
-    return (surely_mapped || sys_range_is_readable(note, module->id.size)) &&
-           memcmp(module->id.note, module->id.bytes, module->id.size) == 0;
+    return has_its_build_id(module);
 }
 
 static struct module *find_known(uint64_t address)
@@ -198,6 +204,22 @@ static struct module *add(const struct module *found, const struct mapping *mapp
     return module;
 }
 
+// Spares a program that swaps its plugins all the time a search of its mappings for each.
+static struct module *find_returned(uint64_t address)
+{
+    uint64_t start = loader_object_start(address), name = loader_object_name(address);
+    for (size_t i = 0; start && i < table->count; i++) {
+        struct module *module = &table->modules[i];
+        if (module->known_to_loader && module->first_address == start &&
+            module->opened_as == name && covers(&module->code, address) &&
+            !module->id.from_content && has_its_build_id(module)) {
+            module->loaded = true;
+            return module;
+        }
+    }
+    return NULL;
+}
+
 static struct module *discover(uint64_t address)
 {
     uint64_t generation = loader_generation();
@@ -207,6 +229,7 @@ static struct module *discover(uint64_t address)
     struct module found = {.permanent = object.permanent,
                            .known_to_loader = object.known_to_loader,
                            .first_address = object.start,
+                           .opened_as = loader_object_name(address),
                            .path = object.mapping.path};
     code_module_init(&found.code, object.headers, object.header_count, object.bias, read_in_memory,
                      &object);
@@ -228,6 +251,8 @@ static struct module *find_or_discover(uint64_t address)
         return module;
     lock_acquire(&lock);
     module = find_known(address);
+    if (!module)
+        module = find_returned(address);
     if (!module)
         module = discover(address);
     lock_release(&lock);
