@@ -57,6 +57,11 @@ def test_libraries_laid_out_by_linker_scripts(sonde, build, setup):
         assert next(row for row in run.rows("lines") if row["function"] == name)["line"], name
 
 
+def test_such_a_library_that_is_loaded_with_the_program(sonde, build):
+    library = plugin(build, "early", "-DAT_LOAD", *LAYOUTS["far_up"])
+    assert_truths_hold(sonde.record(build("plugin_host.c", "-Wl,--no-as-needed", str(library))))
+
+
 @each_setup
 @pytest.mark.parametrize("link", [[], [NO_BUILD_ID]], ids=["build ID", "no build ID"])
 def test_a_process_in_another_mount_namespace(sonde, build, link, setup):
@@ -220,3 +225,17 @@ def test_the_same_code_under_new_names_during_the_run(sonde, build):
     commands = '"$0" ./app && objcopy --redefine-sym aaa=bbb app && sleep 0.05'
     run = sonde.record("sh", "-c", commands, build("plugin_host.c"))
     assert warnings_about(run, "app was written after the recording began")
+
+
+def test_one_build_at_two_paths_needs_only_one(sonde, build):
+    for place in ("first", "second"):
+        (sonde.directory / place).mkdir()
+        shutil.copy(build("processes.c"), sonde.directory / place / "app")
+    assert_truths_hold(sonde.record("sh", "-c", "first/app work; second/app work; rm first/app"))
+
+
+def test_paths_that_look_as_the_kernel_marks_others(sonde, build):
+    names = {"aaa": r"./new\012line.so", "bbb": "./lib.so (deleted)"}
+    for function, name in names.items():
+        shutil.copy(plugin(build, function), sonde.directory / name)
+    assert_truths_hold(sonde.record(build("plugin_host.c"), *names.values()))

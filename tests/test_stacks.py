@@ -208,6 +208,19 @@ def test_a_library_loaded_in_anothers_place(sonde, build, link, setup):
     assert run.summary["complete_stacks"] >= 0.99
 
 
+@each_setup
+def test_libraries_that_take_turns_at_one_address(sonde, build, setup):
+    first, second = (
+        build("plugin.c", "-shared", "-fPIC", f"-DNAME={name}", name=f"{name}.so")
+        for name in ("aaa", "bbb")
+    )
+    turns = [first, second, first] * 50
+    host = build("plugin_host.c", "-DSTEPS=1500000")
+    run = sonde.record(host, *turns, setup=setup, rate=HIGH_RATE)
+    for name, seconds in run.truth.items():
+        assert run.total(name) == run.about_scattered(seconds, rel=0.15), name
+
+
 def test_a_plugin_is_found_through_the_programs_runpath(sonde, build):
     library = build("plugin.c", "-shared", "-fPIC", name="libplugin.so")
     run = sonde.record(build("plugin_host.c", f"-Wl,-rpath,{library.parent}"), "libplugin.so")

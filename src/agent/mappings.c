@@ -39,10 +39,17 @@ static struct line parse_line(const char *at)
     return line;
 }
 
-// Undoes the two things that the kernel does to a name.
-static void copy_path(struct mapping *mapping, const char *path)
+// Undoes the two things that the kernel does to a name, unless the file is really called so.
+static void copy_path(struct mapping *mapping, const struct line *line)
 {
+    const char *path = line->path;
     struct fixed_text text = fixed_text_in(mapping->path, PATH_MAX);
+    struct stat status = {0};
+    if (strpbrk(path, "\\(") && SYS(SYS_newfstatat, AT_FDCWD, path, &status, 0) == 0 &&
+        status.st_ino == line->inode) {
+        fixed_text_add(&text, path);
+        path = "";
+    }
     while (*path && strcmp(path, " (deleted)") != 0) {
         bool is_newline = strncmp(path, "\\012", 4) == 0;
         fixed_text_append(&text, is_newline ? "\n" : path, 1);
@@ -75,7 +82,7 @@ static bool search(int fd, uint64_t address, struct mapping *mapping)
             mapping->start = line.start;
             mapping->end = line.end;
             mapping->offset = line.offset;
-            copy_path(mapping, line.path);
+            copy_path(mapping, &line);
             return address >= line.start && line.executable && line.inode;
         }
         filled -= (size_t)(text - buffer);

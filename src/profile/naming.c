@@ -44,6 +44,23 @@ static bool find_copy(const struct profile *profile, const struct module *module
     return false;
 }
 
+static struct binary *open_module(struct module *module, const char *copy)
+{
+    struct binary *first =
+        binary_open(module->path, copy, module->name, &module->id, &module->names);
+    for (size_t i = 0; binary_problem(first) && i < module->other_paths.count; i++) {
+        const char *path = module->other_paths.items[i];
+        struct binary *other = binary_open(path, NULL, module->name, &module->id, &module->names);
+        if (!binary_problem(other)) {
+            binary_close(first);
+            module->path = path;
+            return other;
+        }
+        binary_close(other);
+    }
+    return first;
+}
+
 static void name_module(void *context, size_t index)
 {
     struct work *work = context;
@@ -54,8 +71,7 @@ static void name_module(void *context, size_t index)
     VECTOR_SORT(&job->places, by_address);
     char copy[PATH_MAX];
     job->has_copy = find_copy(work->profile, module, copy);
-    struct binary *binary = binary_open(module->path, job->has_copy ? copy : NULL, module->name,
-                                        &module->id, &module->names);
+    struct binary *binary = open_module(module, job->has_copy ? copy : NULL);
     job->problem = binary_problem(binary);
     SCOPED(map) known = {0};
     VECTOR_EACH(place, &job->places) {

@@ -25,8 +25,10 @@ void profile_destroy(struct profile *profile)
 {
     if (!profile)
         return;
-    VECTOR_EACH(module, &profile->modules)
+    VECTOR_EACH(module, &profile->modules) {
         arena_deinit(&module->names);
+        VECTOR_FREE(&module->other_paths);
+    }
     arena_deinit(&profile->arena);
     VECTOR_FREE(&profile->experiments);
     VECTOR_FREE(&profile->metrics);
@@ -45,6 +47,19 @@ void profile_destroy(struct profile *profile)
     free(profile);
 }
 
+static void add_path(struct profile *profile, struct module *module, const char *path)
+{
+    enum {
+        MAX_OTHER_PATHS = 16
+    };
+    if (module->other_paths.count == MAX_OTHER_PATHS || strcmp(module->path, path) == 0)
+        return;
+    VECTOR_EACH(other, &module->other_paths)
+        if (strcmp(*other, path) == 0)
+            return;
+    *VECTOR_ADD(&module->other_paths) = arena_string(&profile->arena, path);
+}
+
 uint32_t profile_module(struct profile *profile, const char *name, const char *path,
                         const struct module_id *id)
 {
@@ -56,6 +71,7 @@ uint32_t profile_module(struct profile *profile, const char *name, const char *p
             (struct module){.name = arena_string(&profile->arena, name),
                             .path = arena_string(&profile->arena, path),
                             .id = *id};
+    add_path(profile, &profile->modules.items[index], path);
     return index;
 }
 

@@ -21,6 +21,7 @@ struct metric {
 
 struct module {
     const char *name, *path;
+    VECTOR(const char *) other_paths; // where the same build was met too
     struct module_id id;
     struct arena names; // of its functions and files
 };

@@ -2,6 +2,10 @@
 #include <dlfcn.h>
 #include <stdio.h>
 
+#ifndef STEPS
+#define STEPS 60000000
+#endif
+
 int main(int argc, char **argv)
 {
     for (int i = 1; i < argc; i++) {
@@ -12,7 +16,7 @@ int main(int argc, char **argv)
         }
         void (*run)(long) = dlsym(library, "run");
         printf("address %p\n", (void *)run);
-        run(60000000);
+        run(STEPS);
         dlclose(library);
     }
     return 0;
