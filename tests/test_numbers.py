@@ -74,6 +74,20 @@ def test_recursion_counts_once(sonde, build, pattern, setup):
         assert max(row["cpu.total"] for row in run.rows(*view.split())) <= run.summary["cpu"], view
 
 
+@each_setup
+def test_half_the_time_in_read_at_a_high_rate(sonde, build, setup):
+    assert_truths_hold(sonde.record(build("gaps.c"), "half_in_read", setup=setup, rate=HIGH_RATE))
+
+
+@each_setup
+def test_two_thousand_threads_at_a_high_rate(sonde, build, setup):
+    run = sonde.record(build("short_threads.c"), "1000", "1000", setup=setup, rate=HIGH_RATE)
+    assert run.summary["threads"] == 2001
+    assert run.summary["cpu"] == pytest.approx(run.summary["rusage_cpu"], rel=0.03)
+    for function, seconds in run.truth.items():
+        assert run.total(function) == run.about_scattered(seconds, rel=0.2), function
+
+
 def assert_workers_have_their_own_time(run):
     workers = [row for row in run.rows("threads") if row["name"] == "worker"]
     for row, seconds in zip(workers, run.truth.values(), strict=True):

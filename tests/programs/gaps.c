@@ -1,4 +1,5 @@
-/* Ways in which a perf event's periods go missing. */
+/* Time that a perf event does not see, or sees late. */
+#include <fcntl.h>
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -46,6 +47,21 @@ static void long_call(void)
     TIMED("populate", populate());
 }
 
+NOINLINE void read_zeros(int zero)
+{
+    static char buffer[1 << 20];
+    for (double end = cpu_seconds() + 0.3; cpu_seconds() < end;)
+        for (int i = 0; i < 500; i++)
+            CHECK(read(zero, buffer, sizeof buffer) > 0);
+}
+
+static void half_in_read(void)
+{
+    work();
+    TIMED("read_zeros", read_zeros(open("/dev/zero", O_RDONLY)));
+    work();
+}
+
 static void held_back(void)
 {
     unsigned long all = ~0UL;
@@ -56,4 +72,4 @@ static void held_back(void)
     work();
 }
 
-MODES(MODE(long_work), MODE(throttled), MODE(long_call), MODE(held_back))
+MODES(MODE(long_work), MODE(throttled), MODE(long_call), MODE(half_in_read), MODE(held_back))
