@@ -205,7 +205,8 @@ def test_odd_bytes_stay_text_in_every_output(sonde, build, prefix, setup):
     place.chmod(0o777)
     source, library, program = (place / (ODD.replace("/", "") + end) for end in (".c", ".so", ""))
     source.write_bytes(
-        b"/* caf\xe9 */\r\nvoid plain(long n) {\r\n\tfor (volatile long i = 0; i < n; i++);\r\n}\r\n"
+        b"/* caf\xe9 */\r\nvoid plain(long n) {\r\n"
+        b"\tfor (volatile long i = 0; i < n; i++);\r\n}\r\n"
         b"static void (*volatile call)(long) = plain;\r\nvoid run(long n) { call(2 * n); }\r\n"
     )
     flags = ["-g", "-shared", "-fPIC", "-Wl,--version-script=/dev/stdin"]

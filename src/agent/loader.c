@@ -112,7 +112,7 @@ static const Elf64_Phdr *first_of_type(const struct loaded_object *object, uint3
 static bool find_mapped_headers(struct loaded_object *object)
 {
     const Elf64_Ehdr *elf = (const Elf64_Ehdr *)object->start;
-    if (!sys_range_is_readable(object->start, sizeof *elf) || !is_elf(elf, MAX_HEADERS) ||
+    if (!elf || !sys_range_is_readable(object->start, sizeof *elf) || !is_elf(elf, MAX_HEADERS) ||
         !sys_range_is_readable(object->start + elf->e_phoff, elf->e_phnum * sizeof(Elf64_Phdr)))
         return false;
     object->headers = (const Elf64_Phdr *)(object->start + elf->e_phoff);

@@ -64,7 +64,8 @@ void module_id_compute(struct module_id *id, const Elf64_Phdr *segments, size_t 
 {
     *id = (struct module_id){0};
     for (const Elf64_Phdr *segment = segments; segment < segments + count; segment++) {
-        const uint8_t *notes = is_loaded_note(segment, segments, count) ? read(context, segment) : NULL;
+        const uint8_t *notes =
+            is_loaded_note(segment, segments, count) ? read(context, segment) : NULL;
         struct cursor found;
         if (notes &&
             module_find_note(cursor_over(notes, segment->p_filesz), segment->p_align, "GNU",

@@ -5,7 +5,6 @@
 
 #include "timed.h"
 
-#define WHOLE __attribute__((noipa))
 #define EACH 0.1
 
 static volatile int often;

@@ -4,10 +4,10 @@
 
 void call_twin(long steps);
 
-#define PLAIN(name)                        \
-    __attribute__((noipa)) void name(void) \
-    {                                      \
-        burn_for(0.06);                    \
+#define PLAIN(name)       \
+    WHOLE void name(void) \
+    {                     \
+        burn_for(0.06);   \
     }
 PLAIN(a)
 PLAIN(f)

@@ -4,8 +4,6 @@
 
 #include "timed.h"
 
-#define WHOLE __attribute__((noipa))
-
 typedef void step(long depth);
 step ping, pong;
 

@@ -5,6 +5,13 @@
 
 #include "burn.h"
 
+/* Keeps a function from being inlined, cloned, or merged with one that has the same code. */
+#if __has_attribute(noipa)
+#define WHOLE __attribute__((noipa))
+#else
+#define WHOLE NOINLINE
+#endif
+
 /* Reading the clock lets the scheduler switch between ticks, so it is read rarely. */
 static inline __attribute__((always_inline)) void burn_for(double seconds)
 {
