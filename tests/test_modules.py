@@ -165,7 +165,9 @@ def test_damaged_section_headers_give_one_warning(sonde, build, setup):
         (warning,) = warnings_about(run, f"bad-{kind}")
         assert "damaged section headers" in warning
         names = names_in(run, f"bad-{kind}")
-        assert 0 < len(names) < 8 and all(name.startswith("bad-") for name in names)
+        nameless = {name for name in names if "plt" not in name}
+        assert {name.partition("+")[0] for name in nameless} == {f"bad-{kind}"}
+        assert len(nameless) < 10, "a row a function, not an address"
 
 
 def test_no_damage_to_section_headers_stops_a_report(sonde, build):

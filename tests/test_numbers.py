@@ -5,9 +5,16 @@ import shutil
 
 import pytest
 
-from format_reader import DataFile
 from harness import PROGRAMS, SETUPS, need
-from trials import HIGH_RATE, PERF_SETUPS, assert_truths_hold, each_setup, less_our_share, unshare
+from trials import (
+    HIGH_RATE,
+    PERF_SETUPS,
+    assert_truths_hold,
+    each_setup,
+    heaviest_sample,
+    less_our_share,
+    unshare,
+)
 
 
 @pytest.mark.parametrize("setup", SETUPS)
@@ -15,7 +22,7 @@ def test_kernel_time_lands_on_its_callers(sonde, build, setup):
     run = sonde.record(build("off_cpu.c"), setup=setup)
     # On a busy machine the loop that reads its clock is switched between ticks, and gets few
     # samples. One on either edge then stands for much more than the slowest kernel's tick.
-    heaviest = max(DataFile(path).heaviest for path in run.path.glob("data/*")) / 1e9
+    heaviest = heaviest_sample(run)
     edges = 2 * heaviest if heaviest > 0.0125 else 0
     for function in ("compute", "in_kernel_read", "in_kernel_faults"):
         seconds = run.truth[function]

@@ -200,10 +200,10 @@ def test_a_library_loaded_in_anothers_place(sonde, build, link, setup):
         build("plugin.c", "-shared", "-fPIC", f"-DNAME={name}", *link, name=f"{name}.so")
         for name in ("aaa", "bbb")
     )
-    run = sonde.record(build("plugin_host.c"), first, second, first, setup=setup, rate=2000)
+    run = sonde.record(build("plugin_host.c"), first, second, first, setup=setup, rate=HIGH_RATE)
     assert len({line for line in run.done.stdout.splitlines() if line.startswith("address")}) == 1
-    for name, seconds in run.truth.items():
-        assert run.total(name) == run.about(seconds)
+    assert_truths_hold(run)
+    for name in run.truth:
         assert [row["module"] for row in run.named(name)] == [f"{name}.so"]
     assert run.summary["complete_stacks"] >= 0.99
 
