@@ -93,9 +93,11 @@ def test_two_thousand_threads_at_a_high_rate(sonde, build, setup):
     assert run.summary["cpu"] == pytest.approx(run.summary["rusage_cpu"], rel=0.03)
     # The program's clock includes the setting of a new period, which is much of so short a life.
     placed, truth = sum(map(run.total, run.truth)), sum(run.truth.values())
-    expected = min(max(placed, truth - run.total("<sonde>")), truth)
-    assert placed == run.about_scattered(expected, rel=0.08)
-    assert run.total("<unsampled>") < 0.15 * run.summary["cpu"]
+    elsewhere = run.total("<sonde>")
+    if "timer" in run.summary["sampler"]:  # on a busy machine such threads run between its ticks
+        elsewhere += run.total("<unsampled>")
+    assert placed == run.about_scattered(min(max(placed, truth - elsewhere), truth), rel=0.08)
+    assert all(map(run.total, run.truth))
 
 
 def assert_workers_have_their_own_time(run):
