@@ -20,11 +20,12 @@ enum {
 struct settings {
     uint64_t rate;
     enum sampler_kind sampler;
-    bool perf_is_fatal;  // a seccomp filter kills whoever calls perf_event_open
-    uint64_t begin, end; // of the part to record, since 1970; the end is 0 if there is none
-    uint64_t toggle_signal,
-        toggle_memory; // 0, or the signal and the ID of the switch that it flips
-    bool paused;       // by --paused or by the program. It is the text's last character
+    bool perf_is_fatal;        // a seccomp filter kills whoever calls perf_event_open
+    uint64_t file_system_view; // the launcher's `kept_file_system_view`
+    uint64_t begin, end;       // of the part to record, since 1970; the end is 0 if there is none
+    uint64_t toggle_signal;    // or 0
+    uint64_t toggle_memory;    // the ID of the switch that it flips
+    bool paused;               // by --paused or by the program; the text's last character
     char job[SETTINGS_MAX_JOB];
     char only[SETTINGS_MAX_PATTERN]; // empty for all processes
     char experiment[PATH_MAX];       // absolute

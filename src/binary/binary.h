@@ -9,6 +9,7 @@
 // The function that an address belongs to.
 struct code_name {
     const char *function;
+    const char *unit;     // the base name of the source file to which it is private, or NULL
     uint64_t distinction; // tells apart different functions of one name in the module
     uint64_t entry;       // where the function starts
     bool is_clone;
@@ -17,9 +18,10 @@ struct code_name {
 struct binary;
 
 // Never fails: what cannot be read, or is not the recorded build, gives addresses for names.
-// `name` stands for the module in those. All strings that it gives live in `arena`.
-struct binary *binary_open(const char *path, const char *name, const struct module_id *id,
-                           struct arena *arena);
+// `name` stands for the module in those. `copy` is NULL, or the path of a copy that was kept of it.
+// All strings that it gives live in `arena`.
+struct binary *binary_open(const char *path, const char *copy, const char *name,
+                           const struct module_id *id, struct arena *arena);
 // Why names are missing, with the remedy; NULL if they are not.
 const char *binary_problem(const struct binary *binary);
 // Quickest for rising addresses.

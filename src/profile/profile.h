@@ -21,6 +21,7 @@ struct metric {
 
 struct module {
     const char *name, *path;
+    VECTOR(const char *) other_paths; // where the same build was met too
     struct module_id id;
     struct arena names; // of its functions and files
 };
@@ -46,7 +47,10 @@ struct site {
 
 struct function {
     const char *name;
+    const char *qualifier; // tells it from others of its name and module; NULL if there are none
+    const char *unit;      // the base name of the source file to which it is private, or NULL
     uint32_t module;
+    uint64_t entry;            // link-time
     struct source_line source; // where it starts
 };
 
@@ -100,6 +104,7 @@ struct run_facts {
 
 struct profile {
     struct arena arena;
+    VECTOR(const char *) experiments; // their directories, which may keep copies of modules
     VECTOR(struct metric) metrics;
     VECTOR(struct module) modules;
     VECTOR(struct site) sites;

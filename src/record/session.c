@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "format/kept.h"
 #include "record/machine.h"
 
 enum {
@@ -65,6 +66,7 @@ struct error *session_configure(struct session *session, const struct record_req
     snprintf(settings->job, sizeof settings->job, "%s-%d-%" PRIu64, names.nodename, getpid(),
              sys_clock(CLOCK_REALTIME));
     snprintf(settings->only, sizeof settings->only, "%s", request->only ? request->only : "");
+    settings->file_system_view = kept_file_system_view();
     settings->paused = request->paused;
     settings->toggle_signal = (uint64_t)request->toggle_signal;
     int error = request->toggle_signal ? schedule_create_toggle(settings) : 0;
