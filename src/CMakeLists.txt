@@ -6,7 +6,7 @@ set(signal_safe
     unwind/expression.c unwind/recipe.c unwind/recipe_cache.c unwind/symbolic_x86_64.c
     unwind/walk.c
     agent/cpu_timer.c agent/environment.c agent/executable.c agent/handover.c agent/identity.c
-    agent/kernel.c agent/paths.c agent/perf_clock.c agent/plan.c agent/schedule.c agent/settings.c)
+    agent/kernel.c agent/mappings.c agent/paths.c agent/perf_clock.c agent/plan.c agent/schedule.c agent/settings.c)
 
 set(analysis
     base/arena.c base/choices.c base/error.c base/map.c base/mapped_file.c base/memory.c
@@ -64,7 +64,7 @@ set_target_properties(sonde-strings PROPERTIES C_VISIBILITY_PRESET hidden
 
 add_library(sonde-agent MODULE ${signal_safe} $<TARGET_OBJECTS:sonde-strings>
     agent/agent.c agent/arch_x86_64.c agent/exec.c agent/interpose.c agent/loader.c
-    agent/mappings.c agent/modules.c agent/pauses.c agent/prctl.c agent/recording.c agent/sample.c
+    agent/modules.c agent/pauses.c agent/prctl.c agent/recording.c agent/sample.c
     agent/sampler.c agent/signal_actions.c agent/signal_masks.c agent/signal_stack.c
     agent/signal_waits.c agent/stack.c agent/thread.c agent/thread_create.c agent/weighing.c)
 # Fortified headers would rename the functions that it wraps. Cancellation unwinds through some.

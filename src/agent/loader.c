@@ -9,6 +9,7 @@
 #include "agent/recording.h"
 #include "base/descriptors.h"
 #include "base/hash.h"
+#include "unwind/code_module.h"
 
 enum {
     MAX_PERMANENT = 1024,
@@ -142,15 +143,10 @@ static void copy_headers(void *argument)
 static bool find_bias_by_mapping(struct loaded_object *object)
 {
     const struct mapping *mapping = &object->mapping;
-    for (size_t i = 0; i < object->header_count; i++) {
-        const Elf64_Phdr *code = &object->headers[i];
-        if (code->p_type == PT_LOAD && code->p_flags & PF_X &&
-            mapping->offset < code->p_offset + code->p_filesz &&
-            code->p_offset < mapping->offset + (mapping->end - mapping->start)) {
-            object->bias = mapping->start - mapping->offset - (code->p_vaddr - code->p_offset);
+    for (size_t i = 0; i < object->header_count; i++)
+        if (code_module_bias(&object->headers[i], mapping->start, mapping->end - mapping->start,
+                             mapping->offset, &object->bias))
             return true;
-        }
-    }
     return false;
 }
 

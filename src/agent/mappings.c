@@ -58,6 +58,22 @@ static void copy_path(struct mapping *mapping, const struct line *line)
     mapping->deleted = *path != '\0';
 }
 
+static bool describe_code(const struct line *line, struct mapping *mapping)
+{
+    mapping->start = line->start;
+    mapping->end = line->end;
+    mapping->offset = line->offset;
+    mapping->inode = line->inode;
+    copy_path(mapping, line);
+    return line->executable;
+}
+
+bool mappings_parse_code(const char *text, struct mapping *mapping)
+{
+    struct line line = parse_line(text);
+    return describe_code(&line, mapping);
+}
+
 static bool search(int fd, uint64_t address, struct mapping *mapping)
 {
     char buffer[MAX_LINE] = "";
@@ -79,11 +95,7 @@ static bool search(int fd, uint64_t address, struct mapping *mapping)
             if (address >= line.end)
                 continue;
             mapping->file_start = line.inode == file_start.inode ? file_start.start : 0;
-            mapping->start = line.start;
-            mapping->end = line.end;
-            mapping->offset = line.offset;
-            copy_path(mapping, &line);
-            return address >= line.start && line.executable && line.inode;
+            return describe_code(&line, mapping) && address >= line.start && line.inode;
         }
         filled -= (size_t)(text - buffer);
         memmove(buffer, text, filled);

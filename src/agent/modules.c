@@ -108,7 +108,7 @@ static void keep_vdso(void *argument)
     const struct module *module = ((const struct keeping *)argument)->module;
     const Elf64_Ehdr *elf = (const Elf64_Ehdr *)module->first_address;
     kept_add_bytes(&(struct kept_module){experiment, &module->id, NULL}, elf,
-                   elf->e_shoff + (size_t)elf->e_shnum * elf->e_shentsize);
+                   elf->e_shoff + (size_t)elf->e_shnum * elf->e_shentsize, DEFFILEMODE);
 }
 
 static void keep_file(void *argument)

@@ -118,3 +118,9 @@ char *strstr(const char *string, const char *part)
             return NULL;
     return (char *)string;
 }
+
+char *strpbrk(const char *string, const char *set)
+{
+    string += strcspn(string, set);
+    return *string ? (char *)string : NULL;
+}

@@ -102,8 +102,9 @@ static int add(const struct kept_module *module, const struct source *source)
     SYS(SYS_mkdirat, AT_FDCWD, directory_of(module, path).chars, 0777);
     if (exists(path_of(module, path).chars))
         return 0;
+    // A private file's copy is private too.
     int fd = (int)SYS(SYS_openat, AT_FDCWD, unfinished, O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC,
-                      source->mode);
+                      S_IRUSR | S_IWUSR | (source->mode & (S_IRGRP | S_IROTH)));
     if (fd < 0)
         return -fd;
     // Of many processes that start together one copies, and if it is killed a later one takes over.
@@ -121,9 +122,9 @@ static int add(const struct kept_module *module, const struct source *source)
     return error;
 }
 
-int kept_add_bytes(const struct kept_module *module, const void *bytes, size_t size)
+int kept_add_bytes(const struct kept_module *module, const void *bytes, size_t size, mode_t mode)
 {
-    return add(module, &(struct source){.bytes = bytes, .size = size, .mode = DEFFILEMODE});
+    return add(module, &(struct source){.bytes = bytes, .size = size, .mode = mode});
 }
 
 int kept_add_file(const struct kept_module *module, int fd)
@@ -132,9 +133,8 @@ int kept_add_file(const struct kept_module *module, int fd)
     int error = (int)-SYS(SYS_fstat, fd, &status);
     if (error)
         return error;
-    // A private file's copy is private too.
-    mode_t mode = S_IRUSR | S_IWUSR | (status.st_mode & (S_IRGRP | S_IROTH));
-    return add(module, &(struct source){.fd = fd, .size = (uint64_t)status.st_size, .mode = mode});
+    return add(module, &(struct source){
+                           .fd = fd, .size = (uint64_t)status.st_size, .mode = status.st_mode});
 }
 
 uint64_t kept_file_system_view(void)

@@ -2,6 +2,8 @@
 // Signal-safe. Inside a measured program, write them through `descriptors_isolate`.
 #pragma once
 
+#include <sys/stat.h>
+
 #include "format/module_id.h"
 
 struct kept_module {
@@ -18,7 +20,7 @@ bool kept_path(const struct kept_module *module, char *path);
 // Both return 0 or an error number, and 0 also if the copy exists or another process is making it.
 // A copy is whole or absent. One that would pass `ulimit -f`, or take more than half of the free
 // space, is not begun.
-int kept_add_bytes(const struct kept_module *module, const void *bytes, size_t size);
+int kept_add_bytes(const struct kept_module *module, const void *bytes, size_t size, mode_t mode);
 int kept_add_file(const struct kept_module *module, int fd);
 
 // Stands for the caller's mount namespace and root. Where it differs, a path may be another file.

@@ -39,3 +39,13 @@ void code_module_init(struct code_module *module, const Elf64_Phdr *headers, siz
 struct cursor code_module_bytes(const struct code_module *module, uint64_t link_address);
 // The same, for executable segments only.
 struct cursor code_module_code(const struct code_module *module, uint64_t link_address);
+
+// Whether a mapping of `size` bytes from `offset` in a file holds code of the segment. If it starts
+// at `start`, `*bias` is then the module's.
+static inline bool code_module_bias(const Elf64_Phdr *segment, uint64_t start, uint64_t size,
+                                    uint64_t offset, uint64_t *bias)
+{
+    *bias = start - offset - (segment->p_vaddr - segment->p_offset);
+    return segment->p_type == PT_LOAD && segment->p_flags & PF_X &&
+           segment->p_offset < offset + size && offset < segment->p_offset + segment->p_filesz;
+}
