@@ -161,6 +161,25 @@ def test_kernel_time_is_placed_or_explained(sonde, built, user):
         assert run.total("in_kernel_read") == run.about(in_kernel, rel=0.12)
 
 
+@pytest.mark.parametrize("user", USERS)
+def test_short_threads_are_counted_and_explained(sonde, built, user):
+    run = record(sonde, built("static", "short_threads.c"), "1000", "1000", user=user)
+    assert run.summary["threads"] == 2001
+    assert run.summary["cpu"] == pytest.approx(run.summary["rusage_cpu"], rel=0.12)
+    assert "raise -F" in run.warnings
+
+
+def test_work_in_step_with_the_rate(sonde, built):
+    run = record(sonde, built("static", "in_step.c"), user="root", rate=1000)
+    assert run.total("quarter") == run.about_scattered(0.25 * run.truth["main"])
+
+
+def test_too_deep_a_stack_is_partial_and_keeps_its_time(sonde, built):
+    run = record(sonde, built("static", "depths.c"), user="user", rate=2000)
+    assert run.total("<partial>") == pytest.approx(run.total("shallow"), rel=0.25)
+    assert "past the part of the stack" in run.warnings
+
+
 def test_little_lockable_memory(sonde, built):
     run = record(sonde, "sh", "-c", f"ulimit -l 64; {built('static')} work; true", user="user")
     assert run.total("work") + run.summary["unsampled_cpu"] == run.about(run.truth["work"], rel=0.2)

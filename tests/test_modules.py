@@ -9,7 +9,7 @@ import subprocess
 import pytest
 
 from harness import BUILD, PROGRAMS
-from trials import HIGH_RATE, assert_truths_hold, each_setup, unshare
+from trials import HIGH_RATE, assert_truths_hold, each_agent_setup, each_setup, unshare
 
 NO_BUILD_ID = "-Wl,--build-id=none"
 
@@ -95,7 +95,7 @@ def test_a_process_under_another_root(sonde, build, setup):
     assert_truths_hold(sonde.record(*words, setup=setup, rate=HIGH_RATE, env=path))
 
 
-@each_setup
+@each_agent_setup
 def test_a_large_copy_is_not_the_programs_time(sonde, build, setup):
     large = shutil.copy(build("frames.c"), sonde.directory / "large")
     os.truncate(large, 200 << 20)

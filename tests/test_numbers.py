@@ -10,6 +10,7 @@ from trials import (
     HIGH_RATE,
     PERF_SETUPS,
     assert_truths_hold,
+    each_agent_setup,
     each_setup,
     heaviest_sample,
     less_our_share,
@@ -45,7 +46,7 @@ def test_threads_shorter_than_a_period(sonde, build, setup):
     assert run.summary["estimated_cpu"] > 0
 
 
-@each_setup
+@each_agent_setup
 def test_work_in_step_with_the_rate(sonde, build, setup):
     run = sonde.record(build("in_step.c"), setup=setup, rate=1000)
     assert run.total("main") == run.about(run.truth["main"])
@@ -81,12 +82,12 @@ def test_recursion_counts_once(sonde, build, pattern, setup):
         assert max(row["cpu.total"] for row in run.rows(*view.split())) <= run.summary["cpu"], view
 
 
-@each_setup
+@each_agent_setup
 def test_half_the_time_in_read_at_a_high_rate(sonde, build, setup):
     assert_truths_hold(sonde.record(build("gaps.c"), "half_in_read", setup=setup, rate=HIGH_RATE))
 
 
-@each_setup
+@each_agent_setup
 def test_two_thousand_threads_at_a_high_rate(sonde, build, setup):
     run = sonde.record(build("short_threads.c"), "1000", "1000", setup=setup, rate=HIGH_RATE)
     assert run.summary["threads"] == 2001
@@ -122,9 +123,11 @@ def test_a_reused_thread_id(sonde, build, setup):
     if not os.path.exists("/proc/sys/kernel/ns_last_pid"):
         pytest.skip("this kernel cannot be told which ID to give next")
     words = unshare(sonde, setup, "--pid", "--fork", "--mount-proc")
-    run = sonde.record(
-        *words, build("crowd.c"), "reusing", "3", "0.06", setup=setup, rate=HIGH_RATE
-    )
+    command = [build("crowd.c"), "reusing", "3", "0.06"]
+    if "external" in setup:  # it sees the IDs of its own namespace
+        run = record_under(sonde, setup, words, "-F", str(HIGH_RATE), *command)
+    else:
+        run = sonde.record(*words, *command, setup=setup, rate=HIGH_RATE)
     workers = assert_workers_have_their_own_time(run)
     assert len({row["tid"] for row in workers}) == 1
     assert len({row["thread"] for row in workers}) == 3

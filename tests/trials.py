@@ -9,7 +9,8 @@ from harness import SETUPS, need
 HIGH_RATE = 5000
 PERF_SETUPS = [setup for setup in SETUPS if setup.endswith(("-sigtrap", "-perf"))]
 
-each_setup = pytest.mark.parametrize("setup", SETUPS)
+each_agent_setup = pytest.mark.parametrize("setup", SETUPS)
+each_setup = pytest.mark.parametrize("setup", [*SETUPS, "root-external", "user-external"])
 
 
 @functools.cache

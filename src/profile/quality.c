@@ -73,7 +73,12 @@ static void warn_of_unsampled_time(struct profile *profile, double percent)
 {
     const struct run_facts *facts = &profile->facts;
     bool used_perf = facts->samplers & (1 << SAMPLER_SIGTRAP | 1 << SAMPLER_PERF);
-    if (used_perf && !facts->samples && !facts->lost)
+    if (facts->samplers == 1 << SAMPLER_EXTERNAL)
+        profile_warn(profile,
+                     "%.0f%% of the CPU time is <unsampled>: the external sampler first samples a "
+                     "thread after a whole period, so raise -F if threads or processes are short",
+                     percent);
+    else if (used_perf && !facts->samples && !facts->lost)
         profile_warn(profile,
                      "%.0f%% of the CPU time is <unsampled>: perf events opened but never fired; "
                      "record with --sampler timer, or with a higher -F if the threads are short",
@@ -96,10 +101,11 @@ void quality_warn(struct profile *profile)
     warn_of_few_samples(profile, cpu, unsampled);
     warn_of_partial_stacks(profile);
     if (facts->lost > facts->samples / 100 + 1)
-        profile_warn(profile,
-                     "%" PRIu64 " samples were lost, since they could not be written or Sonde's "
-                     "signal was blocked; their time is <unsampled>",
-                     facts->lost);
+        profile_warn(profile, "%" PRIu64 " samples were lost, since %s; their time is <unsampled>",
+                     facts->lost,
+                     facts->samplers & 1 << SAMPLER_EXTERNAL
+                         ? "the external sampler fell behind (lower -F, or raise 'ulimit -l')"
+                         : "they could not be written or Sonde's signal was blocked");
     if (facts->skipped > MAX(facts->samples / 10, FEW_SAMPLES))
         profile_warn(profile,
                      "%" PRIu64 " samples were skipped to keep Sonde under a tenth of a thread's "
