@@ -66,6 +66,35 @@ int executable_search(const char *name, const char *search_path, char *path)
     }
 }
 
+static bool is_glibc_loader(const char *path)
+{
+    return strstr(path, "ld-linux") || strstr(path, "ld-lsb") || strstr(path, "/ld.so") ||
+           strstr(path, "/ld-2.");
+}
+
+static bool option_has_value(const char *option)
+{
+    static const char *const options[] = {
+        "--argv0",         "--audit",        "--glibc-hwcaps-mask", "--glibc-hwcaps-prepend",
+        "--inhibit-rpath", "--library-path", "--preload",           NULL};
+    for (const char *const *known = options; *known; known++)
+        if (strcmp(option, *known) == 0)
+            return true;
+    return false;
+}
+
+const char *executable_behind_loader(const char *path, char *const *arguments)
+{
+    const char *name = strrchr(path, '/');
+    if (!is_glibc_loader(name ? name : path) || !arguments || !*arguments)
+        return path;
+    for (arguments++; *arguments && strncmp(*arguments, "--", 2) == 0; arguments++)
+        if (strcmp(*arguments, "--list") == 0 || (option_has_value(*arguments) && !*++arguments))
+            return path;
+    // The loader looks for a bare name among the libraries.
+    return *arguments && strchr(*arguments, '/') ? *arguments : path;
+}
+
 // What cannot be read is zeros.
 static void read_at(int fd, uint64_t offset, void *buffer, size_t size)
 {
@@ -235,9 +264,7 @@ static enum unmeasured_reason classify_elf(int fd)
         if (segment->p_type == PT_INTERP) {
             char loader[2 * HEAD_SIZE];
             read_string(fd, segment->p_offset, loader, sizeof loader);
-            bool is_glibc = strstr(loader, "ld-linux") || strstr(loader, "ld-lsb") ||
-                            strstr(loader, "/ld.so") || strstr(loader, "/ld-2.");
-            reason = is_glibc ? UNMEASURED_NOT : UNMEASURED_MUSL;
+            reason = is_glibc_loader(loader) ? UNMEASURED_NOT : UNMEASURED_MUSL;
         }
     }
     return !reason && dynamic && has_sanitizer(&file, dynamic) ? UNMEASURED_SANITIZER : reason;

@@ -7,5 +7,7 @@
 // Finds `name` as execvp does, and leaves it in `path`, of PATH_MAX bytes. Returns 0, or the error
 // number that execvp would give.
 int executable_search(const char *name, const char *search_path, char *path);
+// The program that glibc's loader will run if `path` is that loader, or else `path`.
+const char *executable_behind_loader(const char *path, char *const *arguments);
 // Follows "#!". A file that the kernel will refuse anyway counts as measurable.
 enum unmeasured_reason executable_classify(const char *path, char *const *environment);
