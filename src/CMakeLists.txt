@@ -1,12 +1,12 @@
 # Code that may run in a signal handler, which both the agent and the commands use.
 set(signal_safe
-    base/descriptors.c base/sys.c
+    base/descriptors.c base/gate.c base/sys.c
     format/module_id.c format/records.c format/writer.c
     unwind/analysis_x86_64.c unwind/cfi.c unwind/code_module.c unwind/eh_frame.c
     unwind/expression.c unwind/recipe.c unwind/recipe_cache.c unwind/symbolic_x86_64.c
     unwind/walk.c
-    agent/cpu_timer.c agent/environment.c agent/executable.c agent/kernel.c agent/perf_clock.c
-    agent/settings.c)
+    agent/cpu_timer.c agent/environment.c agent/executable.c agent/kernel.c agent/own_calls.c
+    agent/perf_clock.c agent/settings.c)
 
 set(analysis
     base/arena.c base/choices.c base/error.c base/map.c base/mapped_file.c base/memory.c
@@ -48,7 +48,9 @@ add_library(sonde-agent MODULE ${signal_safe}
     agent/agent.c agent/arch_x86_64.c agent/exec.c agent/interpose.c agent/loader.c
     agent/mappings.c agent/modules.c agent/paths.c agent/recording.c agent/sample.c
     agent/sampler.c agent/signal_actions.c agent/signal_masks.c agent/signal_stack.c
-    agent/signal_waits.c agent/stack.c agent/thread.c agent/thread_create.c agent/weighing.c)
+    agent/signal_waits.c agent/stack.c agent/thread.c agent/thread_create.c agent/weighing.c
+    agent/filter.c agent/prctl.c agent/seccomp.c agent/signal_handlers.c agent/signal_jumps.c
+    agent/signal_restart.c agent/syscall.c)
 # Fortified headers would rename the functions that it wraps. Cancellation unwinds through some.
 target_compile_options(sonde-agent PRIVATE -U_FORTIFY_SOURCE -fasynchronous-unwind-tables
                        -ffunction-sections -fdata-sections -fno-plt)

@@ -13,3 +13,13 @@ const struct settings *agent_settings(void);
 // failed. Signal-safe; they do nothing in a process that is not being recorded.
 void agent_settle(enum image_end how);
 void agent_resume(void);
+
+// For a seccomp filter that is about to be installed; all are signal-safe.
+
+// Goes on with the calls of own_calls.h alone, less those for perf events if so told.
+void agent_avoid_rare_calls(bool without_perf);
+// Ends the recording, and with it every system call of the agent's, in children too. `can_return`
+// says whether the filter lets signal handlers return.
+void agent_withdraw(bool can_return);
+// Returns once no other thread is in the middle of that.
+void agent_await_withdrawal(void);

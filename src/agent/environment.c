@@ -62,6 +62,11 @@ static bool add_other_libraries(struct fixed_text *text, const char *list)
     return had_agent;
 }
 
+static bool is_outdated(const char *entry, const struct injection *injection)
+{
+    return injection->outdated && strcmp(entry, injection->outdated) == 0;
+}
+
 char **environment_prepare(char **words, char *const *environment,
                            const struct injection *injection, bool with_agent)
 {
@@ -77,7 +82,8 @@ char **environment_prepare(char **words, char *const *environment,
     for (size_t i = 0; i < count; i++)
         if (!(rewrite && value_of(environment[i], PRELOAD)) &&
             (with_agent || !value_of(environment[i], SETTINGS_VARIABLE)))
-            words[kept++] = environment[i];
+            words[kept++] = is_outdated(environment[i], injection) ? (char *)injection->settings
+                                                                   : environment[i];
     if (rewrite && with_agent) { // last, so that the user's own preloads keep their precedence
         fixed_text_add(&list, list.length > empty_length ? ":" : "");
         fixed_text_add(&list, injection->agent);
@@ -88,4 +94,19 @@ char **environment_prepare(char **words, char *const *environment,
         words[kept++] = (char *)injection->settings;
     words[kept] = NULL;
     return words;
+}
+
+void environment_erase_agent(char *const *environment, const struct injection *injection)
+{
+    const char *preload = environment_find(environment, PRELOAD);
+    char *agent = preload ? strstr(preload, injection->agent) : NULL;
+    if (agent)
+        memset(agent, ' ', strlen(injection->agent));
+}
+
+void environment_update_settings(char *const *environment, const struct injection *injection)
+{
+    for (; environment && *environment; environment++)
+        if (is_outdated(*environment, injection))
+            memcpy(*environment, injection->settings, strlen(*environment));
 }

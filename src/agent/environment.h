@@ -7,6 +7,7 @@
 struct injection {
     const char *agent;    // the path to preload
     const char *settings; // "NAME=VALUE"
+    const char *outdated; // what `settings` was before it changed, or NULL
 };
 
 // The value of `name` in an environment, which may be NULL, or NULL.
@@ -17,3 +18,8 @@ size_t environment_words(char *const *environment, const struct injection *injec
 // that are there already stay, since they belong to a `sonde record` inside this one.
 char **environment_prepare(char **words, char *const *environment,
                            const struct injection *injection, bool with_agent);
+// These two overwrite strings of `environment` in place, for the programs that libc starts without
+// passing a wrapper. The first leaves spaces where the agent was.
+void environment_erase_agent(char *const *environment, const struct injection *injection);
+// The old and new settings must be equally long.
+void environment_update_settings(char *const *environment, const struct injection *injection);

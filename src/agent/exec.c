@@ -11,6 +11,7 @@
 #include "agent/recording.h"
 #include "agent/signals.h"
 #include "base/descriptors.h"
+#include "base/gate.h"
 #include "format/writer.h"
 
 struct launch {
@@ -63,8 +64,8 @@ static int call_libc(const struct launch *launch, char *const *environment)
             launch->child, launch->file, launch->actions, launch->attributes, launch->arguments,
             environment);
     if (launch->how == BY_DIRECTORY) // older glibc has no wrapper for it
-        return (int)-SYS(SYS_execveat, launch->fd, launch->file, launch->arguments, environment,
-                         launch->flags);
+        return (int)-sys_call(SYS_execveat, launch->fd, (long)launch->file, (long)launch->arguments,
+                              (long)environment, launch->flags, 0);
     if (launch->how == BY_DESCRIPTOR)
         REAL(fexecve)(launch->fd, launch->arguments, environment);
     else if (launch->how == BY_SEARCH)
@@ -120,7 +121,8 @@ static enum unmeasured_reason classify(const struct verdict *verdict, const char
     // One of a spawn's actions may change the directory, so what is not here may be there.
     if (verdict->launch->actions && *path != '/' && SYS(SYS_faccessat, AT_FDCWD, path, F_OK))
         return UNMEASURED_UNREADABLE;
-    return executable_classify(path, verdict->environment);
+    return executable_classify(executable_behind_loader(path, verdict->launch->arguments),
+                               verdict->environment);
 }
 
 static void judge(void *argument)
@@ -140,11 +142,19 @@ static void judge(void *argument)
         *verdict->note = '\0';
 }
 
+static int run_after_withdrawal(const struct launch *launch, char *const *environment)
+{
+    char *words[environment_words(environment, agent_injection())];
+    return call_libc(launch, environment_prepare(words, environment, agent_injection(), false));
+}
+
 static int run(const struct launch *launch, char *const *environment)
 {
     const struct injection *injection = agent_injection();
     if (!injection)
         return call_libc(launch, environment);
+    if (gate_is_closed())
+        return run_after_withdrawal(launch, environment);
     struct verdict verdict = {.launch = launch, .environment = environment};
     uint64_t mask = signals_block_all();
     if (recording_is_mine())

@@ -16,6 +16,11 @@ void *interpose_next(enum interposed which)
     return found[which];
 }
 
+void *interpose_next_if_known(enum interposed which)
+{
+    return found[which];
+}
+
 void interpose_resolve(void)
 {
     for (enum interposed which = 0; which < INTERPOSED_COUNT; which++)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <dlfcn.h>
+#include <mqueue.h>
 #include <poll.h>
 #include <pthread.h>
 #include <signal.h>
@@ -10,6 +11,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
+#include <sys/prctl.h>
 #include <sys/select.h>
 #include <threads.h>
 #include <time.h>
@@ -25,7 +27,9 @@
     X(_exit) X(dlclose) X(epoll_pwait) X(execve) X(execvpe) X(fexecve) X(posix_spawn) \
     X(posix_spawnp) X(ppoll) X(pselect) X(pthread_create) X(pthread_sigmask) X(sigaction) \
     X(siginterrupt) X(signal) X(sigsuspend) X(sigtimedwait) X(thrd_create) \
-    X(__ppoll_chk) X(epoll_pwait2) X(popen) X(system)
+    X(__ppoll_chk) X(epoll_pwait2) X(popen) X(system) X(_Fork) X(prctl) X(syscall) \
+    X(__sigsetjmp) X(siglongjmp) X(__longjmp_chk) X(getcontext) X(setcontext) X(swapcontext) \
+    X(mq_notify) X(timer_create) X(setuid) X(setreuid) X(setresuid)
 // clang-format on
 
 enum interposed {
@@ -39,6 +43,8 @@ enum interposed {
 void interpose_resolve(void);
 // Works before that too: a wrapper may be called before the agent starts.
 void *interpose_next(enum interposed which);
+// NULL before it has been looked up.
+void *interpose_next_if_known(enum interposed which);
 
 #define REAL(name) ((__typeof__(name) *)interpose_next(INTERPOSED_##name))
 

@@ -44,6 +44,14 @@ bool sampler_configure(const struct settings *settings)
     return shared.allowed[SAMPLER_SIGTRAP];
 }
 
+bool sampler_forbid_perf(void)
+{
+    bool was_allowed = shared.allowed[SAMPLER_SIGTRAP] || shared.allowed[SAMPLER_PERF];
+    shared.allowed[SAMPLER_TIMER] = true;
+    shared.allowed[SAMPLER_SIGTRAP] = shared.allowed[SAMPLER_PERF] = false;
+    return was_allowed;
+}
+
 // Scales a 64-bit fraction to below `range`.
 static uint64_t portion(uint64_t fraction, uint64_t range)
 {
@@ -151,8 +159,8 @@ bool sampler_vary(struct sampler *sampler)
     // The old event goes first: a short first period would keep firing while the new one opens.
     perf_clock_close(&sampler->clock);
     sampler->period = period;
-    int error = start_perf(sampler, sampler->kind);
-    if (error) { // the program has used up its descriptors, or its lockable memory
+    int error = shared.allowed[sampler->kind] ? start_perf(sampler, sampler->kind) : EPERM;
+    if (error) { // the program has used up its descriptors or lockable memory, or has a filter
         sampler_stop(sampler);
         if (start_timer(sampler) == 0)
             sampler->kind = SAMPLER_TIMER;

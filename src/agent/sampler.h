@@ -1,5 +1,6 @@
 // One thread's source of signals: picks a mechanism by trying, and varies its period.
-// Signal-safe. Only the thread itself calls these, with all signals blocked.
+// Signal-safe. Only the thread itself calls these, with all signals blocked; but once the gate is
+// closed, any thread may stop a sampler.
 #pragma once
 
 #include "agent/cpu_timer.h"
@@ -33,6 +34,8 @@ struct sampler {
 
 // Once for each process image, before any thread starts. True if SIGTRAP may be used.
 bool sampler_configure(const struct settings *settings);
+// For every thread: each takes the timer when its period next changes. True if that is a change.
+bool sampler_forbid_perf(void);
 // Leaves `kind` SAMPLER_AUTO if nothing works. Tells the recording of whatever is missing.
 void sampler_start(struct sampler *sampler);
 // Changes the period when that is due. True if a new period starts now.

@@ -1,9 +1,11 @@
 // The dispositions of our signals as the program sees them, and the handler that serves both.
 #include <errno.h>
 
+#include "agent/agent.h"
 #include "agent/arch.h"
 #include "agent/sample.h"
 #include "agent/signals.h"
+#include "base/gate.h"
 
 static uint64_t ours;
 static pid_t owner;
@@ -15,7 +17,7 @@ static THREAD_LOCAL volatile unsigned handled;
 
 uint64_t signals_ours(void)
 {
-    return ours;
+    return gate_is_closed() ? 0 : ours;
 }
 
 bool signals_are_mine(void)
@@ -28,6 +30,11 @@ unsigned signals_handled(void)
     return handled;
 }
 
+uint64_t signals_hidden_in_mask(int number)
+{
+    return hidden_in_mask[number];
+}
+
 static bool is_ours(int number)
 {
     return number > 0 && number < NSIG && ours & SIGNAL_BIT(number);
@@ -38,17 +45,12 @@ static struct sigaction *program_action(int number)
     return &program_actions[number == SIGTRAP];
 }
 
-static bool is_handler(sighandler_t handler)
-{
-    return handler != SIG_DFL && handler != SIG_IGN;
-}
-
 static void on_signal(int number, siginfo_t *info, void *context);
 
 static void install(int number)
 {
     const struct sigaction *program = program_action(number);
-    bool restarts = !is_handler(program->sa_handler) || program->sa_flags & SA_RESTART;
+    bool restarts = !signals_is_handler(program->sa_handler) || program->sa_flags & SA_RESTART;
     struct sigaction action = {.sa_sigaction = on_signal,
                                .sa_flags = SA_SIGINFO | SA_ONSTACK | (restarts ? SA_RESTART : 0)};
     signals_store(&action.sa_mask, UINT64_MAX); // glibc's own too, such as cancellation
@@ -116,77 +118,114 @@ static void forward(int number, siginfo_t *info, ucontext_t *context)
     if (mine)
         lock_acquire(&lock);
     struct sigaction action = *program_action(number);
-    if (mine && is_handler(action.sa_handler) && action.sa_flags & SA_RESETHAND)
+    if (mine && signals_is_handler(action.sa_handler) && action.sa_flags & SA_RESETHAND)
         program_action(number)->sa_handler = SIG_DFL;
     if (mine)
         lock_release(&lock);
 
-    if (is_handler(action.sa_handler)) {
-        mask |= (signals_in(&action.sa_mask) & ~ours) | (action.sa_flags & SA_NODEFER ? 0 : bit);
-        signals_set_mask(mask);
-        action.sa_sigaction(number, info, context);
+    if (signals_is_handler(action.sa_handler)) {
+        uint64_t blocks = signals_in(&action.sa_mask) | (action.sa_flags & SA_NODEFER ? 0 : bit);
+        signals_run_handler(number, info, context, action.sa_sigaction, blocks,
+                            action.sa_flags & SA_ONSTACK);
     } else if (action.sa_handler == SIG_DFL || is_fault) {
         install_plain(number, SIG_DFL);
         signals_store(&context->uc_sigmask, mask & ~bit);
         send_again(number, info, true);
+    } else {
+        signals_mend_interrupted_call(context);
     }
 }
 
-// A sample that falls due inside a system call is delivered when the call ends. If a signal of
-// the program's ended it, the kernel has gone by our SA_RESTART, and it must go by theirs.
-static void keep_interruption(ucontext_t *context)
+static bool is_sample(const siginfo_t *info)
 {
-    if (!arch_repeats_interruptible_call(context))
-        return;
-    uint64_t due = signals_pending() & ~signals_in(&context->uc_sigmask) & ~ours;
-    for (; due; due &= due - 1) {
-        struct sigaction action;
-        if (REAL(sigaction)(__builtin_ctzll(due) + 1, NULL, &action) == 0 &&
-            is_handler(action.sa_handler)) {
-            if (!(action.sa_flags & SA_RESTART))
-                arch_interrupt_call(context);
-            return;
-        }
-    }
+    return cpu_timer_sent(info) || perf_clock_sent(info);
 }
 
 static void on_signal(int number, siginfo_t *info, void *context)
 {
     int saved_errno = errno;
-    if (!sample_on_signal(info, context)) {
+    bool was_inside = gate_is_inside(), may_call = gate_enter();
+    if (may_call ? sample_on_signal(info, context) : is_sample(info)) {
+        handled++;
+        if (may_call)
+            signals_mend_interrupted_call(context);
+        errno = saved_errno;
+    } else {
         forward(number, info, context);
-        return;
     }
-    handled++;
-    keep_interruption(context);
-    errno = saved_errno;
+    if (was_inside)
+        gate_enter();
+    else
+        gate_leave();
 }
 
-static int change_other(int number, const struct sigaction *action, struct sigaction *old)
+// Perf sends SIGTRAP when the thread next leaves the kernel, which can be long after the event
+// was closed. This drops that, and makes no system call.
+static void on_late_trap(int number, siginfo_t *info, void *context)
+{
+    const struct sigaction *program = program_action(number);
+    if (is_sample(info))
+        return;
+    if (signals_is_handler(program->sa_handler))
+        program->sa_sigaction(number, info, context);
+    else
+        arch_trap(); // it is blocked here, so the kernel takes the default action
+}
+
+void signals_give_back(bool others_run, bool can_return)
+{
+    for (int number = 1; number < NSIG; number++) {
+        struct sigaction action;
+        if (!is_ours(number) || REAL(sigaction)(number, NULL, &action) ||
+            action.sa_sigaction != on_signal)
+            continue;
+        install_plain(number, SIG_IGN); // discards what is pending, in every thread
+        action = *program_action(number);
+        if (number == SIGTRAP && others_run && action.sa_handler != SIG_IGN) {
+            if (!can_return && action.sa_handler == SIG_DFL)
+                continue;
+            if (action.sa_handler == SIG_DFL)
+                action = (struct sigaction){.sa_flags = SA_RESTART | SA_ONSTACK};
+            action.sa_sigaction = on_late_trap;
+            action.sa_flags |= SA_SIGINFO;
+        }
+        REAL(sigaction)(number, &action, NULL);
+    }
+}
+
+static int change_other(int number, const struct sigaction *action, struct sigaction *old,
+                        __typeof__(sigaction) *real)
 {
     struct sigaction visible;
-    uint64_t hidden = action ? signals_in(&action->sa_mask) & ours : 0;
-    if (hidden) { // or the program's handlers could not be sampled
+    uint64_t hidden = action ? signals_in(&action->sa_mask) & signals_ours() : 0;
+    if (action) {
         visible = *action;
-        signals_store(&visible.sa_mask, signals_in(&action->sa_mask) & ~ours);
+        visible.sa_handler = signals_wrap_handler(action->sa_handler);
+        // Or the program's handlers could not be sampled.
+        signals_store(&visible.sa_mask, signals_in(&action->sa_mask) & ~hidden);
     }
-    int result = REAL(sigaction)(number, hidden ? &visible : action, old);
+    int result = real(number, action ? &visible : NULL, old);
     if (result)
         return result;
-    if (old)
+    if (old) {
+        old->sa_handler = signals_unwrap_handler(old->sa_handler);
         signals_store(&old->sa_mask, signals_in(&old->sa_mask) | hidden_in_mask[number]);
+    }
     if (action && hidden != hidden_in_mask[number] && signals_are_mine())
         hidden_in_mask[number] = (uint32_t)hidden;
     return 0;
 }
 
-static int change(int number, const struct sigaction *action, struct sigaction *old)
+int signals_change_action(int number, const struct sigaction *action, struct sigaction *old,
+                          __typeof__(sigaction) *real)
 {
     if (!is_ours(number))
-        return change_other(number, action, old);
-    if (!signals_are_mine()) { // a child of vfork has dispositions of its own, and no sampler
-        int result = REAL(sigaction)(number, action, old);
-        if (!result && old && old->sa_sigaction == on_signal)
+        return change_other(number, action, old, real);
+    // A child of vfork has dispositions of its own, and no sampler. So it is after a withdrawal.
+    if (!signals_are_mine()) {
+        agent_await_withdrawal();
+        int result = real(number, action, old);
+        if (!result && old && (old->sa_sigaction == on_signal || old->sa_sigaction == on_late_trap))
             *old = *program_action(number);
         return result;
     }
@@ -203,6 +242,11 @@ static int change(int number, const struct sigaction *action, struct sigaction *
     if (old)
         *old = previous;
     return 0;
+}
+
+static int change(int number, const struct sigaction *action, struct sigaction *old)
+{
+    return signals_change_action(number, action, old, REAL(sigaction));
 }
 
 static sighandler_t change_handler(int number, sighandler_t handler, int flags)
@@ -226,7 +270,8 @@ EXPORT sighandler_t signal(int number, sighandler_t handler)
 {
     if (is_ours(number))
         return change_handler(number, handler, SA_RESTART);
-    sighandler_t old = REAL(signal)(number, handler); // which knows of earlier siginterrupt calls
+    // libc knows of earlier siginterrupt calls.
+    sighandler_t old = signals_unwrap_handler(REAL(signal)(number, signals_wrap_handler(handler)));
     if (old != SIG_ERR && hidden_in_mask[number] && signals_are_mine())
         hidden_in_mask[number] = 0;
     return old;

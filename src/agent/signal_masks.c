@@ -3,6 +3,7 @@
 
 #include "agent/interpose.h"
 #include "agent/signals.h"
+#include "base/gate.h"
 #include "base/sys.h"
 
 static THREAD_LOCAL uint64_t believed;
@@ -22,12 +23,14 @@ static uint64_t change_mask(int how, uint64_t mask)
 
 uint64_t signals_block_all(void)
 {
+    gate_enter();
     return change_mask(SIG_SETMASK, UINT64_MAX);
 }
 
 void signals_set_mask(uint64_t mask)
 {
     change_mask(SIG_SETMASK, mask);
+    gate_leave();
 }
 
 uint64_t signals_pending(void)
@@ -39,6 +42,8 @@ uint64_t signals_pending(void)
 
 uint64_t signals_believed_blocked(void)
 {
+    if (!signals_ours())
+        return 0;
     if (child.pid && child.pid != sys_getpid())
         child.pid = 0;
     return child.pid ? child.believed : believed;
@@ -68,21 +73,34 @@ uint64_t signals_expose_mask(void)
     return change_mask(SIG_BLOCK, signals_believed_blocked());
 }
 
-static int change(int how, const sigset_t *set, sigset_t *old)
+// Only a thread itself can set its mask, so after a withdrawal each does with its next change.
+static void make_belief_real(__typeof__(pthread_sigmask) *real)
 {
+    sigset_t set;
+    sigemptyset(&set);
+    signals_store(&set, believed);
+    believed = 0;
+    real(SIG_BLOCK, &set, NULL);
+}
+
+int signals_change_mask(int how, const sigset_t *set, sigset_t *old,
+                        __typeof__(pthread_sigmask) *real)
+{
+    if (believed && !signals_ours() && !gate_is_closed_for_child())
+        make_belief_real(real);
     uint64_t before = signals_believed_blocked();
-    sigset_t real;
+    sigset_t visible;
     if (set && (how == SIG_BLOCK || how == SIG_UNBLOCK || how == SIG_SETMASK)) {
         uint64_t mask = signals_in(set);
         // First, since the real call may deliver a signal that was kept pending.
         signals_believe_blocked(how == SIG_BLOCK     ? before | mask
                                 : how == SIG_UNBLOCK ? before & ~mask
                                                      : mask);
-        sigemptyset(&real);
-        signals_store(&real, how == SIG_UNBLOCK ? mask : mask & ~signals_ours());
-        set = &real;
+        sigemptyset(&visible);
+        signals_store(&visible, how == SIG_UNBLOCK ? mask : mask & ~signals_ours());
+        set = &visible;
     }
-    int error = REAL(pthread_sigmask)(how, set, old);
+    int error = real(how, set, old);
     if (!error && old)
         signals_store(old, signals_in(old) | before);
     return error;
@@ -90,12 +108,12 @@ static int change(int how, const sigset_t *set, sigset_t *old)
 
 EXPORT int pthread_sigmask(int how, const sigset_t *set, sigset_t *old)
 {
-    return change(how, set, old);
+    return signals_change_mask(how, set, old, REAL(pthread_sigmask));
 }
 
 EXPORT int sigprocmask(int how, const sigset_t *set, sigset_t *old)
 {
-    int error = change(how, set, old);
+    int error = signals_change_mask(how, set, old, REAL(pthread_sigmask));
     if (error)
         errno = error;
     return error ? -1 : 0;

@@ -54,11 +54,25 @@ bool signal_stack_remove(void)
            SYS(SYS_sigaltstack, &(stack_t){.ss_flags = SS_DISABLE}, NULL) == 0;
 }
 
+void signal_stack_give_back(void)
+{
+    stack_t current = {0};
+    SYS(SYS_sigaltstack, NULL, &current);
+    if (ours.ss_size && current.ss_sp == ours.ss_sp)
+        SYS(SYS_sigaltstack, &programs, NULL);
+}
+
+bool signal_stack_is_only_ours(const stack_t *stack)
+{
+    return stack->ss_sp == ours.ss_sp && !programs.ss_size;
+}
+
 EXPORT int sigaltstack(const stack_t *stack, stack_t *old)
 {
     uint64_t mask = signals_block_all();
     stack_t seen = {0};
-    int error = (int)-SYS(SYS_sigaltstack, stack, &seen); // the kernel checks the request
+    // The kernel checks the request.
+    int error = (int)-sys_call(SYS_sigaltstack, (long)stack, (long)&seen, 0, 0, 0, 0);
     if (!error && ours.ss_size) {
         if (seen.ss_sp == ours.ss_sp) {
             int in_use = programs.ss_size ? seen.ss_flags & SS_ONSTACK : 0;

@@ -219,6 +219,13 @@ void thread_settle_all(void)
     descriptors_isolate(write_readings_of_others, self);
 }
 
+void thread_stop_all(void)
+{
+    for (struct thread *thread = all_threads; thread; thread = thread->next)
+        if (thread->tid)
+            sampler_stop(&thread->sampler);
+}
+
 void thread_resume(void)
 {
     if (thread_current)

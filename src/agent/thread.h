@@ -53,6 +53,9 @@ static inline void thread_count(_Atomic uint64_t *counter, uint64_t more)
     atomic_store_explicit(counter, value + more, memory_order_relaxed);
 }
 
+// Starts measuring the calling thread, which libc started by itself to run `routine`.
+void thread_enter_unannounced(void *routine);
+
 // Call all of these with all signals blocked.
 
 // Starts measuring the process's first thread, whose CPU clock read `began` when the agent did.
@@ -68,5 +71,7 @@ void thread_begin(struct thread *thread, uint64_t frame);
 void thread_write_reading(struct thread *thread, bool ended);
 // Stops sampling the calling thread and records the clocks of all, before an exit or an exec.
 void thread_settle_all(void);
+// Stops the samplers of all threads, none of which may be inside the gate.
+void thread_stop_all(void);
 // After an exec failed.
 void thread_resume(void);

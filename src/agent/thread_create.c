@@ -5,6 +5,7 @@
 #include "agent/recording.h"
 #include "agent/signals.h"
 #include "agent/thread.h"
+#include "base/gate.h"
 
 static size_t stack_size_of(const pthread_attr_t *attributes)
 {
@@ -19,7 +20,9 @@ static size_t stack_size_of(const pthread_attr_t *attributes)
 // NULL if the thread is to run unmeasured.
 static struct thread *prepare(const pthread_attr_t *attributes, void *routine, void *argument)
 {
-    agent_start(); // a library's constructor may get here before ours has run
+    agent_start();                  // a library's constructor may get here before ours has run
+    if (gate_is_closed_for_child()) // only a child with memory of its own starts threads
+        gate_close();
     if (!recording_is_mine())
         return NULL;
     uint64_t mask = signals_block_all();
@@ -47,6 +50,17 @@ __attribute__((noinline)) static void enter(struct thread *thread)
     uint64_t mask = signals_block_all();
     thread_begin(thread, (uintptr_t)__builtin_frame_address(0));
     signals_adopt_mask(mask | thread->origin.blocked);
+}
+
+void thread_enter_unannounced(void *routine)
+{
+    pthread_attr_t attributes;
+    if (thread_current || !recording_is_mine() || pthread_getattr_np(pthread_self(), &attributes))
+        return;
+    struct thread *thread = prepare(&attributes, routine, NULL);
+    pthread_attr_destroy(&attributes);
+    if (thread)
+        enter(thread);
 }
 
 // Both end in a tail call, so that no frame of ours stays on the program's stack.

@@ -4,6 +4,7 @@
 #include <stdatomic.h>
 #include <time.h>
 
+#include "base/gate.h"
 #include "base/sys.h"
 
 // From Linux 5.9 on.
@@ -19,26 +20,34 @@ struct job {
     uint64_t cpu;
 };
 
+extern char __libc_single_threaded __attribute__((weak)); // NOLINT: from glibc 2.32 on
+
 static _Atomic int other_threads;
-static _Atomic bool must_copy_table;
+static _Atomic bool has_counted, must_copy_table;
 static THREAD_LOCAL uint64_t helper_time;
 
 void descriptors_count_threads(int change)
 {
     other_threads += change;
+    has_counted = true;
 }
 
 bool descriptors_have_other_threads(void)
 {
-    return other_threads > 0;
+    // libc starts threads of its own, as for aio. It tells only that there has ever been one.
+    return other_threads > 0 ||
+           (!has_counted && &__libc_single_threaded && !__libc_single_threaded);
 }
 
-void descriptors_reset(bool under_seccomp)
+void descriptors_reset(void)
 {
     other_threads = 0;
     helper_time = 0;
-    if (under_seccomp)
-        must_copy_table = true;
+}
+
+void descriptors_avoid_rare_calls(void)
+{
+    must_copy_table = true;
 }
 
 uint64_t descriptors_take_helper_time(void)
@@ -64,7 +73,8 @@ static void run_job(void *argument)
 void descriptors_isolate(void (*work)(void *), void *argument)
 {
     struct job job = {.work = work, .argument = argument};
-    for (bool helped = descriptors_have_other_threads(); helped && !job.done;) {
+    bool helped = descriptors_have_other_threads() && gate_is_inside();
+    while (helped && !job.done) {
         job.shares_table = !must_copy_table;
         long flags = CLONE_VM | CLONE_FS | CLONE_SIGHAND | CLONE_THREAD | CLONE_SYSVSEM |
                      CLONE_VFORK | CLONE_UNTRACED | (job.shares_table ? CLONE_FILES : 0);

@@ -12,7 +12,9 @@ void descriptors_isolate(void (*work)(void *), void *argument);
 // The agent keeps this count of the program's other threads.
 void descriptors_count_threads(int change);
 bool descriptors_have_other_threads(void);
-// At the start of a process, and of a fork's child. A seccomp filter may kill for a rare call.
-void descriptors_reset(bool under_seccomp);
+// In the child of a fork.
+void descriptors_reset(void);
+// A seccomp filter may kill for one.
+void descriptors_avoid_rare_calls(void);
 // The CPU time that such threads have spent for the calling one since it last asked.
 uint64_t descriptors_take_helper_time(void);

@@ -3,6 +3,19 @@
 #include <errno.h>
 #include <time.h>
 
+#include "base/gate.h"
+
+long sys_call_through_gate(long number, long a, long b, long c, long d, long e, long f)
+{
+    bool was_inside = gate_is_inside();
+    if (!was_inside && !gate_enter())
+        return -ENOSYS;
+    long result = sys_call(number, a, b, c, d, e, f);
+    if (!was_inside)
+        gate_leave();
+    return result;
+}
+
 static void *as_mapping(long result)
 {
     return (unsigned long)result > -4096UL ? NULL : (void *)result;
@@ -73,6 +86,13 @@ uint64_t sys_clock(clockid_t clock)
     struct timespec now = {0};
     SYS(SYS_clock_gettime, clock, &now);
     return sys_nanoseconds(now);
+}
+
+void sys_sleep(uint64_t nanoseconds)
+{
+    struct timespec time = {(time_t)(nanoseconds / NS_PER_SECOND),
+                            (long)(nanoseconds % NS_PER_SECOND)};
+    SYS(SYS_clock_nanosleep, CLOCK_MONOTONIC, 0, &time, NULL);
 }
 
 bool sys_page_is_readable(uint64_t address)

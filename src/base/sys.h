@@ -26,8 +26,11 @@ static inline uint64_t sys_nanoseconds(struct timespec time)
     return (uint64_t)time.tv_sec * NS_PER_SECOND + (uint64_t)time.tv_nsec;
 }
 
+// Gives -ENOSYS once the gate is closed. A call on the program's behalf takes `sys_call` instead.
+long sys_call_through_gate(long number, long a, long b, long c, long d, long e, long f);
+
 #define SYS_PADDED(number, a, b, c, d, e, f, ...) \
-    sys_call(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
+    sys_call_through_gate(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
 // SYS(SYS_read, fd, buffer, size)
 #define SYS(...) SYS_PADDED(__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
 
@@ -67,6 +70,7 @@ size_t sys_read_text(const char *path, char *buffer, size_t size);
 uint64_t sys_limit(int resource);
 // Nanoseconds; 0 if the clock cannot be read.
 uint64_t sys_clock(clockid_t clock);
+void sys_sleep(uint64_t nanoseconds);
 // Whether reading the page that holds `address` would succeed.
 bool sys_page_is_readable(uint64_t address);
 bool sys_range_is_readable(uint64_t address, size_t size);

@@ -28,12 +28,27 @@ static void warn_of_notice(struct pass *pass, const struct record_notice *notice
 {
     const struct record_image *image = &pass->image.start;
     const char *error = strerror((int)notice->error);
+    double age = (double)(notice->time - image->time) / NS_PER_SECOND;
     switch (notice->code) {
     case NOTICE_WRITE_FAILED:
-        profile_warn(
-            pass->profile,
-            "the data of %s ends %.1f s after its start (%s); record to a place with more room",
-            image->name.chars, (double)(notice->time - image->time) / NS_PER_SECOND, error);
+        profile_warn(pass->profile, "the data of %s ends %.1f s after its start (%s); record to %s",
+                     image->name.chars, age, error,
+                     notice->error == EACCES || notice->error == ENOENT
+                         ? "a place that it can reach and write to until its end"
+                         : "a place with more room");
+        break;
+    case NOTICE_WITHDRAWN:
+        profile_warn(pass->profile,
+                     "%s and its children were not measured from %.1f s after its start, when it "
+                     "installed a seccomp filter that forbids system calls that Sonde needs; turn "
+                     "its sandbox off to measure them",
+                     image->name.chars, age);
+        break;
+    case NOTICE_PERF_FORBIDDEN:
+        profile_warn(pass->profile,
+                     "%s installed a seccomp filter that forbids perf events, so the timer sampled "
+                     "it from then on; turn its sandbox off for the full rate",
+                     image->name.chars);
         break;
     case NOTICE_NO_SAMPLER:
         profile_warn(pass->profile,
@@ -69,8 +84,11 @@ static void warn_of_unmeasured(struct pass *pass, struct record_unmeasured *reco
     struct survey *survey = pass->survey;
     keep(pass, &record->path);
     map_intern_string(&pass->unmeasured_paths, record->path.chars, 0);
-    const char *warning = arena_format(&pass->profile->arena, "%s was not measured: %s",
-                                       record->path.chars, unmeasured_explanation(record->reason));
+    const char *subject =
+        record->reason == UNMEASURED_OTHER_USER ? "the later work and children of " : "";
+    const char *warning =
+        arena_format(&pass->profile->arena, "%s%s %s not measured: %s", subject, record->path.chars,
+                     *subject ? "were" : "was", unmeasured_explanation(record->reason));
     profile_warn(pass->profile, "%s",
                  pass->unmeasured_paths.count <= MAX_LISTED_UNMEASURED
                      ? warning

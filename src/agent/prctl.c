@@ -1,0 +1,22 @@
+// The wrapper of prctl, for the requests that concern the agent.
+#include <linux/seccomp.h>
+#include <stdarg.h>
+
+#include "agent/interpose.h"
+#include "agent/seccomp.h"
+
+EXPORT int prctl(int option, ...)
+{
+    unsigned long arguments[4];
+    va_list list;
+    va_start(list, option);
+    for (size_t i = 0; i < sizeof arguments / sizeof *arguments; i++)
+        arguments[i] = va_arg(list, unsigned long);
+    va_end(list);
+
+    if (option == PR_SET_SECCOMP && arguments[0] == SECCOMP_MODE_STRICT)
+        seccomp_expect_strict_mode();
+    else if (option == PR_SET_SECCOMP && arguments[0] == SECCOMP_MODE_FILTER)
+        seccomp_expect_filter((const struct sock_fprog *)arguments[1]);
+    return REAL(prctl)(option, arguments[0], arguments[1], arguments[2], arguments[3]);
+}
