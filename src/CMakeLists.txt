@@ -50,7 +50,7 @@ add_library(sonde-agent MODULE ${signal_safe}
     agent/sampler.c agent/signal_actions.c agent/signal_masks.c agent/signal_stack.c
     agent/signal_waits.c agent/stack.c agent/thread.c agent/thread_create.c agent/weighing.c
     agent/filter.c agent/prctl.c agent/seccomp.c agent/signal_handlers.c agent/signal_jumps.c
-    agent/signal_restart.c agent/syscall.c agent/thread_notify.c)
+    agent/signal_restart.c agent/syscall.c agent/thread_notify.c agent/user_change.c)
 # Fortified headers would rename the functions that it wraps. Cancellation unwinds through some.
 target_compile_options(sonde-agent PRIVATE -U_FORTIFY_SOURCE -fasynchronous-unwind-tables
                        -ffunction-sections -fdata-sections -fno-plt)
