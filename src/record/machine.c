@@ -1,6 +1,8 @@
 #include "record/machine.h"
 
 #include <errno.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <stdlib.h>
 #include <sys/param.h>
 #include <sys/prctl.h>
@@ -9,6 +11,7 @@
 
 #include "agent/cpu_timer.h"
 #include "agent/kernel.h"
+#include "agent/own_calls.h"
 #include "agent/perf_clock.h"
 #include "base/sys.h"
 
@@ -38,21 +41,53 @@ uint64_t machine_max_rate(void)
     return (uint64_t)MIN(MAX(limit / 2, 1), MAX_RATE);
 }
 
-bool machine_perf_is_fatal(void)
+// Of all filters' verdicts the harshest counts. So under this one no call has any effect, while
+// those that an inherited filter kills for still kill.
+static bool disarm_calls(void)
+{
+    struct sock_filter code[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_exit_group, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | ENOSYS),
+    };
+    struct sock_fprog filter = {sizeof code / sizeof *code, code};
+    return SYS(SYS_prctl, PR_SET_NO_NEW_PRIVS, 1) == 0 &&
+           SYS(SYS_prctl, PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) == 0;
+}
+
+static void try_own_calls(bool for_perf)
+{
+    prctl(PR_SET_DUMPABLE, 0);
+    bool disarmed = disarm_calls();
+    for (const struct own_call *call = own_calls; call->number >= 0; call++)
+        if (call->for_perf == for_perf && (disarmed || call->number == SYS_perf_event_open))
+            SYS(call->number);
+    SYS(SYS_exit_group, 0);
+}
+
+static bool own_calls_are_fatal(bool for_perf)
 {
     if (!kernel_status_number("Seccomp"))
         return false;
     sighandler_t on_child = signal(SIGCHLD, SIG_DFL); // if it is ignored, there is no status
     pid_t child = fork();
-    if (child == 0) {
-        prctl(PR_SET_DUMPABLE, 0);
-        SYS(SYS_perf_event_open, NULL, 0, -1, -1, 0);
-        _exit(0);
-    }
+    if (child == 0)
+        try_own_calls(for_perf);
     int status = 0;
     bool survived = child > 0 && waitpid(child, &status, 0) == child && WIFEXITED(status);
     signal(SIGCHLD, on_child);
     return !survived;
+}
+
+bool machine_perf_is_fatal(void)
+{
+    return own_calls_are_fatal(true);
+}
+
+bool machine_agent_is_fatal(void)
+{
+    return own_calls_are_fatal(false);
 }
 
 bool machine_samples_kernel(void)

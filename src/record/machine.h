@@ -7,6 +7,8 @@
 // Whether an inherited seccomp filter kills a process that calls perf_event_open. Ask this before
 // any of the probes below, and leave perf alone if so.
 bool machine_perf_is_fatal(void);
+// The same for any other call that the agent makes.
+bool machine_agent_is_fatal(void);
 // Fails, with the reason and the remedy, if the sampler would not work.
 struct error *machine_try_sampler(enum sampler_kind kind, bool perf_is_fatal);
 // Whether perf events may sample in the kernel.
