@@ -6,7 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from harness import BUILD, PROGRAMS, Sonde, need
+pytest.register_assert_rewrite("harness")
+
+from harness import BUILD, PROGRAMS, Sonde, need  # noqa: E402
 
 COMPILERS = {".c": "gcc", ".cpp": "g++", ".f90": "gfortran"}
 

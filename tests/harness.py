@@ -21,11 +21,22 @@ SETUPS = [f"{user}-{sampler}" for user in ("root", "user") for sampler in SAMPLE
     "denied-auto"
 ]
 
+# One of each way in which samples are taken.
+MECHANISMS = ["root-sigtrap", "user-sigtrap", "user-perf", "denied-auto"]
+
 
 def need(tool):
     if not shutil.which(tool):
         pytest.skip(f"{tool} is not installed; scripts/deps installs it")
     return tool
+
+
+def own_mounts():
+    """A command that runs another as root of a namespace in which it can mount."""
+    command = [need("unshare"), "--map-root-user", "--mount"]
+    if subprocess.run([*command, "true"]).returncode:
+        pytest.skip("user namespaces are not allowed here")
+    return command
 
 
 def read_truth(output):
@@ -87,6 +98,14 @@ class Sonde:
         )
         assert done.returncode == status, done.stderr
         return self.open(name, done)
+
+    def record_unharmed(self, *command, setup):
+        """Records, at a high rate, a program that checks itself and calls work()."""
+        run = self.record(*command, setup=setup, rate=5000, options=["-q"])
+        assert run.done.stderr == ""
+        assert run.truth["work"] > 0
+        assert run.total("work") == run.about(run.truth["work"], rel=0.12)
+        return run
 
     def open(self, name, done=None):
         return Recording(self, name, done)

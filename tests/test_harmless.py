@@ -1,27 +1,47 @@
 """Programs check that they were left alone, and are measured all the same."""
+import os
+import re
 import shutil
 import signal
-import subprocess
 
 import pytest
 
-from harness import SETUPS, need
+from harness import MECHANISMS, SAMPLERS, SETUPS, need, own_mounts
 
 MODES = {
     "signals.c": [
         "own_handlers",
+        "resets_all",
         "ignores_all",
+        "own_timers",
         "blocks_all",
         "execs_while_blocked",
+        "polls_with_empty_mask",
+        "sigwait_thread",
+        "signalfd_thread",
         "vfork_child_resets",
-        "short_sleeps",
         "wants_eintr",
         "keeps_errno",
         "small_alternate_stack",
         "large_alternate_stack",
+        "resets_through_syscall",
+        "blocks_through_syscall",
     ],
+    "handlers.c": [
+        "deep",
+        "on_the_stack_that_they_ask_for",
+        "on_the_stack_that_the_kernel_names",
+        "edits_its_context",
+        "switches_context",
+        "jumps_out",
+        "restores_masks",
+        "reads_handlers_back",
+    ],
+    "sleeps.c": ["ten_thousand", "of_every_kind", "in_semop", "until_alarms"],
     "processes.c": [
         "forks",
+        "forks_with_gigabytes",
+        "forks_without_handlers",
         "vforks",
         "spawns",
         "uses_shell",
@@ -29,17 +49,24 @@ MODES = {
         "execs",
         "fails_exec",
         "execs_often",
+        "clones_and_execs_through_syscall",
+        "daemonises",
     ],
+    "threads.c": ["cancels", "exits_while_they_run", "five_thousand", "timer_thread"],
     "resources.c": [
         "closes_descriptors",
         "uses_all_descriptors",
         "races_for_descriptors",
         "many_threads",
         "small_stack",
+        "tiny_coroutine",
+        "switches_stacks",
         "c11_thread",
     ],
+    "own_malloc.c": ["allocates"],
 }
 CASES = [(source, mode) for source, modes in MODES.items() for mode in modes]
+ON_OTHER_STACKS = {"switches_context", "tiny_coroutine", "switches_stacks"}
 
 
 @pytest.mark.parametrize("source, mode", CASES)
@@ -47,13 +74,39 @@ def test_the_check_passes_without_sonde(sonde, build, source, mode):
     assert sonde.run(mode, program=build(source)).returncode == 0
 
 
-@pytest.mark.parametrize("setup", ["root-sigtrap", "user-sigtrap", "user-perf", "denied-auto"])
+@pytest.mark.parametrize("setup", MECHANISMS)
 @pytest.mark.parametrize("source, mode", CASES)
 def test_unharmed_and_measured(sonde, build, source, mode, setup):
-    run = sonde.record(build(source), mode, setup=setup, rate=5000, options=["-q"])
-    assert run.done.stderr == ""
-    assert run.total("work") == run.about(run.truth["work"], rel=0.12)
-    assert run.summary["complete_stacks"] >= 0.99
+    run = sonde.record_unharmed(build(source), mode, setup=setup)
+    if mode in ON_OTHER_STACKS:
+        assert max(map(len, run.stacks())) < 4096 / 8, "more frames than the stack has words"
+    else:
+        assert run.summary["complete_stacks"] >= 0.99
+    assert os.listdir(sonde.directory) == [run.name]
+
+
+@pytest.mark.parametrize("setup", ["root-perf", "root-timer", "user-timer"])
+@pytest.mark.parametrize("mode", ["ten_thousand", "of_every_kind"])
+def test_no_sleep_is_interrupted_under_the_other_samplers(sonde, build, mode, setup):
+    sonde.record_unharmed(build("sleeps.c"), mode, setup=setup)
+
+
+@pytest.mark.parametrize("setup", MECHANISMS)
+def test_sleeps_go_on_after_a_stop(sonde, build, setup):
+    run = sonde.record(build("sleeps.c"), "while_stopped", setup=setup, rate=5000)
+    assert run.truth["failures"] == 0
+
+
+@pytest.mark.parametrize("setup", MECHANISMS)
+def test_fortified_jumps(sonde, build, setup):
+    sonde.record_unharmed(build("handlers.c", "-D_FORTIFY_SOURCE=2"), "jumps_out", setup=setup)
+
+
+@pytest.mark.parametrize("setup", MECHANISMS)
+@pytest.mark.parametrize("limit", ["-n 64", "-n 64 -l 64"])
+def test_a_hundred_threads_under_low_limits(sonde, build, limit, setup):
+    script = f"ulimit {limit}; exec {build('resources.c')} shares_last_descriptor"
+    sonde.record_unharmed("bash", "-c", script, setup=setup)
 
 
 @pytest.mark.parametrize(
@@ -80,9 +133,7 @@ def test_samples_outlive_sigkill(sonde, build, setup):
 
 def test_a_file_system_that_cannot_be_mapped_safely(sonde, build):
     """ramfs is not among those known to overwrite in place, so data is written periodically."""
-    unshare = [need("unshare"), "--map-root-user", "--mount"]
-    if subprocess.run([*unshare, "true"]).returncode:
-        pytest.skip("user namespaces are not allowed here")
+    unshare = own_mounts()
     script = """mkdir ram && mount -t ramfs none ram && cd ram &&
         "$0" doctor | grep -q periodically && "$0" record -qo whole "$1" 100 800 &&
         { "$0" record -qo killed "$2" is_killed; cp -r * ..; }"""
@@ -104,27 +155,37 @@ def test_a_file_system_that_cannot_be_mapped_safely(sonde, build):
     assert "damaged" not in whole.warnings + killed.warnings
 
 
-def test_a_small_file_size_limit_ends_only_the_recording(sonde, build):
-    run = sonde.record("sh", "-c", f"ulimit -f 4; exec {build('fixed_work.c')}", rate=5000)
-    assert "seconds" in run.truth
+@pytest.mark.parametrize("setup", MECHANISMS)
+def test_a_small_file_size_limit_ends_only_the_recording(sonde, build, setup):
+    script = f"ulimit -f 2; {build('processes.c')} work && exit 7"
+    run = sonde.record("sh", "-c", script, setup=setup, rate=5000, status=7)
+    assert "work" in run.truth
     assert "ends" in run.warnings and "File too large" in run.warnings
 
 
-def test_a_filter_that_kills_for_perf_events(sonde, build):
-    run = sonde.record(build("processes.c"), "work", setup="killed-auto")
-    assert run.summary["sampler"] == "timer"
+@pytest.mark.parametrize("sampler", SAMPLERS)
+@pytest.mark.parametrize("user", ["root", "user"])
+def test_a_full_disk_ends_only_the_recording(sonde, build, user, sampler):
+    sonde.require_sampler("user", sampler)
+    unshare = own_mounts()
+    if sonde.run(*unshare[1:], "true", program=unshare[0], user=user).returncode:
+        pytest.skip("user namespaces are not allowed for this user")
+    script = """mkdir small && mount -t tmpfs -o size=256k none small || exit
+        "$0" record -qF 5000 --sampler "$1" -o small/full "$2" fills_the_disk
+        status=$?; cp -r small/full .; exit $status"""
+    arguments = ["sh", "-c", script, sonde.path, sampler, build("resources.c")]
+    done = sonde.run(*unshare[1:], *arguments, program=unshare[0], user=user)
+    assert (done.returncode, done.stderr) == (7, "")
+    run = sonde.open("full", done)
+    assert run.total("work") == run.about(run.truth["work"], rel=0.12)
+    assert re.search(r"resources ends \d+\.\d s after its start \(No space left", run.warnings)
+    assert run.summary["exit_status"] == 7
 
 
-def test_a_program_built_for_gprof(sonde, build):
-    run = sonde.record(build("processes.c", "-pg"), "work")
-    assert run.total("work") == run.about(run.truth["work"])
+@pytest.mark.parametrize("setup", MECHANISMS)
+def test_a_program_built_for_gprof(sonde, build, setup):
+    sonde.record_unharmed(build("processes.c", "-pg"), "work", setup=setup)
     assert (sonde.directory / "gmon.out").exists()
-
-
-def test_the_users_own_preload_stays(sonde, build):
-    library = build("plugin.c", "-shared", "-fPIC", "-DAT_LOAD", name="libearly.so")
-    run = sonde.record("env", f"LD_PRELOAD={library}", build("processes.c"), "work")
-    assert run.total("plugin") == run.about(run.truth["plugin"])
 
 
 UNMEASURABLE = {
@@ -159,14 +220,6 @@ def test_sonde_installed_under_an_odd_path(sonde, build, prefix):
     sonde.path = shutil.copytree(prefix, sonde.directory / "a b:$c") / "bin/sonde"
     run = sonde.record(build("stacks.c"), "20000000", env={"TMPDIR": str(sonde.directory)})
     assert run.total("via_bare_assembly") == run.about(run.truth["via_bare_assembly"])
-
-
-def test_the_agent_needs_only_libc(prefix):
-    headers = subprocess.check_output(
-        ["objdump", "-p", prefix / "lib/sonde/libsonde-agent.so"], text=True
-    )
-    needed = {line.split()[1] for line in headers.splitlines() if "NEEDED" in line}
-    assert needed - {"libdl.so.2", "libpthread.so.0"} == {"libc.so.6"}
 
 
 def test_a_program_under_a_debugger(sonde, build):

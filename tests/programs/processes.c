@@ -1,6 +1,9 @@
 /* Starts other processes in each way there is. Usage: processes MODE */
+#include <grp.h>
 #include <signal.h>
 #include <spawn.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -20,6 +23,62 @@ static void forks(void)
     if (child == 0) {
         work();
         _exit(0);
+    }
+    reap(child);
+}
+
+/* Copying the page tables takes many periods, and the kernel starts again at each signal. */
+static void forks_with_gigabytes(void)
+{
+    const size_t size = 4UL << 30, step = 1 << 20;
+    char *memory = mmap(NULL, size, PROT_READ | PROT_WRITE,
+                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    CHECK(memory != MAP_FAILED);
+    madvise(memory, size, MADV_NOHUGEPAGE);
+    for (size_t at = 0; at < size; at += step)
+        memory[at] = 1;
+    forks();
+}
+
+static void forks_without_handlers(void)
+{
+#if __GLIBC_MINOR__ >= 34
+    pid_t child = _Fork();
+#else
+    pid_t child = fork();
+#endif
+    if (child == 0) {
+        work();
+        _exit(0);
+    }
+    reap(child);
+}
+
+/* It keeps standard output, so that whoever reads that waits for its end. */
+static void daemonises(void)
+{
+    CHECK(daemon(0, 1) == 0);
+    if (fork())
+        _exit(0);
+    for (int fd = 3; fd < 1024; fd++)
+        close(fd);
+    work();
+}
+
+static void clones_and_execs_through_syscall(void)
+{
+    pid_t child = (pid_t)syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0);
+    if (child == 0)
+        syscall(SYS_execve, self, (char *[]){self, "work", NULL}, (char *[]){NULL});
+    reap(child);
+}
+
+static void becomes_nobody(void)
+{
+    pid_t child = fork();
+    if (child == 0) {
+        CHECK(setgroups(0, NULL) == 0 && setgid(65534) == 0 && setuid(65534) == 0);
+        execl(self, self, "work", NULL);
     }
     reap(child);
 }
@@ -96,11 +155,11 @@ static void fails_exec(void)
 static void execs_often(void)
 {
     const char *text = getenv("LEFT");
-    long left = text ? strtol(text, NULL, 10) : 100;
+    long left = text ? strtol(text, NULL, 10) : 500;
     char next[32];
     snprintf(next, sizeof next, "%ld", left - 1);
     setenv("LEFT", next, 1);
-    burn(100000);
+    burn(20000);
     execl(self, self, left ? "execs_often" : "work", NULL);
     CHECK(0);
 }
@@ -113,4 +172,6 @@ static void is_killed(void)
 
 MODES(MODE(forks), MODE(vforks), MODE(spawns), MODE(uses_shell),
       MODE(uses_shell_with_no_environment), MODE(forks_brief_children), MODE(execs),
-      MODE(fails_exec), MODE(execs_often), MODE(is_killed))
+      MODE(fails_exec), MODE(execs_often), MODE(is_killed), MODE(forks_with_gigabytes),
+      MODE(forks_without_handlers), MODE(daemonises), MODE(clones_and_execs_through_syscall),
+      MODE(becomes_nobody))

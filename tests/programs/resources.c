@@ -2,6 +2,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <pthread.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <threads.h>
 #include <ucontext.h>
@@ -23,8 +24,12 @@ static void closes_descriptors(void)
 {
     for (int fd = 3; fd < 1024; fd++)
         close(fd);
+    for (int fd = 3; fd < 40; fd++)
+        CHECK(memfd_create("own", 0) == fd);
     work();
-    CHECK(open("/dev/null", O_RDONLY) == 3);
+    for (int fd = 3; fd < 40; fd++)
+        CHECK(lseek(fd, 0, SEEK_END) == 0 && fcntl(fd, F_GETFD) == 0);
+    CHECK(open("/dev/null", O_RDONLY) == 40);
 }
 
 static void uses_all_descriptors(void)
@@ -82,6 +87,36 @@ static void many_threads(void)
     pthread_join(thread, NULL);
 }
 
+static void *open_and_spend(void *barrier)
+{
+    static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
+    pthread_barrier_wait(barrier);
+    spend(0.001);
+    pthread_mutex_lock(&turn);
+    int fd = open("/dev/null", O_RDONLY);
+    CHECK(fd >= 0 && close(fd) == 0);
+    pthread_mutex_unlock(&turn);
+    return NULL;
+}
+
+/* Leaves one descriptor free, which its threads take in turn. Run it under a low limit. */
+static void shares_last_descriptor(void)
+{
+    pthread_t threads[100];
+    pthread_barrier_t barrier;
+    int last = -1;
+    for (int fd; (fd = dup(1)) >= 0;)
+        last = fd;
+    close(last);
+    pthread_barrier_init(&barrier, NULL, 101);
+    for (int i = 0; i < 100; i++)
+        CHECK(pthread_create(&threads[i], NULL, open_and_spend, &barrier) == 0);
+    pthread_barrier_wait(&barrier);
+    for (int i = 0; i < 100; i++)
+        pthread_join(threads[i], NULL);
+    work();
+}
+
 static void *fill_stack(void *unused)
 {
     pthread_attr_t attributes;
@@ -129,6 +164,52 @@ static void coroutine(void)
     swapcontext(&outer, &inner);
 }
 
+static char *guarded_stack(size_t size)
+{
+    char *memory = mmap(NULL, 3 * size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    CHECK(memory != MAP_FAILED && mprotect(memory + size, size, PROT_READ | PROT_WRITE) == 0);
+    return memory + size;
+}
+
+static ucontext_t scheduler, task;
+
+static void burn_and_yield(void)
+{
+    for (;;) {
+        burn(20000);
+        swapcontext(&task, &scheduler);
+    }
+}
+
+/* The stack is smaller than a signal's frame. */
+static void tiny_coroutine(void)
+{
+    work();
+    getcontext(&task);
+    task.uc_stack = (stack_t){.ss_sp = guarded_stack(4096), .ss_size = 512};
+    makecontext(&task, burn_and_yield, 0);
+    for (int i = 0; i < 1000; i++)
+        CHECK(swapcontext(&scheduler, &task) == 0);
+}
+
+/* Counts down on another stack, of which its CFI knows nothing, with a junk frame pointer. */
+void switcher(long count, char *stack, long junk);
+__asm__(".text\n.type switcher,@function\nswitcher:\n.cfi_startproc\n  push %rbp\n"
+        ".cfi_def_cfa %rbp,16\n.cfi_offset %rbp,-16\n  mov %rdx,%rbp\n  xchg %rsi,%rsp\n"
+        "1:dec %rdi\n  jnz 1b\n  mov %rsi,%rsp\n  pop %rbp\n  ret\n.cfi_endproc\n"
+        ".size switcher,.-switcher\n");
+
+static void switches_stacks(void)
+{
+    work();
+    char *stack = guarded_stack(4096);
+    for (size_t i = 0; i < 4096 / sizeof(char *); i++)
+        ((char **)stack)[i] = i % 2 ? (char *)switcher + 8 : stack; /* frames in a circle */
+    const long junk[] = {0, -8, 0x10000000, (long)stack, (long)stack + 4090};
+    for (size_t i = 0; i < sizeof junk / sizeof *junk; i++)
+        switcher(40000000, i % 2 ? stack + 8 : stack + 4096, junk[i]);
+}
+
 /* Its CFI claims a frame that is not there, and its frame pointer is junk. */
 void liar(long count);
 __asm__(".text\n.type liar,@function\nliar:\n.cfi_startproc\n  push %rbp\n"
@@ -150,6 +231,29 @@ NOINLINE static void descend(int depth)
     KEEP_FRAME();
 }
 
+NOINLINE static void burn_at_depth(int depth)
+{
+    if (depth)
+        burn_at_depth(depth - 1);
+    else
+        burn(10000000);
+    KEEP_FRAME();
+}
+
+/* Fills the file system at ./small, and goes on with a stack that takes room to record. */
+static void fills_the_disk(void)
+{
+    static const char block[4096];
+    work();
+    int fd = open("small/filler", O_WRONLY | O_CREAT, 0600);
+    while (write(fd, block, sizeof block) > 0)
+        ;
+    CHECK(errno == ENOSPC);
+    burn_at_depth(100000);
+    run_thread(spend_briefly, 1 << 20);
+    exit(7);
+}
+
 static void very_deep(void)
 {
     descend(100000);
@@ -157,4 +261,5 @@ static void very_deep(void)
 
 MODES(MODE(closes_descriptors), MODE(uses_all_descriptors), MODE(races_for_descriptors),
       MODE(many_threads), MODE(small_stack), MODE(c11_thread), MODE(coroutine), MODE(false_tables),
-      MODE(very_deep))
+      MODE(very_deep), MODE(fills_the_disk), MODE(shares_last_descriptor), MODE(tiny_coroutine),
+      MODE(switches_stacks))

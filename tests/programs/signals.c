@@ -2,6 +2,7 @@
 #include <poll.h>
 #include <pthread.h>
 #include <signal.h>
+#include <sys/signalfd.h>
 #include <sys/syscall.h>
 #include <sys/time.h>
 #include <sys/wait.h>
@@ -117,14 +118,125 @@ static void vfork_child_resets(void)
     work();
 }
 
-static void short_sleeps(void)
+static void resets_all(void)
 {
-    for (int i = 0; i < 3000; i++) {
-        burn(5000);
-        CHECK(nanosleep(&(struct timespec){0, 10000}, NULL) == 0);
-        CHECK(ppoll(NULL, 0, &(struct timespec){0, 10000}, NULL) == 0);
+    for (int number = 1; number < NSIG; number++)
+        sigaction(number, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
+    work();
+}
+
+static void own_timers(void)
+{
+    const struct itimerval often = {{0, 10000}, {0, 10000}};
+    signal(SIGPROF, count);
+    signal(SIGVTALRM, count);
+    double start = cpu_seconds();
+    setitimer(ITIMER_PROF, &often, NULL);
+    setitimer(ITIMER_VIRTUAL, &often, NULL);
+    work();
+    while (!received[SIGPROF] || !received[SIGVTALRM])
+        burn(1000);
+    /* Whole ticks are charged to these timers, so they can run ahead, but not by this much. */
+    double most = 3 * (cpu_seconds() - start) / 0.01;
+    CHECK(received[SIGPROF] < most && received[SIGVTALRM] < most);
+}
+
+static void *await_signal(void *unused)
+{
+    sigset_t all;
+    int number;
+    sigfillset(&all);
+    work();
+    CHECK(sigwait(&all, &number) == 0 && number == SIGUSR1);
+    return unused;
+}
+
+static void *read_signal(void *unused)
+{
+    sigset_t all;
+    struct signalfd_siginfo info;
+    sigfillset(&all);
+    int fd = signalfd(-1, &all, SFD_NONBLOCK);
+    work();
+    while (read(fd, &info, sizeof info) < 0)
+        CHECK(errno == EAGAIN);
+    CHECK(info.ssi_signo == SIGUSR1);
+    raise(SIGSTKFLT);
+    CHECK(read(fd, &info, sizeof info) > 0 && info.ssi_signo == SIGSTKFLT);
+    return unused;
+}
+
+static void run_signal_thread(void *(*routine)(void *))
+{
+    pthread_t thread;
+    block_all();
+    CHECK(pthread_create(&thread, NULL, routine, NULL) == 0);
+    spend(0.05);
+    pthread_kill(thread, SIGUSR1);
+    pthread_join(thread, NULL);
+}
+
+static void sigwait_thread(void)
+{
+    run_signal_thread(await_signal);
+}
+
+static void signalfd_thread(void)
+{
+    run_signal_thread(read_signal);
+}
+
+static void polls_with_empty_mask(void)
+{
+    sigset_t none;
+    sigemptyset(&none);
+    block_all();
+    for (int i = 0; i < 1000; i++) {
+        burn(i * 7 % 20000);
+        CHECK(ppoll(NULL, 0, &(struct timespec){0, 10000}, &none) == 0);
     }
     work();
+}
+
+struct kernel_action {
+    void (*handler)(int);
+    unsigned long flags;
+    void (*restorer)(void);
+    unsigned long mask;
+};
+
+static long set_action(int number, const struct kernel_action *action, struct kernel_action *old)
+{
+    return syscall(SYS_rt_sigaction, number, action, old, sizeof old->mask);
+}
+
+static void resets_through_syscall(void)
+{
+    struct kernel_action counting, old;
+    signal(SIGUSR1, count);
+    CHECK(set_action(SIGUSR1, NULL, &counting) == 0 && counting.handler == count);
+    CHECK(set_action(SIGTRAP, &counting, &old) == 0 && old.handler == SIG_DFL);
+    spend(0.02);
+    raise(SIGTRAP);
+    CHECK(received[SIGTRAP] == 1);
+    CHECK(set_action(SIGTRAP, (void *)8, NULL) < 0 && errno == EFAULT);
+    for (int number = 1; number < NSIG; number++)
+        set_action(number, &(struct kernel_action){SIG_DFL}, NULL);
+    work();
+}
+
+static void blocks_through_syscall(void)
+{
+    unsigned long all = ~0UL, none = 0, old;
+    stack_t stack;
+    CHECK(syscall(SYS_sigaltstack, NULL, &stack) == 0 && stack.ss_flags == SS_DISABLE);
+    CHECK(syscall(SYS_rt_sigprocmask, -1, 8, NULL, sizeof all) < 0 && errno == EFAULT);
+    CHECK(syscall(SYS_rt_sigprocmask, -1, &all, NULL, sizeof all) < 0 && errno == EINVAL);
+    CHECK(syscall(SYS_rt_sigprocmask, SIG_BLOCK, &all, NULL, sizeof all) == 0);
+    work_while_blocked(NULL);
+    CHECK(ppoll(NULL, 0, &(struct timespec){0, 1000000}, &(sigset_t){0}) == 0);
+    CHECK(syscall(SYS_rt_sigprocmask, SIG_SETMASK, &none, &old, sizeof all) == 0);
+    CHECK(old == (all & ~(1UL << (SIGKILL - 1) | 1UL << (SIGSTOP - 1))));
 }
 
 static void alarm_every(long microseconds)
@@ -223,13 +335,22 @@ static void counts_terminations(void)
     exit(received[SIGTERM]);
 }
 
+static void change_mask_in_assembly(long how)
+{
+    unsigned long all = ~0UL, call = SYS_rt_sigprocmask;
+    register long size __asm__("r10") = sizeof all;
+    __asm__ volatile("syscall"
+                     : "+a"(call)
+                     : "D"(how), "S"(&all), "d"(0L), "r"(size)
+                     : "rcx", "r11", "memory");
+}
+
 /* The time while Sonde's signals are blocked behind libc's back has no known place. */
 static void blocks_by_system_call(void)
 {
-    unsigned long all = ~0UL;
-    syscall(SYS_rt_sigprocmask, SIG_BLOCK, &all, NULL, sizeof all);
+    change_mask_in_assembly(SIG_BLOCK);
     work();
-    syscall(SYS_rt_sigprocmask, SIG_UNBLOCK, &all, NULL, sizeof all);
+    change_mask_in_assembly(SIG_UNBLOCK);
 }
 
 static void traps(void)
@@ -238,6 +359,8 @@ static void traps(void)
 }
 
 MODES(MODE(own_handlers), MODE(ignores_all), MODE(blocks_all), MODE(after_exec),
-      MODE(execs_while_blocked), MODE(vfork_child_resets), MODE(short_sleeps), MODE(wants_eintr),
+      MODE(execs_while_blocked), MODE(vfork_child_resets), MODE(resets_all), MODE(own_timers),
+      MODE(sigwait_thread), MODE(signalfd_thread), MODE(polls_with_empty_mask),
+      MODE(resets_through_syscall), MODE(blocks_through_syscall), MODE(wants_eintr),
       MODE(keeps_errno), MODE(small_alternate_stack), MODE(large_alternate_stack),
       MODE(counts_terminations), MODE(blocks_by_system_call), MODE(traps))
