@@ -21,6 +21,7 @@ MODES = {
         "signalfd_thread",
         "vfork_child_resets",
         "wants_eintr",
+        "wants_restarts",
         "keeps_errno",
         "small_alternate_stack",
         "large_alternate_stack",

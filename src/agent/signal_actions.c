@@ -49,10 +49,8 @@ static void on_signal(int number, siginfo_t *info, void *context);
 
 static void install(int number)
 {
-    const struct sigaction *program = program_action(number);
-    bool restarts = !signals_is_handler(program->sa_handler) || program->sa_flags & SA_RESTART;
     struct sigaction action = {.sa_sigaction = on_signal,
-                               .sa_flags = SA_SIGINFO | SA_ONSTACK | (restarts ? SA_RESTART : 0)};
+                               .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESTART};
     signals_store(&action.sa_mask, UINT64_MAX); // glibc's own too, such as cancellation
     REAL(sigaction)(number, &action, NULL);
 }
@@ -124,6 +122,8 @@ static void forward(int number, siginfo_t *info, ucontext_t *context)
         lock_release(&lock);
 
     if (signals_is_handler(action.sa_handler)) {
+        if (!(action.sa_flags & SA_RESTART) && arch_repeats_interruptible_call(context))
+            arch_interrupt_call(context); // the kernel has gone by our flags
         uint64_t blocks = signals_in(&action.sa_mask) | (action.sa_flags & SA_NODEFER ? 0 : bit);
         signals_run_handler(number, info, context, action.sa_sigaction, blocks,
                             action.sa_flags & SA_ONSTACK);

@@ -284,6 +284,36 @@ static void wants_eintr(void)
     work();
 }
 
+static int wake_up[2];
+
+static void write_byte(int number)
+{
+    CHECK(write(wake_up[1], &number, 1) == 1);
+}
+
+/* Each signal restarts a call or not as its own action says, whatever those of the others say. */
+static void wants_restarts(void)
+{
+    char byte;
+    CHECK(pipe(wake_up) == 0);
+    for (int i = 0; i < 3; i++)
+        sigaction(borrowed[i], &(struct sigaction){.sa_handler = count}, NULL);
+    signal(SIGALRM, write_byte);
+    for (int i = 0; i < 2000; i++) {
+        burn(i * 7 % 5000);
+        ualarm(100, 0);
+        CHECK(read(wake_up[0], &byte, 1) == 1);
+    }
+    work();
+
+    timer_t timer;
+    struct sigevent event = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGSTKFLT};
+    CHECK(timer_create(CLOCK_MONOTONIC, &event, &timer) == 0);
+    timer_settime(timer, 0, &(struct itimerspec){{0, 1000000}, {0, 1000000}}, NULL);
+    alarm(10);
+    CHECK(read(wake_up[0], &byte, 1) < 0 && errno == EINTR);
+}
+
 static void keeps_errno(void)
 {
     errno = EDOM;
@@ -362,5 +392,6 @@ MODES(MODE(own_handlers), MODE(ignores_all), MODE(blocks_all), MODE(after_exec),
       MODE(execs_while_blocked), MODE(vfork_child_resets), MODE(resets_all), MODE(own_timers),
       MODE(sigwait_thread), MODE(signalfd_thread), MODE(polls_with_empty_mask),
       MODE(resets_through_syscall), MODE(blocks_through_syscall), MODE(wants_eintr),
-      MODE(keeps_errno), MODE(small_alternate_stack), MODE(large_alternate_stack),
-      MODE(counts_terminations), MODE(blocks_by_system_call), MODE(traps))
+      MODE(wants_restarts), MODE(keeps_errno), MODE(small_alternate_stack),
+      MODE(large_alternate_stack), MODE(counts_terminations), MODE(blocks_by_system_call),
+      MODE(traps))
