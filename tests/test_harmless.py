@@ -60,6 +60,7 @@ MODES = {
         "races_for_descriptors",
         "many_threads",
         "small_stack",
+        "starts_programs_on_small_stack",
         "tiny_coroutine",
         "switches_stacks",
         "c11_thread",

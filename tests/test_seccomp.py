@@ -14,6 +14,7 @@ FORBIDDING = [
     "keeps_its_signals",
     "confines_all_threads",
     "forbids_returns",
+    "each_thread_confines_itself",
 ]
 OTHERS = ["harmless", "forbids_perf", "confines_children", "confines_vfork_child"]
 SYS_FALLOCATE, SYS_REBOOT = 285, 169

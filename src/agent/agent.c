@@ -87,9 +87,10 @@ void agent_avoid_rare_calls(bool without_perf)
             recording_notice(NOTICE_PERF_FORBIDDEN, 0);
         pass_on_perf_ban();
     }
+    signals_set_mask(mask);
     if (recording_is_mine())
         gate_wait_for_others(); // the filter may be for all threads
-    signals_set_mask(mask);
+    agent_await_withdrawal();
 }
 
 static void note_withdrawal_apart(void)

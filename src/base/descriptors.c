@@ -26,6 +26,12 @@ static _Atomic int other_threads;
 static _Atomic bool has_counted, must_copy_table;
 static THREAD_LOCAL uint64_t helper_time;
 
+// libc starts threads of its own, as for aio. It tells only whether there has ever been any thread.
+static bool has_had_threads(void)
+{
+    return &__libc_single_threaded && !__libc_single_threaded;
+}
+
 void descriptors_count_threads(int change)
 {
     other_threads += change;
@@ -34,14 +40,13 @@ void descriptors_count_threads(int change)
 
 bool descriptors_have_other_threads(void)
 {
-    // libc starts threads of its own, as for aio. It tells only that there has ever been one.
-    return other_threads > 0 ||
-           (!has_counted && &__libc_single_threaded && !__libc_single_threaded);
+    return other_threads > 0 || (!has_counted && has_had_threads());
 }
 
 void descriptors_reset(void)
 {
     other_threads = 0;
+    has_counted = has_had_threads();
     helper_time = 0;
 }
 

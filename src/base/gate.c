@@ -76,10 +76,13 @@ bool gate_is_closed_for_child(void)
 
 void gate_wait_for_others(void)
 {
+    const struct timespec nap = {.tv_nsec = NS_PER_MS};
     int waited = 0;
-    for (int i = 0; i < STRIPES; i++)
-        while (stripes[i].count > (&stripes[i].count == own_count()) && waited++ < MAX_WAIT_MS)
-            sys_sleep(NS_PER_MS);
+    for (int i = 0; i < STRIPES; i++) {
+        int own = gate_is_inside() && &stripes[i].count == own_count();
+        while (stripes[i].count > own && (gate_is_inside() || !closed) && waited++ < MAX_WAIT_MS)
+            sys_call(SYS_clock_nanosleep, CLOCK_MONOTONIC, 0, (long)&nap, 0, 0, 0);
+    }
 }
 
 void gate_after_fork(void)

@@ -19,7 +19,8 @@ bool gate_close(void);
 // Closes it for a process that may share its parent's memory, until it execs or ends.
 void gate_close_for_child(void);
 bool gate_is_closed_for_child(void);
-// Waits, from inside, for the other threads that are inside now. Gives up after some seconds.
+// Waits for the other threads that are inside now, and gives up after some seconds. Only the one
+// that closed the gate may wait inside, or two could wait for each other.
 void gate_wait_for_others(void);
 // In the child of a fork, whose other threads will never leave.
 void gate_after_fork(void);

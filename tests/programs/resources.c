@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/wait.h>
 #include <threads.h>
 #include <ucontext.h>
 #include <unistd.h>
@@ -137,6 +138,22 @@ static void small_stack(void)
     work();
 }
 
+static void *start_programs(void *unused)
+{
+    int status;
+    CHECK(system("exit 0") == 0); // NOLINT
+    if (fork() == 0)
+        execlp("true", "true", NULL);
+    CHECK(wait(&status) > 0 && status == 0);
+    return unused;
+}
+
+static void starts_programs_on_small_stack(void)
+{
+    run_thread(start_programs, PTHREAD_STACK_MIN);
+    work();
+}
+
 static int work_in_c11_thread(void *unused)
 {
     (void)unused;
@@ -261,5 +278,5 @@ static void very_deep(void)
 
 MODES(MODE(closes_descriptors), MODE(uses_all_descriptors), MODE(races_for_descriptors),
       MODE(many_threads), MODE(small_stack), MODE(c11_thread), MODE(coroutine), MODE(false_tables),
-      MODE(very_deep), MODE(fills_the_disk), MODE(shares_last_descriptor), MODE(tiny_coroutine),
-      MODE(switches_stacks))
+      MODE(very_deep), MODE(starts_programs_on_small_stack), MODE(fills_the_disk),
+      MODE(shares_last_descriptor), MODE(tiny_coroutine), MODE(switches_stacks))

@@ -155,6 +155,31 @@ static void forbids_returns(void)
     confine_threads(SYS_read);
 }
 
+static void *confine_itself(void *unused)
+{
+    started++;
+    while (!installed)
+        ;
+    CHECK(forbid(SYS_reboot, KILL) && install_list(ONLY(SYS_pause), ALLOW, KILL, 0));
+    compute();
+    finished++;
+    pause();
+    return unused;
+}
+
+static void each_thread_confines_itself(void)
+{
+    pthread_t thread;
+    work();
+    for (int i = 0; i < 4; i++)
+        CHECK(pthread_create(&thread, NULL, confine_itself, NULL) == 0);
+    while (started < 4)
+        usleep(1000);
+    installed = 1;
+    while (finished < 4)
+        usleep(1000);
+}
+
 static void *do_nothing(void *unused)
 {
     return unused;
@@ -305,4 +330,4 @@ MODES(MODE(compute), MODE(kills), MODE(traps), MODE(fails_calls), MODE(feigns_su
       MODE(strict), MODE(keeps_its_signals), MODE(confines_all_threads), MODE(forbids_perf),
       MODE(confines_children), MODE(confines_vfork_child), MODE(harmless),
       MODE(kills_for_an_argument), MODE(brief), MODE(kills_for_each), MODE(fails_each),
-      MODE(forbids_returns))
+      MODE(forbids_returns), MODE(each_thread_confines_itself))
