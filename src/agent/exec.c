@@ -9,10 +9,11 @@
 #include "agent/agent.h"
 #include "agent/handover.h"
 #include "agent/interpose.h"
+#include "agent/note.h"
 #include "agent/recording.h"
 #include "agent/signals.h"
 #include "base/descriptors.h"
-#include "format/writer.h"
+#include "base/gate.h"
 
 struct launch {
     enum {
@@ -64,8 +65,8 @@ static int call_libc(const struct launch *launch, char *const *environment)
             launch->child, launch->file, launch->actions, launch->attributes, launch->arguments,
             environment);
     if (launch->how == BY_DIRECTORY) // older glibc has no wrapper for it
-        return (int)-SYS(SYS_execveat, launch->fd, launch->file, launch->arguments, environment,
-                         launch->flags);
+        return (int)-sys_call(SYS_execveat, launch->fd, (long)launch->file, (long)launch->arguments,
+                              (long)environment, launch->flags, 0);
     if (launch->how == BY_DESCRIPTOR)
         REAL(fexecve)(launch->fd, launch->arguments, environment);
     else if (launch->how == BY_SEARCH)
@@ -111,7 +112,7 @@ struct verdict {
     char *const *environment;
     struct plan plan;
     char name[NAME_MAX + 1]; // the end of the program's path
-    char note[PATH_MAX];     // the file that tells the experiment why it is not measured, or empty
+    struct note note;
 };
 
 static enum unmeasured_reason classify(struct verdict *verdict, const char *path)
@@ -122,38 +123,19 @@ static enum unmeasured_reason classify(struct verdict *verdict, const char *path
     // One of a spawn's actions may change the directory, so what is not here may be there.
     if (verdict->launch->actions && *path != '/' && SYS(SYS_faccessat, AT_FDCWD, path, F_OK))
         return UNMEASURED_UNREADABLE;
-    return executable_classify(path, verdict->environment, verdict->plan.runtime);
+    return executable_classify(executable_behind_loader(path, verdict->launch->arguments),
+                               verdict->environment, verdict->plan.runtime);
 }
 
 static void judge(void *argument)
 {
     struct verdict *verdict = argument;
-    char *path = verdict->note;
+    char *path = verdict->note.path; // stack is scarce
     locate(verdict->launch, path);
     size_t length = strlen(path), kept = MIN(length, NAME_MAX);
     memcpy(verdict->name, path + length - kept, kept);
     verdict->plan.reason = classify(verdict, path);
-    *verdict->note = '\0';
-}
-
-static void write_note(void *argument)
-{
-    struct verdict *verdict = argument;
-    struct record_unmeasured record = {.time = sys_clock(CLOCK_MONOTONIC),
-                                       .pid = verdict->launch->spawns ? 0 : (uint64_t)sys_getpid(),
-                                       .reason = verdict->plan.reason,
-                                       .path = bytes_of(verdict->name)};
-    if (!data_file_write_single(verdict->note, agent_settings()->experiment, RECORD_UNMEASURED,
-                                &record))
-        *verdict->note = '\0';
-}
-
-static void with_descriptors(void (*work)(void *), struct verdict *verdict)
-{
-    if (recording_is_mine())
-        descriptors_isolate(work, verdict);
-    else
-        work(verdict);
+    *path = '\0';
 }
 
 // Returns the external sampler's helper, if one waits for this thread's exec; else 0.
@@ -163,7 +145,7 @@ static pid_t prepare(struct verdict *verdict)
     struct plan *plan = &verdict->plan;
     uint64_t mask = signals_block_all();
     pid_t helper = 0;
-    with_descriptors(judge, verdict);
+    recording_isolate(judge, verdict);
     plan_choose(plan, agent_settings());
     if (plan->approach == APPROACH_EXTERNAL &&
         (launch->shell || handover_would_intrude() ||
@@ -171,7 +153,7 @@ static pid_t prepare(struct verdict *verdict)
                                             sys_gettid(), &helper))))
         plan_fall_back(plan);
     if (plan->approach == APPROACH_NONE)
-        with_descriptors(write_note, verdict);
+        note_write(&verdict->note, verdict->name, launch->spawns ? 0 : sys_getpid(), plan->reason);
     signals_set_mask(mask);
     return helper;
 }
@@ -182,8 +164,15 @@ static void attach_to_spawned(struct verdict *verdict, pid_t child)
     uint64_t mask = signals_block_all();
     int error = handover_start(agent_injection(), HANDOVER_AFTER_SPAWN, child, child, NULL);
     if (error && error != ESRCH)
-        with_descriptors(write_note, verdict);
+        note_write(&verdict->note, verdict->name, child, verdict->plan.reason);
     signals_set_mask(mask);
+}
+
+static int run_after_withdrawal(const struct launch *launch, char *const *environment)
+{
+    char *words[environment_words(environment, agent_injection())];
+    return call_libc(launch, environment_prepare(words, environment, agent_injection(),
+                                                 &(struct plan){APPROACH_NONE}));
 }
 
 static int run(const struct launch *launch, char *const *environment)
@@ -191,13 +180,15 @@ static int run(const struct launch *launch, char *const *environment)
     const struct injection *injection = agent_injection();
     if (!injection)
         return call_libc(launch, environment);
+    if (gate_is_closed())
+        return run_after_withdrawal(launch, environment);
     struct verdict verdict = {.launch = launch, .environment = environment};
     pid_t helper = prepare(&verdict);
     char *words[environment_words(environment, injection)];
     int error = call_with_signals_exposed(
         launch, environment_prepare(words, environment, injection, &verdict.plan));
-    if (error && *verdict.note)
-        SYS(SYS_unlinkat, AT_FDCWD, verdict.note, 0);
+    if (error)
+        note_take_back(&verdict.note);
     if (helper) // the exec failed
         SYS(SYS_kill, helper, SIGKILL);
     else if (!error && verdict.plan.approach == APPROACH_EXTERNAL)

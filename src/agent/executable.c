@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <limits.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -9,7 +10,6 @@
 #include "agent/environment.h"
 #include "base/fixed_text.h"
 #include "base/sys.h"
-#include "format/module_id.h"
 
 enum {
     HEAD_SIZE = 256,      // as much of a script's first line as the kernel reads
@@ -65,6 +65,35 @@ int executable_search(const char *name, const char *search_path, char *path)
         if (!*directory)
             return result;
     }
+}
+
+static bool is_glibc_loader(const char *path)
+{
+    return strstr(path, "ld-linux") || strstr(path, "ld-lsb") || strstr(path, "/ld.so") ||
+           strstr(path, "/ld-2.");
+}
+
+static bool option_has_value(const char *option)
+{
+    static const char *const options[] = {
+        "--argv0",         "--audit",        "--glibc-hwcaps-mask", "--glibc-hwcaps-prepend",
+        "--inhibit-rpath", "--library-path", "--preload",           NULL};
+    for (const char *const *known = options; *known; known++)
+        if (strcmp(option, *known) == 0)
+            return true;
+    return false;
+}
+
+const char *executable_behind_loader(const char *path, char *const *arguments)
+{
+    const char *name = strrchr(path, '/');
+    if (!is_glibc_loader(name ? name : path) || !arguments || !*arguments)
+        return path;
+    for (arguments++; *arguments && strncmp(*arguments, "--", 2) == 0; arguments++)
+        if (strcmp(*arguments, "--list") == 0 || (option_has_value(*arguments) && !*++arguments))
+            return path;
+    // The loader looks for a bare name among the libraries.
+    return *arguments && strchr(*arguments, '/') ? *arguments : path;
 }
 
 // What cannot be read is zeros.
@@ -208,16 +237,19 @@ static bool has_sanitizer(struct elf_file *file, const Elf64_Phdr *dynamic)
     return false;
 }
 
-static bool is_go_note(int fd, const Elf64_Phdr *segment)
+// A note would be quicker to find, but reproducible builds leave it out.
+static bool has_go_sections(int fd, const Elf64_Ehdr *header)
 {
-    enum {
-        GO_BUILD_ID = 4
-    };
-    uint8_t notes[2 * HEAD_SIZE];
-    read_at(fd, segment->p_offset, notes, sizeof notes);
-    struct cursor found;
-    size_t size = segment->p_filesz < sizeof notes ? segment->p_filesz : sizeof notes;
-    return module_find_note(cursor_over(notes, size), segment->p_align, "Go", GO_BUILD_ID, &found);
+    static const char wanted[] = ".go.buildinfo";
+    Elf64_Shdr table;
+    char names[4 * HEAD_SIZE];
+    read_at(fd, header->e_shoff + header->e_shstrndx * sizeof table, &table, sizeof table);
+    read_string(fd, table.sh_offset, names, sizeof names);
+    size_t size = header->e_shoff ? MIN(table.sh_size, sizeof names) : 0;
+    for (size_t at = 0; at < size; at += strlen(names + at) + 1)
+        if (strcmp(names + at, wanted) == 0)
+            return true;
+    return false;
 }
 
 static enum unmeasured_reason classify_elf(int fd, char *runtime)
@@ -226,6 +258,8 @@ static enum unmeasured_reason classify_elf(int fd, char *runtime)
     read_at(fd, 0, &header, sizeof header);
     if (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_machine != ARCH_ELF_MACHINE)
         return UNMEASURED_FOREIGN;
+    if (has_go_sections(fd, &header))
+        return UNMEASURED_GO;
     struct elf_file file = {.fd = fd, .runtime = runtime};
     file.segment_count = header.e_phnum < MAX_SEGMENTS ? header.e_phnum : MAX_SEGMENTS;
     read_at(fd, header.e_phoff, file.segments, file.segment_count * sizeof *file.segments);
@@ -234,16 +268,12 @@ static enum unmeasured_reason classify_elf(int fd, char *runtime)
     const Elf64_Phdr *dynamic = NULL;
     for (size_t i = 0; i < file.segment_count; i++) {
         const Elf64_Phdr *segment = &file.segments[i];
-        if (segment->p_type == PT_NOTE && is_go_note(fd, segment))
-            return UNMEASURED_GO;
         if (segment->p_type == PT_DYNAMIC)
             dynamic = segment;
         if (segment->p_type == PT_INTERP) {
             char loader[2 * HEAD_SIZE];
             read_string(fd, segment->p_offset, loader, sizeof loader);
-            bool is_glibc = strstr(loader, "ld-linux") || strstr(loader, "ld-lsb") ||
-                            strstr(loader, "/ld.so") || strstr(loader, "/ld-2.");
-            reason = is_glibc ? UNMEASURED_NOT : UNMEASURED_MUSL;
+            reason = is_glibc_loader(loader) ? UNMEASURED_NOT : UNMEASURED_MUSL;
         }
     }
     return !reason && dynamic && has_sanitizer(&file, dynamic) ? UNMEASURED_SANITIZER : reason;

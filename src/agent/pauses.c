@@ -2,6 +2,7 @@
 
 #include <sonde.h>
 
+#include "agent/agent.h"
 #include "agent/recording.h"
 #include "agent/schedule.h"
 #include "agent/signals.h"
@@ -9,14 +10,11 @@
 
 static struct schedule schedule;
 static _Atomic bool own_state;
-static char *inherited[2];
 
-void pauses_configure(const struct settings *settings, char *text, char *text_in_environment)
+void pauses_configure(const struct settings *settings)
 {
     schedule_init(&schedule, settings);
     own_state = settings->paused;
-    inherited[0] = text;
-    inherited[1] = text_in_environment;
 }
 
 bool pauses_apply(uint64_t time)
@@ -39,8 +37,7 @@ static void set_paused(bool paused)
 {
     bool state = paused != schedule_is_inverted(&schedule, recording_now());
     own_state = state;
-    settings_set_paused(inherited[0], state);
-    settings_set_paused(inherited[1], state);
+    agent_pass_on_pause(state);
 }
 
 static void write_mark(const char *name)
@@ -50,18 +47,18 @@ static void write_mark(const char *name)
     struct record_mark mark = {.thread = thread ? thread->number : 0,
                                .time = recording_now(),
                                .name = {name, strnlen(name, SONDE_MARK_MAX)}};
-    if (thread) {
+    bool is_recorded = recording_is_mine();
+    if (is_recorded && thread)
         stream_write(&thread->samples, RECORD_MARK, &mark, mark.time);
-    } else {
+    else if (is_recorded)
         recording_write(RECORD_MARK, &mark);
-    }
     signals_set_mask(mask);
 }
 
 void pauses_take_request(unsigned long request, const char *text)
 {
-    if (inherited[0] && (request == SONDE_PAUSE_ || request == SONDE_RESUME_))
+    if (request == SONDE_PAUSE_ || request == SONDE_RESUME_)
         set_paused(request == SONDE_PAUSE_);
-    else if (request == SONDE_MARK_ && recording_is_mine())
+    else if (request == SONDE_MARK_)
         write_mark(text);
 }

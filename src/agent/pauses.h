@@ -3,8 +3,8 @@
 
 #include "agent/settings.h"
 
-// Once for each image. The two texts are the formatted settings that children may inherit.
-void pauses_configure(const struct settings *settings, char *text, char *text_in_environment);
+// Once for each image.
+void pauses_configure(const struct settings *settings);
 bool pauses_apply(uint64_t time);
 // Whether the end of --duration has passed.
 bool pauses_are_final(uint64_t time);

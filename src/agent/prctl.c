@@ -1,23 +1,28 @@
-#include "agent/interpose.h"
-#include "agent/pauses.h"
-#include <errno.h>
+// The wrapper of prctl, for the requests that concern the agent.
+#include <linux/seccomp.h>
 #include <sonde.h>
 #include <stdarg.h>
+
+#include "agent/interpose.h"
+#include "agent/pauses.h"
+#include "agent/seccomp.h"
+
 EXPORT int prctl(int option, ...)
 {
-    va_list r;
-    va_start(r, option);
-    unsigned long a = va_arg(r, unsigned long), b = va_arg(r, unsigned long),
-                  c = va_arg(r, unsigned long), d = va_arg(r, unsigned long);
-    va_end(r);
+    unsigned long arguments[4];
+    va_list list;
+    va_start(list, option);
+    for (size_t i = 0; i < sizeof arguments / sizeof *arguments; i++)
+        arguments[i] = va_arg(list, unsigned long);
+    va_end(list);
+
     if (option == SONDE_OPTION_) {
-        pauses_take_request(a, (const char *)b);
+        pauses_take_request(arguments[0], (const char *)arguments[1]);
         return 0;
     }
-    long x = SYS(SYS_prctl, option, a, b, c, d);
-    if (x < 0 && x > -4096) {
-        errno = (int)-x;
-        return -1;
-    }
-    return (int)x;
+    if (option == PR_SET_SECCOMP && arguments[0] == SECCOMP_MODE_STRICT)
+        seccomp_expect_strict_mode();
+    else if (option == PR_SET_SECCOMP && arguments[0] == SECCOMP_MODE_FILTER)
+        seccomp_expect_filter((const struct sock_fprog *)arguments[1]);
+    return REAL(prctl)(option, arguments[0], arguments[1], arguments[2], arguments[3]);
 }

@@ -7,6 +7,7 @@
 
 #include "agent/identity.h"
 #include "agent/pauses.h"
+#include "base/descriptors.h"
 #include "base/text.h"
 
 enum {
@@ -100,6 +101,14 @@ bool recording_start(const struct settings *settings, bool forked)
 bool recording_is_mine(void)
 {
     return owner && owner == sys_getpid();
+}
+
+void recording_isolate(void (*work)(void *), void *argument)
+{
+    if (recording_is_mine())
+        descriptors_isolate(work, argument);
+    else
+        work(argument);
 }
 
 struct data_file *recording_file(void)

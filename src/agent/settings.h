@@ -18,14 +18,16 @@ enum {
 };
 
 struct settings {
-    uint64_t rate;
+    // These three may change as the program runs.
     enum sampler_kind sampler;
-    bool perf_is_fatal;        // a seccomp filter kills whoever calls perf_event_open
+    bool perf_is_fatal; // a seccomp filter kills whoever calls perf_event_open
+    bool paused;        // by --paused or by the program
+
+    uint64_t rate;
     uint64_t file_system_view; // the launcher's `kept_file_system_view`
-    uint64_t begin, end;       // of the part to record, since 1970; the end is 0 if there is none
+    uint64_t begin, end;       // of the part to record, since 1970, or 0
     uint64_t toggle_signal;    // or 0
     uint64_t toggle_memory;    // the ID of the switch that it flips
-    bool paused;               // by --paused or by the program; the text's last character
     char job[SETTINGS_MAX_JOB];
     char only[SETTINGS_MAX_PATTERN]; // empty for all processes
     char experiment[PATH_MAX];       // absolute
@@ -35,8 +37,9 @@ struct settings {
 void settings_format(const struct settings *settings, char *buffer);
 // Reads the variable's value. False if it is malformed.
 bool settings_parse(struct settings *settings, const char *value);
-// These two take formatted settings.
-void settings_set_paused(char *text, bool paused);
+// Rewrites, in place, what may change.
+void settings_update(const struct settings *settings, char *text);
+// Whether two texts differ in no more than that.
 bool settings_same_recording(const char *a, const char *b);
 // Whether --only lets a program be recorded, by either of its names. Not signal-safe.
 bool settings_select(const struct settings *settings, const char *name, const char *executable);

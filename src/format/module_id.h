@@ -23,6 +23,3 @@ typedef const uint8_t *segment_reader(const void *context, const Elf64_Phdr *seg
 // The build ID, or else a hash of the code.
 void module_id_compute(struct module_id *id, const Elf64_Phdr *segments, size_t count,
                        segment_reader *read, const void *context);
-// Finds a note's description among the notes of one segment.
-bool module_find_note(struct cursor notes, uint64_t alignment, const char *owner, uint32_t type,
-                      struct cursor *description);

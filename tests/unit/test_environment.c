@@ -4,7 +4,7 @@
 #include "unit.h"
 
 #define AGENT "/p/" AGENT_FILE
-#define SETTINGS SETTINGS_VARIABLE "=ours0"
+#define SETTINGS SETTINGS_VARIABLE "=ours000"
 
 static const struct plan with_agent = {APPROACH_AGENT}, without = {APPROACH_NONE};
 
@@ -28,13 +28,13 @@ TEST(the_agent_goes_last_and_once)
     assert_prepared(NULL, with_agent, "LD_PRELOAD=" AGENT ", " SETTINGS);
     assert_prepared((char *[]){"LD_PRELOAD=a.so b.so", "A=1", NULL}, with_agent,
                     "A=1, LD_PRELOAD=a.so b.so:" AGENT ", " SETTINGS);
-    assert_prepared((char *[]){SETTINGS_VARIABLE "=inner0", "LD_PRELOAD=" AGENT, NULL}, with_agent,
-                    "LD_PRELOAD=" AGENT ", " SETTINGS_VARIABLE "=inner0");
+    assert_prepared((char *[]){SETTINGS_VARIABLE "=inner000", "LD_PRELOAD=" AGENT, NULL},
+                    with_agent, "LD_PRELOAD=" AGENT ", " SETTINGS_VARIABLE "=inner000");
 }
 
 TEST(a_stale_copy_of_the_settings_gets_the_present_pause)
 {
-    assert_prepared((char *[]){SETTINGS_VARIABLE "=ours1", NULL}, with_agent,
+    assert_prepared((char *[]){SETTINGS_VARIABLE "=ours001", NULL}, with_agent,
                     "LD_PRELOAD=" AGENT ", " SETTINGS);
 }
 
