@@ -47,19 +47,12 @@ static struct error *choose_plan(struct plan *plan, const char *path, char *cons
         plan->reason =
             executable_classify(executable_behind_loader(path, arguments), environ, plan->runtime);
     plan_choose(plan, settings);
-    enum approach asked =
-        settings->sampler == SAMPLER_EXTERNAL ? APPROACH_EXTERNAL : APPROACH_AGENT;
-    if (settings->sampler == SAMPLER_AUTO || plan->approach == asked)
+    if (settings->sampler == SAMPLER_AUTO || plan->approach != APPROACH_NONE ||
+        !plan_suits_external_sampler(plan))
         return NULL;
-    struct plan usual = *plan;
-    plan_choose(&usual, &(struct settings){.perf_is_fatal = settings->perf_is_fatal});
-    if (usual.approach == APPROACH_EXTERNAL)
-        return error_failure("the sampler '%s' cannot be used: %s cannot take a preloaded library; "
-                             "leave out --sampler, or choose 'external'",
-                             sampler_names[settings->sampler], path);
-    return error_failure("the sampler '%s' cannot be used on %s: %s",
-                         sampler_names[settings->sampler], path,
-                         unmeasured_explanation(plan->reason));
+    return error_failure("the sampler '%s' cannot be used: %s cannot take a preloaded library; "
+                         "leave out --sampler, or choose 'external'",
+                         sampler_names[settings->sampler], path);
 }
 
 // Sets `helper` if the plan has the external sampler, and that could start.
