@@ -1,4 +1,5 @@
-// Finds the chunks of a data file, whatever happened to it.
+// Finds the chunks of a data file, whatever happened to it. A writer may be at work on
+// the bytes meanwhile; writer.pml models the two together.
 #pragma once
 
 #include "base/cursor.h"
@@ -7,12 +8,15 @@
 struct chunk {
     uint32_t stream, writer, sequence, thread;
     uint64_t start_time;
+    bool verified; // by its seal; in any other chunk, damage shows only as nonsense
     struct cursor records;
+    struct cursor rest; // of the payload, where a writer may be at work
 };
 
 struct chunk_scan {
-    const uint8_t *bytes;
+    const uint8_t *bytes; // aligned as a header is
     size_t size, position;
+    size_t unbroken;      // up to here, the chunks lie end to end
     size_t damaged;       // how many places could not be read
     uint32_t new_version; // the highest version met that is newer than this reader, or 0
 };

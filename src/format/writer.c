@@ -165,14 +165,28 @@ static struct chunk_header *allocate_chunk(struct stream *stream, size_t size)
     return chunk;
 }
 
+// At every step the file is sound for a reader, and if the process dies: the header comes before
+// the payload, and the payload before the count that covers it.
 static int write_new_bytes(int fd, struct access *access)
 {
-    const struct stream *stream = access->stream;
-    int result = sys_write_at(fd, (uint8_t *)(stream->chunk + 1) + stream->flushed,
-                              access->header->committed - stream->flushed,
-                              stream->offset + sizeof *stream->chunk + stream->flushed);
-    return -(result ? result
-                    : sys_write_at(fd, access->header, sizeof *access->header, stream->offset));
+    struct stream *stream = access->stream;
+    const struct chunk_header *header = access->header;
+    size_t fixed = offsetof(struct chunk_header, committed);
+    int result = 0;
+    if (!stream->announced) {
+        struct chunk_header empty = {0};
+        memcpy(&empty, header, fixed);
+        result = sys_write_at(fd, &empty, sizeof empty, stream->offset);
+        stream->announced = !result;
+    }
+    if (!result)
+        result = sys_write_at(fd, (uint8_t *)(stream->chunk + 1) + stream->flushed,
+                              header->committed - stream->flushed,
+                              stream->offset + sizeof *header + stream->flushed);
+    if (!result)
+        result = sys_write_at(fd, (const uint8_t *)header + fixed, sizeof *header - fixed,
+                              stream->offset + fixed);
+    return -result;
 }
 
 // Needs the lock. Any thread may call it: committed bytes never change. Returns an error number.
@@ -182,7 +196,7 @@ static int write_buffer(struct stream *stream)
     if (!chunk || stream->file->mode != WRITE_BUFFERED)
         return 0;
     uint32_t committed = atomic_load_explicit(&chunk->committed, memory_order_acquire);
-    if (committed == stream->flushed && !chunk->seal)
+    if (stream->announced && committed == stream->flushed && !chunk->seal)
         return 0;
     struct chunk_header header = {.committed = committed, .seal = chunk->seal};
     memcpy(&header, chunk, offsetof(struct chunk_header, committed));
@@ -267,6 +281,7 @@ bool stream_start_chunk(struct stream *stream, size_t size, uint64_t time)
                                                  .capacity = (uint32_t)(size - sizeof *chunk)});
         stream->chunk = chunk;
         stream->used = stream->flushed = 0;
+        stream->announced = false;
         stream->last_time = time;
     }
     lock_release(&stream->file->lock);
@@ -278,6 +293,9 @@ static uint8_t *reserve(struct stream *stream, size_t size, uint64_t time)
     bool fits = stream->chunk && size <= stream->chunk->capacity - stream->used;
     if (!fits && !stream_start_chunk(stream, size, time))
         return NULL;
+    // A reader that comes upon these bytes must be able to find their header, whichever thread
+    // wrote that.
+    atomic_thread_fence(memory_order_release);
     return (uint8_t *)(stream->chunk + 1) + stream->used;
 }
 

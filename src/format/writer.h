@@ -1,6 +1,6 @@
 // Writes one data file from many threads. Signal-safe; call with all signals blocked.
 // No descriptor stays open, because programs close or count theirs. A failure ends the
-// recording and never the program.
+// recording and never the program. writer.pml models how threads and readers share a chunk.
 #pragma once
 
 #include <limits.h>
@@ -36,6 +36,7 @@ struct stream {
     uint32_t writer, sequence;
     enum stream_kind kind;
     uint32_t flushed;
+    bool announced; // the buffer's header is in the file
     uint64_t offset, total_size;
     struct chunk_header *buffer;
     struct stream *next;
