@@ -3,6 +3,7 @@
 // Few recipes are distinct, so each is stored once and never changes. A slot is then one atomic
 // word that holds a frame and a recipe's number: it cannot tear, and replacing it needs no
 // protocol. A frame names a module instance, so a slot never goes stale.
+// recipe_cache.pml models it.
 #pragma once
 
 #include <stdatomic.h>
