@@ -85,7 +85,8 @@ static void take_simple_steps(struct walk *walk)
         bool restores_fp = recipe->saved[PRESERVED_FP].how == SAVED_AT_CFA;
         int64_t offset = recipe->offset, fp_offset = recipe->saved[PRESERVED_FP].offset;
         uint64_t callee = address;
-        do { // recursion repeats an address, and so its recipe
+        bool repeats = false;
+        do { // recursion repeats an address, and so its recipe and its check
             uint64_t cfa = (from_sp ? sp : fp) + (uint64_t)offset;
             if (cfa <= sp || !stack_memory_holds(&window, cfa - WORD_SIZE) ||
                 (restores_fp && !stack_memory_holds(&window, cfa + (uint64_t)fp_offset))) {
@@ -93,8 +94,10 @@ static void take_simple_steps(struct walk *walk)
                 break;
             }
             uint64_t caller = stack_memory_word(&window, cfa - WORD_SIZE) - 1;
-            if (caller != callee && !(module = check_caller(walk, module, recipe, caller)))
+            if ((caller != callee || !repeats) &&
+                !(module = check_caller(walk, module, recipe, caller)))
                 break;
+            repeats = true;
             *next++ = key;
             address = caller;
             sp = cfa;
@@ -155,7 +158,10 @@ static bool apply_recipe(struct walk *walk, const struct recipe *recipe, struct 
         if (restore_saved(walk, recipe->saved[i], number, cfa, &caller->registers.values[number]))
             caller->registers.known |= BIT(number);
     }
-    return caller->registers.known & BIT(REGISTER_PC) || stop(walk, STACK_BAD_MEMORY);
+    if (caller->registers.known & BIT(REGISTER_PC))
+        return true;
+    walk->lacked_register |= recipe->saved[PRESERVED_PC].how != SAVED_AT_CFA;
+    return stop(walk, STACK_BAD_MEMORY);
 }
 
 // `cfa` is NULL for the rule of the CFA itself.
@@ -204,7 +210,10 @@ static bool interpret_cfi(struct walk *walk, const struct code_module *module, s
     if (fde.signal_frame)
         walk->next[-1] = frame_make(FRAME_SIGNAL, 0);
     uint32_t needed = BIT(REGISTER_PC) | BIT(REGISTER_SP);
-    return (caller->registers.known & needed) == needed || stop(walk, STACK_BAD_MEMORY);
+    if ((caller->registers.known & needed) == needed)
+        return true;
+    walk->lacked_register = true; // or memory; a rule can use any register
+    return stop(walk, STACK_BAD_MEMORY);
 }
 
 // The check on a caller that was guessed, by analysis or by the frame pointer.
@@ -232,8 +241,9 @@ static bool follow_frame_pointer(struct walk *walk, bool in_unknown_code, struct
     enum {
         NEARBY = 1 << 20
     };
-    return read_register(walk, REGISTER_FP, &fp) && fp >= sp && fp % WORD_SIZE == 0 &&
-           stack_memory_read(memory, sp, &top) &&
+    if (!read_register(walk, REGISTER_FP, &fp))
+        return lack_register(walk);
+    return fp >= sp && fp % WORD_SIZE == 0 && stack_memory_read(memory, sp, &top) &&
            (stack_memory_holds(memory, fp) || fp - sp < NEARBY) &&
            apply_recipe(walk, &chain, caller) && is_plausible(walk, caller, in_unknown_code);
 }
@@ -344,7 +354,7 @@ enum stack_end walk_stack(struct walker *walker, const struct registers *interru
             walk.lacked_register = false;
             if (!tracks_all && walk.frame.registers.known & BIT(REGISTER_FP))
                 take_simple_steps(&walk);
-        } while (take_careful_step(&walk));
+        } while (take_careful_step(&walk) && (tracks_all || !walk.lacked_register));
         if (tracks_all || !walk.lacked_register) {
             *count = (size_t)(walk.next - frames);
             return walk.end;
