@@ -62,6 +62,7 @@ static bool find_header(struct chunk_scan *scan, struct chunk_header *header)
         if (read_header(scan, scan->position, header))
             return true;
         scan->damaged += !in_damage;
+        scan->cut = !in_damage && scan->size - scan->position < sizeof *header;
         scan->position += CHUNK_ALIGNMENT;
     }
     return false;
@@ -89,6 +90,7 @@ bool chunk_next(struct chunk_scan *scan, struct chunk *chunk)
             scan->damaged++;
         if (spoilt)
             continue;
+        scan->cut = cut;
         struct cursor space = cursor_over(payload, MIN(header.capacity, present));
         struct cursor records = cursor_take(&space, MIN(committed, present));
         *chunk = (struct chunk){.stream = header.stream,

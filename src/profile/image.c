@@ -3,29 +3,42 @@
 #include <sys/param.h>
 
 #include "base/fixed_text.h"
+#include "base/mapped_file.h"
 #include "base/text.h"
 #include "binary/binary.h"
 #include "format/reader.h"
+#include "profile/plausible.h"
 
 #define HIDDEN (NONE - 1) // the agent, whose wrappers are no frames of the program's
 
+enum {
+    // Other threads go on while one ends the image, and their last samples may not arrive whole.
+    LAST_MOMENTS = 20 * NS_PER_MS
+};
+
 struct path {
-    uint32_t node; // NODE_ROOT for a root, and for a path that is missing
+    uint32_t node; // NODE_ROOT for a root
     uint8_t end;
-    bool known;
+    bool has_gap; // a path or a module that it refers to is missing
 };
 
 struct writer {
-    VECTOR(struct path) paths;
+    uint32_t number;
+    uint32_t sequences[STREAM_SAMPLES + 1]; // of each stream's next chunk
+    VECTOR(struct path) paths;              // from number 1 on, as far as none is missing
+    bool hides_paths; // past a chunk's committed bytes, where no sample can refer to them
 };
 
 struct reading {
     struct image *image;
     struct profile *profile;
     const char *experiment;
-    size_t path_budget; // each path takes a byte at least, which bounds what damage can claim
-    struct map modules, writer_index, thread_index, entry_index;
+    const struct record_image *start;
+    uint64_t end_time; // 0 while the image runs, and if it was killed
+    bool verified;     // the current chunk
+    struct map modules, writer_index, thread_index, entry_index, stray_index;
     VECTOR(struct writer) writers;
+    VECTOR(struct path) strays; // paths past a gap, whose numbers can be anything
 };
 
 static void read_module(struct reading *reading, const struct record_module *record)
@@ -83,6 +96,11 @@ static bool read_general(struct reading *reading, uint64_t kind, struct cursor b
         read_module(reading, &record.module);
         return true;
     }
+    if (!reading->verified &&
+        (kind == RECORD_THREAD
+             ? !plausible_clock(reading->start, record.thread.cpu, record.thread.time, 1)
+             : kind == RECORD_THREAD_CLOCK && !plausible_reading(reading->start, &record.clock)))
+        return false;
     struct image_thread *thread = thread_numbered(reading, record.thread.thread);
     reading->image->last_time = MAX(reading->image->last_time, record.thread.time);
     if (kind == RECORD_THREAD) {
@@ -102,31 +120,53 @@ static struct writer *writer_numbered(struct reading *reading, uint32_t number)
 {
     uint32_t index =
         map_intern(&reading->writer_index, 0, number, (uint32_t)reading->writers.count);
-    return index == reading->writers.count ? VECTOR_ADD(&reading->writers)
-                                           : &reading->writers.items[index];
+    if (index == reading->writers.count)
+        VECTOR_ADD(&reading->writers)->number = number;
+    return &reading->writers.items[index];
+}
+
+static struct path partial_root(struct reading *reading, uint64_t end)
+{
+    return (struct path){.node = profile_node(reading->profile, NODE_ROOT, SITE_PARTIAL),
+                         .end = (uint8_t)MIN(end, STACK_ENDS)};
 }
 
 // What hangs from a missing path is as good as a walk that stopped early.
 static struct path find_path(struct reading *reading, const struct writer *writer, uint64_t number)
 {
-    if (number < writer->paths.count && writer->paths.items[number].known)
-        return writer->paths.items[number];
-    return (struct path){profile_node(reading->profile, NODE_ROOT, SITE_PARTIAL), STACK_ENDS, true};
+    if (number - 1 < writer->paths.count)
+        return writer->paths.items[number - 1];
+    uint32_t stray = map_find(&reading->stray_index, writer->number, number);
+    if (stray < reading->strays.count)
+        return reading->strays.items[stray];
+    struct path missing = partial_root(reading, STACK_ENDS);
+    missing.has_gap = true;
+    return missing;
+}
+
+static void define_path(struct reading *reading, struct writer *writer, uint64_t number,
+                        struct path path)
+{
+    if (number - 1 == writer->paths.count) {
+        *VECTOR_ADD(&writer->paths) = path;
+        return;
+    }
+    uint32_t fresh = (uint32_t)reading->strays.count;
+    if (map_intern(&reading->stray_index, writer->number, number, fresh) == fresh)
+        *VECTOR_ADD(&reading->strays) = path;
 }
 
 static struct path extend_path(struct reading *reading, const struct writer *writer,
                                const struct path_reader *frame)
 {
-    if (frame->space == FRAME_ROOT && frame->address == STACK_COMPLETE)
-        return (struct path){NODE_ROOT, STACK_COMPLETE, true};
+    if (frame->space == FRAME_ROOT)
+        return frame->address == STACK_COMPLETE ? (struct path){NODE_ROOT, STACK_COMPLETE}
+                                                : partial_root(reading, frame->address);
     struct path path = find_path(reading, writer, frame->parent);
-    if (frame->space == FRAME_ROOT) {
-        path.end = (uint8_t)MIN(frame->address, STACK_ENDS);
-        return path;
-    }
     uint32_t module = map_find(&reading->modules, 0, frame->space);
     if (module == HIDDEN)
         return path;
+    path.has_gap |= module == NONE && frame->space >= FRAME_FIRST_MODULE;
     uint32_t site = frame->space == FRAME_SIGNAL ? SITE_SIGNAL
                     : module == NONE             ? SITE_UNKNOWN
                                      : profile_site(reading->profile, module, frame->address);
@@ -138,14 +178,16 @@ static bool read_paths(struct reading *reading, struct writer *writer, struct cu
 {
     struct path_reader reader = record_read_paths(body);
     while (record_next_path(&reader)) {
-        if (!reader.path || reader.path > writer->paths.count + reading->path_budget)
+        if (!reader.path)
             return false;
-        struct path path = extend_path(reading, writer, &reader);
-        for (; writer->paths.count <= reader.path; reading->path_budget -= reading->path_budget > 0)
-            (void)VECTOR_ADD(&writer->paths);
-        writer->paths.items[reader.path] = path;
+        define_path(reading, writer, reader.path, extend_path(reading, writer, &reader));
     }
     return !reader.body.failed;
+}
+
+static bool must_be_whole(const struct reading *reading, uint64_t sample_time)
+{
+    return sample_time < reading->end_time && reading->end_time - sample_time > LAST_MOMENTS;
 }
 
 static void add_sample(struct reading *reading, const struct writer *writer, uint32_t thread,
@@ -156,6 +198,7 @@ static void add_sample(struct reading *reading, const struct writer *writer, uin
         path.node = profile_node(reading->profile, NODE_ROOT, SITE_SONDE);
     struct image_thread *owner = &reading->image->threads.items[thread];
     struct image *image = reading->image;
+    image->damaged += path.has_gap && (writer->hides_paths || must_be_whole(reading, time));
     owner->samples++;
     reading->profile->facts.samples++;
     if (path.end < STACK_ENDS)
@@ -169,24 +212,59 @@ static void add_sample(struct reading *reading, const struct writer *writer, uin
         if (index == image->entries.count)
             *VECTOR_ADD(&image->entries) = (struct entry){thread, path.node, source, 0};
         image->entries.items[index].weight += sample->weights[source];
+        owner->weight += sample->weights[source];
         owner->after_clock += time > owner->clock.time ? sample->weights[source] : 0;
     }
+}
+
+// Whether a record lies past the committed ones though its writer had long finished it. `time` is
+// the last sample's.
+static bool hides_a_record(const struct reading *reading, struct cursor rest, uint64_t time)
+{
+    uint64_t kind;
+    struct cursor body;
+    if (!reading->end_time || !record_next(&rest, &kind, &body))
+        return false;
+    // Samples start with their delay and path, and the records of threads with its number and time.
+    uint64_t first = cursor_uleb(&body), second = cursor_uleb(&body);
+    if (kind == RECORD_SAMPLE)
+        return second && must_be_whole(reading, time + first);
+    return kind >= RECORD_THREAD && kind <= RECORD_THREAD_NAME && second >= reading->start->time &&
+           second < reading->end_time;
+}
+
+// Counts missing chunks as damage. False for one that has come before, and must not count twice.
+static bool follows_on(struct reading *reading, struct writer *writer, const struct chunk *chunk)
+{
+    uint32_t *expected = &writer->sequences[chunk->stream];
+    reading->image->damaged += chunk->sequence > *expected;
+    if (chunk->sequence < *expected)
+        return false;
+    *expected = chunk->sequence + 1;
+    return true;
 }
 
 // False if it is damaged.
 static bool read_chunk(struct reading *reading, struct chunk *chunk)
 {
     struct writer *writer = writer_numbered(reading, chunk->writer);
+    if (!follows_on(reading, writer, chunk))
+        return false;
+    reading->verified = chunk->verified;
     uint64_t kind, time = chunk->start_time;
     uint32_t thread = NONE;
     for (struct cursor body; record_next(&chunk->records, &kind, &body);) {
         struct record_sample sample;
+        reading->image->kinds |= kind < 64 ? UINT64_C(1) << kind : 0;
         if (kind == RECORD_SAMPLE) {
             if (!record_decode_sample(body, &sample))
                 return false;
             if (thread == NONE)
                 thread = thread_index(reading, chunk->thread);
             time += sample.delay;
+            if (!chunk->verified && !plausible_sample(reading->start, &sample, time,
+                                                      reading->image->threads.items[thread].weight))
+                return false;
             add_sample(reading, writer, thread, &sample, time);
         } else if (kind == RECORD_PATH ? !read_paths(reading, writer, body)
                                        : !read_general(reading, kind, body)) {
@@ -196,19 +274,26 @@ static bool read_chunk(struct reading *reading, struct chunk *chunk)
         }
     }
     reading->image->last_time = MAX(reading->image->last_time, time);
-    return !chunk->records.failed;
+    if (chunk->stream == STREAM_PATHS && reading->end_time && cursor_left(&chunk->rest))
+        writer->hides_paths |= *chunk->rest.at == RECORD_PATH;
+    return !chunk->records.failed && !hides_a_record(reading, chunk->rest, time);
 }
 
 void image_read(struct image *image, struct profile *profile, const char *experiment,
-                const struct mapped_file *file)
+                const struct image_file *file)
 {
-    struct reading reading = {
-        .image = image, .profile = profile, .experiment = experiment, .path_budget = file->size};
-    struct chunk_scan scan = {.bytes = file->bytes, .size = file->size};
+    struct reading reading = {.image = image,
+                              .profile = profile,
+                              .experiment = experiment,
+                              .start = &file->start,
+                              .end_time = file->end.how == IMAGE_RUNNING ? 0 : file->end.time};
+    SCOPED(mapped_file) mapping = {0};
+    mapped_file_open(&mapping, file->path);
+    struct chunk_scan scan = {.bytes = mapping.bytes, .size = mapping.size};
     VECTOR(struct chunk) chunks = {0};
     for (struct chunk chunk; chunk_next(&scan, &chunk);)
         *VECTOR_ADD(&chunks) = chunk;
-    image->damaged = scan.damaged;
+    image->damaged = scan.damaged + (MIN(scan.size, scan.unbroken) < file->end.file_size);
     // Each kind of stream refers only to those before it.
     for (uint32_t stream = STREAM_PROCESS; stream <= STREAM_SAMPLES; stream++)
         VECTOR_EACH(chunk, &chunks)
@@ -218,6 +303,8 @@ void image_read(struct image *image, struct profile *profile, const char *experi
     VECTOR_EACH(writer, &reading.writers)
         VECTOR_FREE(&writer->paths);
     VECTOR_FREE(&reading.writers);
+    VECTOR_FREE(&reading.strays);
+    map_drop(&reading.stray_index);
     map_drop(&reading.modules);
     map_drop(&reading.writer_index);
     map_drop(&reading.thread_index);

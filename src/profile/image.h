@@ -1,15 +1,14 @@
 // Reads the paths and samples of one process image from its data file.
 #pragma once
 
-#include "base/mapped_file.h"
 #include "profile/accounting.h"
-#include "profile/profile.h"
+#include "profile/survey.h"
 
 struct image_thread {
     struct record_thread start;
     struct record_thread_clock clock; // the latest reading; its time is 0 if there is none
     uint64_t after_clock;             // the weight of the samples since then
-    uint64_t samples, named_at;
+    uint64_t samples, weight, named_at;
     const char *name;
 };
 
@@ -19,9 +18,17 @@ struct image {
     VECTOR(struct entry) entries;
     uint64_t last_time;
     size_t damaged;
+    uint64_t kinds; // a bit for each kind of record that the file has
 };
 
 // Adds modules, sites, nodes and sample counts to the profile. Weights stay in the image.
+// It leaves out what is damaged, and counts that. A file that is still growing has no damage.
 void image_read(struct image *image, struct profile *profile, const char *experiment,
-                const struct mapped_file *file);
+                const struct image_file *file);
+
+static inline bool image_has(const struct image *image, enum record_kind kind)
+{
+    return image->kinds >> kind & 1;
+}
+
 void image_drop(struct image *image);

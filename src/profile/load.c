@@ -3,11 +3,13 @@
 #include <inttypes.h>
 #include <sys/param.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include "base/hash.h"
 #include "base/sys.h"
 #include "base/text.h"
 #include "profile/image.h"
+#include "profile/plausible.h"
 #include "profile/quality.h"
 #include "profile/survey.h"
 
@@ -155,17 +157,22 @@ static void charge_remainder(struct current *current, const struct image *image,
     charge_special(current, current->first_thread, SITE_UNSAMPLED, remainder - exit_cost * ended);
 }
 
+static void warn_of_damage(struct profile *profile, const char *path)
+{
+    profile_warn(profile, "%s is damaged, and part of it is left out", path);
+}
+
 // Returns the time of its last record.
 static uint64_t add_image(struct current *current, const char *experiment,
                           const struct image_file *file)
 {
     struct profile *profile = current->profile;
-    SCOPED(mapped_file) mapping = {0};
     SCOPED(image) image = {0};
-    mapped_file_open(&mapping, file->path);
-    image_read(&image, profile, experiment, &mapping);
-    if (image.damaged || mapping.size < file->end.file_size)
-        profile_warn(profile, "%s is damaged, and part of it is left out", file->path);
+    image_read(&image, profile, experiment, file);
+    bool ends_well = plausible_end(&file->start, &file->end, image.threads.count);
+    struct record_image_end end = ends_well ? file->end : (struct record_image_end){0};
+    if (image.damaged || !ends_well || !image_has(&image, RECORD_IMAGE))
+        warn_of_damage(profile, file->path);
     SCOPED_FREE uint32_t *threads = add_threads(current, &image, file);
 
     uint64_t start_up = 0;
@@ -184,8 +191,8 @@ static uint64_t add_image(struct current *current, const char *experiment,
                        thread->clock.own_cpu + thread->clock.helper_cpu);
         charge_special(current, threads[i], SITE_UNSAMPLED, before_agent);
     }
-    charge_remainder(current, &image, threads, excess(file->end.cpu, current->accounted));
-    return MAX(image.last_time, file->end.time);
+    charge_remainder(current, &image, threads, excess(end.cpu, current->accounted));
+    return MAX(image.last_time, end.time);
 }
 
 // Returns the wall time that the processes' own records span.
@@ -217,6 +224,33 @@ static uint64_t add_processes(struct profile *profile, const struct survey *surv
     return excess(last, first);
 }
 
+// The run's file, the notes on programs that were not measured, and what is left of images.
+static void check_other_files(struct profile *profile, const struct survey *survey,
+                              const char *experiment)
+{
+    SCOPED(map) images = {0};
+    VECTOR_EACH(file, &survey->images)
+        map_intern_string(&images, file->path, 0);
+    size_t empty = 0;
+    VECTOR_EACH(path, &survey->files.paths) {
+        if (!map_intern_string(&images, *path, 1))
+            continue;
+        SCOPED(profile) *scratch = profile_create(); // a process may have started in it by now
+        SCOPED(image) image = {0};
+        image_read(&image, scratch, experiment, &(struct image_file){.path = *path});
+        if (image.damaged ||
+            (image_has(&image, RECORD_IMAGE_END) && !image_has(&image, RECORD_IMAGE)))
+            warn_of_damage(profile, *path);
+        else
+            empty += !image.kinds && access(*path, R_OK) == 0;
+    }
+    if (empty && survey->end.time)
+        profile_warn(profile,
+                     "%s has %zu empty data file%s, so processes are missing: they had only just "
+                     "started or could not write, or their data was lost later",
+                     experiment, empty, string_plural(empty));
+}
+
 static void add_run(struct profile *profile, const struct survey *survey, const char *experiment,
                     uint64_t span, uint64_t cpu)
 {
@@ -230,14 +264,20 @@ static void add_run(struct profile *profile, const struct survey *survey, const 
     }
     int status = (int)survey->end.wait_status;
     uint64_t account = survey->end.user_cpu + survey->end.system_cpu;
-    facts->wall += MAX(span, run->time ? excess(survey->end.time, run->time) : 0);
+    uint64_t duration = run->time ? excess(survey->end.time, run->time) : 0;
+    facts->wall += MAX(span, duration);
     facts->kernels_account += account;
     facts->unmeasured += survey->unmeasured;
     facts->wait_status = facts->wait_status ? facts->wait_status : status;
     facts->ended &= survey->end.time != 0;
     facts->finished &= survey->end.time && WIFEXITED(status);
 
-    if (!survey->end.time)
+    if (!run->time) // it is written before the program starts
+        profile_warn(profile,
+                     "%s is damaged: the record of the run is missing, and with it the command; "
+                     "copy the whole experiment",
+                     experiment);
+    else if (!survey->end.time)
         profile_warn(profile,
                      "%s is unfinished: the program is still running, or 'sonde record' was killed",
                      experiment);
@@ -246,6 +286,11 @@ static void add_run(struct profile *profile, const struct survey *survey, const 
             profile,
             "the program was ended by signal %d (%s); the profile covers the run until then",
             WTERMSIG(status), strsignal(WTERMSIG(status)));
+    if (duration && excess(span, duration) > duration / 10 + NS_PER_SECOND)
+        profile_warn(profile,
+                     "the program ran for %.1f s, but the records span %.1f s: a process outlived "
+                     "it, or a recorded time is wrong",
+                     (double)duration / NS_PER_SECOND, (double)span / NS_PER_SECOND);
     size_t unended = 0;
     VECTOR_EACH(file, &survey->images)
         unended += file->end.how == IMAGE_RUNNING &&
@@ -290,6 +335,7 @@ struct error *profile_load(struct profile *profile, char *const *experiments, si
             return explain_emptiness(&survey, experiments[i]);
         uint64_t cpu_before = profile_total(profile, METRIC_CPU);
         uint64_t span = add_processes(profile, &survey, experiments[i]);
+        check_other_files(profile, &survey, experiments[i]);
         add_run(profile, &survey, experiments[i], span,
                 profile_total(profile, METRIC_CPU) - cpu_before);
     }
