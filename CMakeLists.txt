@@ -4,6 +4,7 @@ project(sonde VERSION 0.1.0 LANGUAGES C
 
 option(SONDE_WERROR "Treat warnings as errors" OFF)
 option(SONDE_TESTS "Build the unit tests and the unwinder's oracles" OFF)
+option(SONDE_FUZZ "Build the fuzz targets, which need clang" OFF)
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
     set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "The kind of build" FORCE)
@@ -26,6 +27,9 @@ include_directories(src)
 
 include(cmake/Dependencies.cmake)
 add_subdirectory(src)
+if(SONDE_FUZZ)
+    add_subdirectory(tests/fuzz)
+endif()
 if(SONDE_TESTS)
     enable_testing()
     add_subdirectory(tests)

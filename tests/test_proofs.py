@@ -1,11 +1,13 @@
-"""The lock-free parts: their models under Spin, with the memory orders that the C source has."""
+"""The lock-free parts: their models under Spin, with the memory orders that the C source has, and
+the code itself under ThreadSanitizer."""
 import os
 import re
 import subprocess
 
 import pytest
 
-from harness import ROOT, TIMEOUT, need
+from harness import BUILD, ROOT, TIMEOUT, need
+from sanitizers import run_sanitized
 
 SOURCES = ROOT / "src"
 
@@ -141,3 +143,8 @@ def test_and_fails_when_weakened(verify, weakening):
     print(report)
     assert "assertion violated" in report
     assert "each<" not in report, "the model ran out of messages, which proves nothing"
+
+
+def test_the_code_has_no_race():
+    done = run_sanitized(BUILD / "tests" / "test_races")
+    assert done.returncode == 0 and "ThreadSanitizer" not in done.stdout, done.stdout

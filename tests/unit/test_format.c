@@ -1,12 +1,7 @@
-#include <stdio.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include "base/mapped_file.h"
-#include "base/text.h"
+#include "base/memory.h"
 #include "format/reader.h"
-#include "format/writer.h"
-#include "unit.h"
+#include "scratch_file.h"
 
 enum {
     SAMPLES = 3000
@@ -15,13 +10,9 @@ enum {
 // Sample i has path i + 1 and time 1000 i.
 static struct mapped_file write_samples(enum write_mode mode)
 {
-    char directory[] = "/tmp/sonde-unit-XXXXXX";
-    assert_non_null(mkdtemp(directory));
-    SCOPED_FREE char *data = string_format("%s/" EXPERIMENT_DATA, directory);
-    assert_int_equal(mkdir(data, 0700), 0);
     struct data_file file;
     struct stream stream;
-    assert_int_equal(data_file_create(&file, directory, mode), 0);
+    scratch_file_create(&file, mode);
     stream_init(&stream, &file, STREAM_SAMPLES, 7);
     for (uint64_t i = 0; i < SAMPLES; i++) {
         struct record_sample sample = {.path = i + 1};
@@ -31,7 +22,7 @@ static struct mapped_file write_samples(enum write_mode mode)
     data_file_settle(&file); // leaves the last chunk open, as a killed process does
     struct mapped_file mapping;
     assert_int_equal(mapped_file_open(&mapping, file.path), 0);
-    assert_int_equal(unlink(file.path) | rmdir(data) | rmdir(directory), 0);
+    scratch_file_remove(&file);
     return mapping;
 }
 

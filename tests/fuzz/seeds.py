@@ -1,0 +1,106 @@
+"""First inputs for the fuzz targets, from the fixtures and from this machine's C library.
+
+Usage: seeds.py TARGET DIRECTORY
+"""
+import random
+import struct
+import subprocess
+import sys
+from pathlib import Path
+
+FIXTURES = Path(__file__).resolve().parent.parent / "fixtures"
+CODE_START, TABLES_START, STACK_START = 0x1000, 0x2000, 0x7000
+PT_LOAD, PT_GNU_EH_FRAME = 1, 0x6474E550
+SEEDS = 150
+
+
+def part(data):
+    return struct.pack("<H", len(data)) + data
+
+
+def experiment():
+    for fixture in sorted(FIXTURES.glob("*.sonde")):
+        run, *images = (path.read_bytes() for path in sorted(fixture.glob("data/*.chunks")))
+        for choice in range(64):
+            repairs = [0, 3, 3, 5][choice // 3 % 4]
+            files = [run, *images[choice % len(images) :][: 1 + choice % 2]]
+            yield bytes([repairs, choice]) + b"".join(map(part, files))
+
+
+class Library:
+    """The C library's functions, by its unwind tables."""
+
+    def __init__(self):
+        path = subprocess.check_output(["gcc", "-print-file-name=libc.so.6"], text=True)
+        self.data = Path(path.strip()).read_bytes()
+        start, count = struct.unpack_from("<32xQ16xH", self.data)
+        self.segments = [
+            struct.unpack_from("<IIQQQQ", self.data, start + 56 * i) for i in range(count)
+        ]
+        header = next(segment[3] for segment in self.segments if segment[0] == PT_GNU_EH_FRAME)
+        table = self.read(header + 12, 8 * self.number(header + 8))
+        self.functions = [(header + a, header + b) for a, b in struct.iter_unpack("<ii", table)]
+
+    def read(self, address, size):
+        for kind, _, offset, start, _, length in self.segments:
+            if kind == PT_LOAD and start <= address < start + length:
+                return self.data[offset + address - start : offset + address - start + size]
+
+    def number(self, address):
+        return int.from_bytes(self.read(address, 4), "little")
+
+    def entry(self, address):
+        return self.read(address, 4 + self.number(address))
+
+    def common_entry(self, address):
+        return self.entry(address + 4 - self.number(address + 4))
+
+
+def stack(generator, code_size):
+    """Return addresses and frame pointers, in no order."""
+    words = [
+        generator.choice([CODE_START + generator.randrange(code_size), STACK_START + 8 * (i + 4)])
+        for i in range(24)
+    ]
+    return part(struct.pack("<24Q", *words))
+
+
+def tables(common, entry):
+    """A header whose one function starts the code. Compilers write pointers as 32-bit distances."""
+    at = 20 + len(common)
+    header = struct.pack("<4BiIii", 1, 0x1B, 0x03, 0x3B, 16, 1, CODE_START - TABLES_START, at)
+    start = struct.pack("<Ii", len(common) + 4, CODE_START - (TABLES_START + at + 8))
+    return header + common + entry[:4] + start + entry[12:]
+
+
+def cfi():
+    library, generator = Library(), random.Random(1)
+    entries = [entry for _, entry in library.functions]
+    # Expressions are rare, but the signal frame has them, and so do the stubs that come first.
+    rare = [entry for entry in entries if b"zRS" in library.common_entry(entry)] + entries[:2]
+    for entry in rare + generator.sample(entries, SEEDS):
+        size = max(1, min(library.number(entry + 12), 0x1000))
+        yield struct.pack("<H", generator.randrange(size)) + stack(generator, size) + tables(
+            library.common_entry(entry), library.entry(entry)
+        )
+
+
+def analysis():
+    library, generator = Library(), random.Random(1)
+    for start, entry in generator.sample(library.functions, SEEDS):
+        size = max(1, min(library.number(entry + 12), 512))
+        code = library.read(start, size)
+        yield struct.pack("<H", generator.randrange(size)) + stack(generator, size) + code
+
+
+TARGETS = {"analysis": analysis, "cfi": cfi, "experiment": experiment}
+
+
+def write(target, directory):
+    directory.mkdir(parents=True, exist_ok=True)
+    for number, seed in enumerate(TARGETS[target]()):
+        (directory / f"seed-{number}").write_bytes(seed)
+
+
+if __name__ == "__main__":
+    write(sys.argv[1], Path(sys.argv[2]))

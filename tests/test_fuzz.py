@@ -1,0 +1,30 @@
+"""A short run of each fuzz target. scripts/fuzz makes long ones."""
+import os
+import re
+
+import pytest
+
+from fuzz import seeds
+from harness import BUILD, need
+from sanitizers import run_sanitized
+
+RUNS = {"analysis": 20000, "cfi": 200000, "experiment": 8000}
+
+
+@pytest.mark.parametrize("target", RUNS)
+def test_fuzzing_finds_nothing(target, tmp_path):
+    need("clang")
+    seeds.write(target, tmp_path / "corpus")
+    done = run_sanitized(
+        BUILD / "fuzz" / f"fuzz_{target}",
+        "-seed=1",
+        f"-runs={RUNS[target]}",
+        "-timeout=20",
+        "-malloc_limit_mb=256",
+        "corpus",
+        cwd=tmp_path,
+        env={**os.environ, "TMPDIR": str(tmp_path)},
+    )
+    assert done.returncode == 0, done.stdout[-5000:]
+    # Seeds that stop at the first check of their format would reach a few dozen edges.
+    assert int(re.search(r"INITED cov: (\d+)", done.stdout)[1]) > 250
