@@ -219,7 +219,8 @@ static void add_sample(struct reading *reading, const struct writer *writer, uin
 
 // Whether a record lies past the committed ones though its writer had long finished it. `time` is
 // the last sample's.
-static bool hides_a_record(const struct reading *reading, struct cursor rest, uint64_t time)
+static bool hides_a_record(const struct reading *reading, struct cursor rest, uint32_t thread,
+                           uint64_t time)
 {
     uint64_t kind;
     struct cursor body;
@@ -227,8 +228,10 @@ static bool hides_a_record(const struct reading *reading, struct cursor rest, ui
         return false;
     // Samples start with their delay and path, and the records of threads with its number and time.
     uint64_t first = cursor_uleb(&body), second = cursor_uleb(&body);
-    if (kind == RECORD_SAMPLE)
-        return second && must_be_whole(reading, time + first);
+    if (kind == RECORD_SAMPLE) { // the thread's last reading was taken before the file was settled
+        uint64_t read_at = thread == NONE ? 0 : reading->image->threads.items[thread].clock.time;
+        return second && (time + first < read_at || must_be_whole(reading, time + first));
+    }
     return kind >= RECORD_THREAD && kind <= RECORD_THREAD_NAME && second >= reading->start->time &&
            second < reading->end_time;
 }
@@ -276,7 +279,9 @@ static bool read_chunk(struct reading *reading, struct chunk *chunk)
     reading->image->last_time = MAX(reading->image->last_time, time);
     if (chunk->stream == STREAM_PATHS && reading->end_time && cursor_left(&chunk->rest))
         writer->hides_paths |= *chunk->rest.at == RECORD_PATH;
-    return !chunk->records.failed && !hides_a_record(reading, chunk->rest, time);
+    if (thread == NONE)
+        thread = map_find(&reading->thread_index, 0, chunk->thread);
+    return !chunk->records.failed && !hides_a_record(reading, chunk->rest, thread, time);
 }
 
 void image_read(struct image *image, struct profile *profile, const char *experiment,
