@@ -64,7 +64,8 @@ def image_record(pid, **values):
 
 
 def run_file(duration, cpu):
-    start = record("run", command=b"a\0", requested_rate=1000, rate=1000, time=BOOT)
+    # A rate above the tick's brings out the warning that depends on both.
+    start = record("run", command=b"a\0", requested_rate=2000, rate=2000, time=BOOT)
     return chunk(PROCESS, [start, record("run_end", time=BOOT + duration, user_cpu=cpu)])
 
 

@@ -102,7 +102,8 @@ static void open_accounts(struct current *current, const struct image *image,
     struct ledger *ledger = &current->ledger;
     struct run_facts *facts = &current->profile->facts;
     ledger->period = MAX(ledger->period, start->rate ? NS_PER_SECOND / start->rate : 0);
-    facts->tick = ledger->tick = MAX(ledger->tick, start->tick);
+    ledger->tick = MAX(ledger->tick, start->tick);
+    facts->tick = MAX(facts->tick, start->tick);
     VECTOR_EACH(entry, &image->entries) {
         struct entry *moved = VECTOR_ADD(&ledger->entries);
         *moved = *entry;
