@@ -11,11 +11,14 @@ from pathlib import Path
 from typing import Callable, Mapping
 
 from figures import Figures, Series, interleave, number, ratio
-from tools import EmptyHandler, Gprofng, Perf, Profiler, Sonde, run
+from tools import DEFAULT_RATE, EmptyHandler, Gprofng, Perf, Profiler, Sonde, run
 
 HERE = Path(__file__).resolve().parent
 PROGRAMS = HERE.parent / "tests" / "programs"
 FAST_RATE = 10000
+TOP_RATE = 20000
+HOUR_OF_SAMPLES = 3600 * DEFAULT_RATE
+MANY_THREADS = 5000
 
 BARE, EMPTY, SONDE = "no profiler", "an empty handler", "Sonde"
 FLAT, DWARF, GPROFNG = "perf, flat", "perf, DWARF", "gprofng"
@@ -28,8 +31,13 @@ class Bench:
         self.gprofng = Gprofng()
         self.rounds = rounds
         self.tools: Mapping[str, Profiler] = {
-            BARE: Profiler(), EMPTY: EmptyHandler(), SONDE: self.sonde, FLAT: Perf(stacks=False),
-            DWARF: self.perf, GPROFNG: self.gprofng}
+            BARE: Profiler(),
+            EMPTY: EmptyHandler(),
+            SONDE: self.sonde,
+            FLAT: Perf(stacks=False),
+            DWARF: self.perf,
+            GPROFNG: self.gprofng,
+        }
 
     def measure(self, how: Callable[[Profiler], Figures], *names: str, repeat: int = 1) -> Series:
         contenders = {name: partial(how, self.tools[name]) for name in names}
@@ -48,8 +56,9 @@ class Bench:
         show("Its size, bytes", series, "bytes", FLAT, DWARF)
 
     def start(self) -> None:
-        series = self.measure(lambda tool: {"ms": 1000 * tool.record("true").seconds},
-                              SONDE, GPROFNG, FLAT, repeat=2)
+        series = self.measure(
+            lambda tool: {"ms": 1000 * tool.record("true").seconds}, SONDE, GPROFNG, FLAT, repeat=2
+        )
         show("Recording `true` between the others, ms", series, "ms", GPROFNG, FLAT)
         self.sonde.record("true")
         series[SONDE, "ms"] = [1000 * self.sonde.record("true").seconds for _ in range(100)]
@@ -83,8 +92,10 @@ class Bench:
             tool.record(*command)
             return tool.stored()
 
-        for label, command in {"`stacks.c`": ["./stacks", "50000000"],
-                               "OpenBLAS `dgemm`": ["./dgemm"]}.items():
+        for label, command in {
+            "`stacks.c`": ["./stacks", "50000000"],
+            "OpenBLAS `dgemm`": ["./dgemm"],
+        }.items():
             series = self.measure(partial(once, command), SONDE, DWARF)
             show(f"{label}: complete stacks, %", series, "complete", DWARF)
 
@@ -103,6 +114,46 @@ class Bench:
         show("`fixed_work.c`: its own time, s", series, "seconds", BARE, DWARF, GPROFNG)
         show("`fixed_work.c`: its peak memory, MiB", series, "memory", BARE, GPROFNG)
         show("`fixed_work.c`: time that the profile finds, %", series, "found", GPROFNG)
+
+    def external(self) -> None:
+        def fixed(tool: Profiler) -> Figures:
+            return {"seconds": tool.record("./fixed_work_static").truth("seconds")}
+
+        def hard(tool: Profiler) -> Figures:
+            tool.record("./stacks_static", "50000000")
+            return tool.stored()
+
+        series = self.measure(fixed, BARE, SONDE, DWARF)
+        show("Static `fixed_work.c`: its own time, s", series, "seconds", BARE, DWARF)
+        series = self.measure(hard, SONDE, DWARF)
+        show("Static `stacks.c`: complete stacks, %", series, "complete", DWARF)
+        show("Static `stacks.c`: bytes a sample", series, "bytes", DWARF)
+
+    def memory(self) -> None:
+        def once(mode: str, amount: int, tool: Profiler) -> Figures:
+            peak = tool.record("./footprint", mode, str(amount)).truth("peak_kib")
+            return {"mib": peak / 1024, "kib_each": peak / amount}
+
+        series = self.measure(partial(once, "stream", MANY_THREADS), BARE, SONDE, GPROFNG)
+        show("Peak memory, 5,000 threads in turn, MiB", series, "mib", BARE, GPROFNG)
+        series = self.measure(partial(once, "crowd", MANY_THREADS), BARE, SONDE, GPROFNG)
+        show("Peak memory, 5,000 threads at once, KiB each", series, "kib_each", BARE, GPROFNG)
+
+    def hour(self) -> None:
+        def once(seconds: float) -> Figures:
+            done = self.sonde.record("./footprint", "wander", str(seconds), rate=TOP_RATE)
+            return {"mib": done.truth("peak_kib") / 1024, **self.sonde.stored()}
+
+        tenth, trial = "a tenth of that", 10
+        seconds = 1.05 * HOUR_OF_SAMPLES / once(trial)["samples"] * trial
+        contenders = {
+            SONDE: partial(once, seconds),
+            tenth: partial(once, seconds / 10),
+            BARE: lambda: {"mib": run("./footprint", "wander", "1").truth("peak_kib") / 1024},
+        }
+        series = interleave(contenders, 2)
+        show("An hour's worth of new stacks: samples", series, "samples")
+        show("Its peak memory, MiB", series, "mib", tenth, BARE)
 
     def lammps(self) -> None:
         def once(tool: Profiler) -> Figures:
@@ -136,21 +187,44 @@ def show(label: str, series: Series, figure: str, *peers: str) -> None:
 
 
 def build_programs() -> None:
-    run("gcc", "-O2", "-shared", "-fPIC", "-D_GNU_SOURCE", str(HERE / "empty_handler.c"),
-        "-o", "empty_handler")
-    for name in ("interruptions", "stacks", "fixed_work", "short_threads", "dgemm"):
+    run(
+        "gcc",
+        "-O2",
+        "-shared",
+        "-fPIC",
+        "-D_GNU_SOURCE",
+        str(HERE / "empty_handler.c"),
+        "-o",
+        "empty_handler",
+    )
+    for name in ("interruptions", "stacks", "fixed_work", "short_threads", "footprint", "dgemm"):
         libraries = ["-lopenblas"] if name == "dgemm" else []
         run("gcc", "-O2", "-g", "-pthread", str(PROGRAMS / f"{name}.c"), *libraries, "-o", name)
+    for name in ("stacks", "fixed_work"):
+        run("gcc", "-O2", "-g", "-static", str(PROGRAMS / f"{name}.c"), "-o", f"{name}_static")
 
 
 def main() -> None:
-    groups = {group.__name__: group for group in (
-        Bench.sample, Bench.start, Bench.threads, Bench.compiler, Bench.stacks, Bench.steady,
-        Bench.lammps)}
+    groups = {
+        group.__name__: group
+        for group in (
+            Bench.sample,
+            Bench.start,
+            Bench.threads,
+            Bench.compiler,
+            Bench.stacks,
+            Bench.steady,
+            Bench.external,
+            Bench.memory,
+            Bench.hour,
+            Bench.lammps,
+        )
+    }
     parser = argparse.ArgumentParser(prog="bench/run", description=__doc__)
     parser.add_argument("--sonde", type=Path, required=True, help=argparse.SUPPRESS)
-    parser.add_argument("--rounds", type=int, default=6,
-                        help="at least 2; cheap groups run twice as many")
+    parser.add_argument(
+        "--rounds", type=int, default=6, help="at least 2; cheap groups run twice as many"
+    )
     parser.add_argument("groups", nargs="*", metavar="GROUP", help=", ".join(groups))
     options = parser.parse_args()
     if options.rounds < 2 or set(options.groups) - set(groups):
@@ -158,8 +232,10 @@ def main() -> None:
     bench = Bench(options.sonde.resolve(), options.rounds)
     # One MPI process, with no helper daemon and no network.
     os.environ.update(OMP_NUM_THREADS="1", OMPI_MCA_btl="self", OMPI_MCA_ess_singleton_isolated="1")
-    print(f"Linux {platform.release()}, {os.cpu_count()} processors, user {os.geteuid()}, "
-          f"{options.rounds} rounds\n")
+    print(
+        f"Linux {platform.release()}, {os.cpu_count()} processors, user {os.geteuid()}, "
+        f"{options.rounds} rounds\n"
+    )
     print("| Measure | Sonde | Beside | Its figure | Sonde ÷ it (95% interval) |")
     print("|---|--:|---|--:|--:|")
     with tempfile.TemporaryDirectory(prefix="sonde-bench-") as directory:

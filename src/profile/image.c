@@ -87,8 +87,10 @@ static bool read_general(struct reading *reading, uint64_t kind, struct cursor b
         struct record_thread thread;
         struct record_thread_clock clock;
         struct record_thread_name name;
+        struct record_mark mark;
     } record;
-    if (kind != RECORD_MODULE && (kind < RECORD_THREAD || kind > RECORD_THREAD_NAME))
+    if (kind != RECORD_MODULE && kind != RECORD_MARK &&
+        (kind < RECORD_THREAD || kind > RECORD_THREAD_NAME))
         return true;
     if (!record_decode(body, (enum record_kind)kind, &record))
         return false;
@@ -112,6 +114,10 @@ static bool read_general(struct reading *reading, uint64_t kind, struct cursor b
         thread->named_at = record.name.time;
         thread->name =
             arena_copy(&reading->profile->arena, record.name.name.chars, record.name.name.size);
+    } else if (kind == RECORD_MARK) {
+        *VECTOR_ADD(&reading->image->marks) = (struct mark){
+            arena_copy(&reading->profile->arena, record.mark.name.chars, record.mark.name.size),
+            (uint32_t)(thread - reading->image->threads.items), record.mark.time};
     }
     return true;
 }
@@ -160,8 +166,9 @@ static struct path extend_path(struct reading *reading, const struct writer *wri
                                const struct path_reader *frame)
 {
     if (frame->space == FRAME_ROOT)
-        return frame->address == STACK_COMPLETE ? (struct path){NODE_ROOT, STACK_COMPLETE}
-                                                : partial_root(reading, frame->address);
+        return stack_end_is_complete(frame->address)
+                   ? (struct path){NODE_ROOT, (uint8_t)frame->address}
+                   : partial_root(reading, frame->address);
     struct path path = find_path(reading, writer, frame->parent);
     uint32_t module = map_find(&reading->modules, 0, frame->space);
     if (module == HIDDEN)
@@ -201,6 +208,7 @@ static void add_sample(struct reading *reading, const struct writer *writer, uin
     image->damaged += path.has_gap && (writer->hides_paths || must_be_whole(reading, time));
     owner->samples++;
     reading->profile->facts.samples++;
+    reading->profile->facts.complete += stack_end_is_complete(path.end);
     if (path.end < STACK_ENDS)
         reading->profile->facts.stack_ends[path.end]++;
     for (uint32_t source = 0; source < WEIGHT_SOURCES; source++) {
@@ -320,4 +328,5 @@ void image_drop(struct image *image)
 {
     VECTOR_FREE(&image->threads);
     VECTOR_FREE(&image->entries);
+    VECTOR_FREE(&image->marks);
 }
