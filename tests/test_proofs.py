@@ -19,7 +19,7 @@ SITES = {
     },
     "unwind/recipe_cache.h": {"recipe_cache_find": ["SLOT_LOAD"]},
     "format/writer.c": {
-        "write_buffer": ["FLUSH_LOAD"],
+        "committed_so_far": ["FLUSH_LOAD"],
         "seal_chunk": ["SEAL_STORE"],
         "fill_header": ["MAGIC_STORE"],
         "reserve": ["RESERVE_FENCE"],

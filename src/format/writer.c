@@ -140,11 +140,25 @@ static int extend(struct data_file *file, uint64_t needed)
     return access_file((struct access){.file = file, .work = allocate_and_map, .end = end});
 }
 
+static struct stream *find_writer(struct stream *list, uint32_t writer)
+{
+    while (list && list->writer != writer)
+        list = list->next;
+    return list;
+}
+
 static struct chunk_header *stream_buffer(struct stream *stream)
 {
-    if (!stream->buffer && (stream->buffer = sys_map_zeroed(CHUNK_MAX_SIZE))) {
-        stream->next = stream->file->streams;
-        stream->file->streams = stream;
+    if (stream->buffer || !(stream->buffer = sys_map_zeroed(CHUNK_MAX_SIZE)))
+        return stream->buffer;
+    struct stream **lists = stream->file->streams;
+    stream->next = lists[stream->kind];
+    lists[stream->kind] = stream;
+    if (stream->kind != STREAM_PROCESS) {
+        struct stream *paths = find_writer(lists[STREAM_PATHS], stream->writer);
+        struct stream *samples = find_writer(lists[STREAM_SAMPLES], stream->writer);
+        if (samples)
+            samples->paths = paths;
     }
     return stream->buffer;
 }
@@ -189,15 +203,24 @@ static int write_new_bytes(int fd, struct access *access)
     return -result;
 }
 
-// Needs the lock. Any thread may call it: committed bytes never change. Returns an error number.
-static int write_buffer(struct stream *stream)
+static uint32_t committed_so_far(const struct stream *stream)
 {
+    return stream && stream->chunk
+               ? atomic_load_explicit(&stream->chunk->committed, memory_order_acquire)
+               : 0;
+}
+
+static bool is_behind(const struct stream *stream, uint32_t committed)
+{
+    return stream && stream->chunk &&
+           (!stream->announced || committed != stream->flushed || stream->chunk->seal);
+}
+
+static int write_up_to(struct stream *stream, uint32_t committed)
+{
+    if (!is_behind(stream, committed))
+        return 0;
     struct chunk_header *chunk = stream->chunk;
-    if (!chunk || stream->file->mode != WRITE_BUFFERED)
-        return 0;
-    uint32_t committed = atomic_load_explicit(&chunk->committed, memory_order_acquire);
-    if (stream->announced && committed == stream->flushed && !chunk->seal)
-        return 0;
     struct chunk_header header = {.committed = committed, .seal = chunk->seal};
     memcpy(&header, chunk, offsetof(struct chunk_header, committed));
     int error = access_file((struct access){.file = stream->file,
@@ -208,6 +231,24 @@ static int write_buffer(struct stream *stream)
     if (!error)
         stream->flushed = committed;
     return error;
+}
+
+// Needs the lock. Any thread may call it: committed bytes never change. Returns an error number.
+static int write_buffer(struct stream *stream)
+{
+    if (stream->file->mode != WRITE_BUFFERED)
+        return 0;
+    // Read before the streams that it refers to, it covers no sample that is newer than they are.
+    uint32_t committed = committed_so_far(stream);
+    int error = 0;
+    if (stream->kind == STREAM_SAMPLES && is_behind(stream, committed)) {
+        for (struct stream *other = stream->file->streams[STREAM_PROCESS]; other && !error;
+             other = other->next)
+            error = write_up_to(other, committed_so_far(other));
+        if (!error)
+            error = write_up_to(stream->paths, committed_so_far(stream->paths));
+    }
+    return error ? error : write_up_to(stream, committed);
 }
 
 // Needs the lock. False if the chunk could not be saved, and so stays open.
@@ -234,8 +275,9 @@ static bool seal_chunk(struct stream *stream)
 uint64_t data_file_settle(struct data_file *file)
 {
     lock_acquire(&file->lock);
-    for (struct stream *stream = file->streams; stream; stream = stream->next)
-        write_buffer(stream);
+    for (int kind = STREAM_PROCESS; kind <= STREAM_SAMPLES; kind++)
+        for (struct stream *stream = file->streams[kind]; stream; stream = stream->next)
+            write_buffer(stream);
     if (file->allocated > file->end && SYS(SYS_truncate, file->path, file->end) == 0)
         file->allocated = file->end;
     struct stat status = {0};
@@ -247,8 +289,9 @@ uint64_t data_file_settle(struct data_file *file)
 
 void data_file_drop(struct data_file *file)
 {
-    for (struct stream *stream = file->streams; stream; stream = stream->next)
-        sys_unmap(stream->buffer, CHUNK_MAX_SIZE);
+    for (int kind = STREAM_PROCESS; kind <= STREAM_SAMPLES; kind++)
+        for (struct stream *stream = file->streams[kind]; stream; stream = stream->next)
+            sys_unmap(stream->buffer, CHUNK_MAX_SIZE);
 }
 
 void stream_init(struct stream *stream, struct data_file *file, enum stream_kind kind,

@@ -22,7 +22,7 @@ struct data_file {
     uint64_t allocated;
     uint8_t *extent; // the latest mapping of the file
     uint64_t extent_start, extent_end;
-    struct stream *streams; // those that have a buffer
+    struct stream *streams[STREAM_SAMPLES + 1]; // by kind, those that have a buffer
     char path[PATH_MAX];
 };
 
@@ -40,6 +40,7 @@ struct stream {
     uint64_t offset, total_size;
     struct chunk_header *buffer;
     struct stream *next;
+    struct stream *paths; // of a samples stream's writer, once both have a buffer
 };
 
 // The mode that is safe on the file system that holds `path`.
@@ -64,7 +65,8 @@ bool stream_write_path(struct stream *stream, uint64_t first, uint64_t parent,
                        const uint64_t *frames, size_t count, uint64_t time);
 // Sets the sample's delay from `time`.
 bool stream_write_sample(struct stream *stream, struct record_sample *sample, uint64_t time);
-// Makes what was written reach the file, if the mode does not do so by itself.
+// Makes what was written reach the file, if the mode does not do so by itself. Samples never get
+// there before the paths and modules that they refer to.
 void stream_flush(struct stream *stream);
 // Checksums the current chunk; a later record starts a new one.
 void stream_seal(struct stream *stream);

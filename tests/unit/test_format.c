@@ -87,6 +87,37 @@ TEST(a_flipped_bit_costs_one_chunk_and_is_noticed)
     }
 }
 
+TEST(buffered_samples_take_their_paths_and_modules_along)
+{
+    struct data_file file;
+    struct stream streams[STREAM_SAMPLES + 1];
+    scratch_file_create(&file, WRITE_BUFFERED);
+    for (enum stream_kind kind = STREAM_PROCESS; kind <= STREAM_SAMPLES; kind++)
+        stream_init(&streams[kind], &file, kind, kind == STREAM_PROCESS ? 0 : 7);
+    size_t counts[STREAM_SAMPLES + 1];
+    for (uint64_t i = 1; i <= 100; i++) { // only full chunks are written out
+        assert_true(
+            stream_write(&streams[STREAM_PROCESS], RECORD_MODULE, &(struct record_module){0}, 0));
+        assert_true(stream_write_path(&streams[STREAM_PATHS], i, 0, &i, 1, 0));
+        assert_true(stream_write_sample(&streams[STREAM_SAMPLES],
+                                        &(struct record_sample){.path = i, .weights = {UINT64_MAX}},
+                                        0));
+
+        SCOPED(mapped_file) mapping;
+        assert_int_equal(mapped_file_open(&mapping, file.path), 0);
+        struct chunk_scan scan = {.bytes = mapping.bytes, .size = mapping.size};
+        memset(counts, 0, sizeof counts);
+        uint64_t kind;
+        for (struct chunk chunk; chunk_next(&scan, &chunk);)
+            for (struct cursor body; record_next(&chunk.records, &kind, &body);)
+                counts[chunk.stream]++;
+        assert_true(counts[STREAM_SAMPLES] <= counts[STREAM_PATHS]);
+        assert_true(counts[STREAM_SAMPLES] <= counts[STREAM_PROCESS]);
+    }
+    assert_true(counts[STREAM_SAMPLES] > 50);
+    scratch_file_remove(&file);
+}
+
 TEST(paths_come_back_root_first)
 {
     const uint64_t frames[] = {frame_make(17, 5), frame_make(17, UINT64_C(1) << 47),
@@ -121,5 +152,6 @@ TEST(records_may_gain_and_lack_final_fields)
 }
 
 RUN_TESTS(CASE(both_modes_give_back_every_sample), CASE(a_cut_file_gives_what_is_before_the_cut),
-          CASE(a_flipped_bit_costs_one_chunk_and_is_noticed), CASE(paths_come_back_root_first),
-          CASE(records_may_gain_and_lack_final_fields))
+          CASE(a_flipped_bit_costs_one_chunk_and_is_noticed),
+          CASE(buffered_samples_take_their_paths_and_modules_along),
+          CASE(paths_come_back_root_first), CASE(records_may_gain_and_lack_final_fields))
