@@ -186,7 +186,11 @@ def test_the_loss_of_a_chunk_is_reported(finished, how):
         }[how]
         summary = finished.after(path, content)
         # The end of an image that was replaced tells nothing that its successor does not.
-        assert finished.warns(summary) or summary == finished.whole, (path.name, at)
+        if not finished.warns(summary) and summary != finished.whole:
+            # One sample of a thread that ran on looks as if the exit had interrupted it.
+            assert (how, data[at + HEADER.size]) == ("emptied", made.SAMPLE), (path.name, at)
+            assert at + HEADER.size + 2 + data[at + HEADER.size + 1] == used, (path.name, at)
+            assert finished.figure(summary, "cpu") == finished.cpu
 
 
 def test_a_gap_in_a_killed_process_is_reported(killed):
@@ -208,14 +212,14 @@ def test_a_lost_run_file_is_not_taken_for_a_running_program(finished):
     assert finished.figure(summary, "cpu") == finished.cpu
 
 
-def made_up(sonde, *, paths=(), samples=(), end=None, change=lambda data: data, padding=0):
+def made_up(sonde, *, others=(), paths=(), samples=(), end=None, change=bytes, padding=0):
     """A finished run of a second, with ten samples in an open chunk and then `samples`."""
     process = [made.image_record(7), record("module", space=16, path=b"/nonexistent/a", id=b"a")]
     end = {"time": BOOT + 1000 * MS, "how": 1, "cpu": 10 * MS, **(end or {})}
     ten = [record("thread", time=BOOT, tid=7)] + [made.sample(MS, 2, 0, MS)] * 10
     image = (
         chunk(PROCESS, [record("image_end", **end)], writer=1, sealed=False)
-        + chunk(PROCESS, process)
+        + chunk(PROCESS, [*process, *others])
         + chunk(PATHS, [made.path(1, 0, 0, 0), made.path(2, 1, 16, 1), *paths], sealed=False)
         + change(chunk(SAMPLES, [*ten, *samples], sealed=False))
     )
@@ -226,9 +230,9 @@ def made_up(sonde, *, paths=(), samples=(), end=None, change=lambda data: data, 
     return json.loads(done.stdout)
 
 
-def uncommit(size):
+def uncommit(*records):
     def change(data):
-        committed = int.from_bytes(data[COMMITTED:SEAL], "little") - size
+        committed = int.from_bytes(data[COMMITTED:SEAL], "little") - sum(map(len, records))
         return data[:COMMITTED] + committed.to_bytes(4, "little") + data[SEAL:]
 
     return change
@@ -249,8 +253,11 @@ NONSENSE = {
     "end before the start": dict(end={"time": 1}),
     "missing path": dict(samples=[made.sample(MS, 9, 0, 0)]),
     "missing module": dict(paths=[made.path(3, 2, 17, 1)], samples=[made.sample(MS, 3, 0, 0)]),
-    "uncommitted sample": dict(samples=[SAMPLE], change=uncommit(len(SAMPLE))),
-    "uncommitted reading": dict(samples=[READING], change=uncommit(len(READING))),
+    "uncommitted sample": dict(samples=[SAMPLE], change=uncommit(SAMPLE)),
+    "uncommitted samples of a thread that ran on": dict(
+        others=[READING], samples=[SAMPLE, SAMPLE], change=uncommit(SAMPLE, SAMPLE)
+    ),
+    "uncommitted reading": dict(samples=[READING], change=uncommit(READING)),
 }
 
 
@@ -268,13 +275,15 @@ def test_a_time_far_past_the_run_is_reported(sonde, case):
     assert "a recorded time is wrong" in "".join(made_up(sonde, **case)["warnings"])
 
 
-LAST = made.sample(985 * MS, 9, 0, MS)  # on a path that had not been written out
+LATE = made.sample(100 * MS, 2, 0, MS)
 SOUND = {
     "nothing": {},
     "a long system call": dict(samples=[made.sample(900 * MS, 2, 1, 900 * MS)]),
-    "a sample during the exit": dict(samples=[LAST]),
-    "the same, uncommitted": dict(samples=[LAST], change=uncommit(len(LAST))),
-    "a running process": dict(end={"how": 0}, samples=[SAMPLE], change=uncommit(len(SAMPLE))),
+    "a sample in the making": dict(others=[READING], samples=[SAMPLE], change=uncommit(SAMPLE)),
+    "samples during the exit": dict(
+        others=[READING], samples=[LATE, LATE], change=uncommit(LATE, LATE)
+    ),
+    "a running process": dict(end={"how": 0}, samples=[SAMPLE], change=uncommit(SAMPLE)),
     "a header being filled in": dict(change=lambda data: data + bytes(8) + data[8:40] + bytes(24)),
 }
 

@@ -1,6 +1,7 @@
 #include "profile/image.h"
 
 #include <sys/param.h>
+#include <sys/stat.h>
 
 #include "base/fixed_text.h"
 #include "base/mapped_file.h"
@@ -10,11 +11,6 @@
 #include "profile/plausible.h"
 
 #define HIDDEN (NONE - 1) // the agent, whose wrappers are no frames of the program's
-
-enum {
-    // Other threads go on while one ends the image, and their last samples may not arrive whole.
-    LAST_MOMENTS = 20 * NS_PER_MS
-};
 
 struct path {
     uint32_t node; // NODE_ROOT for a root
@@ -26,7 +22,6 @@ struct writer {
     uint32_t number;
     uint32_t sequences[STREAM_SAMPLES + 1]; // of each stream's next chunk
     VECTOR(struct path) paths;              // from number 1 on, as far as none is missing
-    bool hides_paths; // past a chunk's committed bytes, where no sample can refer to them
 };
 
 struct reading {
@@ -34,8 +29,9 @@ struct reading {
     struct profile *profile;
     const char *experiment;
     const struct record_image *start;
-    uint64_t end_time; // 0 while the image runs, and if it was killed
-    bool verified;     // the current chunk
+    uint64_t end_time;       // 0 while the image runs, and if it was killed
+    uint64_t others_read_at; // by the thread that ended it; 0 if it was alone
+    bool verified;           // the current chunk
     struct map modules, writer_index, thread_index, entry_index, stray_index;
     VECTOR(struct writer) writers;
     VECTOR(struct path) strays; // paths past a gap, whose numbers can be anything
@@ -192,11 +188,6 @@ static bool read_paths(struct reading *reading, struct writer *writer, struct cu
     return !reader.body.failed;
 }
 
-static bool must_be_whole(const struct reading *reading, uint64_t sample_time)
-{
-    return sample_time < reading->end_time && reading->end_time - sample_time > LAST_MOMENTS;
-}
-
 static void add_sample(struct reading *reading, const struct writer *writer, uint32_t thread,
                        const struct record_sample *sample, uint64_t time)
 {
@@ -205,7 +196,7 @@ static void add_sample(struct reading *reading, const struct writer *writer, uin
         path.node = profile_node(reading->profile, NODE_ROOT, SITE_SONDE);
     struct image_thread *owner = &reading->image->threads.items[thread];
     struct image *image = reading->image;
-    image->damaged += path.has_gap && (writer->hides_paths || must_be_whole(reading, time));
+    image->damaged += path.has_gap && time < reading->end_time;
     owner->samples++;
     reading->profile->facts.samples++;
     reading->profile->facts.complete += stack_end_is_complete(path.end);
@@ -225,23 +216,24 @@ static void add_sample(struct reading *reading, const struct writer *writer, uin
     }
 }
 
-// Whether a record lies past the committed ones though its writer had long finished it. `time` is
-// the last sample's.
-static bool hides_a_record(const struct reading *reading, struct cursor rest, uint32_t thread,
-                           uint64_t time)
+// Whether the rest of a samples chunk holds a record that had been committed when the image ended.
+// `time` is the last sample's. Threads that ran during the end may leave newer ones, and one record
+// that was in the making.
+static bool hides_a_record(const struct reading *reading, struct cursor rest, uint64_t time)
 {
-    uint64_t kind;
-    struct cursor body;
-    if (!reading->end_time || !record_next(&rest, &kind, &body))
-        return false;
-    // Samples start with their delay and path, and the records of threads with its number and time.
-    uint64_t first = cursor_uleb(&body), second = cursor_uleb(&body);
-    if (kind == RECORD_SAMPLE) { // the thread's last reading was taken before the file was settled
-        uint64_t read_at = thread == NONE ? 0 : reading->image->threads.items[thread].clock.time;
-        return second && (time + first < read_at || must_be_whole(reading, time + first));
+    uint64_t kind, settled = reading->others_read_at ? reading->others_read_at : reading->end_time;
+    bool excused = reading->others_read_at;
+    for (struct cursor body; reading->end_time && record_next(&rest, &kind, &body);
+         excused = false) {
+        // A sample starts with its delay, and the others with a thread's number and the time.
+        uint64_t first = cursor_uleb(&body), second = cursor_uleb(&body);
+        time += kind == RECORD_SAMPLE ? first : 0;
+        if ((kind == RECORD_SAMPLE ? time : second) >= settled)
+            return false;
+        if (!excused)
+            return true;
     }
-    return kind >= RECORD_THREAD && kind <= RECORD_THREAD_NAME && second >= reading->start->time &&
-           second < reading->end_time;
+    return false;
 }
 
 // Counts missing chunks as damage. False for one that has come before, and must not count twice.
@@ -282,14 +274,20 @@ static bool read_chunk(struct reading *reading, struct chunk *chunk)
             return false;
         } else if (kind == RECORD_THREAD) {
             thread = thread_index(reading, cursor_uleb(&body));
+        } else if (kind == RECORD_THREAD_CLOCK && chunk->stream == STREAM_PROCESS) {
+            cursor_uleb(&body);
+            reading->others_read_at = cursor_uleb(&body);
         }
     }
     reading->image->last_time = MAX(reading->image->last_time, time);
-    if (chunk->stream == STREAM_PATHS && reading->end_time && cursor_left(&chunk->rest))
-        writer->hides_paths |= *chunk->rest.at == RECORD_PATH;
-    if (thread == NONE)
-        thread = map_find(&reading->thread_index, 0, chunk->thread);
-    return !chunk->records.failed && !hides_a_record(reading, chunk->rest, thread, time);
+    return !chunk->records.failed &&
+           (chunk->stream != STREAM_SAMPLES || !hides_a_record(reading, chunk->rest, time));
+}
+
+static bool has_grown(const char *path, size_t size)
+{
+    struct stat status;
+    return stat(path, &status) == 0 && (size_t)status.st_size > size;
 }
 
 void image_read(struct image *image, struct profile *profile, const char *experiment,
@@ -306,6 +304,11 @@ void image_read(struct image *image, struct profile *profile, const char *experi
     VECTOR(struct chunk) chunks = {0};
     for (struct chunk chunk; chunk_next(&scan, &chunk);)
         *VECTOR_ADD(&chunks) = chunk;
+    if (scan.cut && has_grown(file->path, scan.size)) { // its last chunk is for a later report
+        scan.damaged--;
+        chunks.count -=
+            chunks.count && chunks.items[chunks.count - 1].rest.at == scan.bytes + scan.size;
+    }
     image->damaged = scan.damaged + (MIN(scan.size, scan.unbroken) < file->end.file_size);
     // Each kind of stream refers only to those before it.
     for (uint32_t stream = STREAM_PROCESS; stream <= STREAM_SAMPLES; stream++)

@@ -27,7 +27,7 @@ static inline bool plausible_clock(const struct record_image *image, uint64_t cp
 static inline bool plausible_reading(const struct record_image *image,
                                      const struct record_thread_clock *clock)
 {
-    return plausible_clock(image, clock->cpu, clock->time, 1) &&
+    return plausible_clock(image, MAX(clock->cpu, clock->paused_cpu), clock->time, 1) &&
            plausible_use(image, MAX(clock->own_cpu, clock->helper_cpu), clock->time, 1);
 }
 

@@ -5,6 +5,7 @@
 enum {
     CODE_SIZE = 0x1000,
     TABLES_START = CODE_START + CODE_SIZE,
+    HEADER_SIZE = 20, // with one function, as in the seeds
 };
 
 static void look_up(uint64_t address)
@@ -37,6 +38,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         (struct code_segment){TABLES_START, cursor_left(&input), tables, false};
     loaded.eh_frame_hdr = TABLES_START;
     look_up(pc);
+    struct fde fde; // as for a module that has no table
+    for (uint64_t at = TABLES_START + HEADER_SIZE, before = 0; eh_frame_next(&loaded, &at, &fde);
+         before = at)
+        REQUIRE(at > before);
     walk_twice(pc, stack, NULL);
     return 0;
 }
