@@ -1,11 +1,12 @@
 #include "agent/modules.h"
 
 #include <sys/auxv.h>
-#include <sys/resource.h>
 
 #include "agent/loader.h"
 #include "agent/recording.h"
 #include "base/descriptors.h"
+#include "base/text.h"
+#include "format/kept.h"
 
 enum {
     MAX_MODULES = 4096,
@@ -18,6 +19,7 @@ struct module {
     bool permanent, known_to_loader;
     uint32_t flags;
     uint64_t first_address;
+    uint64_t opened_as;          // its `loader_object_name`
     _Atomic uint64_t generation; // the loader's, when this was last seen to be loaded
     struct module_id id;
     const char *path;
@@ -32,10 +34,12 @@ static struct table {
 } * table;
 static struct lock lock;
 static const char *experiment;
+static uint64_t launchers_view;
 
 bool modules_init(const struct settings *settings)
 {
     experiment = settings->experiment;
+    launchers_view = settings->file_system_view;
     loader_init();
     table = sys_map_zeroed(sizeof *table);
     return table != NULL;
@@ -44,6 +48,15 @@ bool modules_init(const struct settings *settings)
 static bool covers(const struct code_module *code, uint64_t address)
 {
     return address - code->start < code->size;
+}
+
+static bool has_its_build_id(const struct module *module)
+{
+    uint64_t note = (uintptr_t)module->id.note;
+    bool surely_mapped =
+        module->known_to_loader && note + module->id.size - module->first_address <= SYS_PAGE_SIZE;
+    return (surely_mapped || sys_range_is_readable(note, module->id.size)) &&
+           memcmp(module->id.note, module->id.bytes, module->id.size) == 0;
 }
 
 static bool is_still_there(const struct module *module, uint64_t address)
@@ -56,11 +69,7 @@ static bool is_still_there(const struct module *module, uint64_t address)
     if (module->id.from_content) // too slow to compute in every sample
         return module->generation == loader_generation() &&
                (module->known_to_loader || sys_page_is_readable(module->first_address));
-    uint64_t note = (uintptr_t)module->id.note;
-    bool surely_mapped =
-        module->known_to_loader && note + module->id.size - module->first_address <= SYS_PAGE_SIZE;
-    return (surely_mapped || sys_range_is_readable(note, module->id.size)) &&
-           memcmp(module->id.note, module->id.bytes, module->id.size) == 0;
+    return has_its_build_id(module);
 }
 
 static struct module *find_known(uint64_t address)
@@ -88,26 +97,59 @@ static void write_module(const struct module *module)
     recording_write(RECORD_MODULE, &record);
 }
 
-// The vDSO is no file, and a report may run under another kernel.
-static void save_vdso(void *argument)
+struct keeping {
+    const struct module *module;
+    const struct mapping *mapping;
+    pid_t copier;
+};
+
+static void keep_vdso(void *argument)
 {
-    const struct module *module = argument;
+    const struct module *module = ((const struct keeping *)argument)->module;
     const Elf64_Ehdr *elf = (const Elf64_Ehdr *)module->first_address;
-    size_t size = elf->e_shoff + (size_t)elf->e_shnum * elf->e_shentsize;
-    char buffer[PATH_MAX];
-    struct fixed_text path = fixed_text_in(buffer, sizeof buffer);
-    fixed_text_add(&path, experiment);
-    fixed_text_add(&path, "/" EXPERIMENT_BINARIES);
-    SYS(SYS_mkdirat, AT_FDCWD, buffer, 0777);
-    fixed_text_add(&path, "/");
-    fixed_text_add_hex(&path, module->id.bytes, module->id.size);
-    if (path.overflowed || size > sys_limit(RLIMIT_FSIZE))
+    kept_add_bytes(&(struct kept_module){experiment, &module->id, NULL}, elf,
+                   elf->e_shoff + (size_t)elf->e_shnum * elf->e_shentsize, DEFFILEMODE);
+}
+
+static void keep_file(void *argument)
+{
+    struct keeping *keeping = argument;
+    const struct module *module = keeping->module;
+    keeping->copier = sys_gettid();
+    int fd = mappings_open_file(keeping->mapping);
+    if (fd < 0)
         return;
-    int fd = sys_open(buffer, O_WRONLY | O_CREAT | O_EXCL);
-    if (fd >= 0) {
-        sys_write_at(fd, elf, size, 0);
-        sys_close(fd);
-    }
+    kept_add_file(&(struct kept_module){experiment, &module->id, string_base_name(module->path)},
+                  fd);
+    sys_close(fd);
+}
+
+// A large copy takes longer than many periods. On the sampled thread's own clocks that time would
+// be taken for the program's, or be paid for with seconds of skipped samples.
+static void keep_file_in_helper(struct keeping *keeping)
+{
+    enum {
+        MAX_WAITS = 1000
+    };
+    descriptors_count_threads(1);
+    descriptors_isolate(keep_file, keeping);
+    descriptors_count_threads(-1);
+    // The helper lingers for a moment, and unshare and setns refuse a process with two threads.
+    for (int i = 0; i < MAX_WAITS && keeping->copier != sys_gettid() &&
+                    SYS(SYS_tgkill, sys_getpid(), keeping->copier, 0) == 0;
+         i++)
+        SYS(SYS_nanosleep, &(struct timespec){.tv_nsec = 20 * NS_PER_US}, NULL);
+}
+
+// The vDSO is no file, and a report may run under another kernel. Nor does a report see the files
+// of another mount namespace, which the program can enter at any time.
+static void keep_if_out_of_reach(const struct module *module, const struct mapping *mapping)
+{
+    struct keeping keeping = {.module = module, .mapping = mapping};
+    if (module->flags & MODULE_VDSO)
+        descriptors_isolate(keep_vdso, &keeping);
+    else if (!(module->flags & MODULE_AGENT) && kept_file_system_view() != launchers_view)
+        keep_file_in_helper(&keeping);
 }
 
 static const uint8_t *read_in_memory(const void *context, const Elf64_Phdr *segment)
@@ -143,7 +185,7 @@ static struct module *find_earlier_instance(const struct module *found)
     return NULL;
 }
 
-static struct module *add(const struct module *found)
+static struct module *add(const struct module *found, const struct mapping *mapping)
 {
     size_t path_size = strlen(found->path) + 1;
     if (table->count == MAX_MODULES || path_size > PATHS_SIZE - table->paths_used) {
@@ -156,11 +198,26 @@ static struct module *add(const struct module *found)
     module->path = memcpy(table->paths + table->paths_used, found->path, path_size);
     table->paths_used += path_size;
     module->flags = flags_of(module);
-    if (module->flags & MODULE_VDSO)
-        descriptors_isolate(save_vdso, module);
+    keep_if_out_of_reach(module, mapping);
     write_module(module);
     table->count++;
     return module;
+}
+
+// Spares a program that swaps its plugins all the time a search of its mappings for each.
+static struct module *find_returned(uint64_t address)
+{
+    uint64_t start = loader_object_start(address), name = loader_object_name(address);
+    for (size_t i = 0; start && i < table->count; i++) {
+        struct module *module = &table->modules[i];
+        if (module->known_to_loader && module->first_address == start &&
+            module->opened_as == name && covers(&module->code, address) &&
+            !module->id.from_content && has_its_build_id(module)) {
+            module->loaded = true;
+            return module;
+        }
+    }
+    return NULL;
 }
 
 static struct module *discover(uint64_t address)
@@ -172,6 +229,7 @@ static struct module *discover(uint64_t address)
     struct module found = {.permanent = object.permanent,
                            .known_to_loader = object.known_to_loader,
                            .first_address = object.start,
+                           .opened_as = loader_object_name(address),
                            .path = object.mapping.path};
     code_module_init(&found.code, object.headers, object.header_count, object.bias, read_in_memory,
                      &object);
@@ -179,7 +237,7 @@ static struct module *discover(uint64_t address)
         return NULL;
     module_id_compute(&found.id, object.headers, object.header_count, read_in_memory, &object);
     struct module *module = find_earlier_instance(&found);
-    if (module || (module = add(&found))) {
+    if (module || (module = add(&found, &object.mapping))) {
         module->generation = generation;
         module->loaded = true;
     }
@@ -193,6 +251,8 @@ static struct module *find_or_discover(uint64_t address)
         return module;
     lock_acquire(&lock);
     module = find_known(address);
+    if (!module)
+        module = find_returned(address);
     if (!module)
         module = discover(address);
     lock_release(&lock);

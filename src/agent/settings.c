@@ -23,6 +23,7 @@ void settings_format(const struct settings *settings, char *buffer)
     add_number(&text, settings->rate);
     add_number(&text, settings->sampler);
     add_number(&text, settings->perf_is_fatal);
+    add_number(&text, settings->file_system_view);
     add_number(&text, settings->begin);
     add_number(&text, settings->end);
     add_number(&text, settings->toggle_signal);
@@ -58,7 +59,8 @@ bool settings_parse(struct settings *settings, const char *value)
         return false;
     settings->sampler = (enum sampler_kind)sampler;
     settings->perf_is_fatal = perf_is_fatal;
-    if (!take_number(&value, &settings->begin) || !take_number(&value, &settings->end) ||
+    if (!take_number(&value, &settings->file_system_view) ||
+        !take_number(&value, &settings->begin) || !take_number(&value, &settings->end) ||
         !take_number(&value, &settings->toggle_signal) ||
         !take_number(&value, &settings->toggle_memory) ||
         !take_string(&value, settings->job, sizeof settings->job) ||

@@ -382,6 +382,7 @@ struct error *profile_load(struct profile *profile, char *const *experiments, si
         TRY(survey_take(&survey, profile, experiments[i]));
         if (!survey.images.count)
             return explain_emptiness(&survey, experiments[i]);
+        *VECTOR_ADD(&profile->experiments) = arena_string(&profile->arena, experiments[i]);
         uint64_t cpu_before = profile_total(profile, METRIC_CPU) + profile->facts.paused;
         uint64_t span = add_processes(profile, &survey, experiments[i]);
         check_other_files(profile, &survey, experiments[i]);
