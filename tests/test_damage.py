@@ -11,7 +11,7 @@ import subprocess
 import pytest
 
 import format_writer as made
-from format_reader import HEADER, DataFile, chunks
+from format_reader import HEADER, Body, chunks
 from format_writer import BOOT, MS, PATHS, PROCESS, SAMPLES, chunk, record
 from harness import BUILD, ROOT
 
@@ -101,6 +101,15 @@ def zeroed(data, start, end):
     return data[:start] + bytes(len(data[start:end])) + data[end:]
 
 
+def sizes_at_each_end(data):
+    for *_, payload in chunks(data):
+        records = Body(payload)
+        while records:
+            kind, body = records.number(), Body(records.string())
+            if kind == made.KINDS["image_end"][0]:
+                yield [body.number() for _ in range(4)][-1]
+
+
 @pytest.fixture
 def finished(sonde):
     """Several processes and execs, with sealed chunks and a few open ones."""
@@ -120,7 +129,7 @@ def test_a_cut_anywhere_is_reported(finished):
             at + step for file, at, *_ in finished.chunks() if file == path for step in (0, 48)
         }
         # Cut here, the file is as if an earlier attempt at an exec had been the last.
-        attempts = {end["file_size"] for end in DataFile(path).records["image_end"][:-1]}
+        attempts = [*sizes_at_each_end(data)][:-1]
         for size in sorted(edges | {*range(0, len(data), 1 if len(data) < 500 else 13)}):
             summary = finished.after(path, data[:size])
             if finished.complains(summary):
