@@ -70,7 +70,9 @@ inline load(location, order, result)
         od;
         atomic {
             if
-            :: age -> result = content[(location) + age - 1]; take_message((location) + age - 1, order)
+            :: age ->
+                result = content[(location) + age - 1];
+                take_message((location) + age - 1, order)
             :: else -> result = 0
             fi;
             age = 0
@@ -120,7 +122,7 @@ inline fence(order)
     }
 }
 
-// As in base/lock.h, every access to a lock is a read-modify-write, so only its last message counts.
+// In base/lock.h every access is a read-modify-write, so only a lock's last message counts.
 #define LOCKS 2
 bool held[LOCKS];
 int lock_view[LOCKS];

@@ -2,9 +2,9 @@
 //
 // One thread writes a record and ends. A second takes its stream over, fills the chunk, seals it
 // and writes into the next, which in the buffered mode reuses the buffer. Meanwhile a third settles
-// the file and a reader scans it; since any thread may stall for good, that covers a killed process.
-// It shows that nothing races, that the reader finds no damage, no false record and no gap in the
-// sequence, and that in the end the file has every record.
+// the file and a reader scans it; since any thread may stall for good, that covers a killed
+// process. It shows that nothing races, that the reader finds no damage, no false record and no gap
+// in the sequence, and that in the end the file has every record.
 //
 // Assumed of the kernel: one pwrite is seen before the next, and `committed` and `seal`, which are
 // one aligned word, do not tear. The other words of a pwrite arrive in any order.

@@ -290,6 +290,14 @@ static bool has_grown(const char *path, size_t size)
     return stat(path, &status) == 0 && (size_t)status.st_size > size;
 }
 
+static void keep_whole_records(struct cursor *records)
+{
+    struct cursor ahead = *records, body;
+    records->end = records->at;
+    for (uint64_t kind; record_next(&ahead, &kind, &body);)
+        records->end = ahead.at;
+}
+
 void image_read(struct image *image, struct profile *profile, const char *experiment,
                 const struct image_file *file)
 {
@@ -304,10 +312,10 @@ void image_read(struct image *image, struct profile *profile, const char *experi
     VECTOR(struct chunk) chunks = {0};
     for (struct chunk chunk; chunk_next(&scan, &chunk);)
         *VECTOR_ADD(&chunks) = chunk;
-    if (scan.cut && has_grown(file->path, scan.size)) { // its last chunk is for a later report
+    if (scan.cut && has_grown(file->path, scan.size)) { // the rest is for a later report
         scan.damaged--;
-        chunks.count -=
-            chunks.count && chunks.items[chunks.count - 1].rest.at == scan.bytes + scan.size;
+        if (chunks.count)
+            keep_whole_records(&chunks.items[chunks.count - 1].records);
     }
     image->damaged = scan.damaged + (MIN(scan.size, scan.unbroken) < file->end.file_size);
     // Each kind of stream refers only to those before it.
