@@ -1,12 +1,13 @@
 # Code that may run in a signal handler, which both the agent and the commands use.
 set(signal_safe
-    base/descriptors.c base/sys.c
+    base/descriptors.c base/gate.c base/sys.c
     format/kept.c format/module_id.c format/records.c format/writer.c
     unwind/analysis_x86_64.c unwind/cfi.c unwind/code_module.c unwind/eh_frame.c
     unwind/expression.c unwind/recipe.c unwind/recipe_cache.c unwind/symbolic_x86_64.c
     unwind/walk.c
     agent/cpu_timer.c agent/environment.c agent/executable.c agent/handover.c agent/identity.c
-    agent/kernel.c agent/mappings.c agent/paths.c agent/perf_clock.c agent/plan.c agent/schedule.c agent/settings.c)
+    agent/kernel.c agent/mappings.c agent/own_calls.c agent/paths.c agent/perf_clock.c
+    agent/plan.c agent/schedule.c agent/settings.c)
 
 set(analysis
     base/arena.c base/choices.c base/error.c base/map.c base/mapped_file.c base/memory.c
@@ -63,10 +64,12 @@ set_target_properties(sonde-strings PROPERTIES C_VISIBILITY_PRESET hidden
     POSITION_INDEPENDENT_CODE ON INTERPROCEDURAL_OPTIMIZATION OFF)
 
 add_library(sonde-agent MODULE ${signal_safe} $<TARGET_OBJECTS:sonde-strings>
-    agent/agent.c agent/arch_x86_64.c agent/exec.c agent/interpose.c agent/loader.c
-    agent/modules.c agent/pauses.c agent/prctl.c agent/recording.c agent/sample.c
-    agent/sampler.c agent/signal_actions.c agent/signal_masks.c agent/signal_stack.c
-    agent/signal_waits.c agent/stack.c agent/thread.c agent/thread_create.c agent/weighing.c)
+    agent/agent.c agent/arch_x86_64.c agent/exec.c agent/filter.c agent/interpose.c agent/loader.c
+    agent/modules.c agent/note.c agent/pauses.c agent/prctl.c agent/recording.c agent/sample.c
+    agent/sampler.c agent/seccomp.c agent/signal_actions.c agent/signal_handlers.c
+    agent/signal_jumps.c agent/signal_masks.c agent/signal_restart.c agent/signal_stack.c
+    agent/signal_waits.c agent/stack.c agent/syscall.c agent/thread.c agent/thread_create.c
+    agent/thread_notify.c agent/user_change.c agent/weighing.c agent/withdrawal.c)
 # Fortified headers would rename the functions that it wraps. Cancellation unwinds through some.
 target_compile_options(sonde-agent PRIVATE -U_FORTIFY_SOURCE -fasynchronous-unwind-tables
                        -ffunction-sections -fdata-sections -fno-plt)

@@ -81,7 +81,9 @@ def test_threads_reach_their_first_frame(sonde, built, kind):
     assert run.total("beside") + run.total("main") == run.about(program.cpu, rel=0.12)
 
 
-@pytest.mark.parametrize("flags", [[], ["-ldflags=-s -w"], ["-buildmode=pie"]])
+@pytest.mark.parametrize(
+    "flags", [[], ["-ldflags=-s -w"], ["-buildmode=pie", "-ldflags=-buildid="]]
+)
 def test_go(sonde, shared_directory, flags):
     environment = {**os.environ, "GOCACHE": str(shared_directory / "go"), "HOME": "/nonexistent"}
     command = [need("go"), "build", *flags, "-o", "program", PROGRAMS / "fixed_work.go"]

@@ -8,12 +8,15 @@
 #include "agent/recording.h"
 #include "agent/signals.h"
 #include "agent/thread.h"
+#include "agent/withdrawal.h"
 #include "base/descriptors.h"
+#include "base/gate.h"
 
 static struct settings settings;
 static char settings_text[SETTINGS_MAX_TEXT];
 static char directory[PATH_MAX];
 static struct injection injection;
+static pid_t unrecorded_pid; // this process's, if the agent started in it but does not record it
 
 const struct injection *agent_injection(void)
 {
@@ -46,6 +49,31 @@ void agent_resume(void)
     signals_set_mask(mask);
 }
 
+static void pass_on_settings(void)
+{
+    settings_update(&settings, settings_text);
+    environment_update_settings(environ, &settings, &injection);
+}
+
+void agent_pass_on_pause(bool paused)
+{
+    settings.paused = paused;
+    if (injection.agent)
+        pass_on_settings();
+}
+
+void agent_pass_on_perf_ban(void)
+{
+    settings.perf_is_fatal = true;
+    settings.sampler = SAMPLER_AUTO;
+    pass_on_settings();
+}
+
+bool agent_owns_memory(void)
+{
+    return !injection.agent || signals_are_mine() || unrecorded_pid == sys_getpid();
+}
+
 static void on_exit_call(int status, void *unused)
 {
     (void)status;
@@ -69,10 +97,13 @@ ALSO_NAMED(_exit, _Exit);
 
 static void on_fork_in_child(void)
 {
+    withdrawal_after_fork();
+    if (gate_is_closed())
+        return;
     int saved_errno = errno;
     uint64_t mask = signals_block_all(), began = cpu_time_of_thread(0);
     signals_after_fork();
-    descriptors_reset(false);
+    descriptors_reset();
     if (!pauses_are_final(recording_now()) && recording_start(&settings, true))
         modules_after_fork();
     thread_begin_forked(began);
@@ -80,12 +111,24 @@ static void on_fork_in_child(void)
     errno = saved_errno;
 }
 
+#if __GLIBC_PREREQ(2, 34)
+// A fork that runs no handlers.
+EXPORT pid_t _Fork(void) // NOLINT(bugprone-reserved-identifier)
+{
+    pid_t child = REAL(_Fork)();
+    if (child == 0 && signals_ours())
+        on_fork_in_child();
+    return child;
+}
+#endif
+
 static void start_recording(uint64_t began)
 {
     if (!modules_init(&settings) || !stack_configure(injection.directory))
         return;
     uint64_t mask = signals_block_all();
-    descriptors_reset(kernel_status_number("Seccomp"));
+    if (kernel_status_number("Seccomp"))
+        descriptors_avoid_rare_calls();
     if (recording_start(&settings, false)) {
         if (!stack_has_decoder())
             recording_notice(NOTICE_NO_DECODER, 0);
@@ -117,10 +160,14 @@ __attribute__((constructor)) void agent_start(void)
             *strrchr(directory, '/') = '\0';
         injection = (struct injection){self.dli_fname, directory, settings_text};
         environment_forget_runtime(environ);
-        pauses_configure(&settings, settings_text, (char *)value);
-        if (!pauses_are_final(recording_now()) &&
-            settings_select(&settings, recording_program_name(), recording_executable_name()))
+        pauses_configure(&settings);
+        if (gate_is_closed()) // by a filter that came even earlier
+            environment_erase_agent(environ, &injection);
+        else if (!pauses_are_final(recording_now()) &&
+                 settings_select(&settings, recording_program_name(), recording_executable_name()))
             start_recording(began);
+        if (!signals_ours())
+            unrecorded_pid = sys_getpid();
     }
     dlerror(); // the program must not see a failure of ours
     errno = saved_errno;

@@ -66,14 +66,19 @@ static bool add_other_libraries(struct fixed_text *text, const char *list)
     return had_agent;
 }
 
+static char *find_settings(char *const *environment)
+{
+    const char *value = environment_find(environment, SETTINGS_VARIABLE);
+    return value ? (char *)value - sizeof SETTINGS_VARIABLE : NULL;
+}
+
 // The entry that the new program gets, or NULL.
 static const char *choose_settings(char *const *environment, const struct injection *injection,
                                    enum approach approach)
 {
     if (approach != APPROACH_AGENT)
         return approach == APPROACH_EXTERNAL ? EXTERNAL_SETTINGS : NULL;
-    const char *value = environment_find(environment, SETTINGS_VARIABLE);
-    const char *entry = value ? value - sizeof SETTINGS_VARIABLE : NULL;
+    const char *entry = find_settings(environment);
     return entry && !settings_same_recording(entry, injection->settings) ? entry
                                                                          : injection->settings;
 }
@@ -119,4 +124,20 @@ void environment_forget_runtime(char **environment)
     size_t length = strlen(preload), removed = (size_t)(end - preload) + strlen(RUNTIME_END);
     memmove(preload, preload + removed, length - removed);
     memset(preload + length - removed, 0, removed);
+}
+
+void environment_erase_agent(char *const *environment, const struct injection *injection)
+{
+    const char *preload = environment_find(environment, PRELOAD);
+    char *agent = preload ? strstr(preload, injection->agent) : NULL;
+    if (agent)
+        memset(agent, ' ', strlen(injection->agent));
+}
+
+void environment_update_settings(char *const *environment, const struct settings *settings,
+                                 const struct injection *injection)
+{
+    char *entry = find_settings(environment);
+    if (entry && settings_same_recording(entry, injection->settings))
+        settings_update(settings, entry);
 }

@@ -23,3 +23,8 @@ char **environment_prepare(char **words, char *const *environment,
 // Takes out a sanitizer's runtime that was preloaded only to come before the agent, so that no
 // other program inherits it.
 void environment_forget_runtime(char **environment);
+// These two overwrite strings of `environment` in place, for the programs that libc starts without
+// passing a wrapper. The first leaves spaces where the agent was.
+void environment_erase_agent(char *const *environment, const struct injection *injection);
+void environment_update_settings(char *const *environment, const struct settings *settings,
+                                 const struct injection *injection);

@@ -138,7 +138,7 @@ static void keep_file_in_helper(struct keeping *keeping)
     for (int i = 0; i < MAX_WAITS && keeping->copier != sys_gettid() &&
                     SYS(SYS_tgkill, sys_getpid(), keeping->copier, 0) == 0;
          i++)
-        SYS(SYS_nanosleep, &(struct timespec){.tv_nsec = 20 * NS_PER_US}, NULL);
+        sys_sleep(20 * NS_PER_US);
 }
 
 // The vDSO is no file, and a report may run under another kernel. Nor does a report see the files

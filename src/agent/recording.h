@@ -9,6 +9,8 @@
 bool recording_start(const struct settings *settings, bool forked);
 // Whether this very process is being recorded. A child of vfork or of a raw clone is not.
 bool recording_is_mine(void);
+// `descriptors_isolate`, for code that may run in a child of vfork too.
+void recording_isolate(void (*work)(void *), void *argument);
 struct data_file *recording_file(void);
 void recording_write(enum record_kind kind, const void *record);
 // Each code is written once.

@@ -2,6 +2,10 @@
 
 #include <regex.h>
 
+enum {
+    CHANGEABLE = 3 // digits at the end
+};
+
 // Numbers end in a colon, and each string follows its length, so no character needs escaping.
 static void add_number(struct fixed_text *text, uint64_t number)
 {
@@ -21,8 +25,6 @@ void settings_format(const struct settings *settings, char *buffer)
     struct fixed_text text = fixed_text_in(buffer, SETTINGS_MAX_TEXT);
     fixed_text_add(&text, SETTINGS_VARIABLE "=");
     add_number(&text, settings->rate);
-    add_number(&text, settings->sampler);
-    add_number(&text, settings->perf_is_fatal);
     add_number(&text, settings->file_system_view);
     add_number(&text, settings->begin);
     add_number(&text, settings->end);
@@ -31,7 +33,8 @@ void settings_format(const struct settings *settings, char *buffer)
     add_string(&text, settings->job);
     add_string(&text, settings->only);
     add_string(&text, settings->experiment);
-    fixed_text_add_number(&text, settings->paused);
+    fixed_text_add(&text, "000");
+    settings_update(settings, buffer);
 }
 
 static bool take_number(const char **at, uint64_t *number)
@@ -53,33 +56,34 @@ static bool take_string(const char **at, char *buffer, size_t capacity)
 
 bool settings_parse(struct settings *settings, const char *value)
 {
-    uint64_t sampler, perf_is_fatal;
-    if (!take_number(&value, &settings->rate) || !take_number(&value, &sampler) ||
-        !take_number(&value, &perf_is_fatal) || !settings->rate || sampler >= SAMPLER_KINDS)
-        return false;
-    settings->sampler = (enum sampler_kind)sampler;
-    settings->perf_is_fatal = perf_is_fatal;
-    if (!take_number(&value, &settings->file_system_view) ||
+    if (!take_number(&value, &settings->rate) || !settings->rate ||
+        !take_number(&value, &settings->file_system_view) ||
         !take_number(&value, &settings->begin) || !take_number(&value, &settings->end) ||
         !take_number(&value, &settings->toggle_signal) ||
         !take_number(&value, &settings->toggle_memory) ||
         !take_string(&value, settings->job, sizeof settings->job) ||
         !take_string(&value, settings->only, sizeof settings->only) ||
-        !take_string(&value, settings->experiment, sizeof settings->experiment))
+        !take_string(&value, settings->experiment, sizeof settings->experiment) ||
+        strspn(value, "0123456789") != CHANGEABLE)
         return false;
-    settings->paused = *value == '1';
-    return *value == '0' || *value == '1';
+    settings->sampler = (enum sampler_kind)(value[0] - '0');
+    settings->perf_is_fatal = value[1] != '0';
+    settings->paused = value[2] != '0';
+    return settings->sampler < SAMPLER_KINDS;
 }
 
-void settings_set_paused(char *text, bool paused)
+void settings_update(const struct settings *settings, char *text)
 {
-    text[strlen(text) - 1] = paused ? '1' : '0';
+    char *digits = text + strlen(text) - CHANGEABLE;
+    digits[0] = (char)('0' + settings->sampler);
+    digits[1] = (char)('0' + settings->perf_is_fatal);
+    digits[2] = (char)('0' + settings->paused);
 }
 
 bool settings_same_recording(const char *a, const char *b)
 {
     size_t length = strlen(a);
-    return length && strlen(b) == length && memcmp(a, b, length - 1) == 0;
+    return length >= CHANGEABLE && strlen(b) == length && memcmp(a, b, length - CHANGEABLE) == 0;
 }
 
 bool settings_select(const struct settings *settings, const char *name, const char *executable)

@@ -146,6 +146,6 @@ void experiment_await_data(const char *directory, uint64_t patience)
     uint64_t deadline = sys_clock(CLOCK_MONOTONIC) + patience;
     while (flock(fd, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK &&
            sys_clock(CLOCK_MONOTONIC) < deadline)
-        nanosleep(&(struct timespec){.tv_nsec = NS_PER_MS}, NULL);
+        sys_sleep(NS_PER_MS);
     sys_close(fd);
 }

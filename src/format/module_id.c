@@ -16,7 +16,7 @@ static void skip_padding(struct cursor *notes, const uint8_t *start, uint64_t al
     cursor_take(notes, MIN(padding, cursor_left(notes)));
 }
 
-bool module_find_note(struct cursor notes, uint64_t alignment, const char *owner, uint32_t type,
+static bool find_note(struct cursor notes, uint64_t alignment, const char *owner, uint32_t type,
                       struct cursor *description)
 {
     const uint8_t *start = notes.at;
@@ -68,8 +68,8 @@ void module_id_compute(struct module_id *id, const Elf64_Phdr *segments, size_t 
             is_loaded_note(segment, segments, count) ? read(context, segment) : NULL;
         struct cursor found;
         if (notes &&
-            module_find_note(cursor_over(notes, segment->p_filesz), segment->p_align, "GNU",
-                             NT_GNU_BUILD_ID, &found) &&
+            find_note(cursor_over(notes, segment->p_filesz), segment->p_align, "GNU",
+                      NT_GNU_BUILD_ID, &found) &&
             cursor_left(&found)) {
             id->size = (uint8_t)MIN(cursor_left(&found), MODULE_ID_MAX);
             id->note = found.at;

@@ -25,6 +25,12 @@ const char *unmeasured_explanation(uint64_t reason)
     case UNMEASURED_NO_AGENT:
         return "it could not reach Sonde's agent or the experiment; keep both where the "
                "program's user and root directory can use them";
+    case UNMEASURED_SECCOMP:
+        return "a seccomp filter forbids system calls that Sonde needs; run it without that "
+               "filter to measure it";
+    case UNMEASURED_OTHER_USER:
+        return "it became a user who cannot write to the experiment; run 'sonde record' as that "
+               "user";
     default:
         return "the reason is one that this version of Sonde does not know";
     }

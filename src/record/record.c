@@ -39,24 +39,20 @@ static struct error *cannot_run(const char *name, int error, bool exists)
                                         : "name a program for this machine");
 }
 
-static struct error *choose_plan(struct plan *plan, const char *path,
+static struct error *choose_plan(struct plan *plan, const char *path, char *const *arguments,
                                  const struct settings *settings)
 {
-    plan->reason = executable_classify(path, environ, plan->runtime);
+    *plan = (struct plan){.reason = UNMEASURED_SECCOMP};
+    if (!machine_agent_is_fatal())
+        plan->reason =
+            executable_classify(executable_behind_loader(path, arguments), environ, plan->runtime);
     plan_choose(plan, settings);
-    enum approach asked =
-        settings->sampler == SAMPLER_EXTERNAL ? APPROACH_EXTERNAL : APPROACH_AGENT;
-    if (settings->sampler == SAMPLER_AUTO || plan->approach == asked)
+    if (settings->sampler == SAMPLER_AUTO || plan->approach != APPROACH_NONE ||
+        !plan_suits_external_sampler(plan))
         return NULL;
-    struct plan usual = *plan;
-    plan_choose(&usual, &(struct settings){.perf_is_fatal = settings->perf_is_fatal});
-    if (usual.approach == APPROACH_EXTERNAL)
-        return error_failure("the sampler '%s' cannot be used: %s cannot take a preloaded library; "
-                             "leave out --sampler, or choose 'external'",
-                             sampler_names[settings->sampler], path);
-    return error_failure("the sampler '%s' cannot be used on %s: %s",
-                         sampler_names[settings->sampler], path,
-                         unmeasured_explanation(plan->reason));
+    return error_failure("the sampler '%s' cannot be used: %s cannot take a preloaded library; "
+                         "leave out --sampler, or choose 'external'",
+                         sampler_names[settings->sampler], path);
 }
 
 // Sets `helper` if the plan has the external sampler, and that could start.
@@ -134,7 +130,7 @@ struct error *record_run(const struct record_request *request, struct record_res
     struct child child;
     child_prepare(&child);
     struct plan plan;
-    TRY(choose_plan(&plan, path, &session.settings));
+    TRY(choose_plan(&plan, path, request->command, &session.settings));
 
     SCOPED(text) command = {0};
     for (char **word = request->command; *word; word++)

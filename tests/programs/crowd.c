@@ -59,7 +59,7 @@ int main(int argc, char **argv)
     if (count < 1 || count > MAX_THREADS)
         return 2;
     int reusing = strcmp(argv[1], "reusing") == 0;
-    if (reusing && getpid() != 1) /* the namespace is not its own */
+    if (reusing && getpid() != 1 && getppid() != 1) /* the namespace is not its own */
         return 2;
     for (int i = 0; i < count; i++) {
         workers[i].seconds = strtod(argv[3], NULL) * (reusing ? i + 1 : 1);
