@@ -1,31 +1,40 @@
 #include "profile/image.h"
 
 #include <sys/param.h>
+#include <sys/stat.h>
 
 #include "base/fixed_text.h"
+#include "base/mapped_file.h"
 #include "base/text.h"
 #include "binary/binary.h"
 #include "format/reader.h"
+#include "profile/plausible.h"
 
 #define HIDDEN (NONE - 1) // the agent, whose wrappers are no frames of the program's
 
 struct path {
-    uint32_t node; // NODE_ROOT for a root, and for a path that is missing
+    uint32_t node; // NODE_ROOT for a root
     uint8_t end;
-    bool known;
+    bool has_gap; // a path or a module that it refers to is missing
 };
 
 struct writer {
-    VECTOR(struct path) paths;
+    uint32_t number;
+    uint32_t sequences[STREAM_SAMPLES + 1]; // of each stream's next chunk
+    VECTOR(struct path) paths;              // from number 1 on, as far as none is missing
 };
 
 struct reading {
     struct image *image;
     struct profile *profile;
     const char *experiment;
-    size_t path_budget; // each path takes a byte at least, which bounds what damage can claim
-    struct map modules, writer_index, thread_index, entry_index;
+    const struct record_image *start;
+    uint64_t end_time;       // 0 while the image runs, and if it was killed
+    uint64_t others_read_at; // by the thread that ended it; 0 if it was alone
+    bool verified;           // the current chunk
+    struct map modules, writer_index, thread_index, entry_index, stray_index;
     VECTOR(struct writer) writers;
+    VECTOR(struct path) strays; // paths past a gap, whose numbers can be anything
 };
 
 static void read_module(struct reading *reading, const struct record_module *record)
@@ -85,6 +94,11 @@ static bool read_general(struct reading *reading, uint64_t kind, struct cursor b
         read_module(reading, &record.module);
         return true;
     }
+    if (!reading->verified &&
+        (kind == RECORD_THREAD
+             ? !plausible_clock(reading->start, record.thread.cpu, record.thread.time, 1)
+             : kind == RECORD_THREAD_CLOCK && !plausible_reading(reading->start, &record.clock)))
+        return false;
     struct image_thread *thread = thread_numbered(reading, record.thread.thread);
     reading->image->last_time = MAX(reading->image->last_time, record.thread.time);
     if (kind == RECORD_THREAD) {
@@ -108,31 +122,54 @@ static struct writer *writer_numbered(struct reading *reading, uint32_t number)
 {
     uint32_t index =
         map_intern(&reading->writer_index, 0, number, (uint32_t)reading->writers.count);
-    return index == reading->writers.count ? VECTOR_ADD(&reading->writers)
-                                           : &reading->writers.items[index];
+    if (index == reading->writers.count)
+        VECTOR_ADD(&reading->writers)->number = number;
+    return &reading->writers.items[index];
+}
+
+static struct path partial_root(struct reading *reading, uint64_t end)
+{
+    return (struct path){.node = profile_node(reading->profile, NODE_ROOT, SITE_PARTIAL),
+                         .end = (uint8_t)MIN(end, STACK_ENDS)};
 }
 
 // What hangs from a missing path is as good as a walk that stopped early.
 static struct path find_path(struct reading *reading, const struct writer *writer, uint64_t number)
 {
-    if (number < writer->paths.count && writer->paths.items[number].known)
-        return writer->paths.items[number];
-    return (struct path){profile_node(reading->profile, NODE_ROOT, SITE_PARTIAL), STACK_ENDS, true};
+    if (number - 1 < writer->paths.count)
+        return writer->paths.items[number - 1];
+    uint32_t stray = map_find(&reading->stray_index, writer->number, number);
+    if (stray < reading->strays.count)
+        return reading->strays.items[stray];
+    struct path missing = partial_root(reading, STACK_ENDS);
+    missing.has_gap = true;
+    return missing;
+}
+
+static void define_path(struct reading *reading, struct writer *writer, uint64_t number,
+                        struct path path)
+{
+    if (number - 1 == writer->paths.count) {
+        *VECTOR_ADD(&writer->paths) = path;
+        return;
+    }
+    uint32_t fresh = (uint32_t)reading->strays.count;
+    if (map_intern(&reading->stray_index, writer->number, number, fresh) == fresh)
+        *VECTOR_ADD(&reading->strays) = path;
 }
 
 static struct path extend_path(struct reading *reading, const struct writer *writer,
                                const struct path_reader *frame)
 {
-    if (frame->space == FRAME_ROOT && stack_end_is_complete(frame->address))
-        return (struct path){NODE_ROOT, (uint8_t)frame->address, true};
+    if (frame->space == FRAME_ROOT)
+        return stack_end_is_complete(frame->address)
+                   ? (struct path){NODE_ROOT, (uint8_t)frame->address}
+                   : partial_root(reading, frame->address);
     struct path path = find_path(reading, writer, frame->parent);
-    if (frame->space == FRAME_ROOT) {
-        path.end = (uint8_t)MIN(frame->address, STACK_ENDS);
-        return path;
-    }
     uint32_t module = map_find(&reading->modules, 0, frame->space);
     if (module == HIDDEN)
         return path;
+    path.has_gap |= module == NONE && frame->space >= FRAME_FIRST_MODULE;
     uint32_t site = frame->space == FRAME_SIGNAL ? SITE_SIGNAL
                     : module == NONE             ? SITE_UNKNOWN
                                      : profile_site(reading->profile, module, frame->address);
@@ -144,12 +181,9 @@ static bool read_paths(struct reading *reading, struct writer *writer, struct cu
 {
     struct path_reader reader = record_read_paths(body);
     while (record_next_path(&reader)) {
-        if (!reader.path || reader.path > writer->paths.count + reading->path_budget)
+        if (!reader.path)
             return false;
-        struct path path = extend_path(reading, writer, &reader);
-        for (; writer->paths.count <= reader.path; reading->path_budget -= reading->path_budget > 0)
-            (void)VECTOR_ADD(&writer->paths);
-        writer->paths.items[reader.path] = path;
+        define_path(reading, writer, reader.path, extend_path(reading, writer, &reader));
     }
     return !reader.body.failed;
 }
@@ -162,6 +196,7 @@ static void add_sample(struct reading *reading, const struct writer *writer, uin
         path.node = profile_node(reading->profile, NODE_ROOT, SITE_SONDE);
     struct image_thread *owner = &reading->image->threads.items[thread];
     struct image *image = reading->image;
+    image->damaged += path.has_gap && time < reading->end_time;
     owner->samples++;
     reading->profile->facts.samples++;
     reading->profile->facts.complete += stack_end_is_complete(path.end);
@@ -176,46 +211,113 @@ static void add_sample(struct reading *reading, const struct writer *writer, uin
         if (index == image->entries.count)
             *VECTOR_ADD(&image->entries) = (struct entry){thread, path.node, source, 0};
         image->entries.items[index].weight += sample->weights[source];
+        owner->weight += sample->weights[source];
         owner->after_clock += time > owner->clock.time ? sample->weights[source] : 0;
     }
+}
+
+// Whether the rest of a samples chunk holds a record that had been committed when the image ended.
+// `time` is the last sample's. Threads that ran during the end may leave newer ones, and one record
+// that was in the making.
+static bool hides_a_record(const struct reading *reading, struct cursor rest, uint64_t time)
+{
+    uint64_t kind, settled = reading->others_read_at ? reading->others_read_at : reading->end_time;
+    bool excused = reading->others_read_at;
+    for (struct cursor body; reading->end_time && record_next(&rest, &kind, &body);
+         excused = false) {
+        // A sample starts with its delay, and the others with a thread's number and the time.
+        uint64_t first = cursor_uleb(&body), second = cursor_uleb(&body);
+        time += kind == RECORD_SAMPLE ? first : 0;
+        if ((kind == RECORD_SAMPLE ? time : second) >= settled)
+            return false;
+        if (!excused)
+            return true;
+    }
+    return false;
+}
+
+// Counts missing chunks as damage. False for one that has come before, and must not count twice.
+static bool follows_on(struct reading *reading, struct writer *writer, const struct chunk *chunk)
+{
+    uint32_t *expected = &writer->sequences[chunk->stream];
+    reading->image->damaged += chunk->sequence > *expected;
+    if (chunk->sequence < *expected)
+        return false;
+    *expected = chunk->sequence + 1;
+    return true;
 }
 
 // False if it is damaged.
 static bool read_chunk(struct reading *reading, struct chunk *chunk)
 {
     struct writer *writer = writer_numbered(reading, chunk->writer);
+    if (!follows_on(reading, writer, chunk))
+        return false;
+    reading->verified = chunk->verified;
     uint64_t kind, time = chunk->start_time;
     uint32_t thread = NONE;
     for (struct cursor body; record_next(&chunk->records, &kind, &body);) {
         struct record_sample sample;
+        reading->image->kinds |= kind < 64 ? UINT64_C(1) << kind : 0;
         if (kind == RECORD_SAMPLE) {
             if (!record_decode_sample(body, &sample))
                 return false;
             if (thread == NONE)
                 thread = thread_index(reading, chunk->thread);
             time += sample.delay;
+            if (!chunk->verified && !plausible_sample(reading->start, &sample, time,
+                                                      reading->image->threads.items[thread].weight))
+                return false;
             add_sample(reading, writer, thread, &sample, time);
         } else if (kind == RECORD_PATH ? !read_paths(reading, writer, body)
                                        : !read_general(reading, kind, body)) {
             return false;
         } else if (kind == RECORD_THREAD) {
             thread = thread_index(reading, cursor_uleb(&body));
+        } else if (kind == RECORD_THREAD_CLOCK && chunk->stream == STREAM_PROCESS) {
+            cursor_uleb(&body);
+            reading->others_read_at = cursor_uleb(&body);
         }
     }
     reading->image->last_time = MAX(reading->image->last_time, time);
-    return !chunk->records.failed;
+    return !chunk->records.failed &&
+           (chunk->stream != STREAM_SAMPLES || !hides_a_record(reading, chunk->rest, time));
+}
+
+static bool has_grown(const char *path, size_t size)
+{
+    struct stat status;
+    return stat(path, &status) == 0 && (size_t)status.st_size > size;
+}
+
+static void keep_whole_records(struct cursor *records)
+{
+    struct cursor ahead = *records, body;
+    records->end = records->at;
+    for (uint64_t kind; record_next(&ahead, &kind, &body);)
+        records->end = ahead.at;
 }
 
 void image_read(struct image *image, struct profile *profile, const char *experiment,
-                const struct mapped_file *file)
+                const struct image_file *file)
 {
-    struct reading reading = {
-        .image = image, .profile = profile, .experiment = experiment, .path_budget = file->size};
-    struct chunk_scan scan = {.bytes = file->bytes, .size = file->size};
+    struct reading reading = {.image = image,
+                              .profile = profile,
+                              .experiment = experiment,
+                              .start = &file->start,
+                              .end_time = file->end.how == IMAGE_RUNNING ? 0 : file->end.time};
+    SCOPED(mapped_file) mapping = {0};
+    mapped_file_open(&mapping, file->path);
+    struct chunk_scan scan = {.bytes = mapping.bytes, .size = mapping.size};
     VECTOR(struct chunk) chunks = {0};
     for (struct chunk chunk; chunk_next(&scan, &chunk);)
         *VECTOR_ADD(&chunks) = chunk;
-    image->damaged = scan.damaged;
+    if (scan.cut && has_grown(file->path, scan.size)) { // the rest is for a later report
+        scan.damaged--;
+        if (chunks.count)
+            keep_whole_records(&chunks.items[chunks.count - 1].records);
+    }
+    image->damaged = scan.damaged + (MIN(scan.size, scan.unbroken) < file->end.file_size);
     // Each kind of stream refers only to those before it.
     for (uint32_t stream = STREAM_PROCESS; stream <= STREAM_SAMPLES; stream++)
         VECTOR_EACH(chunk, &chunks)
@@ -225,6 +327,8 @@ void image_read(struct image *image, struct profile *profile, const char *experi
     VECTOR_EACH(writer, &reading.writers)
         VECTOR_FREE(&writer->paths);
     VECTOR_FREE(&reading.writers);
+    VECTOR_FREE(&reading.strays);
+    map_drop(&reading.stray_index);
     map_drop(&reading.modules);
     map_drop(&reading.writer_index);
     map_drop(&reading.thread_index);
