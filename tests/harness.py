@@ -169,7 +169,8 @@ class Recording:
 
     def about(self, seconds, rel=0.08):
         """A time, give or take `rel` and the samples that fall on either edge of it."""
-        period = 1 / min(self.summary["rate"], self.summary["requested_rate"])
+        asked = self.summary["requested_rate"]
+        period = 1 / min(self.summary["rate"] or asked, asked)
         return pytest.approx(seconds, abs=seconds * rel + 2 * period)
 
     def about_scattered(self, seconds, rel=0.0):

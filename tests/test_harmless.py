@@ -87,7 +87,12 @@ def test_unharmed_and_measured(sonde, build, source, mode, setup):
     assert os.listdir(sonde.directory) == [run.name]
 
 
-@pytest.mark.parametrize("setup", ["root-perf", "root-timer", "user-timer"])
+@pytest.mark.parametrize("source, mode", CASES)
+def test_unharmed_by_the_external_sampler(sonde, build, source, mode):
+    sonde.record_unharmed(build(source), mode, setup="user-external")
+
+
+@pytest.mark.parametrize("setup", ["root-perf", "root-timer", "user-timer", "root-external"])
 @pytest.mark.parametrize("mode", ["ten_thousand", "of_every_kind"])
 def test_no_sleep_is_interrupted_under_the_other_samplers(sonde, build, mode, setup):
     sonde.record_unharmed(build("sleeps.c"), mode, setup=setup)

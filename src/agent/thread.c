@@ -229,6 +229,17 @@ static void write_readings_of_others(void *self)
             write_reading_of_other(thread);
 }
 
+static void settle_others(void *self)
+{
+    write_readings_of_others(self);
+    lock_acquire(&lock);
+    for (struct thread *thread = free_threads; thread; thread = thread->next_free) {
+        stream_seal(&thread->paths.stream);
+        stream_seal(&thread->samples);
+    }
+    lock_release(&lock);
+}
+
 void thread_settle_all(void)
 {
     struct thread *self = thread_current;
@@ -237,7 +248,7 @@ void thread_settle_all(void)
         stream_seal(&self->paths.stream);
         stream_seal(&self->samples);
     }
-    descriptors_isolate(write_readings_of_others, self);
+    descriptors_isolate(settle_others, self);
 }
 
 void thread_stop_all(void)

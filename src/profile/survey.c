@@ -164,8 +164,6 @@ static struct error *read_file(struct pass *pass, const char *experiment, const 
         warn_of_notice(pass, &notices[code]);
     if (pass->image.start.pid || has_samples)
         *VECTOR_ADD(&pass->survey->images) = pass->image;
-    else if (scan.damaged)
-        profile_warn(pass->profile, "%s is damaged, and part of it is left out", path);
     return NULL;
 }
 
