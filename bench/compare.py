@@ -146,7 +146,7 @@ class Bench:
 
         tenth, trial = "a tenth of that", 10
         seconds = 1.05 * HOUR_OF_SAMPLES / once(trial)["samples"] * trial
-        contenders = {
+        contenders: Mapping[str, Callable[[], Figures]] = {
             SONDE: partial(once, seconds),
             tenth: partial(once, seconds / 10),
             BARE: lambda: {"mib": run("./footprint", "wander", "1").truth("peak_kib") / 1024},

@@ -9,6 +9,7 @@ import pytest
 from harness import PROGRAMS, TIMEOUT, need
 from running import endless, start, wait_for
 
+SYS_PROCESS_VM_READV, SYS_SCHED_SETATTR, SYS_CLOSE_RANGE = 310, 314, 436
 USERS = ["root", "user"]
 BUILDS = {
     "static": ("gcc", ["-static"]),
@@ -112,9 +113,40 @@ def test_under_scripts(sonde, built, kind, user):
 @pytest.mark.parametrize("way", ["vfork", "spawn", "thread", "failed"])
 def test_every_way_to_start_one(sonde, build, built, way):
     run = record(sonde, build("launcher.c"), way, built("static"), "work", user="user")
-    assert run.total("work") + run.summary["unsampled_cpu"] == run.about(run.truth["work"], rel=0.2)
-    assert run.total("work") > run.truth["work"] / 2
+    assert_measured(run)
     assert run.summary["processes"] == (1 if way == "thread" else 2)
+
+
+def test_a_spawned_program_is_followed_from_its_first_instruction(sonde, build, built):
+    run = record(sonde, build("launcher.c"), "spawn", built("static"), "vforks", user="user")
+    assert run.done.stdout.count("truth work") == 2
+    assert_measured(run)
+
+
+def test_a_spawned_program_gets_its_own_environment_and_errors(sonde, build, built):
+    shows = [built("static", "launcher.c"), "vfork", shutil.which("env")]
+    environment = {"LD_LIBRARY_PATH": "/a b", "LD_OTHER": "", "PLAIN": "x=y"}
+    outputs = [
+        record(sonde, build("launcher.c"), way, *shows, env=environment).done.stdout.splitlines()
+        for way in ("vfork", "spawn")
+    ]
+    assert sorted(outputs[0]) == sorted(outputs[1]) and "LD_LIBRARY_PATH=/a b" in outputs[1]
+    forbidden = shutil.copyfile(built("static"), sonde.directory / "forbidden")
+    assert (
+        "posix_spawn"
+        in record(sonde, build("launcher.c"), "spawn", forbidden, status=1).done.stderr
+    )
+
+
+@pytest.mark.parametrize("call", [SYS_PROCESS_VM_READV, SYS_SCHED_SETATTR, SYS_CLOSE_RANGE])
+def test_a_filter_against_calls_that_it_can_do_without(sonde, build, built, call):
+    run = record(sonde, build("deny_call.c"), str(call), built("static", "stacks.c"), "20000000")
+    assert_measured(run, "via_big_frame")
+
+
+def test_context_switches_count(sonde, built):
+    run = record(sonde, built("static", "ping_pong.c"), user="user")
+    assert run.summary["cpu"] == pytest.approx(run.summary["rusage_cpu"], rel=0.1)
 
 
 def test_a_subreaper_is_not_left_with_the_helper(sonde, build, built):
@@ -183,7 +215,8 @@ def test_too_deep_a_stack_is_partial_and_keeps_its_time(sonde, built):
 
 
 def test_little_lockable_memory(sonde, built):
-    run = record(sonde, "sh", "-c", f"ulimit -l 64; {built('static')} work; true", user="user")
+    script = f"ulimit -l 64; for i in 1 2 3 4; do {built('static')} work & done; wait"
+    run = record(sonde, "sh", "-c", script, user="user")
     assert run.total("work") + run.summary["unsampled_cpu"] == run.about(run.truth["work"], rel=0.2)
     assert run.total("work") > run.truth["work"] / 2
 

@@ -8,6 +8,7 @@ import pytest
 from harness import need
 from running import endless
 
+SYS_SHMAT, SYS_SHMCTL = 30, 31
 SETUPS = ["root-sigtrap", "user-auto", "denied-auto", "user-external"]
 
 
@@ -25,7 +26,7 @@ def assert_only_work(run):
 
 
 @pytest.mark.parametrize("setup", SETUPS)
-@pytest.mark.parametrize("mode", ["pauses", "resumes", "has_children"])
+@pytest.mark.parametrize("mode", ["pauses", "resumes", "reads_before_it_resumes", "has_children"])
 def test_the_program_chooses(sonde, parts, setup, mode):
     run = sonde.record(parts(), mode, setup=setup, options=["--paused"] * (mode != "pauses"))
     assert_only_work(run)
@@ -113,3 +114,17 @@ def test_a_signal_toggles_all_processes_once(sonde, build, sampler, receiver):
         assert program.finish() == 0
     run = sonde.open("run")
     assert run.summary["cpu"] == run.about(moments[1] - moments[0], rel=0.15)
+
+
+def test_toggles_do_not_end_a_sleep_or_count_twice(sonde, parts):
+    command = ["record", "-o", "run", "--toggle", "USR1", parts(), "sleeps_through_toggles"]
+    done = sonde.run(*command, start_new_session=True)
+    assert done.returncode == 0, done.stderr
+    run = sonde.open("run", done)
+    assert run.total("work") == run.about(run.truth["work"])
+
+
+@pytest.mark.parametrize("call", [SYS_SHMAT, SYS_SHMCTL])
+def test_a_filter_against_the_toggles_shared_memory(sonde, build, call):
+    command = [build("deny_call.c"), str(call), build("processes.c"), "work"]
+    assert "work" in sonde.record(*command, options=["--toggle", "USR1"]).truth

@@ -22,7 +22,7 @@ const char *environment_find(char *const *environment, const char *name)
     return value;
 }
 
-static size_t count_entries(char *const *environment)
+size_t environment_count(char *const *environment)
 {
     size_t count = 0;
     while (environment && environment[count])
@@ -43,7 +43,7 @@ enum {
 
 size_t environment_words(char *const *environment, const struct injection *injection)
 {
-    return count_entries(environment) + ADDED_ENTRIES +
+    return environment_count(environment) + ADDED_ENTRIES +
            preload_size(environment, injection) / sizeof(char *) + 1;
 }
 
@@ -86,7 +86,7 @@ static const char *choose_settings(char *const *environment, const struct inject
 char **environment_prepare(char **words, char *const *environment,
                            const struct injection *injection, const struct plan *plan)
 {
-    size_t count = count_entries(environment), kept = 0;
+    size_t count = environment_count(environment), kept = 0;
     bool with_agent = plan->approach == APPROACH_AGENT, with_runtime = with_agent && *plan->runtime;
     const char *preload = environment_find(environment, PRELOAD);
     struct fixed_text list = fixed_text_in((char *)(words + count + ADDED_ENTRIES),

@@ -148,9 +148,10 @@ static pid_t prepare(struct verdict *verdict)
     recording_isolate(judge, verdict);
     plan_choose(plan, agent_settings());
     if (plan->approach == APPROACH_EXTERNAL &&
-        (launch->shell || handover_would_intrude() ||
-         (!launch->spawns && handover_start(agent_injection(), HANDOVER_AT_EXEC, sys_getpid(),
-                                            sys_gettid(), &helper))))
+        (launch->spawns
+             ? launch->shell || !handover_is_installed(agent_injection())
+             : handover_would_intrude() ||
+                   handover_start(agent_injection(), sys_getpid(), sys_gettid(), &helper)))
         plan_fall_back(plan);
     if (plan->approach == APPROACH_NONE)
         note_write(&verdict->note, verdict->name, launch->spawns ? 0 : sys_getpid(), plan->reason);
@@ -158,14 +159,26 @@ static pid_t prepare(struct verdict *verdict)
     return helper;
 }
 
-// Events that were opened before a spawn would stay with this thread, and all its later children.
-static void attach_to_spawned(struct verdict *verdict, pid_t child)
+static int spawn_instead(void *context, char *const *arguments, char *const *environment)
 {
-    uint64_t mask = signals_block_all();
-    int error = handover_start(agent_injection(), HANDOVER_AFTER_SPAWN, child, child, NULL);
-    if (error && error != ESRCH)
-        note_write(&verdict->note, verdict->name, child, verdict->plan.reason);
-    signals_set_mask(mask);
+    struct launch launch = *(const struct launch *)context;
+    launch.how = BY_PATH;
+    launch.file = arguments[0];
+    launch.arguments = arguments;
+    return call_with_signals_exposed(&launch, environment);
+}
+
+// Not inlined, since its buffer would take every exec's stack.
+__attribute__((noinline)) static int spawn_for_external_sampler(struct verdict *verdict,
+                                                                char *const *environment)
+{
+    const struct launch *launch = verdict->launch;
+    char path[PATH_MAX];
+    locate(launch, path);
+    if (SYS(SYS_faccessat, AT_FDCWD, path, X_OK)) // the caller must get the error
+        return call_with_signals_exposed(launch, environment);
+    return handover_spawn(agent_injection(), verdict->plan.reason, path, launch->arguments,
+                          environment, spawn_instead, (void *)launch);
 }
 
 static int run_after_withdrawal(const struct launch *launch, char *const *environment)
@@ -185,14 +198,14 @@ static int run(const struct launch *launch, char *const *environment)
     struct verdict verdict = {.launch = launch, .environment = environment};
     pid_t helper = prepare(&verdict);
     char *words[environment_words(environment, injection)];
-    int error = call_with_signals_exposed(
-        launch, environment_prepare(words, environment, injection, &verdict.plan));
+    char **prepared = environment_prepare(words, environment, injection, &verdict.plan);
+    if (launch->spawns && verdict.plan.approach == APPROACH_EXTERNAL)
+        return spawn_for_external_sampler(&verdict, prepared);
+    int error = call_with_signals_exposed(launch, prepared);
     if (error)
         note_take_back(&verdict.note);
     if (helper) // the exec failed
         SYS(SYS_kill, helper, SIGKILL);
-    else if (!error && verdict.plan.approach == APPROACH_EXTERNAL)
-        attach_to_spawned(&verdict, *launch->child);
     return error;
 }
 
@@ -273,12 +286,11 @@ EXEC_LIST(execlp, BY_SEARCH, false)
                     const posix_spawnattr_t *attributes, char *const arguments[],              \
                     char *const environment[])                                                 \
     {                                                                                          \
-        pid_t unasked;                                                                         \
         return run(&(struct launch){.how = (way),                                              \
                                     .file = file,                                              \
                                     .arguments = arguments,                                    \
                                     .spawns = true,                                            \
-                                    .child = child ? child : &unasked,                         \
+                                    .child = child,                                            \
                                     .actions = actions,                                        \
                                     .attributes = attributes},                                 \
                    environment);                                                               \

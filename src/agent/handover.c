@@ -16,7 +16,7 @@ enum {
 };
 
 struct start {
-    const char *arguments[6], *environment[2];
+    const char *arguments[5], *environment[2];
     int report[2];
     pid_t helper;
     int error;
@@ -64,32 +64,81 @@ static void be_intermediary(void *argument)
     start->helper = (pid_t)helper;
 }
 
-static const char *spell(char *buffer, uint64_t number)
+static char *spell(char *buffer, uint64_t number)
 {
     struct fixed_text text = fixed_text_in(buffer, NUMBER_SIZE);
     fixed_text_add_number(&text, number);
     return buffer;
 }
 
-int handover_start(const struct injection *injection, enum handover_moment moment, pid_t pid,
-                   pid_t tid, pid_t *helper)
+static size_t program_size(const struct injection *injection)
 {
-    static const char library_path[] = "LD_LIBRARY_PATH";
-    const char *libraries = environment_find(environ, library_path);
-    char numbers[3][NUMBER_SIZE], program[strlen(injection->directory) + sizeof "/" SAMPLER_FILE];
-    struct fixed_text path = fixed_text_in(program, sizeof program);
+    return strlen(injection->directory) + sizeof "/" SAMPLER_FILE;
+}
+
+static char *name_program(char *buffer, const struct injection *injection)
+{
+    struct fixed_text path = fixed_text_in(buffer, program_size(injection));
     fixed_text_add(&path, injection->directory);
     fixed_text_add(&path, "/" SAMPLER_FILE);
-    struct start start = {.arguments = {program, injection->settings + sizeof SETTINGS_VARIABLE,
-                                        spell(numbers[0], moment), spell(numbers[1], (uint64_t)pid),
-                                        spell(numbers[2], (uint64_t)tid)},
-                          .environment = {libraries ? libraries - sizeof library_path : NULL}};
+    return buffer;
+}
+
+bool handover_is_installed(const struct injection *injection)
+{
+    char program[program_size(injection)];
+    return SYS(SYS_faccessat, AT_FDCWD, name_program(program, injection), X_OK) == 0;
+}
+
+// The entry by which Sonde's own libraries may have to be found, or NULL.
+static char *find_library_path(void)
+{
+    static const char name[] = "LD_LIBRARY_PATH";
+    const char *value = environment_find(environ, name);
+    return value ? (char *)value - sizeof name : NULL;
+}
+
+int handover_start(const struct injection *injection, pid_t pid, pid_t tid, pid_t *helper)
+{
+    char numbers[2][NUMBER_SIZE], program[program_size(injection)];
+    struct start start = {.arguments = {name_program(program, injection),
+                                        injection->settings + sizeof SETTINGS_VARIABLE,
+                                        spell(numbers[0], (uint64_t)pid),
+                                        spell(numbers[1], (uint64_t)tid)},
+                          .environment = {find_library_path()}};
     // With no signal for its end, neither a SIGCHLD handler nor a plain wait learns of it.
     long child = sys_clone_and_wait(CLONE_VM | CLONE_VFORK, be_intermediary, &start);
     if (child < 0)
         return (int)-child;
     SYS(SYS_wait4, child, NULL, __WCLONE, NULL);
-    if (helper)
-        *helper = start.error ? 0 : start.helper;
+    *helper = start.error ? 0 : start.helper;
     return start.error;
+}
+
+int handover_spawn(const struct injection *injection, enum unmeasured_reason reason,
+                   const char *path, char *const *arguments, char *const *environment,
+                   int (*spawn)(void *context, char *const *arguments, char *const *environment),
+                   void *context)
+{
+    enum {
+        OWN_WORDS = 7
+    };
+    size_t argument_count = environment_count(arguments), size = environment_count(environment);
+    char number[NUMBER_SIZE], program[program_size(injection)];
+    char *words[OWN_WORDS + size + argument_count], *entries[size + 2];
+    char **word = words, **entry = entries;
+    *word++ = name_program(program, injection);
+    *word++ = HANDOVER_EXEC;
+    *word++ = (char *)injection->settings;
+    *word++ = spell(number, reason);
+    *word++ = (char *)path;
+    // What is meant for another loader could keep ours from starting.
+    for (size_t i = 0; i < size; i++)
+        *(strncmp(environment[i], "LD_", 3) == 0 ? word++ : entry++) = environment[i];
+    *word++ = "";
+    for (size_t i = 0; i < argument_count; i++)
+        *word++ = arguments[i];
+    *entry++ = find_library_path();
+    *word = *entry = NULL;
+    return spawn(context, words, entries);
 }

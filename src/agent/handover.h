@@ -1,5 +1,5 @@
 // Starts the external sampler, as a detached helper, for a program that cannot take the agent.
-// Signal-safe, and touches only the stack; call with all signals blocked.
+// Signal-safe, and touches only the stack.
 #pragma once
 
 #include <stdbool.h>
@@ -7,21 +7,27 @@
 
 #include "agent/environment.h"
 
-enum handover_moment {
-    HANDOVER_AT_EXEC,     // the thread is about to exec
-    HANDOVER_AFTER_SPAWN, // the process has just started
-    HANDOVER_LATE,        // it has run for a while, and that time is left out
-};
-
-// The helper's arguments are the settings' value, the moment, the PID and the thread's ID. It
-// writes an int to this descriptor: 0 once it has attached, or an error number.
+// The helper's arguments are the settings' value, a PID and the ID of its thread that will exec.
+// It writes an int to this descriptor: 0 once it has attached, or an error number.
 enum {
     HANDOVER_REPORT = 3
 };
 
+// A spawn has no moment between the fork and the exec, and events that were opened before it would
+// stay with the caller and all its later children. So the helper's program is spawned instead, to
+// start a helper for itself and then exec. Its arguments are this word, the settings as
+// "NAME=VALUE", the reason, the path, the loader's variables, an empty one, and the program's own.
+#define HANDOVER_EXEC "--exec"
+
+bool handover_is_installed(const struct injection *injection);
 // Whether the helper would be adopted by the caller, which might then wait for it for ever, or
 // would become the first process of a new PID namespace.
 bool handover_would_intrude(void);
-// Waits until it has attached. Returns 0 or an error number; `helper` may be NULL.
-int handover_start(const struct injection *injection, enum handover_moment moment, pid_t pid,
-                   pid_t tid, pid_t *helper);
+// Waits until the helper has attached to a thread that is about to exec. Returns 0 or an error
+// number. Call it with all signals blocked.
+int handover_start(const struct injection *injection, pid_t pid, pid_t tid, pid_t *helper);
+// Gives the result of `spawn` on what stands in for the program.
+int handover_spawn(const struct injection *injection, enum unmeasured_reason reason,
+                   const char *path, char *const *arguments, char *const *environment,
+                   int (*spawn)(void *context, char *const *arguments, char *const *environment),
+                   void *context);

@@ -2,8 +2,7 @@
 
 #include <sys/syscall.h>
 
-// close_range is left out, since it is not used under any filter. So are the calls of shared
-// memory for --toggle, which the launcher has made under any filter that the agent starts with.
+// close_range is left out, since it is not used under any filter.
 const struct own_call own_calls[] = {
     {SYS_clock_getres},
     {SYS_clock_gettime},
@@ -76,5 +75,9 @@ const struct own_call own_calls[] = {
     {SYS_pipe2, .may_fail = true, .for_perf = true},
     {SYS_setsid, .may_fail = true, .for_perf = true},
     {SYS_wait4, .for_perf = true},
+
+    {SYS_shmat, .may_fail = true, .for_toggle = true},
+    {SYS_shmctl, .may_fail = true, .for_toggle = true},
+    {SYS_shmdt, .may_fail = true, .for_toggle = true},
     {-1},
 };

@@ -5,9 +5,10 @@
 #include <stdbool.h>
 
 struct own_call {
-    short number;  // -1 ends the list
-    bool may_fail; // an error costs no more than some data
-    bool for_perf; // the timer sampler does without it
+    short number;    // -1 ends the list
+    bool may_fail;   // an error costs no more than some data
+    bool for_perf;   // the timer sampler does without it
+    bool for_toggle; // a new image makes it under --toggle
 };
 
 extern const struct own_call own_calls[];

@@ -10,6 +10,7 @@
 
 static struct schedule schedule;
 static _Atomic bool own_state;
+static THREAD_LOCAL uint64_t toggle_held_since;
 
 void pauses_configure(const struct settings *settings)
 {
@@ -30,7 +31,13 @@ bool pauses_are_final(uint64_t time)
 
 void pauses_toggle(void)
 {
-    schedule_flip(&schedule);
+    schedule_flip(&schedule, toggle_held_since);
+    toggle_held_since = 0;
+}
+
+void pauses_note_held_toggle(uint64_t since)
+{
+    toggle_held_since = since;
 }
 
 static void set_paused(bool paused)

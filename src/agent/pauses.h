@@ -10,5 +10,7 @@ bool pauses_apply(uint64_t time);
 bool pauses_are_final(uint64_t time);
 // For the signal of --toggle.
 void pauses_toggle(void);
+// The one that this thread gets next has been blocked for a while.
+void pauses_note_held_toggle(uint64_t since);
 // Serves a request of sonde.h.
 void pauses_take_request(unsigned long request, const char *text);

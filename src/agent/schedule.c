@@ -79,13 +79,14 @@ static int64_t ms_since_flip(uint64_t now, uint64_t state)
     return (int64_t)(now - (state >> TIME_SHIFT << TIME_SHIFT)) >> TIME_SHIFT;
 }
 
-void schedule_flip(struct schedule *schedule)
+void schedule_flip(struct schedule *schedule, uint64_t held_since)
 {
     uint64_t now = stamp(schedule, sys_clock(CLOCK_MONOTONIC));
+    uint64_t sent = held_since ? stamp(schedule, held_since) : now;
     uint64_t pid_mask = ((UINT64_C(1) << PID_BITS) - 1) << 1, me = (uint64_t)sys_getpid() << 1;
     uint64_t state = schedule->toggle->state;
     do {
-        if (state && (state & pid_mask) != me && ms_since_flip(now, state) < SAME_SIGNAL)
+        if (state && (state & pid_mask) != me && ms_since_flip(sent, state) < SAME_SIGNAL)
             return;
     } while (
         !atomic_compare_exchange_weak(&schedule->toggle->state, &state, now | me | (~state & 1)));

@@ -24,8 +24,9 @@ struct schedule {
 int schedule_create_toggle(struct settings *settings);
 // The schedule must stay in place afterwards.
 void schedule_init(struct schedule *schedule, const struct settings *settings);
-// A signal to a process group reaches many processes, and counts once.
-void schedule_flip(struct schedule *schedule);
+// A signal to a process group reaches many processes, and counts once. `held_since` is when
+// this one may have been sent, if it had to wait; else 0.
+void schedule_flip(struct schedule *schedule, uint64_t held_since);
 // `time` may lie a little in the past.
 bool schedule_is_inverted(const struct schedule *schedule, uint64_t time);
 
@@ -34,14 +35,4 @@ static inline bool schedule_is_paused(const struct schedule *schedule, bool own_
 {
     return time < schedule->begin || time >= schedule->end ||
            own_state != schedule_is_inverted(schedule, time);
-}
-
-// How much of a thread's `cpu` time fell in pauses, going by the weights of the samples that were
-// kept and dropped or, without any, by the present state.
-static inline uint64_t schedule_paused_part(uint64_t cpu, uint64_t kept, uint64_t dropped,
-                                            bool is_paused)
-{
-    if (!kept)
-        return dropped || is_paused ? cpu : 0;
-    return (uint64_t)((double)cpu * (double)dropped / (double)(kept + dropped));
 }

@@ -22,8 +22,9 @@ void seccomp_expect_filter(const struct sock_fprog *filter)
     }
     bool forbids_perf = false;
     for (const struct own_call *call = own_calls; call->number >= 0; call++) {
-        if (filter_foretell(filter, call->number) <=
-            (call->may_fail ? FILTER_FAILS : FILTER_ALLOWS))
+        if ((call->for_toggle && !agent_settings()->toggle_signal) ||
+            filter_foretell(filter, call->number) <=
+                (call->may_fail ? FILTER_FAILS : FILTER_ALLOWS))
             continue;
         if (!call->for_perf) {
             withdrawal_carry_out(filter_foretell(filter, SYS_rt_sigreturn) == FILTER_ALLOWS);

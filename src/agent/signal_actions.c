@@ -22,6 +22,11 @@ uint64_t signals_ours(void)
     return gate_is_closed() ? 0 : ours;
 }
 
+uint64_t signals_toggle(void)
+{
+    return toggle_signal ? SIGNAL_BIT(toggle_signal) & signals_ours() : 0;
+}
+
 bool signals_are_mine(void)
 {
     return owner == sys_getpid();

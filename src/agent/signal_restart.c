@@ -2,6 +2,8 @@
 // then goes by our handler to decide between EINTR and a restart, where it should go by that cause.
 #include "agent/arch.h"
 #include "agent/interpose.h"
+#include "agent/pauses.h"
+#include "agent/recording.h"
 #include "agent/signals.h"
 
 // Finds the action of the first of these signals that has a handler.
@@ -34,8 +36,11 @@ static bool has_unseen_handler(void)
 // sample's, which must therefore wait.
 static void finish_sleep(ucontext_t *context)
 {
+    uint64_t began = recording_now();
     signals_set_mask(signals_in(&context->uc_sigmask) | signals_ours());
     arch_set_call_result(context, sys_call(SYS_restart_syscall, 0, 0, 0, 0, 0, 0));
+    if (signals_toggle() && signals_pending() & signals_toggle())
+        pauses_note_held_toggle(began);
     arch_confirm_interruption(context);
 }
 

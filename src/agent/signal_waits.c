@@ -89,10 +89,12 @@ EXPORT int epoll_pwait2(int fd, struct epoll_event *events, int count,
 
 EXPORT int sigtimedwait(const sigset_t *set, siginfo_t *result, const struct timespec *timeout)
 {
+    sigset_t wanted = *set;
+    signals_store(&wanted, signals_in(set) & ~signals_toggle());
     siginfo_t info;
     int number;
     do // ours can be pending only while a signal of the same number is kept for the program
-        number = REAL(sigtimedwait)(set, &info, timeout);
+        number = REAL(sigtimedwait)(&wanted, &info, timeout);
     while (number > 0 && signals_ours() & SIGNAL_BIT(number) &&
            (cpu_timer_sent(&info) || perf_clock_sent(&info)));
     if (number > 0 && signals_believed_blocked() & SIGNAL_BIT(number))

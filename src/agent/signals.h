@@ -38,6 +38,8 @@ void signals_take_over(bool with_sigtrap, int toggle);
 void signals_give_back(bool others_run, bool can_return);
 // 0 before the one and after the other.
 uint64_t signals_ours(void);
+// The one of those that is for --toggle, if any.
+uint64_t signals_toggle(void);
 // False in a child of vfork, which shares the parent's memory and must not change it.
 bool signals_are_mine(void);
 void signals_after_fork(void);

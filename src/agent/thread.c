@@ -5,7 +5,6 @@
 #include "agent/pauses.h"
 #include "agent/recording.h"
 #include "agent/sample.h"
-#include "agent/schedule.h"
 #include "agent/signal_stack.h"
 #include "agent/signals.h"
 #include "base/descriptors.h"
@@ -68,14 +67,23 @@ void thread_release(struct thread *thread)
     lock_release(&lock);
 }
 
+// How much of a thread's `cpu` time fell in pauses, going by the weights of the samples that were
+// kept and dropped or, without any, by the present state.
+static uint64_t share_of_pauses(uint64_t cpu, uint64_t kept, uint64_t dropped, bool is_paused)
+{
+    if (!kept)
+        return dropped || is_paused ? cpu : 0;
+    return (uint64_t)((double)cpu * (double)dropped / (double)(kept + dropped));
+}
+
 static uint64_t paused_part(const struct thread *thread, uint64_t cpu, uint64_t time)
 {
     uint64_t sampled_until = thread->cpu_at_last_pause ? thread->cpu_at_last_pause : cpu;
     if (sampled_until < thread->cpu_at_start || cpu < sampled_until) // another thread has its place
         return 0;
     return cpu - sampled_until +
-           schedule_paused_part(sampled_until - thread->cpu_at_start, thread->kept, thread->dropped,
-                                pauses_apply(time));
+           share_of_pauses(sampled_until - thread->cpu_at_start, thread->kept, thread->dropped,
+                           pauses_apply(time));
 }
 
 static struct record_thread_clock read_clock(const struct thread *thread, pid_t tid, bool ended)

@@ -7,7 +7,9 @@
 #include "base/gate.h"
 #include "base/sys.h"
 
+// From Linux 5.9 on.
 enum {
+    CALL_CLOSE_RANGE = 436,
     CLOSE_AFTER_UNSHARING = 2
 };
 

@@ -2,8 +2,7 @@
 #pragma once
 
 enum {
-    SYS_PAGE_SIZE = 4096,
-    CALL_CLOSE_RANGE = 436, // from Linux 5.9 on, so older headers lack it
+    SYS_PAGE_SIZE = 4096
 };
 
 static inline long sys_call(long number, long a, long b, long c, long d, long e, long f)

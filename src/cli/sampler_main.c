@@ -1,23 +1,40 @@
-// The helper that `handover_start` runs. It lives until all that it watches has ended, whatever
-// becomes of `sonde record`.
+// The helper that agent/handover.h describes. It lives until all that it watches has ended,
+// whatever becomes of `sonde record`, and keeps the mask that blocks all signals.
+#include <dirent.h>
+#include <signal.h>
 #include <stdio.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
+#include "agent/handover.h"
+#include "base/text.h"
+#include "cli/command.h"
 #include "external/external.h"
 #include "format/experiment.h"
+
+static struct settings settings;
 
 static void run_out_of_memory(void)
 {
     _exit(EXIT_FAILURE);
 }
 
-// Whoever reads one of the program's pipes waits for every writer to close it.
+// Whoever reads one of the program's pipes waits for every writer to close it. An inherited filter
+// might kill for close_range.
 static void let_go_of_inheritance(void)
 {
-    if (SYS(CALL_CLOSE_RANGE, HANDOVER_REPORT + 1, UINT32_MAX, 0))
-        for (uint64_t fd = sys_limit(RLIMIT_NOFILE); fd > HANDOVER_REPORT; fd--)
-            sys_close((int)fd);
+    enum {
+        USUAL_LIMIT = 65536
+    };
+    DIR *list = opendir("/proc/self/fd");
+    for (struct dirent *entry; list && (entry = readdir(list));) {
+        int fd = (int)strtol(entry->d_name, NULL, 10);
+        if (fd > HANDOVER_REPORT && fd != dirfd(list))
+            sys_close(fd);
+    }
+    if (list)
+        closedir(list);
+    for (int fd = HANDOVER_REPORT + 1; !list && fd < USUAL_LIMIT; fd++)
+        sys_close(fd);
     for (int fd = 0; fd < HANDOVER_REPORT; fd++) {
         sys_close(fd);
         sys_open("/dev/null", O_RDWR);
@@ -25,20 +42,12 @@ static void let_go_of_inheritance(void)
     SYS(SYS_chdir, "/");
 }
 
-int main(int count, char **arguments)
+static int sample(pid_t pid, pid_t tid)
 {
-    static struct settings settings;
-    if (count != 5 || !settings_parse(&settings, arguments[1])) {
-        fputs("sonde: this helper is started by 'sonde record'; run that instead\n", stderr);
-        return 2;
-    }
-    memory_on_exhaustion(run_out_of_memory);
     let_go_of_inheritance();
     int hold = experiment_hold_data(settings.experiment);
-    enum handover_moment moment = (enum handover_moment)strtol(arguments[2], NULL, 10);
-    pid_t pid = (pid_t)strtol(arguments[3], NULL, 10), tid = (pid_t)strtol(arguments[4], NULL, 10);
     struct external external;
-    int error = external_start(&external, &settings, moment, pid, tid);
+    int error = external_start(&external, &settings, pid, tid);
     SYS(SYS_write, HANDOVER_REPORT, &error, sizeof error);
     sys_close(HANDOVER_REPORT);
     if (error)
@@ -52,4 +61,51 @@ int main(int count, char **arguments)
     }
     external_finish(&external);
     return EXIT_SUCCESS;
+}
+
+// False if there will be no helper.
+static bool hand_over(char *self, const char *settings_text, pid_t *helper)
+{
+    *strrchr(self, '/') = '\0';
+    struct injection injection = {.directory = self, .settings = settings_text};
+    uint64_t all = UINT64_MAX, mask;
+    SYS(SYS_rt_sigprocmask, SIG_SETMASK, &all, &mask, sizeof mask);
+    bool started = !handover_would_intrude() &&
+                   handover_start(&injection, getpid(), sys_gettid(), helper) == 0;
+    SYS(SYS_rt_sigprocmask, SIG_SETMASK, &mask, NULL, sizeof mask);
+    return started;
+}
+
+static int exec_measured(char **arguments)
+{
+    char *path = arguments[4], **word = arguments + 5, note[PATH_MAX];
+    pid_t helper = 0;
+    struct record_unmeasured record = {.time = sys_clock(CLOCK_MONOTONIC),
+                                       .pid = (uint64_t)getpid(),
+                                       .reason = strtoull(arguments[3], NULL, 10),
+                                       .path = bytes_of(path)};
+    if (!hand_over(arguments[0], arguments[2], &helper))
+        data_file_write_single(note, settings.experiment, RECORD_UNMEASURED, &record);
+    VECTOR(char *) entries = {0};
+    for (char **entry = environ; *entry; entry++)
+        if (!string_starts_with(*entry, "LD_"))
+            *VECTOR_ADD(&entries) = *entry;
+    for (; *word && **word; word++)
+        *VECTOR_ADD(&entries) = *word;
+    *VECTOR_ADD(&entries) = NULL;
+    execve(path, word + (*word != NULL), entries.items);
+    VECTOR_FREE(&entries);
+    return EXIT_NO_PROGRAM; // as the child of a spawn may; its end is the helper's too
+}
+
+int main(int count, char **arguments)
+{
+    memory_on_exhaustion(run_out_of_memory);
+    if (count > 5 && strcmp(arguments[1], HANDOVER_EXEC) == 0 && strchr(arguments[0], '/') &&
+        strchr(arguments[2], '=') && settings_parse(&settings, strchr(arguments[2], '=') + 1))
+        return exec_measured(arguments);
+    if (count == 4 && settings_parse(&settings, arguments[1]))
+        return sample((pid_t)strtol(arguments[2], NULL, 10), (pid_t)strtol(arguments[3], NULL, 10));
+    fputs("sonde: this helper is started by 'sonde record'; run that instead\n", stderr);
+    return EXIT_USAGE;
 }

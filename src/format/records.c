@@ -2,8 +2,9 @@
 
 const char *const sampler_names[SAMPLER_KINDS] = {"auto", "sigtrap", "perf", "timer", "external"};
 
-#define LACKS_EXTERNAL \
-    ", so it needs the external sampler, which could not be used; see 'sonde doctor', or "
+#define LACKS_EXTERNAL                                                                             \
+    ", so it needs the external sampler, which could not be used; see 'sonde doctor' and 'ulimit " \
+    "-l', or "
 
 const char *unmeasured_explanation(uint64_t reason)
 {

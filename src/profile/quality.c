@@ -51,8 +51,7 @@ static void warn_of_partial_stacks(struct profile *profile)
         [STACK_NO_PROGRESS] = "in a loop of frames",
         [STACK_OTHER_STACK] = "at the top of a stack that is not the thread's own",
         [STACK_TOO_DEEP] = "at the limit of depth",
-        [STACK_BEYOND_COPY] = "past the part of the stack that the external sampler gets; for a "
-                              "dynamically linked glibc build there is no such limit"};
+        [STACK_BEYOND_COPY] = "past the part of the stack that the external sampler gets"};
     const struct run_facts *facts = &profile->facts;
     uint64_t partial = facts->samples - facts->complete;
     int commonest = STACK_COMPLETE + 1;
@@ -74,10 +73,11 @@ static void warn_of_unsampled_time(struct profile *profile, double percent)
     const struct run_facts *facts = &profile->facts;
     bool used_perf = facts->samplers & (1 << SAMPLER_SIGTRAP | 1 << SAMPLER_PERF);
     if (facts->samplers == 1 << SAMPLER_EXTERNAL)
-        profile_warn(profile,
-                     "%.0f%% of the CPU time is <unsampled>: the external sampler first samples a "
-                     "thread after a whole period, so raise -F if threads or processes are short",
-                     percent);
+        profile_warn(
+            profile,
+            "%.0f%% of the CPU time is <unsampled>: context switches, and the end of each thread, "
+            "which is up to a period long; raise -F if threads or processes are short",
+            percent);
     else if (used_perf && !facts->samples && !facts->lost)
         profile_warn(profile,
                      "%.0f%% of the CPU time is <unsampled>: perf events opened but never fired; "

@@ -58,7 +58,7 @@ static bool is_told_to_stop(int signals, struct session *session)
     for (struct signalfd_siginfo info; read(signals, &info, sizeof info) > 0;) {
         if (info.ssi_signo != session->settings.toggle_signal)
             return true;
-        schedule_flip(&session->schedule);
+        schedule_flip(&session->schedule, 0);
     }
     return false;
 }
@@ -80,7 +80,7 @@ struct error *record_attach(const struct record_request *request, struct record_
     TRY(session_begin(&session, request, *string_base_name(name) ? name : "process",
                       (struct bytes){command, size}));
     struct external external;
-    int error = external_start(&external, &session.settings, HANDOVER_LATE, pid, pid);
+    int error = external_start(&external, &session.settings, pid, 0);
     if (error)
         return cannot_attach(pid, explain_failure(error));
     *result = (struct record_result){.experiment = session_keep(&session), .measurable = true};

@@ -142,7 +142,7 @@ int child_wait(const struct child *child, struct schedule *schedule, struct rusa
         if (sigwaitinfo(&all, &info) < 0 || info.si_signo == SIGCHLD)
             continue;
         if (info.si_signo == child->toggle)
-            schedule_flip(schedule);
+            schedule_flip(schedule, 0);
         else
             pass_on(child, &witness, &info);
         if (info.si_signo == SIGTSTP && foreground_group(terminal) != getpgrp())

@@ -62,7 +62,8 @@ static void try_own_calls(bool for_perf)
     prctl(PR_SET_DUMPABLE, 0);
     bool disarmed = disarm_calls();
     for (const struct own_call *call = own_calls; call->number >= 0; call++)
-        if (call->for_perf == for_perf && (disarmed || call->number == SYS_perf_event_open))
+        if (call->for_perf == for_perf && !call->for_toggle &&
+            (disarmed || call->number == SYS_perf_event_open))
             SYS(call->number);
     SYS(SYS_exit_group, 0);
 }

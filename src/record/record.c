@@ -59,9 +59,8 @@ static struct error *choose_plan(struct plan *plan, const char *path, char *cons
 static struct error *start_helper(struct plan *plan, const struct injection *injection,
                                   const struct session *session, pid_t child, pid_t *helper)
 {
-    int error = plan->approach == APPROACH_EXTERNAL
-                    ? handover_start(injection, HANDOVER_AT_EXEC, child, child, helper)
-                    : 0;
+    int error =
+        plan->approach == APPROACH_EXTERNAL ? handover_start(injection, child, child, helper) : 0;
     if (!error)
         return NULL;
     if (session->settings.sampler == SAMPLER_EXTERNAL)

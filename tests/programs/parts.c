@@ -1,4 +1,5 @@
 /* Asks for part of its run to be recorded. Usage: parts MODE */
+#include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
 #include <sonde.h>
@@ -45,6 +46,17 @@ static void resumes(void)
     left_out();
 }
 
+static void reads_before_it_resumes(void)
+{
+    static char buffer[1 << 20];
+    double start = cpu_seconds();
+    for (int fd = open("/dev/zero", O_RDONLY); cpu_seconds() < start + 0.3;)
+        CHECK(read(fd, buffer, sizeof buffer) > 0);
+    printf("truth left_out %.4f\n", cpu_seconds() - start);
+    sonde_resume();
+    work();
+}
+
 static void run_child(const char *mode)
 {
     pid_t child = fork();
@@ -72,6 +84,25 @@ static void toggles_itself(void)
     work();
     raise(SIGUSR1);
     left_out();
+}
+
+/* Its whole group gets the signal twice in one sleep. */
+static void sleeps_through_toggles(void)
+{
+    pid_t child = fork();
+    if (child == 0) {
+        for (int i = 0; i < 2; i++) {
+            usleep(300000);
+            kill(0, SIGUSR1);
+        }
+        _exit(0);
+    }
+    CHECK(usleep(1200000) == 0 && wait(NULL) == child);
+    sigset_t toggle;
+    sigemptyset(&toggle);
+    sigaddset(&toggle, SIGUSR1);
+    CHECK(sigtimedwait(&toggle, NULL, &(struct timespec){0}) < 0);
+    work();
 }
 
 static void marks(void)
@@ -124,4 +155,4 @@ static void phases(void)
 }
 
 MODES(MODE(left_out), MODE(pauses), MODE(resumes), MODE(has_children), MODE(toggles_itself),
-      MODE(marks), MODE(phases))
+      MODE(reads_before_it_resumes), MODE(sleeps_through_toggles), MODE(marks), MODE(phases))
