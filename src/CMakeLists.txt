@@ -12,7 +12,7 @@ set(signal_safe
 set(analysis
     base/arena.c base/choices.c base/error.c base/map.c base/mapped_file.c base/memory.c
     base/parallel.c base/text.c
-    format/experiment.c format/reader.c
+    format/experiment.c format/explanation.c format/reader.c
     binary/bare_code_x86_64.c binary/binary.c binary/debug_file.c binary/elf_file.c
     binary/frame_index.c binary/go_table.c binary/line_table.c binary/names.c binary/plt_x86_64.c
     binary/symbols.c

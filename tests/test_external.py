@@ -151,7 +151,30 @@ def test_context_switches_count(sonde, built):
 
 def test_a_subreaper_is_not_left_with_the_helper(sonde, build, built):
     command = [build("launcher.c"), "reaper", built("static", "launcher.c"), "vfork", "/bin/true"]
-    assert record(sonde, *command).summary["unmeasured_programs"] == 1
+    run = record(sonde, *command)
+    assert run.summary["unmeasured_programs"] == 1 and "subreaper" in run.warnings
+
+
+def test_a_debugger_that_follows_forks_does_not_meet_the_helper(sonde, built):
+    commands = ["-ex", "set follow-fork-mode child", "-ex", "run", "--args", "env"]
+    run = record(sonde, need("gdb"), "-nx", "-batch", *commands, built("static"), "work")
+    if "ptrace" in run.done.stderr:
+        pytest.skip("ptrace is not allowed here")
+    assert "exited normally" in run.done.stdout and "sonde-sampler" not in run.done.stdout
+
+
+def test_many_brief_programs_under_make(sonde, built):
+    rule = f"{' '.join(map(str, range(30)))}:\n\t{built('static', 'fixed_work.c')} 2000000\n"
+    (sonde.directory / "Makefile").write_text(rule)
+    run = record(sonde, need("make"), "-j2", "-r", "-s", *map(str, range(30)), user="user")
+    assert [row["name"] for row in run.rows("processes")].count("fixed_work") == 30
+    assert "damaged" not in run.warnings and run.summary["unmeasured_programs"] == 0
+
+
+def test_a_small_file_size_limit_ends_only_the_recording(sonde, built):
+    run = record(sonde, "bash", "-c", f"ulimit -f 1; {built('static')} work; true", rate=5000)
+    assert "work" in run.truth and "File too large" in run.warnings
+    assert "damaged" not in run.warnings and "-F" not in run.warnings
 
 
 def test_under_mpirun(sonde, built):
@@ -263,6 +286,11 @@ def test_a_sanitizer_takes_the_agent_where_perf_events_are_denied(sonde, built, 
         run = sonde.record(*command, setup="denied-auto", options=["-q"])
         assert run.summary["sampler"] == "timer" and run.done.stderr == ""
         assert_measured(run)
+
+
+def test_the_agents_start_is_no_leak(sonde, built):
+    for _ in range(5):
+        sonde.record("/lib64/ld-linux-x86-64.so.2", built("gcc asan"), "work", setup="denied-auto")
 
 
 def test_a_sanitizers_runtime_is_not_passed_on(sonde, build):

@@ -54,6 +54,12 @@ MODES = {
         "daemonises",
     ],
     "threads.c": ["cancels", "exits_while_they_run", "five_thousand", "timer_thread"],
+    "processor.c": [
+        "forbids_cycle_counter",
+        "checks_alignment",
+        "fills_a_contexts_mask",
+        "traps_while_blocked",
+    ],
     "resources.c": [
         "closes_descriptors",
         "uses_all_descriptors",

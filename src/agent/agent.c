@@ -12,6 +12,11 @@
 #include "base/descriptors.h"
 #include "base/gate.h"
 
+// NOLINTBEGIN(bugprone-reserved-identifier)
+void __lsan_disable(void) __attribute__((weak));
+void __lsan_enable(void) __attribute__((weak));
+// NOLINTEND(bugprone-reserved-identifier)
+
 static struct settings settings;
 static char settings_text[SETTINGS_MAX_TEXT];
 static char directory[PATH_MAX];
@@ -153,6 +158,8 @@ __attribute__((constructor)) void agent_start(void)
     uint64_t began = cpu_time_of_thread(0);
     const char *value = environment_find(environ, SETTINGS_VARIABLE);
     Dl_info self;
+    if (__lsan_disable) // what the loader allocates for us is no leak of the program's
+        __lsan_disable();
     interpose_resolve();
     if (value && settings_parse(&settings, value) && dladdr(&settings, &self)) {
         settings_format(&settings, settings_text);
@@ -170,6 +177,8 @@ __attribute__((constructor)) void agent_start(void)
             unrecorded_pid = sys_getpid();
     }
     dlerror(); // the program must not see a failure of ours
+    if (__lsan_enable)
+        __lsan_enable();
     errno = saved_errno;
 }
 

@@ -22,6 +22,8 @@ enum {
 
 #define ARCH_AUDIT AUDIT_ARCH_X86_64
 
+// A handler inherits the flag that makes unaligned accesses fault. This clears it.
+void arch_allow_unaligned_access(const ucontext_t *context);
 void arch_read_registers(const ucontext_t *context, struct registers *registers);
 // Whether the kernel has wound the context back, to repeat a call that another signal's handler
 // without SA_RESTART would have ended.

@@ -11,6 +11,22 @@ enum {
     XSAVE_ALIGNMENT = 64,
 };
 
+void arch_allow_unaligned_access(const ucontext_t *context)
+{
+    enum {
+        ALIGNMENT_CHECK = 1 << 18
+    };
+    if (context->uc_mcontext.gregs[REG_EFL] & ALIGNMENT_CHECK)
+        __asm__ volatile("lea -128(%%rsp), %%rsp\n" // past the red zone
+                         "pushfq\n"
+                         "andl %0, (%%rsp)\n"
+                         "popfq\n"
+                         "lea 128(%%rsp), %%rsp"
+                         :
+                         : "i"(~ALIGNMENT_CHECK)
+                         : "cc", "memory");
+}
+
 void arch_read_registers(const ucontext_t *context, struct registers *registers)
 {
     static const uint8_t places[REGISTER_COUNT] = {

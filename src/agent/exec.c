@@ -138,6 +138,14 @@ static void judge(void *argument)
     *path = '\0';
 }
 
+// Returns 0 or an error number.
+static int hand_over(const struct launch *launch, pid_t *helper)
+{
+    if (launch->spawns) // what is spawned starts the helper
+        return launch->shell ? ENOTSUP : handover_is_installed(agent_injection()) ? 0 : ENOENT;
+    return handover_start_for_self(agent_injection(), helper);
+}
+
 // Returns the external sampler's helper, if one waits for this thread's exec; else 0.
 static pid_t prepare(struct verdict *verdict)
 {
@@ -147,14 +155,15 @@ static pid_t prepare(struct verdict *verdict)
     pid_t helper = 0;
     recording_isolate(judge, verdict);
     plan_choose(plan, agent_settings());
-    if (plan->approach == APPROACH_EXTERNAL &&
-        (launch->spawns
-             ? launch->shell || !handover_is_installed(agent_injection())
-             : handover_would_intrude() ||
-                   handover_start(agent_injection(), sys_getpid(), sys_gettid(), &helper)))
-        plan_fall_back(plan);
+    int error = plan->approach == APPROACH_EXTERNAL ? hand_over(launch, &helper) : 0;
+    if (error)
+        plan_fall_back(plan, error);
     if (plan->approach == APPROACH_NONE)
-        note_write(&verdict->note, verdict->name, launch->spawns ? 0 : sys_getpid(), plan->reason);
+        note_write(&verdict->note,
+                   (struct record_unmeasured){.pid = launch->spawns ? 0 : (uint64_t)sys_getpid(),
+                                              .reason = plan->reason,
+                                              .path = bytes_of(verdict->name),
+                                              .error = (uint64_t)plan->error});
     signals_set_mask(mask);
     return helper;
 }

@@ -22,7 +22,7 @@ struct start {
     int error;
 };
 
-bool handover_would_intrude(void)
+static bool would_intrude(void)
 {
     int reaps = 0;
     SYS(SYS_prctl, PR_GET_CHILD_SUBREAPER, &reaps);
@@ -106,13 +106,21 @@ int handover_start(const struct injection *injection, pid_t pid, pid_t tid, pid_
                                         spell(numbers[0], (uint64_t)pid),
                                         spell(numbers[1], (uint64_t)tid)},
                           .environment = {find_library_path()}};
-    // With no signal for its end, neither a SIGCHLD handler nor a plain wait learns of it.
-    long child = sys_clone_and_wait(CLONE_VM | CLONE_VFORK, be_intermediary, &start);
+    // With no signal for its end, neither a SIGCHLD handler nor a plain wait learns of it. Nor must
+    // a debugger that follows forks.
+    long child =
+        sys_clone_and_wait(CLONE_VM | CLONE_VFORK | CLONE_UNTRACED, be_intermediary, &start);
     if (child < 0)
         return (int)-child;
     SYS(SYS_wait4, child, NULL, __WCLONE, NULL);
     *helper = start.error ? 0 : start.helper;
     return start.error;
+}
+
+int handover_start_for_self(const struct injection *injection, pid_t *helper)
+{
+    return would_intrude() ? EDEADLK
+                           : handover_start(injection, sys_getpid(), sys_gettid(), helper);
 }
 
 int handover_spawn(const struct injection *injection, enum unmeasured_reason reason,

@@ -20,12 +20,13 @@ enum {
 #define HANDOVER_EXEC "--exec"
 
 bool handover_is_installed(const struct injection *injection);
-// Whether the helper would be adopted by the caller, which might then wait for it for ever, or
-// would become the first process of a new PID namespace.
-bool handover_would_intrude(void);
 // Waits until the helper has attached to a thread that is about to exec. Returns 0 or an error
 // number. Call it with all signals blocked.
 int handover_start(const struct injection *injection, pid_t pid, pid_t tid, pid_t *helper);
+// The same for the calling thread. It refuses, with EDEADLK, where the caller would adopt the
+// helper and might wait for it for ever, or where that would be the first process of a new PID
+// namespace.
+int handover_start_for_self(const struct injection *injection, pid_t *helper);
 // Gives the result of `spawn` on what stands in for the program.
 int handover_spawn(const struct injection *injection, enum unmeasured_reason reason,
                    const char *path, char *const *arguments, char *const *environment,

@@ -16,13 +16,17 @@ static void write_file(void *argument)
         *writing->note->path = '\0';
 }
 
-void note_write(struct note *note, const char *program, pid_t pid, enum unmeasured_reason reason)
+void note_write(struct note *note, struct record_unmeasured record)
 {
-    recording_isolate(write_file, &(struct writing){note,
-                                                    {.time = sys_clock(CLOCK_MONOTONIC),
-                                                     .pid = (uint64_t)pid,
-                                                     .reason = reason,
-                                                     .path = bytes_of(program)}});
+    record.time = sys_clock(CLOCK_MONOTONIC);
+    recording_isolate(write_file, &(struct writing){note, record});
+}
+
+void note_write_own(struct note *note, enum unmeasured_reason reason)
+{
+    note_write(note, (struct record_unmeasured){.pid = (uint64_t)sys_getpid(),
+                                                .reason = reason,
+                                                .path = bytes_of(recording_program_name())});
 }
 
 void note_take_back(const struct note *note)

@@ -3,7 +3,6 @@
 #pragma once
 
 #include <limits.h>
-#include <sys/types.h>
 
 #include "format/records.h"
 
@@ -11,7 +10,9 @@ struct note {
     char path[PATH_MAX]; // empty unless it was written
 };
 
-// `pid` is 0 if it is not known.
-void note_write(struct note *note, const char *program, pid_t pid, enum unmeasured_reason reason);
+// Sets the record's time.
+void note_write(struct note *note, struct record_unmeasured record);
+// The same for the calling process's own program.
+void note_write_own(struct note *note, enum unmeasured_reason reason);
 // For when the program does not start after all.
 void note_take_back(const struct note *note);

@@ -15,11 +15,10 @@ struct plan {
     enum approach approach;
     enum unmeasured_reason reason;        // what speaks against the agent
     char runtime[EXECUTABLE_MAX_RUNTIME]; // a library that must be loaded before it, or empty
+    int error;                            // why the external sampler was not used
 };
 
-// Whether the program cannot take the agent for a reason that does not hinder the external sampler.
-bool plan_suits_external_sampler(const struct plan *plan);
 // Sets the approach, once the rest is filled in.
 void plan_choose(struct plan *plan, const struct settings *settings);
 // For when the external sampler turns out not to work.
-void plan_fall_back(struct plan *plan);
+void plan_fall_back(struct plan *plan, int error);

@@ -25,12 +25,21 @@ static struct stream last_words; // allocated early, so that a full disk can sti
 static pid_t owner;
 static _Atomic uint32_t noticed;
 static char executable[PATH_MAX];
-static int (*read_clock)(clockid_t, struct timespec *) = clock_gettime;
+static int (*_Atomic read_clock)(clockid_t, struct timespec *) = clock_gettime;
+
+void recording_avoid_cycle_counter(void)
+{
+    read_clock = NULL;
+}
 
 uint64_t recording_now(void)
 {
+    int (*read)(clockid_t, struct timespec *) =
+        atomic_load_explicit(&read_clock, memory_order_relaxed);
+    if (!read)
+        return sys_clock(CLOCK_MONOTONIC);
     struct timespec now;
-    read_clock(CLOCK_MONOTONIC, &now);
+    read(CLOCK_MONOTONIC, &now);
     return sys_nanoseconds(now);
 }
 

@@ -21,6 +21,8 @@ void recording_mark_end(enum image_end how);
 void recording_flush(void);
 // Monotonic nanoseconds.
 uint64_t recording_now(void);
+// Makes that take a system call, since the quick way is about to be forbidden.
+void recording_avoid_cycle_counter(void);
 // The name by which the program was started, and the file that it runs, without directories.
 const char *recording_program_name(void);
 const char *recording_executable_name(void);

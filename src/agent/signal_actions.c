@@ -116,7 +116,8 @@ static void forward(int number, siginfo_t *info, ucontext_t *context)
 {
     uint64_t bit = SIGNAL_BIT(number), mask = signals_in(&context->uc_sigmask);
     bool is_fault = number == SIGTRAP && info->si_code > 0;
-    if (signals_believed_blocked() & bit && !is_fault) {
+    bool is_blocked = signals_believed_blocked() & bit;
+    if (is_blocked && !is_fault) {
         // The kernel keeps it pending for us, so that sigpending and sigwait work as usual.
         signals_store(&context->uc_sigmask, mask | bit);
         send_again(number, info, info->si_code == SI_TKILL);
@@ -131,7 +132,7 @@ static void forward(int number, siginfo_t *info, ucontext_t *context)
     if (mine)
         lock_release(&lock);
 
-    if (signals_is_handler(action.sa_handler)) {
+    if (signals_is_handler(action.sa_handler) && !is_blocked) {
         if (!(action.sa_flags & SA_RESTART) && arch_repeats_interruptible_call(context))
             arch_interrupt_call(context); // the kernel has gone by our flags
         uint64_t blocks = signals_in(&action.sa_mask) | (action.sa_flags & SA_NODEFER ? 0 : bit);
@@ -153,6 +154,7 @@ static bool is_sample(const siginfo_t *info)
 
 static void on_signal(int number, siginfo_t *info, void *context)
 {
+    arch_allow_unaligned_access(context);
     int saved_errno = errno;
     bool was_inside = gate_is_inside(), may_call = gate_enter();
     if (number == toggle_signal && may_call)

@@ -25,6 +25,17 @@ static void restore_belief(const sigset_t *saved)
     signals_believe_blocked(signals_in(saved) | ((word ^ SIGNATURE) >> 32 ? 0 : (uint32_t)word));
 }
 
+// A program may fill in a context's mask itself, and libc would then really block our signals.
+static void enter_context(const ucontext_t *context)
+{
+    sigset_t *mask = (sigset_t *)&context->uc_sigmask;
+    restore_belief(mask);
+    if (signals_in(mask) & signals_ours()) {
+        signals_store(mask, signals_in(mask) & ~signals_ours());
+        save_belief(mask);
+    }
+}
+
 CHOOSER void *before_sigsetjmp(struct __jmp_buf_tag *buffer, int saves_mask)
 {
     if (saves_mask) // otherwise the buffer may be the shorter one of a cancellation handler
@@ -57,14 +68,14 @@ CHOOSER void *before_getcontext(ucontext_t *context)
 
 CHOOSER void *before_setcontext(const ucontext_t *context)
 {
-    restore_belief(&context->uc_sigmask);
+    enter_context(context);
     return interpose_next(INTERPOSED_setcontext);
 }
 
 CHOOSER void *before_swapcontext(ucontext_t *current, const ucontext_t *next)
 {
     save_belief(&current->uc_sigmask);
-    restore_belief(&next->uc_sigmask);
+    enter_context(next);
     return interpose_next(INTERPOSED_swapcontext);
 }
 

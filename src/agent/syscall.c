@@ -112,7 +112,7 @@ static bool needs_wrapper(long number, long a, long b, long c, long d)
     case SYS_execveat:
         return b && is_usable(b, 1);
     case SYS_prctl:
-        return (int)a == PR_SET_SECCOMP;
+        return (int)a == PR_SET_SECCOMP || (int)a == PR_SET_TSC;
     default:
         return false;
     }

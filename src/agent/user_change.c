@@ -38,7 +38,7 @@ static void announce(struct note *note, uid_t user)
     if (!is_lost)
         return;
     uint64_t mask = signals_block_all();
-    note_write(note, recording_program_name(), sys_getpid(), UNMEASURED_OTHER_USER);
+    note_write_own(note, UNMEASURED_OTHER_USER);
     signals_set_mask(mask);
 }
 

@@ -39,7 +39,7 @@ void withdrawal_avoid_rare_calls(bool without_perf)
 static void note_withdrawal_apart(void)
 {
     struct note note;
-    note_write(&note, recording_program_name(), sys_getpid(), UNMEASURED_SECCOMP);
+    note_write_own(&note, UNMEASURED_SECCOMP);
 }
 
 static void withdraw_child(void)

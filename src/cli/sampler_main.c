@@ -63,28 +63,28 @@ static int sample(pid_t pid, pid_t tid)
     return EXIT_SUCCESS;
 }
 
-// False if there will be no helper.
-static bool hand_over(char *self, const char *settings_text, pid_t *helper)
+// Returns 0 or an error number.
+static int hand_over(char *self, const char *settings_text)
 {
     *strrchr(self, '/') = '\0';
     struct injection injection = {.directory = self, .settings = settings_text};
     uint64_t all = UINT64_MAX, mask;
     SYS(SYS_rt_sigprocmask, SIG_SETMASK, &all, &mask, sizeof mask);
-    bool started = !handover_would_intrude() &&
-                   handover_start(&injection, getpid(), sys_gettid(), helper) == 0;
+    pid_t helper;
+    int error = handover_start_for_self(&injection, &helper);
     SYS(SYS_rt_sigprocmask, SIG_SETMASK, &mask, NULL, sizeof mask);
-    return started;
+    return error;
 }
 
 static int exec_measured(char **arguments)
 {
     char *path = arguments[4], **word = arguments + 5, note[PATH_MAX];
-    pid_t helper = 0;
     struct record_unmeasured record = {.time = sys_clock(CLOCK_MONOTONIC),
                                        .pid = (uint64_t)getpid(),
                                        .reason = strtoull(arguments[3], NULL, 10),
-                                       .path = bytes_of(path)};
-    if (!hand_over(arguments[0], arguments[2], &helper))
+                                       .path = bytes_of(path),
+                                       .error = (uint64_t)hand_over(arguments[0], arguments[2])};
+    if (record.error)
         data_file_write_single(note, settings.experiment, RECORD_UNMEASURED, &record);
     VECTOR(char *) entries = {0};
     for (char **entry = environ; *entry; entry++)

@@ -2,41 +2,6 @@
 
 const char *const sampler_names[SAMPLER_KINDS] = {"auto", "sigtrap", "perf", "timer", "external"};
 
-#define LACKS_EXTERNAL                                                                             \
-    ", so it needs the external sampler, which could not be used; see 'sonde doctor' and 'ulimit " \
-    "-l', or "
-
-const char *unmeasured_explanation(uint64_t reason)
-{
-    switch (reason) {
-    case UNMEASURED_STATIC:
-        return "it is linked statically" LACKS_EXTERNAL "link it dynamically";
-    case UNMEASURED_MUSL:
-        return "it uses musl or another C library" LACKS_EXTERNAL "build it for glibc";
-    case UNMEASURED_SANITIZER:
-        return "it is built with a sanitizer" LACKS_EXTERNAL "build it without -fsanitize";
-    case UNMEASURED_GO:
-        return "it is a Go program" LACKS_EXTERNAL "use Go's pprof";
-    case UNMEASURED_FOREIGN:
-        return "it is not a program for this processor and word size; use a native build";
-    case UNMEASURED_SET_ID:
-        return "it is set-id or has file capabilities; measure a plain copy";
-    case UNMEASURED_UNREADABLE:
-        return "its file cannot be read; make it readable to measure it";
-    case UNMEASURED_NO_AGENT:
-        return "it could not reach Sonde's agent or the experiment; keep both where the "
-               "program's user and root directory can use them";
-    case UNMEASURED_SECCOMP:
-        return "a seccomp filter forbids system calls that Sonde needs; run it without that "
-               "filter to measure it";
-    case UNMEASURED_OTHER_USER:
-        return "it became a user who cannot write to the experiment; run 'sonde record' as that "
-               "user";
-    default:
-        return "the reason is one that this version of Sonde does not know";
-    }
-}
-
 // A record's struct is its fields in order, so a letter a field describes it.
 #define LETTER_NUMBER(field) "n"
 #define LETTER_BYTES(field) "b"

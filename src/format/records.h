@@ -31,7 +31,7 @@ static inline struct bytes bytes_of(const char *string)
 #define RECORD_MODULE_FIELDS(NUMBER, BYTES) \
     NUMBER(space) NUMBER(flags) BYTES(path) BYTES(id) NUMBER(bias) NUMBER(start) NUMBER(end)
 #define RECORD_UNMEASURED_FIELDS(NUMBER, BYTES) \
-    NUMBER(time) NUMBER(pid) NUMBER(reason) BYTES(path)
+    NUMBER(time) NUMBER(pid) NUMBER(reason) BYTES(path) NUMBER(error)
 #define RECORD_NOTICE_FIELDS(NUMBER, BYTES) NUMBER(time) NUMBER(code) NUMBER(error)
 #define RECORD_THREAD_FIELDS(NUMBER, BYTES) \
     NUMBER(thread) NUMBER(time) NUMBER(tid) NUMBER(creator) NUMBER(routine) NUMBER(cpu)
@@ -119,8 +119,12 @@ enum unmeasured_reason {
     UNMEASURED_OTHER_USER,
 };
 
-// Completes "PROGRAM was not measured: ...".
-const char *unmeasured_explanation(uint64_t reason);
+// Whether it keeps the agent out, but not the external sampler.
+static inline bool unmeasured_needs_external(uint64_t reason)
+{
+    return reason == UNMEASURED_STATIC || reason == UNMEASURED_MUSL || reason == UNMEASURED_GO ||
+           reason == UNMEASURED_SANITIZER;
+}
 
 enum notice_code {
     NOTICE_WRITE_FAILED = 1,

@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "agent/settings.h"
 #include "base/hash.h"
 #include "base/sys.h"
 #include "base/text.h"
@@ -206,7 +207,7 @@ static uint64_t add_image(struct current *current, const char *experiment,
     image_read(&image, profile, experiment, file);
     bool ends_well = plausible_end(&file->start, &file->end, image.threads.count);
     struct record_image_end end = ends_well ? file->end : (struct record_image_end){0};
-    if (image.damaged || !ends_well || !image_has(&image, RECORD_IMAGE))
+    if ((image.damaged && !file->ran_out) || !ends_well || !image_has(&image, RECORD_IMAGE))
         warn_of_damage(profile, file->path);
     SCOPED_FREE uint32_t *threads = add_threads(current, &image, file);
 
@@ -343,15 +344,17 @@ static void add_run(struct profile *profile, const struct survey *survey, const 
                    (file == &survey->images.items[survey->images.count - 1] ||
                     !image_file_continues(file, file + 1));
     if (unended && survey->end.time && !WIFSIGNALED(status))
-        profile_warn(profile,
-                     "%zu process%s still running, or killed; the profile has the samples so far",
-                     unended, unended == 1 ? " is" : "es are");
+        profile_warn(
+            profile, "%zu process%s still running, or killed%s; the profile has the samples so far",
+            unended, unended == 1 ? " is" : "es are",
+            facts->samplers & 1 << SAMPLER_EXTERNAL ? ", or else " SAMPLER_FILE " was killed" : "");
     if (run->rate < run->requested_rate)
         profile_warn(profile,
                      "the rate was lowered from %" PRIu64 " to %" PRIu64
                      ", the most that the machine allows",
                      run->requested_rate, run->rate);
-    if (!run->only.size && !run->duration && excess(account, cpu) > MAX(account / 5, NOTABLE_CPU))
+    if (!run->only.size && !run->duration && !facts->ran_out &&
+        excess(account, cpu) > MAX(account / 5, NOTABLE_CPU))
         profile_warn(profile,
                      "the kernel counts %.2f s of CPU time and the profile %.2f s; the rest went "
                      "to ending processes, or to those that could not be measured, as after a "

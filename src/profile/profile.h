@@ -99,6 +99,7 @@ struct run_facts {
     uint64_t samplers; // a bit for each kind
     int wait_status;
     bool ended, finished;
+    bool ran_out;  // a write failed, which explains whatever is missing
     bool attached; // so its end and the kernel's account are not known
 };
 

@@ -29,7 +29,7 @@ static void warn_of_few_samples(struct profile *profile, uint64_t cpu, uint64_t 
         return;
     }
     // Otherwise there are few for another reason, which has a warning of its own.
-    bool is_short = facts->skipped < FEW_SAMPLES &&
+    bool is_short = facts->skipped < FEW_SAMPLES && !facts->unmeasured &&
                     unsampled < NOTABLE_CPU + 2 * NS_PER_SECOND / MAX(facts->requested_rate, 1);
     const char *remedy =
         is_capped ? "give the program more work" : "give the program more work, or raise -F";
@@ -98,8 +98,10 @@ void quality_warn(struct profile *profile)
     const struct run_facts *facts = &profile->facts;
     uint64_t cpu = profile_total(profile, METRIC_CPU),
              unsampled = profile_special_total(profile, SITE_UNSAMPLED);
-    warn_of_few_samples(profile, cpu, unsampled);
     warn_of_partial_stacks(profile);
+    if (facts->ran_out)
+        return;
+    warn_of_few_samples(profile, cpu, unsampled);
     if (facts->lost > facts->samples / 100 + 1)
         profile_warn(profile, "%" PRIu64 " samples were lost, since %s; their time is <unsampled>",
                      facts->lost,

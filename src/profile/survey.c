@@ -5,6 +5,7 @@
 
 #include "base/mapped_file.h"
 #include "base/sys.h"
+#include "format/explanation.h"
 #include "format/reader.h"
 
 enum {
@@ -31,6 +32,7 @@ static void warn_of_notice(struct pass *pass, const struct record_notice *notice
     double age = (double)(notice->time - image->time) / NS_PER_SECOND;
     switch (notice->code) {
     case NOTICE_WRITE_FAILED:
+        pass->image.ran_out = pass->profile->facts.ran_out = true;
         profile_warn(pass->profile, "the data of %s ends %.1f s after its start (%s); record to %s",
                      image->name.chars, age, error,
                      notice->error == EACCES || notice->error == ENOENT
@@ -91,9 +93,9 @@ static void warn_of_unmeasured(struct pass *pass, struct record_unmeasured *reco
     map_intern_string(&pass->unmeasured_paths, record->path.chars, 0);
     const char *subject =
         record->reason == UNMEASURED_OTHER_USER ? "the later work and children of " : "";
-    const char *warning =
-        arena_format(&pass->profile->arena, "%s%s %s not measured: %s", subject, record->path.chars,
-                     *subject ? "were" : "was", unmeasured_explanation(record->reason));
+    SCOPED_FREE char *why = explanation_of_unmeasured(record);
+    const char *warning = arena_format(&pass->profile->arena, "%s%s %s not measured: %s", subject,
+                                       record->path.chars, *subject ? "were" : "was", why);
     profile_warn(pass->profile, "%s",
                  pass->unmeasured_paths.count <= MAX_LISTED_UNMEASURED
                      ? warning

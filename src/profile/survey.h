@@ -8,6 +8,7 @@ struct image_file {
     const char *path;
     struct record_image start; // zeros if that record is lost; its strings are in the profile
     struct record_image_end end;
+    bool ran_out; // a write failed, and a warning says so
 };
 
 // Zero is empty.

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "external/external.h"
 #include "external/procfs.h"
+#include "format/explanation.h"
 #include "record/machine.h"
 #include "record/session.h"
 
@@ -36,7 +37,7 @@ static struct error *explain_failure(int error)
     if (error == EACCES || error == EPERM)
         return error_failure("it belongs to another user, or is set-id or not dumpable; run Sonde "
                              "as its owner or as root");
-    return machine_explain_external(error);
+    return error_failure("%s", explanation_of_external(error));
 }
 
 // Returns a descriptor for the signals that end the recording or toggle it.

@@ -13,7 +13,6 @@
 #include "agent/kernel.h"
 #include "agent/own_calls.h"
 #include "agent/perf_clock.h"
-#include "agent/settings.h"
 #include "base/sys.h"
 
 // On virtual machines one interrupt and its signal can take 35 microseconds.
@@ -137,14 +136,4 @@ struct error *machine_try_sampler(enum sampler_kind kind, bool perf_is_fatal)
     struct perf_clock clock;
     int error = perf_clock_open(&clock, kind, false, 0);
     return error ? explain_perf_failure(error) : NULL;
-}
-
-struct error *machine_explain_external(int error)
-{
-    if (error == ENOENT || error == ENOEXEC)
-        return error_failure("its helper " SAMPLER_FILE " does not start; install Sonde again");
-    if (error == EMFILE)
-        return error_failure("it needs two descriptors for each thread and processor; raise "
-                             "'ulimit -Hn'");
-    return explain_perf_failure(error);
 }

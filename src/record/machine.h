@@ -11,8 +11,6 @@ bool machine_perf_is_fatal(void);
 bool machine_agent_is_fatal(void);
 // Fails, with the reason and the remedy, if the sampler would not work.
 struct error *machine_try_sampler(enum sampler_kind kind, bool perf_is_fatal);
-// Why the external sampler failed with this error number, and the remedy.
-struct error *machine_explain_external(int error);
 // Whether perf events may sample in the kernel.
 bool machine_samples_kernel(void);
 // The highest rate that stays well clear of the kernel's throttling and leaves the program time.

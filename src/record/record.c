@@ -8,6 +8,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "format/experiment.h"
+#include "format/explanation.h"
 #include "record/child.h"
 #include "record/installation.h"
 #include "record/machine.h"
@@ -48,7 +49,7 @@ static struct error *choose_plan(struct plan *plan, const char *path, char *cons
             executable_classify(executable_behind_loader(path, arguments), environ, plan->runtime);
     plan_choose(plan, settings);
     if (settings->sampler == SAMPLER_AUTO || plan->approach != APPROACH_NONE ||
-        !plan_suits_external_sampler(plan))
+        !unmeasured_needs_external(plan->reason))
         return NULL;
     return error_failure("the sampler '%s' cannot be used: %s cannot take a preloaded library; "
                          "leave out --sampler, or choose 'external'",
@@ -64,8 +65,9 @@ static struct error *start_helper(struct plan *plan, const struct injection *inj
     if (!error)
         return NULL;
     if (session->settings.sampler == SAMPLER_EXTERNAL)
-        return session_refuse_sampler(SAMPLER_EXTERNAL, machine_explain_external(error));
-    plan_fall_back(plan);
+        return session_refuse_sampler(SAMPLER_EXTERNAL,
+                                      error_failure("%s", explanation_of_external(error)));
+    plan_fall_back(plan, error);
     return NULL;
 }
 
@@ -84,7 +86,7 @@ static struct error *start_program(const struct record_request *request, const c
 
     // The child waits to hear whether the helper has attached, so it has both environments.
     struct plan fallback = *plan;
-    plan_fall_back(&fallback);
+    plan_fall_back(&fallback, 0);
     size_t size = environment_words(environ, &injection);
     SCOPED_FREE char **words = NEW_ARRAY(char *, 2 * size);
     char **environments[] = {environment_prepare(words, environ, &injection, plan),
@@ -106,15 +108,14 @@ static struct error *start_program(const struct record_request *request, const c
 }
 
 static void tell_unmeasured(struct session *session, const struct record_request *request,
-                            const char *path, enum unmeasured_reason reason, pid_t pid)
+                            const char *path, const struct plan *plan, pid_t pid)
 {
-    session_log(session, RECORD_UNMEASURED,
-                &(struct record_unmeasured){.time = sys_clock(CLOCK_MONOTONIC),
-                                            .pid = (uint64_t)pid,
-                                            .reason = reason,
-                                            .path = bytes_of(path)});
-    SCOPED_FREE char *message = string_format("%s is not measured, and runs untouched: %s", path,
-                                              unmeasured_explanation(reason));
+    struct record_unmeasured record = {sys_clock(CLOCK_MONOTONIC), (uint64_t)pid, plan->reason,
+                                       bytes_of(path), (uint64_t)plan->error};
+    session_log(session, RECORD_UNMEASURED, &record);
+    SCOPED_FREE char *why = explanation_of_unmeasured(&record);
+    SCOPED_FREE char *message =
+        string_format("%s is not measured, and runs untouched: %s", path, why);
     request->warn(message);
 }
 
@@ -140,7 +141,7 @@ struct error *record_run(const struct record_request *request, struct record_res
     result->experiment = session_keep(&session);
     result->measurable = plan.approach != APPROACH_NONE;
     if (!result->measurable)
-        tell_unmeasured(&session, request, path, plan.reason, child.pid);
+        tell_unmeasured(&session, request, path, &plan, child.pid);
 
     struct rusage usage = {0};
     result->wait_status = child_wait(&child, &session.schedule, &usage);

@@ -1,0 +1,9 @@
+// Says why a program was not measured, and the remedy. For the commands.
+#pragma once
+
+#include "format/records.h"
+
+// Completes "PROGRAM was not measured: ...". The caller frees it.
+char *explanation_of_unmeasured(const struct record_unmeasured *record);
+// Why the external sampler failed with this error number.
+const char *explanation_of_external(int error);
