@@ -103,8 +103,12 @@ def test_two_thousand_threads_at_a_high_rate(sonde, build, setup):
 
 def assert_workers_have_their_own_time(run):
     workers = [row for row in run.rows("threads") if row["name"] == "worker"]
+    most_stolen = 0
+    if run.summary["sampler"] == "external":  # its times include what a hypervisor takes away
+        most_stolen = max(run.summary["cpu"] - run.summary["rusage_cpu"], 0)
     for row, seconds in zip(workers, run.truth.values(), strict=True):
-        assert row["cpu.total"] == pytest.approx(seconds, rel=0.05, abs=0.005)
+        stolen = min(max(row["cpu.total"] - seconds, 0), most_stolen)
+        assert row["cpu.total"] - stolen == pytest.approx(seconds, rel=0.05, abs=0.005)
     assert run.total("toil") == less_our_share(run, sum(run.truth.values()))
     return workers
 

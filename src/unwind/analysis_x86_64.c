@@ -121,13 +121,32 @@ static bool indexes_by(const ZydisDecodedInstruction *info, unsigned scale_log)
            (info->raw.sib.index != NO_INDEX || info->raw.rex.X);
 }
 
+// A PLT's first entry pushes one slot and jumps through the next, to the loader's resolver. That
+// takes two words off the stack before it goes on to the function.
+static void allow_for_lazy_binding(struct search *search, uint64_t slot)
+{
+    enum {
+        PUSH_SLOT = 0x35ff,
+        PUSH_LENGTH = 6
+    };
+    uint64_t jump = search->path.address;
+    struct cursor push = code_module_code(search->module, jump - PUSH_LENGTH);
+    struct term *sp = &search->path.state.registers[REGISTER_SP];
+    if (cursor_unsigned(&push, 2) == PUSH_SLOT &&
+        jump + (uint64_t)cursor_signed(&push, 4) == slot - WORD_SIZE && !sp->loads &&
+        sp->offsets[0] <= 0)
+        sp->offsets[0] += 2 * WORD_SIZE;
+}
+
 static enum stop follow_jump(struct search *search, const struct instruction *instruction)
 {
     uint64_t target;
     if (instruction_target(instruction, &target))
         return jump(search, target);
-    if (instruction_slot(instruction, &target))
+    if (instruction_slot(instruction, &target)) {
+        allow_for_lazy_binding(search, target);
         return leave(&search->path, STOP_RETURN);
+    }
     // A jump table's cases share the jump's frame, and one of them usually comes next.
     if (search->jumps_stay || search->path.table_load_age || indexes_by(&instruction->info, 3))
         return jump(search, instruction->next);

@@ -270,6 +270,13 @@ static const struct recipe *find_recipe(struct walk *walk, const struct code_mod
         recipe_from_cfi(fresh, &fde, link_address);
     if (fresh->kind == RECIPE_NONE && !opinion && walk->walker->know_recipe)
         walk->walker->know_recipe(walk->walker, module, link_address, fresh);
+    // No call left this address: it was planted, as makecontext does, and analysis would search
+    // long in vain. That holds for this frame only, so it is not cached.
+    if (fresh->kind == RECIPE_NONE && !opinion && !walk->frame.interrupted &&
+        !analysis_is_return_address(module, link_address + 1)) {
+        fresh->kind = RECIPE_SWITCH;
+        return fresh;
+    }
     if (fresh->kind == RECIPE_NONE && walk->walker->decoder)
         analysis_derive(walk->walker->decoder, module, link_address + !walk->frame.interrupted,
                         opinion, fresh);

@@ -62,13 +62,24 @@ static void half_in_read(void)
     work();
 }
 
-static void held_back(void)
+/* Behind every wrapper's back. */
+static void change_mask(long how)
 {
     unsigned long all = ~0UL;
+    register long size __asm__("r10") = sizeof all;
+    long call = SYS_rt_sigprocmask;
+    __asm__ volatile("syscall"
+                     : "+a"(call)
+                     : "D"(how), "S"(&all), "d"(0), "r"(size)
+                     : "rcx", "r11", "memory");
+}
+
+static void held_back(void)
+{
     work();
-    syscall(SYS_rt_sigprocmask, SIG_BLOCK, &all, NULL, sizeof all);
+    change_mask(SIG_BLOCK);
     TIMED("unseen", unseen(); unseen());
-    syscall(SYS_rt_sigprocmask, SIG_UNBLOCK, &all, NULL, sizeof all);
+    change_mask(SIG_UNBLOCK);
     work();
 }
 

@@ -33,6 +33,16 @@ TEST(every_instruction_of_a_frame)
     }
 }
 
+TEST(every_instruction_of_a_lazy_stub)
+{
+    // push [0x100]; jmp [0x108]; (the stub:) push 7; jmp first
+    struct cursor code = BYTES(0xff, 0x35, 0xfa, 0, 0, 0, 0xff, 0x25, 0xfc, 0, 0, 0, 0x68, 7, 0, 0,
+                               0, 0xe9, 0xea, 0xff, 0xff, 0xff);
+    const int expected[][2] = {{12, 8}, {17, 16}, {0, 16}, {6, 24}};
+    for (size_t i = 0; i < sizeof expected / sizeof *expected; i++)
+        assert_cfa(derive(code, (uint64_t)expected[i][0], false), REGISTER_SP, expected[i][1]);
+}
+
 TEST(a_stack_pointer_kept_in_memory)
 {
     // mov rsp,[rsp+16]; pop rbx; ret
@@ -82,7 +92,8 @@ TEST(return_addresses_follow_calls)
                          offset == 5 || offset == 7 || offset == 11);
 }
 
-RUN_TESTS(CASE(every_instruction_of_a_frame), CASE(a_stack_pointer_kept_in_memory),
+RUN_TESTS(CASE(every_instruction_of_a_frame), CASE(every_instruction_of_a_lazy_stub),
+          CASE(a_stack_pointer_kept_in_memory),
           CASE(a_call_that_never_returns_is_not_followed_into_the_next_function),
           CASE(an_endless_function_is_read_from_its_entry), CASE(an_indirect_jump_has_two_readings),
           CASE(junk_gives_no_recipe), CASE(return_addresses_follow_calls))
