@@ -13,6 +13,7 @@ enum {
     FIRST_PERIODS = 64,
     MAX_PERIODS = 4096,
     MAX_GATHERED = 10,
+    SIGNALS_PER_CHANGE = 16,
     VARIATION_PERCENT = 5,
 };
 
@@ -140,11 +141,14 @@ bool sampler_vary(struct sampler *sampler)
     if (sampler->periods_left || sampler->kind == SAMPLER_AUTO)
         return false;
     // Changing the period would be a large part of a short thread's life. So unless the first one
-    // is tiny, the second sample waits for as many of them as make a usual one.
+    // is tiny, each sample waits for as many of them as make a usual one, until their signals have
+    // cost about as much as the change.
     uint64_t to_gather = (shared.period + sampler->period / 2) / sampler->period;
-    if (sampler->stage == STAGE_FIRST && sampler->clock.ring && to_gather <= MAX_GATHERED) {
+    if (sampler->stage != STAGE_STEADY && sampler->clock.ring && to_gather <= MAX_GATHERED &&
+        sampler->gathered < SIGNALS_PER_CHANGE) {
         sampler->stage = STAGE_GATHERING;
         sampler->periods_left = (uint32_t)to_gather;
+        sampler->gathered += (uint32_t)to_gather;
         return false;
     }
     sampler->stage = STAGE_STEADY;

@@ -25,6 +25,7 @@ struct sampler {
     uint64_t period, mean_period, tick;
     uint64_t shortfall; // how much shorter than the mean the random first period is
     uint32_t periods_left, periods_next; // until the period changes, and the time after that
+    uint32_t gathered;                   // first periods so far
     uint64_t accounted;                  // the CPU clock, as far as drained periods reach
     struct cpu_ticks ticks;              // at the timer's last signal
     int64_t unseen; // CPU time that neither the perf clock nor its companion has given a place
