@@ -17,8 +17,9 @@ set(analysis
     binary/frame_index.c binary/go_table.c binary/line_table.c binary/names.c binary/plt_x86_64.c
     binary/symbols.c
     external/address_space.c external/call_check_x86_64.c external/code_files.c
-    external/copied_stack.c external/event.c external/external.c external/image_log.c
-    external/procfs.c external/ring.c external/runtimes_x86_64.c external/task.c external/tracker.c external/watch.c
+    external/copied_stack.c external/dispatch.c external/event.c external/external.c
+    external/image_log.c external/procfs.c external/ring.c external/runtimes_x86_64.c
+    external/task.c external/tracker.c external/watch.c
     record/attach.c record/child.c record/destination.c record/installation.c record/machine.c
     record/record.c record/session.c record/witness.c
     profile/accounting.c profile/calltree.c profile/image.c profile/load.c profile/naming.c

@@ -53,7 +53,7 @@ static int sample(pid_t pid, pid_t tid)
     if (error)
         return EXIT_FAILURE;
     while (external_step(&external, -1)) {
-        if (hold >= 0 && !tracker_knows(external.tracker, pid)) {
+        if (hold >= 0 && !tracker_find_process(external.tracker, pid)) {
             tracker_flush(external.tracker, sys_clock(CLOCK_MONOTONIC));
             sys_close(hold); // `sonde record` must not wait for what the process left running
             hold = -1;

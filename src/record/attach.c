@@ -89,7 +89,7 @@ struct error *record_attach(const struct record_request *request, struct record_
                                               request->duration ? "" : "; press Ctrl-C to stop");
     request->inform(message);
 
-    while (external_step(&external, signals) && tracker_knows(external.tracker, pid) &&
+    while (external_step(&external, signals) && tracker_find_process(external.tracker, pid) &&
            !is_told_to_stop(signals, &session))
         ;
     external_finish(&external);
