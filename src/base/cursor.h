@@ -67,7 +67,7 @@ static inline uint8_t cursor_byte(struct cursor *cursor)
 static inline uint64_t cursor_uleb(struct cursor *cursor)
 {
     uint64_t value = 0;
-    for (unsigned shift = 0; shift < 64 && cursor->at < cursor->end; shift += 7) {
+    for (unsigned shift = 0; shift < 64 && cursor->at && cursor->at < cursor->end; shift += 7) {
         uint8_t byte = *cursor->at++;
         value |= (uint64_t)(byte & 0x7f) << shift;
         if (byte < 0x80)
