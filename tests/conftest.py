@@ -13,6 +13,24 @@ from harness import BUILD, PROGRAMS, Sonde, need  # noqa: E402
 COMPILERS = {".c": "gcc", ".cpp": "g++", ".f90": "gfortran"}
 
 
+def pytest_addoption(parser):
+    parser.addoption(
+        "--fewer-setups",
+        action="store_true",
+        help="leave out the setups in which privilege or the choice of the timer changes nothing",
+    )
+
+
+def pytest_collection_modifyitems(config, items):
+    def repeats_another(item):
+        setup = item.callspec.params.get("setup") if hasattr(item, "callspec") else None
+        return setup in ("root-perf", "root-timer", "user-timer")
+
+    if config.getoption("--fewer-setups"):
+        config.hook.pytest_deselected(items=list(filter(repeats_another, items)))
+        items[:] = [item for item in items if not repeats_another(item)]
+
+
 @pytest.fixture(scope="session")
 def shared_directory():
     """Unlike pytest's own, an ordinary user can enter it."""

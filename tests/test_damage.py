@@ -15,6 +15,8 @@ from format_reader import HEADER, Body, chunks
 from format_writer import BOOT, MS, PATHS, PROCESS, SAMPLES, chunk, record
 from harness import BUILD, ROOT
 
+pytestmark = pytest.mark.computing
+
 VIEWS = ["summary", "functions", "modules", "tree", "tree --bottom-up", "callers", "lines"]
 COMMANDS = ["report", "export --format folded"] + [
     f"report {view} --format {form}"

@@ -8,6 +8,8 @@ from fuzz import seeds
 from harness import BUILD, need
 from sanitizers import run_sanitized
 
+pytestmark = pytest.mark.computing
+
 RUNS = {"analysis": 20000, "cfi": 200000, "experiment": 8000}
 
 

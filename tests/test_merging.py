@@ -9,6 +9,8 @@ import pytest
 
 from format_writer import RandomExperiment, write
 
+pytestmark = pytest.mark.computing
+
 # The views whose rows do not name a process, and so are summed.
 VIEWS = ["functions", "modules", "lines", "tree", "tree --bottom-up"]
 ADDITIVE = (

@@ -6,6 +6,8 @@ import pytest
 
 from harness import BUILD, TIMEOUT, read_truth
 
+pytestmark = pytest.mark.computing
+
 
 def run_oracle(name, *arguments, env=None):
     done = subprocess.run(

@@ -9,6 +9,8 @@ import pytest
 from harness import BUILD, ROOT, TIMEOUT, need
 from sanitizers import run_sanitized
 
+pytestmark = pytest.mark.computing
+
 SOURCES = ROOT / "src"
 
 # The models' name for each memory order in a function, as they stand in the source.
