@@ -76,7 +76,7 @@ class Sonde(Profiler):
         facts = {row["name"]: row["value"] for row in rows}
         return {
             "samples": facts["samples"],
-            "bytes": size_of("bench.sonde") / facts["samples"],
+            "bytes": size_of("bench.sonde/data") / facts["samples"],
             "complete": 100 * facts["complete_stacks"],
         }
 

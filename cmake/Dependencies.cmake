@@ -21,6 +21,8 @@ require(DW elfutils/libdw.h dw libdw-dev)
 require(ZYDIS Zydis/Decoder.h libZydis.so libzydis-dev)
 require(IBERTY libiberty/demangle.h iberty libiberty-dev)
 require(ZLIB zlib.h z zlib1g-dev)
+require(ZSTD zstd.h zstd libzstd-dev)
+require(LZMA lzma.h lzma liblzma-dev)
 require(XXHASH xxhash.h - libxxhash-dev)
 
 if(missing)

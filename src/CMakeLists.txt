@@ -11,19 +11,23 @@ set(signal_safe
 
 set(analysis
     base/arena.c base/choices.c base/error.c base/map.c base/mapped_file.c base/memory.c
-    base/parallel.c base/text.c
+    base/parallel.c base/text.c base/utf8.c
     format/experiment.c format/explanation.c format/reader.c
     binary/bare_code_x86_64.c binary/binary.c binary/debug_file.c binary/elf_file.c
     binary/frame_index.c binary/go_table.c binary/line_table.c binary/names.c binary/plt_x86_64.c
-    binary/symbols.c
+    binary/dwarf_file.c binary/dwarf_names.c binary/inlining.c binary/scopes.c binary/symbols.c
+    binary/flow.c binary/jump_table.c binary/loops.c binary/operation_x86_64.c binary/structure.c
+    binary/disassembly_x86_64.c binary/units.c
     external/address_space.c external/call_check_x86_64.c external/code_files.c
     external/copied_stack.c external/dispatch.c external/event.c external/external.c
     external/image_log.c external/procfs.c external/ring.c external/runtimes_x86_64.c
     external/task.c external/tracker.c external/watch.c
     record/attach.c record/child.c record/destination.c record/installation.c record/machine.c
     record/record.c record/session.c record/witness.c
-    profile/accounting.c profile/calltree.c profile/image.c profile/load.c profile/naming.c
-    profile/profile.c profile/quality.c profile/survey.c
+    profile/accounting.c profile/calltree.c profile/frames.c
+    profile/image.c profile/load.c profile/naming.c
+    profile/profile.c profile/quality.c profile/source_file.c profile/survey.c
+    views/asm.c views/blocks.c views/flops.c views/listing.c views/loops.c views/source.c
     views/callers.c views/functions.c views/lines.c views/marks.c views/modules.c
     views/subject.c views/summary.c views/table.c views/tasks.c views/tree.c views/view.c
     output/data.c output/escape.c output/folded.c output/shorten.c output/text.c)
@@ -38,7 +42,8 @@ function(add_sonde name)
     target_compile_options(${name}-core PUBLIC ${ARGN})
     target_link_options(${name}-core PUBLIC ${ARGN})
     target_link_libraries(${name}-core PUBLIC ${DW_LIBRARY} ${ELF_LIBRARY} ${ZYDIS_LIBRARY}
-                          ${IBERTY_LIBRARY} ${ZLIB_LIBRARY} Threads::Threads m ${CMAKE_DL_LIBS})
+                          ${IBERTY_LIBRARY} ${ZLIB_LIBRARY} ${ZSTD_LIBRARY} ${LZMA_LIBRARY}
+                          Threads::Threads m ${CMAKE_DL_LIBS})
     add_executable(${name} ${commands})
     target_link_libraries(${name} PRIVATE ${name}-core)
     set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin

@@ -76,18 +76,22 @@ def build(shared_directory):
     return compile_program
 
 
-def make_sonde(prefix, shared_directory, build):
-    directory = Path(tempfile.mkdtemp(dir=shared_directory))
-    directory.chmod(0o777)
-    return Sonde(prefix, directory, build)
+@pytest.fixture(scope="session")
+def new_sonde(prefix, shared_directory, build):
+    def in_new_directory():
+        directory = Path(tempfile.mkdtemp(dir=shared_directory))
+        directory.chmod(0o777)
+        return Sonde(prefix, directory, build)
+
+    return in_new_directory
 
 
 @pytest.fixture
-def sonde(prefix, shared_directory, build):
-    return make_sonde(prefix, shared_directory, build)
+def sonde(new_sonde):
+    return new_sonde()
 
 
 @pytest.fixture(scope="session")
-def stacks_run(prefix, shared_directory, build):
+def stacks_run(new_sonde, build):
     """One recording for the tests that only read."""
-    return make_sonde(prefix, shared_directory, build).record(build("stacks.c"), "30000000")
+    return new_sonde().record(build("stacks.c"), "30000000")

@@ -56,6 +56,8 @@ class Sonde:
         self.directory = directory
         self.build = build
         self.recordings = 0
+        # Most tests are about the frames that were on the stack, whatever was inlined into them.
+        self.report_options = ["--no-inline"]
 
     def run(self, *arguments, user="any", env=None, program=None, **options):
         command = [program or self.path, *arguments]
@@ -130,7 +132,9 @@ class Recording:
         self.tables = {}
 
     def text(self, *arguments, **options):
-        done = self.sonde.run("report", *arguments, self.name, **options)
+        done = self.sonde.run(
+            "report", *arguments, *self.sonde.report_options, self.name, **options
+        )
         assert done.returncode == 0, done.stderr
         return done.stdout
 
@@ -152,7 +156,8 @@ class Recording:
 
     @property
     def size(self):
-        return sum(path.stat().st_size for path in self.path.rglob("*") if path.is_file())
+        """Of the data, without the copies of binaries."""
+        return sum(path.stat().st_size for path in self.path.glob("data/*"))
 
     def named(self, function):
         return [row for row in self.rows("functions") if row["function"] == function]
@@ -160,9 +165,10 @@ class Recording:
     def total(self, function, metric="cpu.total"):
         return sum(row[metric] for row in self.named(function))
 
-    def stacks(self):
+    def stacks(self, *options):
         """Maps each stack, root first, to its seconds."""
-        done = self.sonde.run("export", "--format", "folded", "-o", "-", self.name)
+        options = [*options, *self.sonde.report_options]
+        done = self.sonde.run("export", "--format", "folded", "-o", "-", *options, self.name)
         assert done.returncode == 0, done.stderr
         lines = (line.rpartition(" ") for line in done.stdout.splitlines())
         return {tuple(stack.split(";")): int(weight) / 1e6 for stack, _, weight in lines}

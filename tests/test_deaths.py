@@ -10,6 +10,7 @@ from running import endless, start, wait_for
 
 SETUPS = ["any-auto", "user-auto", "user-timer", "any-external", "user-external"]
 VIEWS = "summary functions modules tree callers lines threads processes marks".split()
+VIEWS += "loops source asm blocks flops".split()
 
 
 def recording(sonde, build, setup, *before):

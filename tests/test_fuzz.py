@@ -10,7 +10,7 @@ from sanitizers import run_sanitized
 
 pytestmark = pytest.mark.computing
 
-RUNS = {"analysis": 20000, "cfi": 200000, "experiment": 8000}
+RUNS = {"analysis": 20000, "cfi": 200000, "flow": 10000, "experiment": 8000}
 
 
 @pytest.mark.parametrize("target", RUNS)

@@ -12,6 +12,7 @@ from harness import BUILD, PROGRAMS
 from trials import HIGH_RATE, assert_truths_hold, each_agent_setup, each_setup, unshare
 
 NO_BUILD_ID = "-Wl,--build-id=none"
+NO_COPIES = ["--keep", "none"]
 
 
 def plugin(build, name, *flags):
@@ -106,7 +107,7 @@ def test_a_large_copy_is_not_the_programs_time(sonde, build, setup):
 
 
 def test_no_file_is_copied_without_need(sonde, build):
-    run = sonde.record(build("processes.c"), "work")
+    run = sonde.record(build("processes.c"), "work", options=NO_COPIES)
     assert build("processes.c").read_bytes() not in kept_files(run)
     assert run.size < 256 * 1024
 
@@ -172,7 +173,7 @@ def test_damaged_section_headers_give_one_warning(sonde, build, setup):
 
 def test_no_damage_to_section_headers_stops_a_report(sonde, build):
     program = shutil.copy(build("stubs.c", "-fno-builtin"), sonde.directory / "app")
-    run = sonde.record("./app")
+    run = sonde.record("./app", options=NO_COPIES)
     whole, generator = program.read_bytes(), random.Random(1)
     table = struct.unpack_from("<Q", whole, 0x28)[0]
     for _ in range(25):
@@ -189,7 +190,7 @@ def test_a_fifo_or_a_device_at_a_modules_path(sonde, build, setup):
         shutil.copy(build("crowd.c"), sonde.directory / f"at-{name}")
     commands = """for each in at-* at-* at-*; do ./$each together 1 0.03; done
         rm -f at-*; mkfifo at-fifo; ln -s /dev/zero at-device"""
-    run = sonde.record("sh", "-c", commands, setup=setup, rate=HIGH_RATE)
+    run = sonde.record("sh", "-c", commands, setup=setup, rate=HIGH_RATE, options=NO_COPIES)
     assert stat.S_ISFIFO((sonde.directory / "at-fifo").stat().st_mode)
     for name in ("at-fifo", "at-device"):
         assert len(warnings_about(run, name)) == 1
@@ -216,16 +217,28 @@ def test_a_binary_that_changes_during_the_run(sonde, build, change, setup):
     """The library's constructor changes the file, so most likely before its first sample."""
     shutil.copy(plugin(build, "aaa", f'-DFIRST="{change}"'), sonde.directory / "app")
     shutil.copy(plugin(build, "bbb"), sonde.directory / "new")
-    run = sonde.record(build("plugin_host.c"), "./app", setup=setup, rate=HIGH_RATE)
+    host = build("plugin_host.c")
+    run = sonde.record(host, "./app", setup=setup, rate=HIGH_RATE, options=NO_COPIES)
     (warning,) = warnings_about(run, f"{sonde.directory}/app ")
     assert ("has changed" if "new" in change else "is gone") in warning
     assert {name.partition("+")[0] for name in names_in(run, "app")} == {"app"}
 
 
+@each_setup
+@pytest.mark.parametrize("change", ["mv -f new app", "rm -f app"])
+def test_a_copy_is_never_taken_from_the_wrong_file(sonde, build, change, setup):
+    shutil.copy(plugin(build, "aaa", f'-DFIRST="{change}"'), sonde.directory / "app")
+    shutil.copy(plugin(build, "bbb"), sonde.directory / "new")
+    run = sonde.record(build("plugin_host.c"), "./app", setup=setup, rate=HIGH_RATE)
+    assert not run.named("bbb")
+    assert plugin(build, "bbb").read_bytes() not in kept_files(run)
+    assert bool(run.named("aaa")) != bool(warnings_about(run, f"{sonde.directory}/app "))
+
+
 def test_the_same_code_under_new_names_during_the_run(sonde, build):
     shutil.copy(plugin(build, "aaa", NO_BUILD_ID), sonde.directory / "app")
     commands = '"$0" ./app && objcopy --redefine-sym aaa=bbb app && sleep 0.05'
-    run = sonde.record("sh", "-c", commands, build("plugin_host.c"))
+    run = sonde.record("sh", "-c", commands, build("plugin_host.c"), options=NO_COPIES)
     assert warnings_about(run, "app was written after the recording began")
 
 
@@ -233,7 +246,8 @@ def test_one_build_at_two_paths_needs_only_one(sonde, build):
     for place in ("first", "second"):
         (sonde.directory / place).mkdir()
         shutil.copy(build("processes.c"), sonde.directory / place / "app")
-    assert_truths_hold(sonde.record("sh", "-c", "first/app work; second/app work; rm first/app"))
+    commands = "first/app work; second/app work; rm first/app"
+    assert_truths_hold(sonde.record("sh", "-c", commands, options=NO_COPIES))
 
 
 def test_paths_that_look_as_the_kernel_marks_others(sonde, build):

@@ -174,7 +174,7 @@ def test_fortran_names(sonde, build):
 def test_a_changed_binary_never_lends_its_names(sonde, build, link):
     program = sonde.directory / "app"
     shutil.copy(build("processes.c", *link), program)
-    name = sonde.record("./app", "work").name
+    name = sonde.record("./app", "work", options=["--keep", "none"]).name
     assert sonde.open(name).total("work") > 0
     changes = {
         "has changed": lambda: shutil.copy(build("signals.c", *link), program),
@@ -194,7 +194,7 @@ def test_a_changed_binary_never_lends_its_names(sonde, build, link):
 
 def test_a_rewritten_binary_with_the_same_code_and_no_build_id(sonde, build):
     program = shutil.copy(build("processes.c", "-Wl,--build-id=none"), sonde.directory)
-    name = sonde.record(program, "work").name
+    name = sonde.record(program, "work", options=["--keep", "none"]).name
     assert "after the recording" not in sonde.open(name).warnings
     subprocess.run(["objcopy", "--redefine-sym", "work=rest", program], check=True)
     os.utime(program, (time.time() + 1,) * 2)  # file times lag the clock by a tick

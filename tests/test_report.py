@@ -65,19 +65,19 @@ def test_the_summary_has_its_facts(stacks_run):
 
 
 def paths(rows):
+    """Yields each row with the calls that lead to it. A loop has the path of its function."""
     path = []
     for row in rows:
         assert row["depth"] <= len(path), "pre-order"
-        path[row["depth"] :] = [row["function"]]
-        yield tuple(path), row
+        path[row["depth"] :] = [None if row["kind"] == "loop" else row["function"]]
+        yield tuple(filter(None, path)), row
 
 
 def test_the_tree_and_the_folded_stacks_agree(stacks_run):
-    tree = {
-        path: row["cpu.self"]
-        for path, row in paths(stacks_run.rows("tree"))
-        if row["cpu.self"] >= 5e-7
-    }
+    tree = {}
+    for path, row in paths(stacks_run.rows("tree")):
+        tree[path] = tree.get(path, 0) + row["cpu.self"]
+    tree = {path: seconds for path, seconds in tree.items() if seconds >= 5e-7}
     assert stacks_run.stacks() == pytest.approx(tree, abs=1e-6)
     main = next(row for row in stacks_run.rows("tree") if row["function"] == "main")
     assert main["kind"] == "call" and main["file"].endswith("/stacks.c") and main["line"] > 80

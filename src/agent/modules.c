@@ -35,11 +35,13 @@ static struct table {
 static struct lock lock;
 static const char *experiment;
 static uint64_t launchers_view;
+static enum keep_policy keep_policy;
 
 bool modules_init(const struct settings *settings)
 {
     experiment = settings->experiment;
     launchers_view = settings->file_system_view;
+    keep_policy = (enum keep_policy)settings->keep;
     loader_init();
     table = sys_map_zeroed(sizeof *table);
     return table != NULL;
@@ -143,12 +145,16 @@ static void keep_file_in_helper(struct keeping *keeping)
 
 // The vDSO is no file, and a report may run under another kernel. Nor does a report see the files
 // of another mount namespace, which the program can enter at any time.
-static void keep_if_out_of_reach(const struct module *module, const struct mapping *mapping)
+static void keep_if_needed(const struct module *module, const struct mapping *mapping)
 {
     struct keeping keeping = {.module = module, .mapping = mapping};
     if (module->flags & MODULE_VDSO)
         descriptors_isolate(keep_vdso, &keeping);
-    else if (!(module->flags & MODULE_AGENT) && kept_file_system_view() != launchers_view)
+    else if (!(module->flags & MODULE_AGENT) &&
+             (kept_is_wanted(keep_policy, module->path) ||
+              kept_file_system_view() != launchers_view) &&
+             !kept_exists(
+                 &(struct kept_module){experiment, &module->id, string_base_name(module->path)}))
         keep_file_in_helper(&keeping);
 }
 
@@ -198,7 +204,7 @@ static struct module *add(const struct module *found, const struct mapping *mapp
     module->path = memcpy(table->paths + table->paths_used, found->path, path_size);
     table->paths_used += path_size;
     module->flags = flags_of(module);
-    keep_if_out_of_reach(module, mapping);
+    keep_if_needed(module, mapping);
     write_module(module);
     table->count++;
     return module;

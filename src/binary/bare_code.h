@@ -14,9 +14,9 @@ struct bare_code {
     VECTOR(struct code_address) functions;
 };
 
-// The start of the function that holds `address`, in the stretch from `start` to `end`.
-uint64_t bare_code_function(struct bare_code *bare, const struct code_module *code, uint64_t start,
-                            uint64_t end, uint64_t address);
+// Narrows a stretch to the function that holds `address`.
+void bare_code_function(struct bare_code *bare, const struct code_module *code, uint64_t address,
+                        uint64_t *start, uint64_t *end);
 // Whether the code at `address` does nothing but jump, and where.
 bool bare_code_is_jump(const struct code_module *code, uint64_t address, uint64_t *target);
 void bare_code_drop(struct bare_code *bare);

@@ -105,16 +105,19 @@ static void split(struct bare_code *bare, const struct code_module *code)
     map_drop(&sweep.entries);
 }
 
-uint64_t bare_code_function(struct bare_code *bare, const struct code_module *code, uint64_t start,
-                            uint64_t end, uint64_t address)
+void bare_code_function(struct bare_code *bare, const struct code_module *code, uint64_t address,
+                        uint64_t *start, uint64_t *end)
 {
-    if (bare->start != start || bare->end != end) {
-        bare->start = start;
-        bare->end = end;
+    if (bare->start != *start || bare->end != *end) {
+        bare->start = *start;
+        bare->end = *end;
         split(bare, code);
     }
     size_t rank = VECTOR_RANK(&bare->functions, address, address);
-    return rank ? bare->functions.items[rank - 1].address : start;
+    if (rank)
+        *start = bare->functions.items[rank - 1].address;
+    if (rank < bare->functions.count)
+        *end = bare->functions.items[rank].address;
 }
 
 bool bare_code_is_jump(const struct code_module *code, uint64_t address, uint64_t *target)

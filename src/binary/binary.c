@@ -3,25 +3,29 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <sys/param.h>
+#include <sys/stat.h>
 
 #include "base/hash.h"
+#include "base/sys.h"
 #include "base/text.h"
 #include "binary/bare_code.h"
 #include "binary/debug_file.h"
+#include "binary/inlining.h"
 #include "binary/names.h"
 #include "binary/plt.h"
 #include "binary/symbols.h"
 #include "unwind/eh_frame.h"
 
 struct binary {
-    const char *name, *problem;
+    const char *path, *name, *problem;
     struct arena *arena;
-    struct elf_file file, debug;
+    struct elf_file file, debug, embedded;
     struct symbols symbols;
     struct plt plt;
     struct bare_code bare;
-    struct line_table *lines;
-    bool is_fortran, has_plt, has_lines;
+    struct units units;
+    struct inlining inlining;
+    bool is_fortran, has_plt, has_units;
     const struct symbol *last_symbol;
     struct code_name last_name;
 };
@@ -55,6 +59,7 @@ struct binary *binary_open(const char *path, const char *copy, const char *name,
                            const struct module_id *id, struct arena *arena)
 {
     struct binary *binary = NEW(struct binary);
+    binary->path = path;
     binary->name = name;
     binary->arena = arena;
     const char *fault = open_original_or_copy(binary, path, copy, id);
@@ -62,6 +67,9 @@ struct binary *binary_open(const char *path, const char *copy, const char *name,
         debug_file_find(&binary->debug, &binary->file, path, id);
     bool named = symbols_add(&binary->symbols, &binary->debug) ||
                  symbols_add(&binary->symbols, &binary->file);
+    if (!binary->symbols.complete)
+        debug_file_open_embedded(&binary->embedded, &binary->file);
+    named |= binary->embedded.elf && symbols_add(&binary->symbols, &binary->embedded);
     symbols_finish(&binary->symbols);
     if (fault && !named)
         binary->problem = arena_format(
@@ -82,6 +90,19 @@ struct binary *binary_open(const char *path, const char *copy, const char *name,
                          elf_file_needs(&binary->file, "libgfortran") ||
                          elf_file_needs(&binary->file, "libifcore");
     return binary;
+}
+
+const char *binary_path(const struct binary *binary)
+{
+    return binary->path;
+}
+
+uint64_t binary_written(const struct binary *binary)
+{
+    struct stat status;
+    return binary->file.path && stat(binary->file.path, &status) == 0
+               ? sys_nanoseconds(status.st_mtim)
+               : 0;
 }
 
 const char *binary_problem(const struct binary *binary)
@@ -121,6 +142,36 @@ static uint64_t distinction_of(const struct symbol *symbol, size_t length, bool 
     return XXH3_64bits(symbol->name + start, length - start) + scope;
 }
 
+// Before version 17 Clang's names do not say, but it puts the bodies right after their function.
+static const char *find_holder(struct binary *binary, const struct symbol *body)
+{
+    size_t unused;
+    const struct symbol *holder = body;
+    while (holder > binary->symbols.list.items &&
+           (name_is_outlined(holder->name, strlen(holder->name), &unused) ||
+            string_starts_with(holder->name, ".omp") ||
+            string_starts_with(holder->name, "__clang_")))
+        holder--;
+    bool is_clone;
+    return demangle(binary, holder->name, name_origin_length(holder->name, &is_clone), "");
+}
+
+// The body of an OpenMP construct is named after the function that holds it, and its own line.
+static const char *name_function(struct binary *binary, const struct symbol *symbol, size_t length)
+{
+    length = name_source_length(symbol->name, length);
+    size_t holder_length;
+    if (!name_is_outlined(symbol->name, length, &holder_length))
+        return demangle(binary, symbol->name, length, "");
+    uint32_t line = binary_entry_line(binary, symbol->start).line;
+    SCOPED_FREE char *suffix =
+        line ? string_format(" [omp:%" PRIu32 "]", line) : string_copy(" [omp]");
+    if (holder_length)
+        return demangle(binary, symbol->name, holder_length, suffix);
+    const char *holder = find_holder(binary, symbol);
+    return arena_format(binary->arena, "%s%s", holder, suffix);
+}
+
 static struct code_name name_symbol(struct binary *binary, const struct symbol *symbol)
 {
     if (symbol == binary->last_symbol)
@@ -133,8 +184,7 @@ static struct code_name name_symbol(struct binary *binary, const struct symbol *
         length = name_origin_length(symbol->name, &is_orphan);
     }
     return binary->last_name = (struct code_name){
-               .function =
-                   demangle(binary, symbol->name, name_source_length(symbol->name, length), ""),
+               .function = name_function(binary, symbol, length),
                .unit = symbol->unit ? arena_string(binary->arena, string_base_name(symbol->unit))
                                     : NULL,
                .distinction = distinction_of(symbol, length, is_orphan),
@@ -185,21 +235,34 @@ static const struct symbol *find_vdso_alias(const struct binary *binary, uint64_
     return NULL;
 }
 
-struct code_name binary_name(struct binary *binary, uint64_t address)
+static const struct plt *plt_of(struct binary *binary)
+{
+    if (!binary->has_plt)
+        plt_read(&binary->plt, &binary->file);
+    binary->has_plt = true;
+    return &binary->plt;
+}
+
+// What holds an address. At most one of the two is set.
+struct holder {
+    const struct symbol *symbol;
+    const struct plt_stub *stub;
+    struct piece piece;
+};
+
+static struct holder find_code(struct binary *binary, uint64_t address)
 {
     const struct code_module *code = &binary->file.code;
     uint64_t start = 0, end = UINT64_MAX;
     const struct symbol *label,
         *symbol = symbols_find(&binary->symbols, address, &start, &end, &label);
-    if (symbol && !strchr(symbol->name, '$')) // some linkers name their stubs "sin$plt"
-        return name_symbol(binary, symbol);
-
-    if (!binary->has_plt)
-        plt_read(&binary->plt, &binary->file);
-    binary->has_plt = true;
-    const struct plt_stub *stub = plt_find(&binary->plt, address);
-    if (stub || symbol)
-        return stub ? name_stub(binary, stub) : name_symbol(binary, symbol);
+    // Some linkers name their stubs "sin$plt".
+    const struct plt_stub *stub =
+        !symbol || strchr(symbol->name, '$') ? plt_find(plt_of(binary), address) : NULL;
+    if (stub)
+        return (struct holder){.stub = stub, .piece = {stub->start, stub->start + stub->size}};
+    if (symbol)
+        return (struct holder){symbol, .piece = {symbol->start, symbol->start + symbol->size}};
 
     uint64_t entry_start, entry_end;
     bool has_entry = eh_frame_extent(code, address, &entry_start, &entry_end);
@@ -211,41 +274,132 @@ struct code_name binary_name(struct binary *binary, uint64_t address)
         narrow_to_section(&binary->file, address, &start, &end);
         // Where the symbols are complete, a label is followed by nothing but its own code.
         if (!label || label->start != start || !binary->symbols.complete)
-            start = bare_code_function(&binary->bare, code, start, end, address);
+            bare_code_function(&binary->bare, code, address, &start, &end);
     }
     symbol = label && label->start == start ? label : find_vdso_alias(binary, start);
-    if (symbol)
-        return name_symbol(binary, symbol);
-    return (struct code_name){.function =
-                                  arena_format(binary->arena, "%s+0x%" PRIx64, binary->name, start),
-                              .entry = start};
+    return (struct holder){symbol, .piece = {start, end}};
 }
 
-static struct source_line find_line(struct binary *binary, uint64_t address, bool first)
+struct code_name binary_name(struct binary *binary, uint64_t address)
 {
-    if (!binary->has_lines)
-        binary->lines = line_table_open(binary->debug.elf ? &binary->debug : &binary->file);
-    binary->has_lines = true;
-    return binary->lines ? line_table_find(binary->lines, address, first, binary->arena)
-                         : (struct source_line){0};
+    struct holder holder = find_code(binary, address);
+    if (holder.stub || holder.symbol)
+        return holder.stub ? name_stub(binary, holder.stub) : name_symbol(binary, holder.symbol);
+    return (struct code_name){
+        .function = arena_format(binary->arena, "%s+0x%" PRIx64, binary->name, holder.piece.start),
+        .entry = holder.piece.start};
+}
+
+const struct code_module *binary_code(const struct binary *binary)
+{
+    return &binary->file.code;
+}
+
+struct piece binary_piece(struct binary *binary, uint64_t address)
+{
+    return find_code(binary, address).piece;
+}
+
+// "f" for "f.cold", and the reverse. The cold part is always private to its file.
+static const struct symbol *find_other_part(struct binary *binary, const struct symbol *symbol,
+                                            bool *is_cold)
+{
+    const char *suffix = strstr(symbol->name, ".cold");
+    *is_cold = suffix != NULL;
+    if (suffix)
+        return find_origin(binary, symbol, (size_t)(suffix - symbol->name));
+    const struct symbol *part = symbols_cold_part(&binary->symbols, symbol);
+    return part ? part : symbol;
+}
+
+size_t binary_pieces(struct binary *binary, uint64_t address,
+                     struct piece pieces[BINARY_MAX_PIECES], uint64_t *entry)
+{
+    struct holder holder = find_code(binary, address);
+    bool is_cold = false;
+    const struct symbol *other =
+        holder.symbol ? find_other_part(binary, holder.symbol, &is_cold) : NULL;
+    pieces[0] = holder.piece;
+    *entry = is_cold ? other->start : holder.piece.start;
+    if (other == holder.symbol || !other->size)
+        return 1;
+    bool is_later = other->start > holder.piece.start;
+    pieces[!is_later] = holder.piece;
+    pieces[is_later] = (struct piece){other->start, other->start + other->size};
+    return 2;
+}
+
+const char *binary_callee_symbol(struct binary *binary, uint64_t target, bool is_slot)
+{
+    if (is_slot)
+        return plt_slot_symbol(plt_of(binary), target);
+    struct holder holder = find_code(binary, target);
+    return holder.stub ? holder.stub->target : holder.symbol ? holder.symbol->name : NULL;
+}
+
+static const struct elf_file *file_with_dwarf(const struct binary *binary)
+{
+    return binary->debug.elf ? &binary->debug : &binary->file;
+}
+
+static struct units *units_of(struct binary *binary)
+{
+    if (!binary->has_units)
+        units_open(&binary->units, file_with_dwarf(binary), binary->arena);
+    binary->has_units = true;
+    return &binary->units;
 }
 
 struct source_line binary_line(struct binary *binary, uint64_t address)
 {
-    return find_line(binary, address, false);
+    return line_table_find(units_of(binary), address, false);
 }
 
 struct source_line binary_entry_line(struct binary *binary, uint64_t entry)
 {
-    return find_line(binary, entry, true);
+    return line_table_find(units_of(binary), entry, true);
+}
+
+const struct inlined_call *binary_inlined_call(struct binary *binary, uint64_t address)
+{
+    return inlining_find(&binary->inlining, units_of(binary), address, binary->is_fortran);
+}
+
+struct source_line binary_call_line(struct binary *binary, const struct inlined_call *call)
+{
+    return inlining_call_line(units_of(binary), call);
+}
+
+struct source_line binary_callee_line(struct binary *binary, const struct inlined_call *call)
+{
+    return inlining_callee_line(units_of(binary), call);
+}
+
+const char *binary_debug_problem(const struct binary *binary)
+{
+    const struct dwarf_file *dwarf = &binary->units.file;
+    const char *fault =
+        dwarf->is_damaged || binary->inlining.scopes.is_damaged
+            ? "has damaged DWARF, so lines and inlined functions may be missing; use an intact "
+              "build"
+        : dwarf->shared && !dwarf->shared->dwarf
+            ? "needs the file that dwz made for it, so names of inlined functions are missing; "
+              "install the whole debug package"
+        : binary->inlining.scopes.lacks_split_unit
+            ? "needs its .dwo files to show inlined functions; put them back where they were built"
+            : NULL;
+    return fault ? arena_format(binary->arena, "%s %s", file_with_dwarf(binary)->path, fault)
+                 : NULL;
 }
 
 void binary_close(struct binary *binary)
 {
-    line_table_close(binary->lines);
+    inlining_drop(&binary->inlining);
+    units_drop(&binary->units);
     bare_code_drop(&binary->bare);
     plt_drop(&binary->plt);
     symbols_drop(&binary->symbols);
+    elf_file_drop(&binary->embedded);
     elf_file_drop(&binary->debug);
     elf_file_drop(&binary->file);
     free(binary);

@@ -15,6 +15,22 @@ struct code_name {
     bool is_clone;
 };
 
+// A call that the compiler has inlined.
+struct inlined_call {
+    const struct inlined_call *outer; // NULL if it lies directly in the function
+    uint32_t depth;                   // 1 there
+    struct code_name callee;
+};
+
+// A stretch of one function's code.
+struct piece {
+    uint64_t start, end;
+};
+
+enum {
+    BINARY_MAX_PIECES = 2
+};
+
 struct binary;
 
 // Never fails: what cannot be read, or is not the recorded build, gives addresses for names.
@@ -22,10 +38,30 @@ struct binary;
 // All strings that it gives live in `arena`.
 struct binary *binary_open(const char *path, const char *copy, const char *name,
                            const struct module_id *id, struct arena *arena);
+// The `path` that it was opened by.
+const char *binary_path(const struct binary *binary);
+// When the file that was read was last written, since 1970; 0 if there is none.
+uint64_t binary_written(const struct binary *binary);
 // Why names are missing, with the remedy; NULL if they are not.
 const char *binary_problem(const struct binary *binary);
 // Quickest for rising addresses.
 struct code_name binary_name(struct binary *binary, uint64_t address);
+// Without segments if the file could not be read.
+const struct code_module *binary_code(const struct binary *binary);
+struct piece binary_piece(struct binary *binary, uint64_t address);
+// That piece and the one that the compiler split it from, or off it, in order of address. Gives
+// their number, and the start of the function.
+size_t binary_pieces(struct binary *binary, uint64_t address,
+                     struct piece pieces[BINARY_MAX_PIECES], uint64_t *entry);
+// The symbol that a call to this address, or through the slot there, reaches; NULL if not known.
+const char *binary_callee_symbol(struct binary *binary, uint64_t target, bool is_slot);
 struct source_line binary_line(struct binary *binary, uint64_t address);
 struct source_line binary_entry_line(struct binary *binary, uint64_t entry);
+// The innermost one that the address lies in, or NULL. It lives as long as the binary.
+const struct inlined_call *binary_inlined_call(struct binary *binary, uint64_t address);
+// Where it stands in what encloses it, and where its callee is defined.
+struct source_line binary_call_line(struct binary *binary, const struct inlined_call *call);
+struct source_line binary_callee_line(struct binary *binary, const struct inlined_call *call);
+// Why lines or inlined calls that were asked for may be missing, with the remedy; else NULL.
+const char *binary_debug_problem(const struct binary *binary);
 void binary_close(struct binary *binary);

@@ -1,6 +1,8 @@
 #include "binary/debug_file.h"
 
 #include <elfutils/libdwelf.h>
+#include <lzma.h>
+#include <sys/param.h>
 #include <zlib.h>
 
 #include "base/fixed_text.h"
@@ -18,7 +20,6 @@ struct wanted {
 static bool try_path(struct elf_file *debug, const struct wanted *wanted, char *path)
 {
     bool opened = elf_file_open(debug, path) == 0, matches = false;
-    free(path);
     if (opened && wanted->id->from_content) {
         matches = crc32_z(0, debug->mapping.bytes, debug->mapping.size) == wanted->checksum;
     } else if (opened) { // by its sections, since a debug file's segments may be stale
@@ -28,19 +29,26 @@ static bool try_path(struct elf_file *debug, const struct wanted *wanted, char *
     }
     if (!matches)
         elf_file_drop(debug);
+    free(path);
     return matches;
+}
+
+static bool try_build_id(struct elf_file *debug, const struct wanted *wanted)
+{
+    const struct module_id *id = wanted->id;
+    char digits[2 * MODULE_ID_MAX + 1];
+    struct fixed_text hex = fixed_text_in(digits, sizeof digits);
+    fixed_text_add_hex(&hex, id->bytes, id->size);
+    return !id->from_content && id->size > 1 &&
+           try_path(debug, wanted,
+                    string_format(DEBUG_ROOT "/.build-id/%.2s/%s.debug", digits, digits + 2));
 }
 
 void debug_file_find(struct elf_file *debug, const struct elf_file *binary, const char *path,
                      const struct module_id *id)
 {
     struct wanted wanted = {.id = id};
-    char digits[2 * MODULE_ID_MAX + 1];
-    struct fixed_text hex = fixed_text_in(digits, sizeof digits);
-    fixed_text_add_hex(&hex, id->bytes, id->size);
-    if (!id->from_content && id->size > 1 &&
-        try_path(debug, &wanted,
-                 string_format(DEBUG_ROOT "/.build-id/%.2s/%s.debug", digits, digits + 2)))
+    if (try_build_id(debug, &wanted))
         return;
 
     const char *link = binary->elf ? dwelf_elf_gnu_debuglink(binary->elf, &wanted.checksum) : NULL;
@@ -54,4 +62,41 @@ void debug_file_find(struct elf_file *debug, const struct elf_file *binary, cons
                      string_format("%s%.*s%s%s", places[i].before, (int)(name - path), path,
                                    places[i].after, link)))
             return;
+}
+
+void debug_file_find_shared(struct elf_file *shared, const struct elf_file *debug)
+{
+    struct cursor link;
+    if (!elf_file_section_bytes(debug, ".gnu_debugaltlink", &link))
+        return;
+    const char *name = (const char *)link.at;
+    while (cursor_byte(&link))
+        ;
+    struct module_id id = {.size = (uint8_t)MIN(cursor_left(&link), MODULE_ID_MAX)};
+    if (!id.size)
+        return;
+    memcpy(id.bytes, link.at, id.size);
+    // A relative name starts from where the debug file really is, not from a link to it.
+    SCOPED_FREE char *real = debug->path ? realpath(debug->path, NULL) : NULL;
+    int length = real && *name != '/' ? (int)(string_base_name(real) - real) : 0;
+    struct wanted wanted = {.id = &id};
+    if (!try_path(shared, &wanted, string_format("%.*s%s", length, real ? real : "", name)))
+        try_build_id(shared, &wanted);
+}
+
+void debug_file_open_embedded(struct elf_file *embedded, const struct elf_file *binary)
+{
+    enum {
+        MAX_SIZE = 256 << 20,
+        MAX_EXPANSION = 256
+    };
+    struct cursor packed;
+    if (!elf_file_section_bytes(binary, ".gnu_debugdata", &packed))
+        return;
+    size_t capacity = MIN(cursor_left(&packed) * MAX_EXPANSION, MAX_SIZE), read = 0, size = 0;
+    uint64_t memory_limit = MAX_SIZE;
+    SCOPED_FREE uint8_t *bytes = NEW_ARRAY(uint8_t, capacity);
+    if (lzma_stream_buffer_decode(&memory_limit, 0, NULL, packed.at, &read, cursor_left(&packed),
+                                  bytes, &size, capacity) == LZMA_OK)
+        elf_file_open_copy(embedded, bytes, size);
 }

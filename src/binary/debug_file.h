@@ -7,3 +7,7 @@
 // if there is none, or none that belongs to this very build.
 void debug_file_find(struct elf_file *debug, const struct elf_file *binary, const char *path,
                      const struct module_id *id);
+// The same for the file into which dwz moved what several debug files have in common.
+void debug_file_find_shared(struct elf_file *shared, const struct elf_file *debug);
+// The same for MiniDebugInfo: the symbols that stripping took, compressed inside the binary.
+void debug_file_open_embedded(struct elf_file *embedded, const struct elf_file *binary);

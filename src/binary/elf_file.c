@@ -47,16 +47,35 @@ int elf_file_open(struct elf_file *file, const char *path)
 {
     *file = (struct elf_file){0};
     int error = mapped_file_open(&file->mapping, path);
-    return error ? error : read_headers(file);
+    if (error)
+        return error;
+    file->path = string_copy(path);
+    return read_headers(file);
+}
+
+int elf_file_open_mapping(struct elf_file *file, struct mapped_file mapping)
+{
+    *file = (struct elf_file){.mapping = mapping};
+    return read_headers(file);
 }
 
 int elf_file_open_copy(struct elf_file *file, const void *bytes, size_t size)
 {
-    *file = (struct elf_file){.mapping = {sys_map_zeroed(size), size}};
-    if (!file->mapping.bytes)
-        return ENOMEM;
-    memcpy(file->mapping.bytes, bytes, size);
-    return read_headers(file);
+    uint8_t *copy = sys_map_zeroed(size);
+    if (copy)
+        memcpy(copy, bytes, size);
+    return elf_file_open_mapping(file, (struct mapped_file){copy, size});
+}
+
+bool elf_file_section_bytes(const struct elf_file *file, const char *name, struct cursor *bytes)
+{
+    GElf_Shdr header;
+    if (!elf_file_find_section(file, name, &header))
+        return false;
+    struct cursor whole = cursor_over(file->mapping.bytes, file->mapping.size);
+    cursor_take(&whole, header.sh_offset);
+    *bytes = cursor_take(&whole, header.sh_size);
+    return !bytes->failed;
 }
 
 Elf_Scn *elf_file_next_section(const struct elf_file *file, Elf_Scn *previous, GElf_Word type,
@@ -136,6 +155,7 @@ bool elf_file_needs(const struct elf_file *file, const char *prefix)
 void elf_file_drop(struct elf_file *file)
 {
     free((void *)file->code.index.entries);
+    free(file->path);
     elf_end(file->elf);
     mapped_file_drop(&file->mapping);
     *file = (struct elf_file){0};

@@ -8,6 +8,7 @@
 
 struct elf_file {
     struct mapped_file mapping;
+    char *path; // NULL for an image in memory
     Elf *elf;
     struct module_id id;
     struct code_module code; // at its link-time addresses
@@ -15,7 +16,8 @@ struct elf_file {
 
 // Returns 0 or an error number, ENOEXEC if the file is not ELF.
 int elf_file_open(struct elf_file *file, const char *path);
-// The same for an image in memory.
+// The same for an image in memory, which the first takes over.
+int elf_file_open_mapping(struct elf_file *file, struct mapped_file mapping);
 int elf_file_open_copy(struct elf_file *file, const void *bytes, size_t size);
 // The next section of a type after `previous`, which may be NULL, with its header. NULL at the end.
 Elf_Scn *elf_file_next_section(const struct elf_file *file, Elf_Scn *previous, GElf_Word type,
@@ -24,8 +26,9 @@ Elf_Scn *elf_file_next_section(const struct elf_file *file, Elf_Scn *previous, G
 const char *elf_file_section_name(const struct elf_file *file, const GElf_Shdr *header);
 // Whether the section headers contradict themselves or the file. Having none is no damage.
 bool elf_file_is_damaged(const struct elf_file *file);
-// Both count only sections that have contents.
+// These count only sections that have contents.
 bool elf_file_find_section(const struct elf_file *file, const char *name, GElf_Shdr *header);
+bool elf_file_section_bytes(const struct elf_file *file, const char *name, struct cursor *bytes);
 bool elf_file_has_section(const struct elf_file *file, const char *name);
 // Whether it depends on a library whose name starts with `prefix`.
 bool elf_file_needs(const struct elf_file *file, const char *prefix);

@@ -119,3 +119,16 @@ char *name_demangle(const char *symbol, size_t length, bool in_fortran_module)
     free(name);
     return readable;
 }
+
+bool name_is_outlined(const char *symbol, size_t length, size_t *holder_length)
+{
+    static const char *const marks[] = {"._omp_fn.", ".omp_outlined", ".omp_task_entry"};
+    for (size_t i = 0; i < COUNT_OF(marks); i++) {
+        const char *found = memmem(symbol, length, marks[i], strlen(marks[i]));
+        if (found) {
+            *holder_length = (size_t)(found - symbol);
+            return true;
+        }
+    }
+    return false;
+}

@@ -14,3 +14,6 @@ bool name_is_unique(const char *symbol);
 // Demangles the first `length` bytes; the caller frees the result. Fortran's plainest names look
 // like C's, so they are changed only if `in_fortran_module`.
 char *name_demangle(const char *symbol, size_t length, bool in_fortran_module);
+// Whether the first `length` bytes name the body of an OpenMP construct. `*holder_length` is then
+// that of the symbol of the function that holds it, or 0 if the name does not say.
+bool name_is_outlined(const char *symbol, size_t length, size_t *holder_length);

@@ -56,23 +56,31 @@ static void name_stubs(struct plt *plt, const struct map *by_slot, const struct 
     GElf_Rela relocation;
     for (int i = 0; data && gelf_getrela(data, i, &relocation); i++) {
         uint64_t type = GELF_R_TYPE(relocation.r_info);
-        uint32_t index =
-            type == R_X86_64_RELATIVE ? NONE : map_find(by_slot, 0, relocation.r_offset);
+        if (type != R_X86_64_IRELATIVE && type != R_X86_64_JUMP_SLOT && type != R_X86_64_GLOB_DAT)
+            continue;
         GElf_Sym symbol;
+        const char *name = NULL;
+        if (type != R_X86_64_IRELATIVE && gelf_getshdr(symbols, &symbol_header) &&
+            gelf_getsym(symbol_data, (int)GELF_R_SYM(relocation.r_info), &symbol))
+            name = elf_strptr(file->elf, symbol_header.sh_link, symbol.st_name);
+        *VECTOR_ADD(&plt->slots) = (struct plt_slot){relocation.r_offset, name};
+        uint32_t index = map_find(by_slot, 0, relocation.r_offset);
         if (index == NONE)
             continue;
+        plt->stubs.items[index].target = name;
         if (type == R_X86_64_IRELATIVE)
             plt->stubs.items[index].resolver = (uint64_t)relocation.r_addend;
-        else if (gelf_getshdr(symbols, &symbol_header) &&
-                 gelf_getsym(symbol_data, (int)GELF_R_SYM(relocation.r_info), &symbol))
-            plt->stubs.items[index].target =
-                elf_strptr(file->elf, symbol_header.sh_link, symbol.st_name);
     }
 }
 
 static int by_start(const void *a, const void *b)
 {
     return COMPARE(((const struct plt_stub *)a)->start, ((const struct plt_stub *)b)->start);
+}
+
+static int by_address(const void *a, const void *b)
+{
+    return COMPARE(((const struct plt_slot *)a)->address, ((const struct plt_slot *)b)->address);
 }
 
 void plt_read(struct plt *plt, const struct elf_file *file)
@@ -85,9 +93,17 @@ void plt_read(struct plt *plt, const struct elf_file *file)
         if (string_starts_with(name, ".plt") || strcmp(name, ".iplt") == 0)
             add_stubs(plt, &by_slot, file, &header);
     }
-    while (by_slot.count && (section = elf_file_next_section(file, section, SHT_RELA, &header)))
+    while ((section = elf_file_next_section(file, section, SHT_RELA, &header)))
         name_stubs(plt, &by_slot, file, section, &header);
     VECTOR_SORT(&plt->stubs, by_start);
+    VECTOR_SORT(&plt->slots, by_address);
+}
+
+const char *plt_slot_symbol(const struct plt *plt, uint64_t address)
+{
+    size_t rank = VECTOR_RANK(&plt->slots, address, address);
+    return rank && plt->slots.items[rank - 1].address == address ? plt->slots.items[rank - 1].target
+                                                                 : NULL;
 }
 
 const struct plt_stub *plt_find(const struct plt *plt, uint64_t address)
@@ -100,4 +116,5 @@ const struct plt_stub *plt_find(const struct plt *plt, uint64_t address)
 void plt_drop(struct plt *plt)
 {
     VECTOR_FREE(&plt->stubs);
+    VECTOR_FREE(&plt->slots);
 }

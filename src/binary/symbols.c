@@ -157,4 +157,26 @@ void symbols_drop(struct symbols *symbols)
     VECTOR_FREE(&symbols->list);
     VECTOR_FREE(&symbols->aliases);
     map_drop(&symbols->by_name);
+    map_drop(&symbols->cold_parts);
+}
+
+const struct symbol *symbols_cold_part(struct symbols *symbols, const struct symbol *function)
+{
+    static const char suffix[] = ".cold";
+    if (!symbols->knows_cold_parts) {
+        VECTOR_EACH(part, &symbols->list) {
+            const char *found = strstr(part->name, suffix);
+            size_t length = found ? (size_t)(found - part->name) : 0;
+            const struct symbol *origin =
+                found ? symbols_named(symbols, part->name, length, part->scope) : NULL;
+            if (found && !origin)
+                origin = symbols_named(symbols, part->name, length, 0);
+            if (origin)
+                map_intern(&symbols->cold_parts, 0, origin->start,
+                           (uint32_t)(part - symbols->list.items));
+        }
+    }
+    symbols->knows_cold_parts = true;
+    uint32_t index = map_find(&symbols->cold_parts, 0, function->start);
+    return index == NONE ? NULL : &symbols->list.items[index];
 }

@@ -18,7 +18,9 @@ struct symbols {
     VECTOR(struct symbol) aliases; // the other names of those in `list`
     bool complete;                 // private functions are there too
     bool saw_fortran;
-    struct map by_name; // filled on first use
+    bool knows_cold_parts;
+    struct map cold_parts; // by their functions' addresses
+    struct map by_name;    // filled on first use
 };
 
 // Adds the file's full symbol table or, if it has none, its dynamic one, and Go's table of
@@ -33,4 +35,6 @@ const struct symbol *symbols_find(const struct symbols *symbols, uint64_t addres
 // Finds a symbol by any of its names.
 const struct symbol *symbols_named(struct symbols *symbols, const char *name, size_t length,
                                    uint32_t scope);
+// What the compiler split off the function as rarely run, or NULL.
+const struct symbol *symbols_cold_part(struct symbols *symbols, const struct symbol *function);
 void symbols_drop(struct symbols *symbols);

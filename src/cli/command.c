@@ -45,6 +45,12 @@ static struct error *unknown_option(const struct command *command, const char *w
                        command->name);
 }
 
+static void give(struct invocation *call, size_t place, const char *value)
+{
+    call->values[place] = value;
+    *VECTOR_ADD(&call->given) = (struct given_option){place, value};
+}
+
 // Takes "--name", "--name=VALUE" or "--name VALUE", moving `*at` to the last word used.
 static struct error *parse_long(const struct command *command, char ***at, struct invocation *call)
 {
@@ -62,7 +68,7 @@ static struct error *parse_long(const struct command *command, char ***at, struc
     if (!value)
         return error_usage("%s needs a value; write %s %s", option->name, option->name,
                            option->argument);
-    call->values[option - command->options] = value;
+    give(call, (size_t)(option - command->options), value);
     return NULL;
 }
 
@@ -83,7 +89,7 @@ static struct error *parse_short(const struct command *command, char ***at, stru
         if (!value)
             return error_usage("-%c needs a value; write -%c %s", *letter, *letter,
                                option->argument);
-        call->values[option - command->options] = value;
+        give(call, (size_t)(option - command->options), value);
         if (option->argument)
             break;
     }

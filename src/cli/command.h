@@ -6,6 +6,7 @@
 #include <stdint.h>
 
 #include "base/error.h"
+#include "base/vector.h"
 
 enum {
     EXIT_USAGE = 2,
@@ -26,9 +27,15 @@ struct example {
     const char *command, *effect;
 };
 
+struct given_option {
+    size_t place;
+    const char *value;
+};
+
 struct invocation {
-    const char *values[MAX_OPTIONS]; // by the option's place; "" for a flag, NULL if not given
-    char **operands;                 // ends with NULL
+    VECTOR(struct given_option) given; // all, for those that may be repeated
+    const char *values[MAX_OPTIONS];   // by the option's place; "" for a flag, NULL if not given
+    char **operands;                   // ends with NULL
     size_t operand_count;
     bool wants_help;
 };
@@ -52,6 +59,11 @@ struct error *command_find(const char *name, const struct command **command);
 // Reorders `arguments`, which end with NULL.
 struct error *command_parse(const struct command *command, char **arguments,
                             struct invocation *call);
+
+static inline void invocation_drop(struct invocation *call)
+{
+    VECTOR_FREE(&call->given);
+}
 
 void help_print(const struct command *command);
 void help_print_overview(void);

@@ -9,7 +9,7 @@
 #include "views/view.h"
 
 struct error *experiments_load(struct profile *profile, char *const *names, size_t count,
-                               enum naming naming)
+                               unsigned naming)
 {
     SCOPED_FREE char *newest = count ? NULL : experiment_find_newest();
     if (!count && !newest)

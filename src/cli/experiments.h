@@ -6,7 +6,7 @@
 
 // Loads the named experiments, or else the newest in the current directory, saying so.
 struct error *experiments_load(struct profile *profile, char *const *names, size_t count,
-                               enum naming naming);
+                               unsigned naming);
 // Adds a word to a suggested command, so that the command reads it as an experiment.
 void experiments_add_argument(struct text *command, const char *name);
 // Adds the run's figures as one sentence.

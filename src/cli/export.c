@@ -15,7 +15,8 @@ enum {
     FORMAT,
     OUTPUT,
     REPLACE,
-    METRIC
+    METRIC,
+    NO_INLINE
 };
 
 static const struct option options[] = {
@@ -25,6 +26,7 @@ static const struct option options[] = {
                 "write here; never overwrites. '-', the default, is standard output"},
     [REPLACE] = {'O', "--replace", "FILE", "the same, but replace an earlier file"},
     [METRIC] = {0, "--metric", "NAME", "the weights: cpu, or its part in the kernel"},
+    [NO_INLINE] = {0, "--no-inline", NULL, "charge inlined code to the function that contains it"},
     {0},
 };
 
@@ -55,7 +57,8 @@ static struct error *run(const struct invocation *call, int *status)
     const char *path = call->values[call->values[REPLACE] ? REPLACE : OUTPUT];
 
     SCOPED(profile) *profile = profile_create();
-    TRY(experiments_load(profile, call->operands, call->operand_count, NAMING_FUNCTIONS));
+    TRY(experiments_load(profile, call->operands, call->operand_count,
+                         NAMING_FUNCTIONS | (call->values[NO_INLINE] ? 0 : NAMING_INLINED)));
     uint32_t metric;
     TRY(profile_find_metric(profile, call->values[METRIC], &metric));
     FILE *stream = stdout;

@@ -27,7 +27,7 @@ static struct error *dispatch(char **arguments, int *status)
     TRY(command_find(arguments[0], &command));
     if (command->runs_program)
         failure_status = EXIT_RECORD_FAILURE;
-    struct invocation call;
+    SCOPED(invocation) call = {0};
     TRY(command_parse(command, arguments + 1, &call));
     if (!call.wants_help)
         return command->run(&call, status);

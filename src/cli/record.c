@@ -22,6 +22,7 @@ enum {
     RATE,
     SAMPLER,
     ONLY,
+    KEEP,
     PID,
     DELAY,
     DURATION,
@@ -39,6 +40,9 @@ static const struct option options[] = {
     [SAMPLER] = {0, "--sampler", "NAME",
                  "sigtrap, perf, timer or external; auto takes the first that works"},
     [ONLY] = {0, "--only", "REGEX", "record only processes whose executable's name matches"},
+    [KEEP] = {0, "--keep", "WHICH",
+              "copy sampled binaries into the experiment: changing (the default; all but those "
+              "under /usr and /lib), all or none"},
     [PID] = {'p', "--pid", "PID", "attach to a running process, until it ends or Ctrl-C"},
     [DELAY] = {0, "--delay", "SECONDS", "start recording after this long"},
     [DURATION] = {0, "--duration", "SECONDS",
@@ -112,6 +116,11 @@ static struct error *read_request(const struct invocation *call, struct record_r
     if (call->values[SAMPLER])
         TRY(choices_pick(sampler_names, SAMPLER_KINDS, "sampler", call->values[SAMPLER], &sampler));
     request->sampler = (enum sampler_kind)sampler;
+    static const char *const policies[KEEP_POLICIES] = {"changing", "all", "none"};
+    size_t policy = KEEP_CHANGING;
+    if (call->values[KEEP])
+        TRY(choices_pick(policies, KEEP_POLICIES, "choice of --keep", call->values[KEEP], &policy));
+    request->keep = (enum keep_policy)policy;
     TRY(values_parse_seconds("--delay", call->values[DELAY], true, &request->delay));
     TRY(values_parse_seconds("--duration", call->values[DURATION], false, &request->duration));
     TRY(read_toggle(call->values[TOGGLE], &request->toggle_signal));

@@ -27,7 +27,12 @@ enum {
     COLUMNS,
     METRIC,
     FUNCTION,
-    BOTTOM_UP
+    BOTTOM_UP,
+    NO_INLINE,
+    BLOCKS,
+    SYNTAX,
+    SOURCE_MAP,
+    SOURCE_DIR
 };
 
 static const struct option options[] = {
@@ -41,9 +46,19 @@ static const struct option options[] = {
                 "the metric to sort by and to show in text: cpu, or its part in the kernel"},
     [FUNCTION] =
         {0, "--function", "NAME",
-         "the subject of 'callers', by its name or a unique part of it; by default the hottest"},
+         "the subject of 'callers', 'source', 'blocks' and 'asm', by its name or a unique part of "
+         "it; by default the hottest"},
     [BOTTOM_UP] = {0, "--bottom-up", NULL,
                    "invert 'tree': from where the time went up to the callers"},
+    [NO_INLINE] = {0, "--no-inline", NULL, "charge inlined code to the function that contains it"},
+    [BLOCKS] = {0, "--blocks", "KIND",
+                "for 'blocks': relaxed (one entry, many exits), strict (one exit) or stricter "
+                "(ends at calls too)"},
+    [SYNTAX] = {0, "--syntax", "NAME", "for 'asm': att or intel"},
+    [SOURCE_MAP] = {0, "--source-map", "OLD=NEW",
+                    "sources that were under OLD are now under NEW; may be repeated"},
+    [SOURCE_DIR] = {0, "--source-dir", "DIR",
+                    "look there for sources that have moved; may be repeated"},
     {0},
 };
 
@@ -66,6 +81,42 @@ static struct error *find_view(const char *word, const struct view **view)
     return choices_error(&names, "view or experiment", word);
 }
 
+static struct error *check_options(const struct invocation *call, const struct view *view)
+{
+    static const struct {
+        size_t option;
+        const struct view *views[4];
+    } owners[] = {{BOTTOM_UP, {&view_tree}},
+                  {FUNCTION, {&view_callers, &view_source, &view_asm, &view_blocks}},
+                  {BLOCKS, {&view_blocks}},
+                  {SYNTAX, {&view_asm}}};
+    for (size_t i = 0; i < COUNT_OF(owners); i++) {
+        const struct option *option = &options[owners[i].option];
+        bool fits = !call->values[owners[i].option];
+        for (size_t j = 0; view && j < COUNT_OF(owners[i].views); j++)
+            fits |= owners[i].views[j] == view;
+        if (!fits)
+            return error_usage("%s belongs to another view; write 'sonde report %s %s%s%s'",
+                               option->name, owners[i].views[0]->name, option->name,
+                               option->argument ? " " : "",
+                               option->argument ? option->argument : "");
+    }
+    return NULL;
+}
+
+static struct error *read_sources(const struct invocation *call, struct source_search *sources)
+{
+    VECTOR_EACH(given, &call->given) {
+        if (given->place == SOURCE_MAP && !strchr(given->value, '='))
+            return error_usage("--source-map cannot be '%s'; write OLD=NEW", given->value);
+        if (given->place == SOURCE_MAP)
+            *VECTOR_ADD(&sources->maps) = given->value;
+        else if (given->place == SOURCE_DIR)
+            *VECTOR_ADD(&sources->directories) = given->value;
+    }
+    return NULL;
+}
+
 static struct error *read_query(const struct invocation *call, const struct view *view,
                                 enum format format, struct query *query)
 {
@@ -73,17 +124,15 @@ static struct error *read_query(const struct invocation *call, const struct view
                             .sort = call->values[SORT],
                             .function = call->values[FUNCTION],
                             .columns = call->values[COLUMNS],
+                            .blocks = call->values[BLOCKS],
+                            .syntax = call->values[SYNTAX],
                             .bottom_up = call->values[BOTTOM_UP] != NULL,
                             .for_people = format == TEXT};
-    if (query->bottom_up && view != &view_tree)
-        return error_usage(
-            "--bottom-up belongs to another view; write 'sonde report tree --bottom-up'");
-    if (query->function && view != &view_callers)
-        return error_usage(
-            "--function belongs to another view; write 'sonde report callers --function NAME'");
-    uint64_t limit = format != TEXT || view == &view_summary ? 0
-                     : view                                  ? console_rows()
-                                                             : OVERVIEW_ROWS;
+    TRY(check_options(call, view));
+    bool is_listing = view == &view_source || view == &view_asm;
+    uint64_t limit = format != TEXT || view == &view_summary || is_listing ? 0
+                     : view                                                ? console_rows()
+                                                                           : OVERVIEW_ROWS;
     TRY(values_parse_number("the limit", call->values[LIMIT], 0, &limit));
     query->limit = limit;
     return NULL;
@@ -111,7 +160,7 @@ static void print_next_steps(char *const *experiments, size_t width)
     SCOPED(text) line = {0};
     text_add(&line, "Next: sonde report tree");
     escape_printable(&line, text_string(&command));
-    text_add(&line, "  (or callers, lines, threads, summary)");
+    text_add(&line, "  (or loops, source, callers, threads, summary)");
     putchar('\n');
     render_paragraph(stdout, line.chars, width, 0);
 }
@@ -126,13 +175,20 @@ static struct error *run(const struct invocation *call, int *status)
     TRY(find_view(call->operands[0], &named));
     struct query query;
     TRY(read_query(call, named, (enum format)format, &query));
+    SCOPED(source_search) sources = {0};
+    TRY(read_sources(call, &sources));
+    query.sources = sources;
     char *const *experiments = call->operands + (named != NULL);
     const struct view *view = named ? named : &view_functions;
 
     SCOPED(profile) *profile = profile_create();
-    enum naming naming = view == &view_tree && format == TEXT && !query.columns && !query.sort
-                             ? NAMING_FUNCTIONS
-                             : view->naming;
+    unsigned naming = view->naming;
+    if (view == &view_tree && format == TEXT && !query.columns && !query.sort)
+        naming &= ~(unsigned)NAMING_LINES;
+    if (query.bottom_up) // its top level is the functions
+        naming &= ~(unsigned)NAMING_LOOPS;
+    if (call->values[NO_INLINE])
+        naming &= ~(unsigned)NAMING_INLINED;
     TRY(experiments_load(profile, experiments, call->operand_count - (named != NULL), naming));
     if (!call->values[LIMIT] && query.limit > OVERVIEW_ROWS) // warnings share the screen
         query.limit -= MIN(2 * profile->warnings.count, query.limit - OVERVIEW_ROWS);

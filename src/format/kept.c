@@ -55,6 +55,12 @@ static bool exists(const char *path)
     return SYS(SYS_newfstatat, AT_FDCWD, path, &status, 0) == 0;
 }
 
+bool kept_exists(const struct kept_module *module)
+{
+    char path[PATH_MAX];
+    return kept_path(module, path) && exists(path);
+}
+
 // The program and the samples need the space more.
 static bool has_room(int fd, uint64_t size)
 {
@@ -135,6 +141,15 @@ int kept_add_file(const struct kept_module *module, int fd)
         return error;
     return add(module, &(struct source){
                            .fd = fd, .size = (uint64_t)status.st_size, .mode = status.st_mode});
+}
+
+bool kept_is_wanted(enum keep_policy policy, const char *path)
+{
+    static const char *const stable[] = {"/usr/", "/lib/", "/lib64/", "/bin/", "/sbin/", NULL};
+    for (const char *const *start = stable; policy == KEEP_CHANGING && *start; start++)
+        if (strncmp(path, *start, strlen(*start)) == 0)
+            return false;
+    return policy != KEEP_NONE;
 }
 
 uint64_t kept_file_system_view(void)

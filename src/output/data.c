@@ -30,6 +30,7 @@ static void add_value(struct text *out, const struct value *value, const char *n
         add_seconds(out, value->integer);
         break;
     case VALUE_SHARE:
+    case VALUE_REAL:
         text_format(out, "%.9g", value->share);
         break;
     case VALUE_BOOLEAN:

@@ -6,26 +6,7 @@
 #include <sys/param.h>
 #include <wchar.h>
 
-// The length of the UTF-8 sequence at `at`, or 0 if it is not valid.
-static size_t decode(const char *at, uint32_t *code)
-{
-    static const uint32_t smallest[] = {0, 0, 0x80, 0x800, 0x10000};
-    const uint8_t *bytes = (const uint8_t *)at;
-    size_t length = *bytes < 0x80   ? 1
-                    : *bytes < 0xc0 ? 0
-                    : *bytes < 0xe0 ? 2
-                    : *bytes < 0xf0 ? 3
-                    : *bytes < 0xf8 ? 4
-                                    : 0;
-    *code = length > 1 ? *bytes & (0x7FU >> length) : *bytes;
-    for (size_t i = 1; i < length; i++) {
-        if ((bytes[i] & 0xc0) != 0x80)
-            return 0;
-        *code = *code << 6 | (bytes[i] & 0x3f);
-    }
-    bool is_surrogate = *code >= 0xd800 && *code <= 0xdfff;
-    return *code < smallest[length] || *code > 0x10ffff || is_surrogate ? 0 : length;
-}
+#include "base/utf8.h"
 
 // Controls, line separators, and the marks that reorder text.
 static bool is_control(uint32_t code)
@@ -38,7 +19,7 @@ void escape_printable(struct text *out, const char *string)
 {
     while (*string) {
         uint32_t code;
-        size_t length = decode(string, &code);
+        size_t length = utf8_decode(string, &code);
         if (length && !is_control(code)) {
             text_append(out, string, length);
             string += length;
@@ -53,7 +34,7 @@ void escape_json(struct text *out, const char *string)
     text_add_char(out, '"');
     for (size_t length; *string; string += MAX(length, 1)) {
         uint32_t code;
-        length = decode(string, &code);
+        length = utf8_decode(string, &code);
         if (!length)
             text_format(out, "\\\\x%02x", (uint8_t)*string);
         else if (code == '"' || code == '\\')
@@ -91,7 +72,7 @@ static size_t take_character(const char **at)
 {
     static locale_t utf8;
     uint32_t code;
-    size_t length = decode(*at, &code);
+    size_t length = utf8_decode(*at, &code);
     *at += MAX(length, 1);
     if (length <= 1)
         return 1;

@@ -50,6 +50,9 @@ void render_for_people(struct text *out, const struct value *value)
     case VALUE_TIME:
         text_format(out, "%.3f s", (double)value->integer / NS_PER_SECOND);
         break;
+    case VALUE_REAL:
+        text_format(out, "%.1f", value->share);
+        break;
     case VALUE_SHARE: // never rounded to all or nothing
         text_format(out, "%.*f%%",
                     value->share > 0 && value->share < 1 &&
@@ -159,12 +162,14 @@ static void shorten(struct text *cell, const struct page *page, const struct lay
     else
         text_format(&indented, "%*zu: ", (int)page->max_indent - 1, depth);
     size_t room = layout->width - MIN(indented.length, layout->width);
-    size_t mark = string_ends_with(text_string(cell), RECURSION_MARK) ? strlen(RECURSION_MARK) : 0;
+    const char *suffix =
+        string_ends_with(text_string(cell), INLINE_MARK) ? INLINE_MARK : RECURSION_MARK;
+    size_t mark = string_ends_with(text_string(cell), suffix) ? strlen(suffix) : 0;
     if (layout->column->kind == COLUMN_FUNCTION) {
         text_truncate(cell, cell->length - mark);
         mark = room >= 2 * mark ? mark : 0;
         shorten_function(cell, room - mark);
-        text_append(cell, RECURSION_MARK, mark);
+        text_append(cell, suffix, mark);
     } else if (layout->column->kind == COLUMN_PATH) {
         shorten_path(cell, room);
     } else {
@@ -238,6 +243,11 @@ void render_text(FILE *stream, const struct table *table, struct terminal termin
     if (table->rows_left_out) {
         text_format(&line, "(%zu more row%s; -n 0 shows all)", table->rows_left_out,
                     string_plural(table->rows_left_out));
+        render_paragraph(stream, line.chars, terminal.width, 0);
+    }
+    if (table->legend) {
+        text_truncate(&line, 0);
+        escape_printable(&line, table->legend);
         render_paragraph(stream, line.chars, terminal.width, 0);
     }
 }

@@ -65,6 +65,21 @@ enum folding {
     FOLD_RECURSION
 };
 
+// The call of the same function that `site` is called from, by way of nothing but its loops and
+// inlined copies of itself; 0 if there is none. Keys are sites.
+static uint32_t find_repeated(const struct profile *profile, const struct calltree *tree,
+                              uint32_t call, const struct site *site)
+{
+    for (; call; call = tree->calls.items[call].parent) {
+        const struct site *outer = &profile->sites.items[tree->calls.items[call].key];
+        if (outer->function != site->function)
+            return 0;
+        if (outer->kind == SITE_CALL)
+            break;
+    }
+    return call;
+}
+
 // Keys are functions if `keys` is NULL.
 static struct calltree build(const struct profile *profile, const uint32_t *keys,
                              enum folding folding)
@@ -76,16 +91,19 @@ static struct calltree build(const struct profile *profile, const uint32_t *keys
         const struct node *node = &profile->nodes.items[i];
         const struct site *site = &profile->sites.items[node->site];
         uint32_t parent = call_of[node->parent], key = keys ? keys[node->site] : site->function;
+        const struct site *caller =
+            node->parent ? &profile->sites.items[profile->nodes.items[node->parent].site] : NULL;
         call_of[i] = parent;
-        if (folding != FOLD_NOTHING && key == tree.calls.items[parent].key) {
-            const struct site *caller =
-                &profile->sites.items[profile->nodes.items[node->parent].site];
-            if (site->in_clone && !caller->in_clone)
-                continue;
-            if (folding == FOLD_RECURSION) {
-                tree.calls.items[parent].recursive = true;
-                continue;
-            }
+        if (folding != FOLD_NOTHING && caller && site->in_clone && !caller->in_clone &&
+            (key == tree.calls.items[parent].key || site->function == caller->function))
+            continue;
+        uint32_t repeated = folding == FOLD_RECURSION && site->kind == SITE_CALL
+                                ? find_repeated(profile, &tree, parent, site)
+                                : 0;
+        if (repeated) {
+            tree.calls.items[repeated].recursive = true;
+            call_of[i] = repeated;
+            continue;
         }
         call_of[i] = find_child(&tree, &index, parent, key);
     }
@@ -102,9 +120,34 @@ struct calltree calltree_by_key(const struct profile *profile, const uint32_t *k
     return build(profile, keys, FOLD_NOTHING);
 }
 
-struct calltree calltree_by_function(const struct profile *profile, bool fold_recursion)
+struct calltree calltree_by_function(const struct profile *profile)
 {
-    return build(profile, NULL, fold_recursion ? FOLD_RECURSION : FOLD_CLONES);
+    return build(profile, NULL, FOLD_CLONES);
+}
+
+struct calltree calltree_by_frame(const struct profile *profile, bool fold_recursion)
+{
+    SCOPED(map) firsts = {0};
+    SCOPED_FREE uint32_t *keys = NEW_ARRAY(uint32_t, profile->sites.count);
+    for (uint32_t i = 0; i < profile->sites.count; i++) {
+        const struct site *site = &profile->sites.items[i];
+        keys[i] = map_intern(&firsts, site->kind,
+                             site->kind == SITE_LOOP ? site->loop : site->function, i);
+    }
+    return build(profile, keys, fold_recursion ? FOLD_RECURSION : FOLD_CLONES);
+}
+
+uint32_t *calltree_line_keys(const struct profile *profile)
+{
+    SCOPED(map) files = {0};
+    SCOPED(map) lines = {0};
+    uint32_t *keys = NEW_ARRAY(uint32_t, profile->sites.count);
+    for (uint32_t i = 0; i < profile->sites.count; i++) {
+        const struct site *site = &profile->sites.items[i];
+        uint64_t file = map_intern_string(&files, site->source.file ? site->source.file : "", i);
+        keys[i] = map_intern(&lines, site->function, file << 32 | site->source.line, i);
+    }
+    return keys;
 }
 
 struct calltree calltree_by_name(const struct profile *profile)

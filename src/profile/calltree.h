@@ -24,8 +24,12 @@ struct calltree {
 
 // `keys` has one for each site.
 struct calltree calltree_by_key(const struct profile *profile, const uint32_t *keys);
+// Each site's key is the first site with the same function, file and line. The caller frees them.
+uint32_t *calltree_line_keys(const struct profile *profile);
 // Keys are functions. A function's call of its own clone is no call.
-struct calltree calltree_by_function(const struct profile *profile, bool fold_recursion);
+struct calltree calltree_by_function(const struct profile *profile);
+// Keys are sites: of those with one function and kind, or one loop, the first stands for all.
+struct calltree calltree_by_frame(const struct profile *profile, bool fold_recursion);
 // The same, but of functions that share a name, the first stands for all.
 struct calltree calltree_by_name(const struct profile *profile);
 // Leads from where the time was spent up through the callers. Only its top level has self weight.

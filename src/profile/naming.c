@@ -8,32 +8,24 @@
 #include "base/hash.h"
 #include "base/parallel.h"
 #include "base/sys.h"
-#include "binary/binary.h"
 #include "format/kept.h"
+#include "profile/frames.h"
 
-struct place {
-    uint64_t address;
-    uint32_t site;
-};
-
-// One module's work. Until the end its sites' functions are indexes into `functions` here.
 struct job {
-    VECTOR(struct place) places;
-    VECTOR(struct function) functions;
+    struct module_frames found;
     const char *problem;
-    bool has_copy;
 };
 
 struct work {
     struct profile *profile;
     struct job *jobs;
-    bool with_lines;
+    unsigned naming;
 };
 
-static int by_address(const void *a, const void *b)
-{
-    return COMPARE(((const struct place *)a)->address, ((const struct place *)b)->address);
-}
+// The sites inside one that was recorded, outermost first.
+struct chain {
+    uint32_t first, count;
+};
 
 static bool find_copy(const struct profile *profile, const struct module *module, char *path)
 {
@@ -44,16 +36,17 @@ static bool find_copy(const struct profile *profile, const struct module *module
     return false;
 }
 
-static struct binary *open_module(struct module *module, const char *copy)
+struct binary *profile_open_module(const struct profile *profile, const struct module *module,
+                                   struct arena *arena)
 {
-    struct binary *first =
-        binary_open(module->path, copy, module->name, &module->id, &module->names);
+    char copy[PATH_MAX];
+    struct binary *first = binary_open(module->path, find_copy(profile, module, copy) ? copy : NULL,
+                                       module->name, &module->id, arena);
     for (size_t i = 0; binary_problem(first) && i < module->other_paths.count; i++) {
         const char *path = module->other_paths.items[i];
-        struct binary *other = binary_open(path, NULL, module->name, &module->id, &module->names);
+        struct binary *other = binary_open(path, NULL, module->name, &module->id, arena);
         if (!binary_problem(other)) {
             binary_close(first);
-            module->path = path;
             return other;
         }
         binary_close(other);
@@ -66,32 +59,13 @@ static void name_module(void *context, size_t index)
     struct work *work = context;
     struct job *job = &work->jobs[index];
     struct module *module = &work->profile->modules.items[index];
-    if (!job->places.count)
+    if (!job->found.places.count)
         return;
-    VECTOR_SORT(&job->places, by_address);
-    char copy[PATH_MAX];
-    job->has_copy = find_copy(work->profile, module, copy);
-    struct binary *binary = open_module(module, job->has_copy ? copy : NULL);
-    job->problem = binary_problem(binary);
-    SCOPED(map) known = {0};
-    VECTOR_EACH(place, &job->places) {
-        struct site *site = &work->profile->sites.items[place->site];
-        struct code_name name = binary_name(binary, place->address);
-        site->function = map_intern(
-            &known, 0, XXH3_64bits_withSeed(name.function, strlen(name.function), name.distinction),
-            (uint32_t)job->functions.count);
-        site->in_clone = name.is_clone;
-        if (site->function == job->functions.count)
-            *VECTOR_ADD(&job->functions) =
-                (struct function){.name = name.function,
-                                  .unit = name.unit,
-                                  .module = (uint32_t)index,
-                                  .entry = name.entry,
-                                  .source = work->with_lines ? binary_entry_line(binary, name.entry)
-                                                             : (struct source_line){0}};
-        if (work->with_lines)
-            site->source = binary_line(binary, place->address);
-    }
+    struct binary *binary = profile_open_module(work->profile, module, &module->names);
+    module->path = binary_path(binary);
+    module->written = binary_written(binary);
+    frames_find(&job->found, binary, (uint32_t)index, work->naming, &module->names);
+    job->problem = binary_problem(binary) ? binary_problem(binary) : binary_debug_problem(binary);
     binary_close(binary);
 }
 
@@ -99,7 +73,9 @@ static void name_module(void *context, size_t index)
 static bool may_have_new_names(const struct profile *profile, const struct module *module)
 {
     struct stat status;
-    return module->id.from_content && profile->facts.started && stat(module->path, &status) == 0 &&
+    char copy[PATH_MAX];
+    return module->id.from_content && !find_copy(profile, module, copy) && profile->facts.started &&
+           stat(module->path, &status) == 0 &&
            sys_nanoseconds(status.st_mtim) > profile->facts.started;
 }
 
@@ -146,39 +122,82 @@ static void qualify_namesakes(struct profile *profile)
         uint32_t first = map_find(&firsts, TRAIT_NAME, key_of(profile, function, TRAIT_NAME));
         if (function->unit && !shares[TRAIT_UNIT])
             function->qualifier = function->unit;
-        else if (!shares[TRAIT_ENTRY])
+        else if (function->entry && !shares[TRAIT_ENTRY])
             function->qualifier = arena_format(&profile->arena, "0x%" PRIx64, function->entry);
         else
             function->qualifier = arena_format(&profile->arena, "%" PRIu32, ++numbers[first]);
     }
 }
 
-void profile_name_sites(struct profile *profile, enum naming naming)
+static void adopt(struct profile *profile, const struct module_frames *found, struct chain *chains)
+{
+    uint32_t functions = (uint32_t)profile->functions.count, loops = (uint32_t)profile->loops.count;
+    VECTOR_EACH(function, &found->functions)
+        *VECTOR_ADD(&profile->functions) = *function;
+    VECTOR_EACH(loop, &found->loops) {
+        loop->function += functions;
+        *VECTOR_ADD(&profile->loops) = *loop;
+    }
+    VECTOR_EACH(frame, &found->frames) {
+        frame->function += functions;
+        frame->loop += loops;
+    }
+    VECTOR_EACH(place, &found->places) {
+        const struct site *frames = &found->frames.items[place->first];
+        profile->sites.items[place->site] = frames[0];
+        chains[place->site] = (struct chain){(uint32_t)profile->sites.count, place->count - 1};
+        for (uint32_t i = 1; i < place->count; i++)
+            *VECTOR_ADD(&profile->sites) = frames[i];
+    }
+}
+
+// Puts the inner frames below each node, and its costs and callees below those.
+static void expand_nodes(struct profile *profile, const struct chain *chains)
+{
+    size_t count = profile->nodes.count;
+    SCOPED_FREE struct node *old = profile->nodes.items;
+    SCOPED_FREE uint32_t *innermost = NEW_ARRAY(uint32_t, count);
+    memset(&profile->nodes, 0, sizeof profile->nodes);
+    map_drop(&profile->node_index);
+    profile->node_index = (struct map){0};
+    *VECTOR_ADD(&profile->nodes) = old[NODE_ROOT];
+    for (size_t i = NODE_ROOT + 1; i < count; i++) {
+        const struct chain *chain = &chains[old[i].site];
+        innermost[i] = profile_node(profile, innermost[old[i].parent], old[i].site);
+        for (uint32_t site = chain->first; site < chain->first + chain->count; site++) {
+            *VECTOR_ADD(&profile->nodes) = (struct node){innermost[i], site};
+            innermost[i] = (uint32_t)profile->nodes.count - 1;
+        }
+    }
+    VECTOR_EACH(cost, &profile->costs)
+        cost->node = innermost[cost->node];
+}
+
+void profile_name_sites(struct profile *profile, unsigned naming)
 {
     if (naming == NAMING_NONE)
         return;
+    size_t recorded = profile->sites.count;
     SCOPED_FREE struct job *jobs = NEW_ARRAY(struct job, profile->modules.count);
-    for (uint32_t i = SPECIAL_SITES; i < profile->sites.count; i++) {
+    for (uint32_t i = SPECIAL_SITES; i < recorded; i++) {
         const struct site *site = &profile->sites.items[i];
-        *VECTOR_ADD(&jobs[site->module].places) = (struct place){site->address, i};
+        *VECTOR_ADD(&jobs[site->module].found.places) = (struct place){site->address, i};
     }
-    parallel_for(profile->modules.count, name_module,
-                 &(struct work){profile, jobs, naming == NAMING_LINES});
+    parallel_for(profile->modules.count, name_module, &(struct work){profile, jobs, naming});
+    SCOPED_FREE struct chain *chains = NEW_ARRAY(struct chain, recorded);
     for (struct job *job = jobs; job < jobs + profile->modules.count; job++) {
-        VECTOR_EACH(place, &job->places)
-            profile->sites.items[place->site].function += (uint32_t)profile->functions.count;
-        VECTOR_EACH(function, &job->functions)
-            *VECTOR_ADD(&profile->functions) = *function;
         const struct module *module = &profile->modules.items[job - jobs];
+        adopt(profile, &job->found, chains);
         if (job->problem)
             profile_warn(profile, "%s", job->problem);
-        else if (job->places.count && !job->has_copy && may_have_new_names(profile, module))
+        else if (job->found.places.count && may_have_new_names(profile, module))
             profile_warn(profile,
                          "%s was written after the recording began; its code looks the same, but "
                          "its names and lines may not be; link with --build-id to be sure",
                          module->path);
-        VECTOR_FREE(&job->places);
-        VECTOR_FREE(&job->functions);
+        module_frames_drop(&job->found);
     }
+    if (profile->sites.count > recorded)
+        expand_nodes(profile, chains);
     qualify_namesakes(profile);
 }

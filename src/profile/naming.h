@@ -1,15 +1,22 @@
-// Finds the function, and the line, of each site.
+// Finds the function, the line, the inlined calls and the loops of each site.
 #pragma once
 
+#include "binary/binary.h"
 #include "profile/profile.h"
 
-// Each includes those before it. Lines cost the most, so a view asks only for what it shows.
+// Bits. Each costs time, so a view asks only for what it shows. All need the first.
 enum naming {
     NAMING_NONE,
-    NAMING_FUNCTIONS,
-    NAMING_LINES,
+    NAMING_FUNCTIONS = 1,
+    NAMING_LINES = 2,
+    NAMING_INLINED = 4,
+    NAMING_LOOPS = 8,
+    NAMING_ARITHMETIC = 16,
 };
 
 // Call it once. Reads only the modules that have samples, in parallel. Adds a warning for each
 // that cannot be named.
-void profile_name_sites(struct profile *profile, enum naming naming);
+void profile_name_sites(struct profile *profile, unsigned naming);
+// Opens the recorded build of a module, wherever that is now. Its strings live in `arena`.
+struct binary *profile_open_module(const struct profile *profile, const struct module *module,
+                                   struct arena *arena);

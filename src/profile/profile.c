@@ -35,6 +35,7 @@ void profile_destroy(struct profile *profile)
     VECTOR_FREE(&profile->modules);
     VECTOR_FREE(&profile->sites);
     VECTOR_FREE(&profile->functions);
+    VECTOR_FREE(&profile->loops);
     VECTOR_FREE(&profile->nodes);
     VECTOR_FREE(&profile->costs);
     VECTOR_FREE(&profile->processes);

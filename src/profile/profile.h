@@ -7,6 +7,7 @@
 #include "base/map.h"
 #include "base/vector.h"
 #include "binary/line_table.h"
+#include "binary/operation.h"
 #include "format/records.h"
 
 enum {
@@ -23,6 +24,7 @@ struct module {
     const char *name, *path;
     VECTOR(const char *) other_paths; // where the same build was met too
     struct module_id id;
+    uint64_t written;   // when its file was, since 1970; 0 until it is named, and if not known
     struct arena names; // of its functions and files
 };
 
@@ -36,13 +38,33 @@ enum {
     SPECIAL_SITES
 };
 
-// An instruction. `profile_name_sites` fills in all after the address.
+enum site_kind {
+    SITE_CALL,
+    SITE_INLINE,
+    SITE_LOOP,
+};
+
+// An instruction, as one frame of a call path. `profile_name_sites` fills in all after the address,
+// and may put further sites of the same instruction around it, for inlined calls and loops.
 struct site {
     uint32_t module;
     uint64_t address; // link-time
-    uint32_t function;
-    bool in_clone; // in a part or a variant that the compiler made of it
+    enum site_kind kind;
+    uint32_t function; // of a loop, the one that holds it
+    uint32_t loop;     // if it is one
+    bool in_clone;     // in a part or a variant that the compiler made of it
     struct source_line source;
+    const struct arithmetic *block; // of the instruction's basic block, or NULL
+};
+
+// A loop of the machine code. One in the source may have become several.
+struct code_loop {
+    uint32_t function;
+    uint32_t depth;   // in its compiled function; the outermost has 1
+    uint64_t address; // of its header
+    bool is_irreducible;
+    struct source_line source;
+    struct arithmetic arithmetic; // without the loops inside it
 };
 
 struct function {
@@ -110,6 +132,7 @@ struct profile {
     VECTOR(struct module) modules;
     VECTOR(struct site) sites;
     VECTOR(struct function) functions;
+    VECTOR(struct code_loop) loops;
     VECTOR(struct node) nodes;
     VECTOR(struct cost) costs;
     VECTOR(struct process) processes;

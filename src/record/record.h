@@ -4,6 +4,7 @@
 #include <sys/types.h>
 
 #include "base/error.h"
+#include "format/kept.h"
 #include "format/records.h"
 
 struct record_request {
@@ -13,6 +14,7 @@ struct record_request {
     bool may_replace;
     uint64_t rate;
     enum sampler_kind sampler;
+    enum keep_policy keep;
     const char *only;         // NULL for all processes
     uint64_t delay, duration; // nanoseconds; 0 for none
     int toggle_signal;        // or 0

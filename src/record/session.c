@@ -67,6 +67,7 @@ struct error *session_configure(struct session *session, const struct record_req
              sys_clock(CLOCK_REALTIME));
     snprintf(settings->only, sizeof settings->only, "%s", request->only ? request->only : "");
     settings->file_system_view = kept_file_system_view();
+    settings->keep = request->keep;
     settings->paused = request->paused;
     settings->toggle_signal = (uint64_t)request->toggle_signal;
     int error = request->toggle_signal ? schedule_create_toggle(settings) : 0;

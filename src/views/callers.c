@@ -56,7 +56,7 @@ static void add_relation(const struct view_context *context, const struct calltr
 static struct error *build(const struct view_context *context)
 {
     size_t function_count = context->profile->functions.count;
-    SCOPED(calltree) tree = calltree_by_function(context->profile, false);
+    SCOPED(calltree) tree = calltree_by_function(context->profile);
     SCOPED(weights) sums = calltree_sum(&tree, NULL, function_count);
     SCOPED_FREE bool *chosen = NEW_ARRAY(bool, function_count);
     TRY(subject_choose(context, &sums, chosen));
@@ -67,4 +67,4 @@ static struct error *build(const struct view_context *context)
 }
 
 const struct view view_callers = {"callers", "who calls one --function, and what it calls",
-                                  NAMING_FUNCTIONS, build};
+                                  NAMING_FUNCTIONS | NAMING_INLINED, build};

@@ -3,7 +3,7 @@
 static struct error *build(const struct view_context *context)
 {
     const struct profile *profile = context->profile;
-    SCOPED(calltree) tree = calltree_by_function(profile, false);
+    SCOPED(calltree) tree = calltree_by_function(profile);
     SCOPED(weights) sums = calltree_sum(&tree, NULL, profile->functions.count);
     view_add_function_columns(context->table);
     struct metric_columns metric = view_add_metric_columns(context);
@@ -19,5 +19,6 @@ static struct error *build(const struct view_context *context)
     return NULL;
 }
 
-const struct view view_functions = {
-    "functions", "time in each function, alone and with its callees", NAMING_FUNCTIONS, build};
+const struct view view_functions = {"functions",
+                                    "time in each function, alone and with its callees",
+                                    NAMING_FUNCTIONS | NAMING_INLINED, build};

@@ -1,24 +1,10 @@
 #include "views/view.h"
 
-// Each site's key is the first site with the same function, file and line.
-static uint32_t *find_keys(const struct profile *profile)
-{
-    SCOPED(map) files = {0};
-    SCOPED(map) lines = {0};
-    uint32_t *keys = NEW_ARRAY(uint32_t, profile->sites.count);
-    for (uint32_t i = 0; i < profile->sites.count; i++) {
-        const struct site *site = &profile->sites.items[i];
-        uint64_t file = map_intern_string(&files, site->source.file ? site->source.file : "", i);
-        keys[i] = map_intern(&lines, site->function, file << 32 | site->source.line, i);
-    }
-    return keys;
-}
-
 static struct error *build(const struct view_context *context)
 {
     const struct profile *profile = context->profile;
     struct table *table = context->table;
-    SCOPED_FREE uint32_t *keys = find_keys(profile);
+    SCOPED_FREE uint32_t *keys = calltree_line_keys(profile);
     SCOPED(calltree) tree = calltree_by_key(profile, keys);
     SCOPED(weights) sums = calltree_sum(&tree, NULL, profile->sites.count);
 
@@ -51,4 +37,5 @@ static struct error *build(const struct view_context *context)
     return NULL;
 }
 
-const struct view view_lines = {"lines", "time on each source line", NAMING_LINES, build};
+const struct view view_lines = {"lines", "time on each source line",
+                                NAMING_FUNCTIONS | NAMING_LINES | NAMING_INLINED, build};

@@ -111,7 +111,7 @@ static struct error *none_matches(const struct view_context *context, const stru
     if (nearest)
         return error_failure("no sampled function matches '%s'; did you mean '%s'?",
                              context->query->function, nearest);
-    return error_failure("no sampled function matches '%s'; it may be inlined, and 'sonde report "
+    return error_failure("no sampled function matches '%s'; 'sonde report "
                          "functions' lists those there are",
                          context->query->function);
 }
@@ -146,4 +146,11 @@ struct error *subject_choose(const struct view_context *context, const struct we
         }
     }
     return none_matches(context, sums);
+}
+
+struct error *subject_find(const struct view_context *context, bool *chosen)
+{
+    SCOPED(calltree) tree = calltree_by_function(context->profile);
+    SCOPED(weights) sums = calltree_sum(&tree, NULL, context->profile->functions.count);
+    return subject_choose(context, &sums, chosen);
 }

@@ -9,3 +9,5 @@
 // the hottest. `sums` has the functions' weights.
 struct error *subject_choose(const struct view_context *context, const struct weights *sums,
                              bool *chosen);
+// The same, for a view that has no sums of its own.
+struct error *subject_find(const struct view_context *context, bool *chosen);

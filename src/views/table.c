@@ -43,10 +43,10 @@ static int compare_cells(const struct table *table, size_t row_a, size_t row_b, 
     const struct value *a = table_cell(table, row_a, column), *b = table_cell(table, row_b, column);
     if (a->type != b->type) // what is not known comes last
         return COMPARE(b->type, a->type);
-    int order = a->type == VALUE_TEXT    ? strcmp(a->text, b->text)
-                : a->type == VALUE_SHARE ? COMPARE(a->share, b->share)
-                : a->type == VALUE_NULL  ? 0
-                                         : COMPARE(a->integer, b->integer);
+    int order = a->type == VALUE_TEXT                             ? strcmp(a->text, b->text)
+                : a->type == VALUE_SHARE || a->type == VALUE_REAL ? COMPARE(a->share, b->share)
+                : a->type == VALUE_NULL                           ? 0
+                                                                  : COMPARE(a->integer, b->integer);
     return table->columns.items[column].kind >= COLUMN_COUNT ? -order : order;
 }
 

@@ -14,6 +14,7 @@ enum value_type {
     VALUE_TIME, // nanoseconds
     VALUE_SHARE,
     VALUE_BOOLEAN,
+    VALUE_REAL, // kept in `share`
 };
 
 struct value {
@@ -30,6 +31,7 @@ enum column_kind {
     COLUMN_PLAIN,
     COLUMN_FUNCTION,
     COLUMN_PATH,
+    COLUMN_CODE,   // keeps its start
     COLUMN_COUNT,  // sorts largest first
     COLUMN_METRIC, // the same, and text adds its share of `whole`
 };
@@ -44,6 +46,7 @@ struct column {
 
 // Follows the name of a function whose direct recursion is shown as one row.
 #define RECURSION_MARK " [recursive]"
+#define INLINE_MARK " [inline]"
 
 #define NO_COLUMN SIZE_MAX
 
@@ -57,6 +60,7 @@ struct table {
     size_t depth_column;        // if there is one, the rows are a tree in pre-order
     size_t weight_column;       // if there is one, a limit keeps the heaviest rows, not the first
     size_t rows_left_out;
+    const char *legend; // what text says below the rows; may be NULL
     VECTOR(const char *) warnings;
 };
 
@@ -74,6 +78,11 @@ static inline struct value value_number(enum value_type type, uint64_t number)
 static inline struct value value_integer(uint64_t integer)
 {
     return value_number(VALUE_INTEGER, integer);
+}
+
+static inline struct value value_real(double number)
+{
+    return (struct value){.type = VALUE_REAL, .share = number};
 }
 
 // For numbers of which 0 means "not known".

@@ -1,24 +1,52 @@
+#include <inttypes.h>
+
+#include "base/text.h"
 #include "views/view.h"
+
+static const char *label_for_people(const struct view_context *context, const struct call *call)
+{
+    const struct profile *profile = context->profile;
+    const struct site *site = &profile->sites.items[call->key];
+    struct arena *arena = &context->table->arena;
+    const char *name = profile->functions.items[site->function].name;
+    if (site->kind != SITE_LOOP)
+        return arena_format(arena, "%s%s", name,
+                            call->recursive             ? RECURSION_MARK
+                            : site->kind == SITE_INLINE ? INLINE_MARK
+                                                        : "");
+    const struct code_loop *loop = &profile->loops.items[site->loop];
+    const char *place = loop->source.file
+                            ? arena_format(arena, "%s:%" PRIu32,
+                                           string_base_name(loop->source.file), loop->source.line)
+                            : arena_format(arena, "0x%" PRIx64, loop->address);
+    const struct arithmetic *sums = &loop->arithmetic;
+    if (sums->vector_bits)
+        return arena_format(arena, "loop at %s, %" PRIu32 "-bit", place, sums->vector_bits);
+    return arena_format(arena, "loop at %s%s", place, arithmetic_flops(sums) ? ", scalar" : "");
+}
 
 static void add_rows(const struct view_context *context, const struct calltree *tree)
 {
+    static const char *const kinds[] = {"call", "inline", "loop"};
+    const struct profile *profile = context->profile;
     struct table *table = context->table;
     size_t depth = 0;
     for (uint32_t index = 0; (index = calltree_next(tree, index, &depth));) {
         if (!weights_any(&tree->weights, index))
             continue;
         const struct call *call = &tree->calls.items[index];
-        const struct function *function = &context->profile->functions.items[call->key];
+        const struct site *site = &profile->sites.items[call->key];
+        const struct function *function = &profile->functions.items[site->function];
         table_add(table, value_integer(depth));
-        table_add(table, value_text("call"));
-        table_add(table,
-                  value_text(call->recursive
-                                 ? arena_format(&table->arena, "%s" RECURSION_MARK, function->name)
-                                 : function->name));
+        table_add(table, value_text(kinds[site->kind]));
+        table_add(table, value_text(context->query->for_people ? label_for_people(context, call)
+                                                               : function->name));
         table_add(table, value_text(profile_module_name(context->profile, function->module)));
-        view_add_source_cells(table, function->source);
+        view_add_source_cells(table, site->kind == SITE_LOOP
+                                         ? profile->loops.items[site->loop].source
+                                         : function->source);
         view_add_metric_cells(table, &tree->weights, index);
-        view_add_qualifier_cell(context, call->key);
+        view_add_qualifier_cell(context, site->function);
     }
 }
 
@@ -33,7 +61,7 @@ static struct error *build(const struct view_context *context)
     table->weight_column = view_add_metric_columns(context).total;
     view_add_qualifier_column(table);
 
-    SCOPED(calltree) tree = calltree_by_function(context->profile, context->query->for_people);
+    SCOPED(calltree) tree = calltree_by_frame(context->profile, context->query->for_people);
     if (context->query->bottom_up) {
         size_t cut_depth, limit = context->query->limit;
         SCOPED(calltree) inverted = calltree_invert(&tree, &cut_depth);
@@ -52,4 +80,5 @@ static struct error *build(const struct view_context *context)
 }
 
 const struct view view_tree = {"tree", "the call tree, from the first frame down or --bottom-up",
-                               NAMING_LINES, build};
+                               NAMING_FUNCTIONS | NAMING_LINES | NAMING_INLINED | NAMING_LOOPS,
+                               build};

@@ -1,10 +1,13 @@
 #include "views/view.h"
 
+#include <inttypes.h>
+
 #include "base/text.h"
 
-const struct view *const views[] = {
-    &view_summary, &view_functions, &view_modules,   &view_tree,  &view_callers,
-    &view_lines,   &view_threads,   &view_processes, &view_marks, NULL};
+const struct view *const views[] = {&view_summary,   &view_functions, &view_modules, &view_tree,
+                                    &view_callers,   &view_lines,     &view_loops,   &view_blocks,
+                                    &view_source,    &view_asm,       &view_flops,   &view_threads,
+                                    &view_processes, &view_marks,     NULL};
 
 const struct view *view_find(const char *name)
 {
@@ -83,6 +86,33 @@ static bool interests_people(const struct table *table, size_t column)
         if (table_cell(table, row, column)->type != VALUE_NULL)
             return true;
     return false;
+}
+
+void view_add_arithmetic_columns(struct table *table)
+{
+    static const char *const details[] = {"single", "double", "add",   "multiply",
+                                          "fma",    "divide", "loads", "stores"};
+    table_add_column(table, "flops", COLUMN_COUNT);
+    table_add_column(table, "vector_bits", COLUMN_COUNT);
+    for (size_t i = 0; i < COUNT_OF(details); i++)
+        table_add_column(table, details[i], COLUMN_COUNT)->optional = true;
+}
+
+void view_add_arithmetic_cells(struct table *table, const struct arithmetic *sums)
+{
+    table_add(table, value_integer(arithmetic_flops(sums)));
+    table_add(table, value_integer(sums->vector_bits));
+    table_add(table, value_integer(sums->in_single));
+    table_add(table, value_integer(sums->in_double));
+    for (int kind = ARITHMETIC_ADD; kind < ARITHMETIC_KINDS; kind++)
+        table_add(table, value_integer(sums->flops[kind]));
+    table_add(table, value_integer(sums->loads));
+    table_add(table, value_integer(sums->stores));
+}
+
+void view_add_address_cell(struct table *table, uint64_t address)
+{
+    table_add(table, value_text(arena_format(&table->arena, "0x%" PRIx64, address)));
 }
 
 static struct error *choose_columns(struct table *table, const struct query *query,

@@ -3,6 +3,7 @@
 
 #include "profile/calltree.h"
 #include "profile/naming.h"
+#include "profile/source_file.h"
 #include "views/table.h"
 
 // NULL strings ask for the default.
@@ -10,6 +11,8 @@ struct query {
     const char *metric, *sort, *function;
     const char *columns; // separated by commas
     size_t limit;        // 0 for all rows
+    const char *blocks, *syntax;
+    struct source_search sources;
     bool bottom_up;
     bool for_people; // fewer columns, and direct recursion as one row
 };
@@ -23,13 +26,14 @@ struct view_context {
 
 struct view {
     const char *name, *description;
-    enum naming naming;
+    unsigned naming; // bits of `enum naming`
     // Adds the columns and the rows, in their default order.
     struct error *(*build)(const struct view_context *context);
 };
 
 extern const struct view view_summary, view_functions, view_modules, view_tree, view_callers,
-    view_lines, view_threads, view_processes, view_marks;
+    view_lines, view_threads, view_processes, view_marks, view_loops, view_blocks, view_flops,
+    view_asm, view_source;
 // Ends with NULL.
 extern const struct view *const views[];
 
@@ -58,3 +62,7 @@ void view_add_qualifier_cell(const struct view_context *context, uint32_t functi
 // The same for `file` and `line`.
 void view_add_source_columns(struct table *table, bool optional);
 void view_add_source_cells(struct table *table, struct source_line source);
+// Static counts: all columns of `sums`, of which text shows `flops` and `vector_bits`.
+void view_add_arithmetic_columns(struct table *table);
+void view_add_arithmetic_cells(struct table *table, const struct arithmetic *sums);
+void view_add_address_cell(struct table *table, uint64_t address);

@@ -109,7 +109,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
             module->path = directory;
             module->id.size = 0;
         }
-        profile_name_sites(profile, NAMING_LINES);
+        profile_name_sites(profile, ~0U);
         show(profile, choice);
     }
     error_destroy(error);

@@ -93,7 +93,13 @@ def analysis():
         yield struct.pack("<H", generator.randrange(size)) + stack(generator, size) + code
 
 
-TARGETS = {"analysis": analysis, "cfi": cfi, "experiment": experiment}
+def flow():
+    library = Library()
+    for start, entry in random.Random(1).sample(library.functions, SEEDS):
+        yield library.read(start, max(1, min(library.number(entry + 12), 1024)))
+
+
+TARGETS = {"analysis": analysis, "cfi": cfi, "experiment": experiment, "flow": flow}
 
 
 def write(target, directory):

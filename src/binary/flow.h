@@ -1,0 +1,48 @@
+// The control flow of one function: its instructions, basic blocks and loops.
+// Items refer to each other by index; NONE is no item. Addresses are link-time.
+#pragma once
+
+#include "base/map.h"
+#include "base/vector.h"
+#include "binary/binary.h"
+#include "binary/operation.h"
+
+// It has one entry and one exit.
+struct block {
+    uint64_t address;
+    uint32_t first, count; // of its operations
+    uint32_t first_edge, edge_count;
+    uint32_t loop;  // the innermost
+    bool is_target; // of a jump, or the start of a piece
+};
+
+struct loop {
+    uint32_t header, parent;
+    uint32_t depth;      // the outermost has 1
+    bool is_irreducible; // it can be entered elsewhere too
+};
+
+// Zero is empty. Operations and blocks are in order of address.
+struct flow {
+    VECTOR(struct operation) operations;
+    VECTOR(struct block) blocks;
+    VECTOR(uint32_t) edges; // the blocks that they lead to
+    VECTOR(struct loop) loops;
+};
+
+struct flow_source {
+    const struct decoder *decoder;
+    const struct code_module *code;
+    const struct piece *pieces; // in order of address, and apart
+    size_t piece_count;
+    uint64_t entry;
+    bool (*returns)(void *context, const struct operation *call);
+    void *context;
+};
+
+struct flow flow_recover(const struct flow_source *source);
+// The one that holds `address`.
+uint32_t flow_block_at(const struct flow *flow, uint64_t address);
+// Whether `block` is in `loop`, or in one inside it.
+bool flow_is_in_loop(const struct flow *flow, uint32_t block, uint32_t loop);
+void flow_drop(struct flow *flow);

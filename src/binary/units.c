@@ -1,0 +1,98 @@
+#include "binary/units.h"
+
+#include <dwarf.h>
+
+#include "base/text.h"
+
+static int by_start(const void *a, const void *b)
+{
+    return COMPARE(((const struct unit_range *)a)->start, ((const struct unit_range *)b)->start);
+}
+
+static bool has_code_at_zero(const struct elf_file *file)
+{
+    GElf_Shdr header;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));)
+        if (gelf_getshdr(section, &header) && header.sh_flags & SHF_EXECINSTR && !header.sh_addr)
+            return true;
+    return false;
+}
+
+void units_open(struct units *units, const struct elf_file *file, struct arena *arena)
+{
+    *units = (struct units){.arena = arena};
+    if (file->elf)
+        dwarf_file_open(&units->file, file);
+    Dwarf *dwarf = units->file.dwarf;
+    if (!dwarf)
+        return;
+    // The linker moves what it discards to 0 or 1, but a linker script can put real code there.
+    units->lowest = has_code_at_zero(file) ? 0 : 2;
+    Dwarf_Die unit;
+    int result;
+    for (Dwarf_CU *cu = NULL;
+         !(result = dwarf_get_units(dwarf, cu, &cu, NULL, NULL, &unit, NULL));) {
+        Dwarf_Addr base, start, end;
+        for (ptrdiff_t next = 0;
+             unit.addr && (next = dwarf_ranges(&unit, next, &base, &start, &end)) > 0;)
+            if (start >= units->lowest && start < end)
+                *VECTOR_ADD(&units->ranges) = (struct unit_range){start, end, unit};
+        units->file.is_damaged |= !unit.addr || dwarf_tag(&unit) == DW_TAG_invalid;
+    }
+    units->file.is_damaged |= result < 0 && elf_file_has_section(file, ".debug_info");
+    VECTOR_SORT(&units->ranges, by_start);
+}
+
+Dwarf_Die *units_find(const struct units *units, uint64_t address)
+{
+    size_t rank = VECTOR_RANK(&units->ranges, start, address);
+    return rank && address < units->ranges.items[rank - 1].end ? &units->ranges.items[rank - 1].unit
+                                                               : NULL;
+}
+
+// Drops "." and "name/..", so that one file has one name.
+static void add_normalised(struct text *result, const char *path)
+{
+    if (*path == '/')
+        text_add_char(result, '/');
+    for (size_t length; *(path += strspn(path, "/")); path += length) {
+        length = strcspn(path, "/");
+        const char *last = string_base_name(text_string(result));
+        if (length == 2 && !memcmp(path, "..", 2) && *last && strcmp(last, "..") != 0) {
+            size_t kept = (size_t)(last - result->chars);
+            text_truncate(result, kept > 1 ? kept - 1 : kept);
+        } else if (length != 1 || *path != '.') {
+            text_add(result, *last ? "/" : "");
+            text_append(result, path, length);
+        }
+    }
+}
+
+const char *units_path(struct units *units, Dwarf_Die *unit, const char *name)
+{
+    if (!name)
+        return NULL;
+    uint32_t number =
+        map_intern(&units->path_numbers, 0, (uintptr_t)name, (uint32_t)units->paths.count);
+    if (number == units->paths.count) {
+        Dwarf_Attribute attribute;
+        const char *directory =
+            dwarf_formstring(dwarf_attr_integrate(unit, DW_AT_comp_dir, &attribute));
+        SCOPED(text) path = {0};
+        // Distributions build with a relative directory, which libdw may have put in front already.
+        if (*name != '/' && directory &&
+            (*directory == '/' || !string_starts_with(name, directory)))
+            add_normalised(&path, directory);
+        add_normalised(&path, name);
+        *VECTOR_ADD(&units->paths) = arena_string(units->arena, text_string(&path));
+    }
+    return units->paths.items[number];
+}
+
+void units_drop(struct units *units)
+{
+    dwarf_file_drop(&units->file);
+    VECTOR_FREE(&units->ranges);
+    VECTOR_FREE(&units->paths);
+    map_drop(&units->path_numbers);
+}

@@ -1,0 +1,210 @@
+#include "profile/frames.h"
+
+#include "base/hash.h"
+#include "binary/structure.h"
+#include "profile/naming.h"
+
+struct search {
+    struct module_frames *result;
+    struct binary *binary;
+    struct structure structure;
+    uint32_t module;
+    unsigned naming;
+    struct arena *arena;
+    struct map functions; // by name and distinction
+    struct map compiled;  // by name and unit
+    struct map loop_numbers, block_numbers;
+    VECTOR(const struct inlined_call *) owners; // of each loop
+    VECTOR(const struct arithmetic *) blocks;
+    const struct inlined_call *reached; // by the frames of the current place so far
+};
+
+static uint64_t hash_name(const struct code_name *name, uint64_t seed)
+{
+    return XXH3_64bits_withSeed(name->function, strlen(name->function), seed);
+}
+
+// True if it is new, and so the last.
+static bool intern_function(struct search *search, const struct code_name *name, bool is_inlined,
+                            uint32_t *index)
+{
+    uint32_t fresh = (uint32_t)search->result->functions.count;
+    *index = map_intern(&search->functions, is_inlined, hash_name(name, name->distinction), fresh);
+    if (*index == fresh)
+        *VECTOR_ADD(&search->result->functions) = (struct function){.name = name->function,
+                                                                    .unit = name->unit,
+                                                                    .module = search->module,
+                                                                    .entry = name->entry};
+    return *index == fresh;
+}
+
+static uint64_t hash_unit(const char *unit)
+{
+    return unit ? XXH3_64bits(unit, strlen(unit)) : 0;
+}
+
+static struct site name_compiled(struct search *search, uint64_t address)
+{
+    struct code_name name = binary_name(search->binary, address);
+    struct site site = {.module = search->module, .address = address, .in_clone = name.is_clone};
+    if (!intern_function(search, &name, false, &site.function))
+        return site;
+    if (search->naming & NAMING_LINES)
+        search->result->functions.items[site.function].source =
+            binary_entry_line(search->binary, name.entry);
+    map_intern(&search->compiled, 0, hash_name(&name, hash_unit(name.unit)), site.function);
+    return site;
+}
+
+// A function that is called in one place and inlined in another is one function.
+static uint32_t name_inlined(struct search *search, const struct inlined_call *call)
+{
+    const struct code_name *name = &call->callee;
+    uint32_t index = map_find(&search->functions, true, hash_name(name, name->distinction));
+    if (index != NONE)
+        return index;
+    index = map_find(&search->compiled, 0, hash_name(name, hash_unit(name->unit)));
+    if (index == NONE)
+        index = map_find(&search->compiled, 0, hash_name(name, 0));
+    if (index != NONE)
+        return map_intern(&search->functions, true, hash_name(name, name->distinction), index);
+    intern_function(search, name, true, &index);
+    if (search->naming & NAMING_LINES)
+        search->result->functions.items[index].source = binary_callee_line(search->binary, call);
+    return index;
+}
+
+static struct site *last_frame(const struct search *search)
+{
+    return &search->result->frames.items[search->result->frames.count - 1];
+}
+
+static void add_frame(struct search *search, enum site_kind kind, uint32_t function)
+{
+    struct site outer = *last_frame(search);
+    *VECTOR_ADD(&search->result->frames) =
+        (struct site){outer.module, outer.address, kind, function};
+}
+
+static bool holds(const struct inlined_call *outer, const struct inlined_call *inner)
+{
+    while (inner && inner != outer)
+        inner = inner->outer;
+    return inner == outer;
+}
+
+// Adds the inlined calls down to `call`, from below those that it shares with the frames so far. An
+// instruction that strayed into a loop from outside thus stays in that loop.
+static void descend(struct search *search, const struct inlined_call *call)
+{
+    VECTOR(const struct inlined_call *) path = {0};
+    for (; call && !holds(call, search->reached); call = call->outer)
+        *VECTOR_ADD(&path) = call;
+    while (path.count) {
+        search->reached = path.items[--path.count];
+        if (search->naming & NAMING_LINES)
+            last_frame(search)->source = binary_call_line(search->binary, search->reached);
+        add_frame(search, SITE_INLINE, name_inlined(search, search->reached));
+    }
+    VECTOR_FREE(&path);
+}
+
+static void enter_loop(struct search *search, const struct flow *flow, uint32_t index)
+{
+    const struct loop *loop = &flow->loops.items[index];
+    uint64_t address = flow->blocks.items[loop->header].address;
+    uint32_t number = map_intern(&search->loop_numbers, 0, address, (uint32_t)search->owners.count);
+    if (number == search->owners.count) {
+        struct loop_place place = structure_place_loop(&search->structure, index);
+        *VECTOR_ADD(&search->owners) = search->naming & NAMING_INLINED ? place.within : NULL;
+        *VECTOR_ADD(&search->result->loops) =
+            (struct code_loop){.depth = loop->depth,
+                               .address = address,
+                               .is_irreducible = loop->is_irreducible,
+                               .source = place.source,
+                               .arithmetic = structure_count_loop(&search->structure, index)};
+    }
+    descend(search, search->owners.items[number]);
+    add_frame(search, SITE_LOOP, last_frame(search)->function);
+    last_frame(search)->loop = number;
+    search->result->loops.items[number].function = last_frame(search)->function;
+}
+
+static void enter_loops(struct search *search, const struct flow *flow, const struct block *block)
+{
+    VECTOR(uint32_t) nest = {0};
+    for (uint32_t loop = block->loop; loop != NONE; loop = flow->loops.items[loop].parent)
+        *VECTOR_ADD(&nest) = loop;
+    while (nest.count)
+        enter_loop(search, flow, nest.items[--nest.count]);
+    VECTOR_FREE(&nest);
+}
+
+static const struct arithmetic *count_block(struct search *search, const struct flow *flow,
+                                            const struct block *block)
+{
+    uint32_t number =
+        map_intern(&search->block_numbers, 0, block->address, (uint32_t)search->blocks.count);
+    if (number == search->blocks.count) {
+        struct arithmetic *sums = arena_alloc(search->arena, sizeof *sums);
+        for (uint32_t i = 0; i < block->count; i++)
+            structure_count(&search->structure, &flow->operations.items[block->first + i], sums);
+        *VECTOR_ADD(&search->blocks) = sums;
+    }
+    return search->blocks.items[number];
+}
+
+static void add_inner_frames(struct search *search, uint64_t address)
+{
+    const struct flow *flow = search->naming & (NAMING_LOOPS | NAMING_ARITHMETIC)
+                                  ? structure_flow(&search->structure, address)
+                                  : NULL;
+    uint32_t index = flow ? flow_block_at(flow, address) : NONE;
+    const struct block *block = index == NONE ? NULL : &flow->blocks.items[index];
+    search->reached = NULL;
+    if (block && search->naming & NAMING_LOOPS)
+        enter_loops(search, flow, block);
+    if (search->naming & NAMING_INLINED)
+        descend(search, binary_inlined_call(search->binary, address));
+    if (search->naming & NAMING_LINES)
+        last_frame(search)->source = binary_line(search->binary, address);
+    if (block && search->naming & NAMING_ARITHMETIC)
+        last_frame(search)->block = count_block(search, flow, block);
+}
+
+static int by_address(const void *a, const void *b)
+{
+    return COMPARE(((const struct place *)a)->address, ((const struct place *)b)->address);
+}
+
+void frames_find(struct module_frames *result, struct binary *binary, uint32_t module,
+                 unsigned naming, struct arena *arena)
+{
+    struct search search = {result, binary, structure_of(binary), module, naming, arena};
+    VECTOR_SORT(&result->places, by_address);
+    // All compiled functions come first, so that inlined calls can find them.
+    SCOPED_FREE struct site *compiled = NEW_ARRAY(struct site, result->places.count);
+    for (size_t i = 0; i < result->places.count; i++)
+        compiled[i] = name_compiled(&search, result->places.items[i].address);
+    VECTOR_EACH(place, &result->places) {
+        place->first = (uint32_t)result->frames.count;
+        *VECTOR_ADD(&result->frames) = compiled[place - result->places.items];
+        add_inner_frames(&search, place->address);
+        place->count = (uint32_t)result->frames.count - place->first;
+    }
+    structure_drop(&search.structure);
+    map_drop(&search.functions);
+    map_drop(&search.compiled);
+    map_drop(&search.loop_numbers);
+    map_drop(&search.block_numbers);
+    VECTOR_FREE(&search.owners);
+    VECTOR_FREE(&search.blocks);
+}
+
+void module_frames_drop(struct module_frames *frames)
+{
+    VECTOR_FREE(&frames->places);
+    VECTOR_FREE(&frames->frames);
+    VECTOR_FREE(&frames->functions);
+    VECTOR_FREE(&frames->loops);
+}

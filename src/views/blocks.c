@@ -1,0 +1,74 @@
+#include "base/choices.h"
+#include "views/listing.h"
+
+enum definition {
+    RELAXED,  // one entry, and any number of exits
+    STRICT,   // one entry and one exit
+    STRICTER, // nor a call but at the end
+};
+
+static void add_block(const struct view_context *context, const struct listing *listing,
+                      size_t first, size_t end)
+{
+    struct table *table = context->table;
+    const struct operation *operations = listing->flow->operations.items;
+    struct arithmetic sums = {0};
+    bool is_padding = true;
+    for (size_t i = first; i < end; i++) {
+        structure_count(listing->structure, &operations[i], &sums);
+        is_padding &= operations[i].is_padding;
+    }
+    SCOPED(weights) weights = listing_sum(listing, first, end - first);
+    if (is_padding && !weights_any(&weights, 0))
+        return;
+    view_add_address_cell(table, operations[first].address);
+    table_add(table, value_integer(end - first));
+    view_add_arithmetic_cells(table, &sums);
+    view_add_source_cells(table,
+                          binary_line(listing->structure->binary, operations[first].address));
+    view_add_function_cells(context, listing->function);
+    view_add_metric_cells(table, &weights, 0);
+}
+
+static void add_rows(const struct view_context *context, const struct listing *listing,
+                     void *argument)
+{
+    size_t definition = *(const size_t *)argument, first = 0;
+    const struct flow *flow = listing->flow;
+    VECTOR_EACH(block, &flow->blocks) {
+        size_t end = block->first + block->count;
+        bool is_last = end == flow->operations.count;
+        for (size_t i = block->first; i < end; i++) {
+            bool ends = i + 1 == end ? definition != RELAXED || is_last || block[1].is_target
+                                     : definition == STRICTER &&
+                                           flow->operations.items[i].transfer == TRANSFER_CALL;
+            if (ends) {
+                add_block(context, listing, first, i + 1);
+                first = i + 1;
+            }
+        }
+    }
+}
+
+static struct error *build(const struct view_context *context)
+{
+    static const char *const names[] = {"relaxed", "strict", "stricter"};
+    struct table *table = context->table;
+    size_t definition = RELAXED;
+    if (context->query->blocks)
+        TRY(choices_pick(names, COUNT_OF(names), "kind of block", context->query->blocks,
+                         &definition));
+    table_add_column(table, "address", COLUMN_PLAIN);
+    table_add_column(table, "instructions", COLUMN_COUNT);
+    view_add_arithmetic_columns(table);
+    view_add_source_columns(table, true);
+    table->columns.items[table->columns.count - 1].optional = false;
+    view_add_function_columns(table);
+    table->columns.items[table->columns.count - 1].optional = true;
+    table->weight_column = view_add_metric_columns(context).total;
+    table->legend = "flops counts the block's code once, not its runs; vector_bits 0 is scalar.";
+    return listing_each(context, add_rows, &definition);
+}
+
+const struct view view_blocks = {"blocks", "the basic blocks of one --function",
+                                 NAMING_FUNCTIONS | NAMING_INLINED, build};

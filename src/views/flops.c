@@ -1,0 +1,88 @@
+#include <sys/param.h>
+
+#include "views/view.h"
+
+// Counts of basic blocks, each times the weight of its samples.
+struct mixture {
+    double weight, in_single, in_double, in_vectors, loads, stores;
+    double flops[ARITHMETIC_KINDS];
+    uint32_t vector_bits;
+};
+
+static void mix(struct mixture *mixture, const struct arithmetic *block, double weight)
+{
+    mixture->weight += weight;
+    mixture->in_single += weight * block->in_single;
+    mixture->in_double += weight * block->in_double;
+    mixture->in_vectors += weight * block->in_vectors;
+    mixture->loads += weight * block->loads;
+    mixture->stores += weight * block->stores;
+    for (int kind = ARITHMETIC_ADD; kind < ARITHMETIC_KINDS; kind++)
+        mixture->flops[kind] += weight * block->flops[kind];
+    mixture->vector_bits = MAX(mixture->vector_bits, block->vector_bits);
+}
+
+static struct metric_columns add_columns(const struct view_context *context)
+{
+    static const char *const details[] = {"add", "multiply", "fma", "divide"};
+    struct table *table = context->table;
+    table_add_column(table, "single", COLUMN_COUNT);
+    table_add_column(table, "double", COLUMN_COUNT);
+    table_add_column(table, "vector_share", COLUMN_COUNT);
+    table_add_column(table, "vector_bits", COLUMN_COUNT);
+    for (size_t i = 0; i < COUNT_OF(details); i++)
+        table_add_column(table, details[i], COLUMN_COUNT)->optional = true;
+    table_add_column(table, "loads", COLUMN_COUNT);
+    table_add_column(table, "stores", COLUMN_COUNT);
+    view_add_function_columns(table);
+    table->columns.items[table->columns.count - 1].optional = true;
+    struct metric_columns metric = view_add_metric_columns(context);
+    table->columns.items[metric.total].optional = true;
+    view_add_qualifier_column(table);
+    return metric;
+}
+
+static void add_mixture(struct table *table, const struct mixture *mixture)
+{
+    double flops = mixture->in_single + mixture->in_double;
+    table_add(table, value_real(mixture->in_single / mixture->weight));
+    table_add(table, value_real(mixture->in_double / mixture->weight));
+    table_add(table, flops > 0 ? (struct value){VALUE_SHARE, .share = mixture->in_vectors / flops}
+                               : value_text(NULL));
+    table_add(table, value_integer(mixture->vector_bits));
+    for (int kind = ARITHMETIC_ADD; kind < ARITHMETIC_KINDS; kind++)
+        table_add(table, value_real(mixture->flops[kind] / mixture->weight));
+    table_add(table, value_real(mixture->loads / mixture->weight));
+    table_add(table, value_real(mixture->stores / mixture->weight));
+}
+
+static struct error *build(const struct view_context *context)
+{
+    const struct profile *profile = context->profile;
+    SCOPED_FREE struct mixture *mixtures = NEW_ARRAY(struct mixture, profile->functions.count);
+    VECTOR_EACH(cost, &profile->costs) {
+        const struct site *site = &profile->sites.items[profile->nodes.items[cost->node].site];
+        if (cost->metric == context->metric && site->block)
+            mix(&mixtures[site->function], site->block, (double)cost->weight);
+    }
+    SCOPED(calltree) tree = calltree_by_function(profile);
+    SCOPED(weights) sums = calltree_sum(&tree, NULL, profile->functions.count);
+    struct metric_columns metric = add_columns(context);
+    for (uint32_t function = 0; function < profile->functions.count; function++) {
+        if (mixtures[function].weight <= 0)
+            continue;
+        add_mixture(context->table, &mixtures[function]);
+        view_add_function_cells(context, function);
+        view_add_metric_cells(context->table, &sums, function);
+        view_add_qualifier_cell(context, function);
+    }
+    context->table->legend =
+        "These are static counts in a basic block, averaged over the function's "
+        "samples, and no counts of what ran. An FMA counts twice.";
+    table_sort(context->table, metric.self);
+    return NULL;
+}
+
+const struct view view_flops = {"flops",
+                                "the floating-point operations in each function's hot code",
+                                NAMING_FUNCTIONS | NAMING_INLINED | NAMING_ARITHMETIC, build};
