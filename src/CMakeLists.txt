@@ -13,7 +13,8 @@ set(analysis
     base/arena.c base/choices.c base/error.c base/map.c base/mapped_file.c base/memory.c
     base/parallel.c base/text.c base/utf8.c
     format/experiment.c format/explanation.c format/reader.c
-    binary/bare_code_x86_64.c binary/binary.c binary/debug_file.c binary/elf_file.c
+    binary/bare_code_x86_64.c binary/binary.c binary/debug_file.c binary/debuginfod.c
+    binary/elf_file.c
     binary/frame_index.c binary/go_table.c binary/line_table.c binary/names.c binary/plt_x86_64.c
     binary/dwarf_file.c binary/dwarf_names.c binary/inlining.c binary/scopes.c binary/symbols.c
     binary/flow.c binary/jump_table.c binary/loops.c binary/operation_x86_64.c binary/structure.c
@@ -24,7 +25,7 @@ set(analysis
     external/task.c external/tracker.c external/watch.c
     record/attach.c record/child.c record/destination.c record/installation.c record/machine.c
     record/record.c record/session.c record/witness.c
-    profile/accounting.c profile/calltree.c profile/frames.c
+    profile/accounting.c profile/archive.c profile/calltree.c profile/frames.c
     profile/image.c profile/load.c profile/naming.c
     profile/profile.c profile/quality.c profile/source_file.c profile/survey.c
     views/asm.c views/blocks.c views/flops.c views/listing.c views/loops.c views/source.c
@@ -33,7 +34,8 @@ set(analysis
     output/data.c output/escape.c output/folded.c output/shorten.c output/text.c)
 
 set(commands
-    cli/command.c cli/console.c cli/doctor.c cli/experiments.c cli/export.c cli/help.c cli/main.c
+    cli/archive.c cli/command.c cli/console.c cli/doctor.c cli/experiments.c cli/export.c
+    cli/help.c cli/main.c
     cli/record.c cli/report.c cli/values.c)
 
 # Makes the library NAME-core and the executable NAME, compiled and linked with the other arguments.

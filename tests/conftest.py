@@ -11,6 +11,7 @@ pytest.register_assert_rewrite("harness")
 from harness import BUILD, PROGRAMS, Sonde, need  # noqa: E402
 
 COMPILERS = {".c": "gcc", ".cpp": "g++", ".f90": "gfortran"}
+os.environ.pop("DEBUGINFOD_URLS", None)  # no test asks a server that it has not started
 
 
 def pytest_addoption(parser):

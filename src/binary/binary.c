@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "binary/bare_code.h"
 #include "binary/debug_file.h"
+#include "binary/debuginfod.h"
 #include "binary/inlining.h"
 #include "binary/names.h"
 #include "binary/plt.h"
@@ -45,26 +46,33 @@ static const char *open_recorded(struct binary *binary, const char *path,
     return "has changed since the recording";
 }
 
+static bool is_larger(const char *path, const char *other)
+{
+    struct stat first, second;
+    return !stat(path, &first) && !stat(other, &second) && first.st_size > second.st_size;
+}
+
 static const char *open_original_or_copy(struct binary *binary, const char *path, const char *copy,
                                          const struct module_id *id)
 {
-    // A hash of the code does not prove that the file at the path has the recorded names.
-    if (copy && id->from_content && !open_recorded(binary, copy, id))
+    // A hash of the code does not prove that the file at the path has the recorded names, and
+    // stripping keeps a build ID.
+    if (copy && (id->from_content || is_larger(copy, path)) && !open_recorded(binary, copy, id))
         return NULL;
     const char *fault = open_recorded(binary, path, id);
     return fault && copy && !open_recorded(binary, copy, id) ? NULL : fault;
 }
 
-struct binary *binary_open(const char *path, const char *copy, const char *name,
+struct binary *binary_open(const char *path, struct binary_copies copies, const char *name,
                            const struct module_id *id, struct arena *arena)
 {
     struct binary *binary = NEW(struct binary);
     binary->path = path;
     binary->name = name;
     binary->arena = arena;
-    const char *fault = open_original_or_copy(binary, path, copy, id);
+    const char *fault = open_original_or_copy(binary, path, copies.code, id);
     if (!elf_file_has_section(&binary->file, ".debug_line"))
-        debug_file_find(&binary->debug, &binary->file, path, id);
+        debug_file_find(&binary->debug, &binary->file, path, copies.debug, id);
     bool named = symbols_add(&binary->symbols, &binary->debug) ||
                  symbols_add(&binary->symbols, &binary->file);
     if (!binary->symbols.complete)
@@ -350,6 +358,13 @@ static struct units *units_of(struct binary *binary)
     return &binary->units;
 }
 
+struct binary_files binary_files(struct binary *binary)
+{
+    const struct dwarf_file *dwarf = &units_of(binary)->file;
+    return (struct binary_files){binary->file.path, binary->debug.path, dwarf->shared_file.path,
+                                 dwarf->shared_id, dwarf_file_has_split_units(dwarf)};
+}
+
 struct source_line binary_line(struct binary *binary, uint64_t address)
 {
     return line_table_find(units_of(binary), address, false);
@@ -387,6 +402,8 @@ const char *binary_debug_problem(const struct binary *binary)
               "install the whole debug package"
         : binary->inlining.scopes.lacks_split_unit
             ? "needs its .dwo files to show inlined functions; put them back where they were built"
+        : !dwarf->dwarf && binary->has_units && binary->file.path && debuginfod_lacks_library()
+            ? "has no debug information, and DEBUGINFOD_URLS cannot be used; install libdebuginfod"
             : NULL;
     return fault ? arena_format(binary->arena, "%s %s", file_with_dwarf(binary)->path, fault)
                  : NULL;

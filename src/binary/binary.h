@@ -31,15 +31,29 @@ enum {
     BINARY_MAX_PIECES = 2
 };
 
+// Paths of what an experiment keeps of a module; NULL where it keeps none.
+struct binary_copies {
+    const char *code, *debug;
+};
+
+// The files that a binary is read from; NULL where there is none.
+struct binary_files {
+    const char *code, *debug;
+    const char *shared; // by dwz
+    struct module_id shared_id;
+    bool has_split_units;
+};
+
 struct binary;
 
 // Never fails: what cannot be read, or is not the recorded build, gives addresses for names.
-// `name` stands for the module in those. `copy` is NULL, or the path of a copy that was kept of it.
-// All strings that it gives live in `arena`.
-struct binary *binary_open(const char *path, const char *copy, const char *name,
+// `name` stands for the module in those. All strings that it gives live in `arena`.
+struct binary *binary_open(const char *path, struct binary_copies copies, const char *name,
                            const struct module_id *id, struct arena *arena);
 // The `path` that it was opened by.
 const char *binary_path(const struct binary *binary);
+// The paths live as long as the binary.
+struct binary_files binary_files(struct binary *binary);
 // When the file that was read was last written, since 1970; 0 if there is none.
 uint64_t binary_written(const struct binary *binary);
 // Why names are missing, with the remedy; NULL if they are not.

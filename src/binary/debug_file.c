@@ -8,6 +8,7 @@
 #include "base/fixed_text.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "binary/debuginfod.h"
 
 #define DEBUG_ROOT "/usr/lib/debug"
 
@@ -16,10 +17,10 @@ struct wanted {
     GElf_Word checksum; // of the debug file, for a binary with no build ID
 };
 
-// Frees `path`.
+// Frees `path`, which may be NULL.
 static bool try_path(struct elf_file *debug, const struct wanted *wanted, char *path)
 {
-    bool opened = elf_file_open(debug, path) == 0, matches = false;
+    bool opened = path && elf_file_open(debug, path) == 0, matches = false;
     if (opened && wanted->id->from_content) {
         matches = crc32_z(0, debug->mapping.bytes, debug->mapping.size) == wanted->checksum;
     } else if (opened) { // by its sections, since a debug file's segments may be stale
@@ -33,25 +34,34 @@ static bool try_path(struct elf_file *debug, const struct wanted *wanted, char *
     return matches;
 }
 
+struct digits {
+    char chars[2 * MODULE_ID_MAX + 1];
+};
+
+static struct digits digits_of(const struct module_id *id)
+{
+    struct digits digits;
+    struct fixed_text hex = fixed_text_in(digits.chars, sizeof digits.chars);
+    fixed_text_add_hex(&hex, id->bytes, id->size);
+    return digits;
+}
+
 static bool try_build_id(struct elf_file *debug, const struct wanted *wanted)
 {
-    const struct module_id *id = wanted->id;
-    char digits[2 * MODULE_ID_MAX + 1];
-    struct fixed_text hex = fixed_text_in(digits, sizeof digits);
-    fixed_text_add_hex(&hex, id->bytes, id->size);
-    return !id->from_content && id->size > 1 &&
+    struct digits id = digits_of(wanted->id);
+    return !wanted->id->from_content && wanted->id->size > 1 &&
            try_path(debug, wanted,
-                    string_format(DEBUG_ROOT "/.build-id/%.2s/%s.debug", digits, digits + 2));
+                    string_format(DEBUG_ROOT "/.build-id/%.2s/%s.debug", id.chars, id.chars + 2));
 }
 
 void debug_file_find(struct elf_file *debug, const struct elf_file *binary, const char *path,
-                     const struct module_id *id)
+                     const char *copy, const struct module_id *id)
 {
     struct wanted wanted = {.id = id};
-    if (try_build_id(debug, &wanted))
+    const char *link = binary->elf ? dwelf_elf_gnu_debuglink(binary->elf, &wanted.checksum) : NULL;
+    if ((copy && try_path(debug, &wanted, string_copy(copy))) || try_build_id(debug, &wanted))
         return;
 
-    const char *link = binary->elf ? dwelf_elf_gnu_debuglink(binary->elf, &wanted.checksum) : NULL;
     const char *name = string_base_name(path);
     static const struct {
         const char *before, *after;
@@ -62,9 +72,11 @@ void debug_file_find(struct elf_file *debug, const struct elf_file *binary, cons
                      string_format("%s%.*s%s%s", places[i].before, (int)(name - path), path,
                                    places[i].after, link)))
             return;
+    try_path(debug, &wanted, debuginfod_fetch(id));
 }
 
-void debug_file_find_shared(struct elf_file *shared, const struct elf_file *debug)
+void debug_file_find_shared(struct elf_file *shared, struct module_id *id,
+                            const struct elf_file *debug)
 {
     struct cursor link;
     if (!elf_file_section_bytes(debug, ".gnu_debugaltlink", &link))
@@ -72,16 +84,21 @@ void debug_file_find_shared(struct elf_file *shared, const struct elf_file *debu
     const char *name = (const char *)link.at;
     while (cursor_byte(&link))
         ;
-    struct module_id id = {.size = (uint8_t)MIN(cursor_left(&link), MODULE_ID_MAX)};
-    if (!id.size)
+    *id = (struct module_id){.size = (uint8_t)MIN(cursor_left(&link), MODULE_ID_MAX)};
+    if (!id->size)
         return;
-    memcpy(id.bytes, link.at, id.size);
+    memcpy(id->bytes, link.at, id->size);
     // A relative name starts from where the debug file really is, not from a link to it.
     SCOPED_FREE char *real = debug->path ? realpath(debug->path, NULL) : NULL;
-    int length = real && *name != '/' ? (int)(string_base_name(real) - real) : 0;
-    struct wanted wanted = {.id = &id};
-    if (!try_path(shared, &wanted, string_format("%.*s%s", length, real ? real : "", name)))
-        try_build_id(shared, &wanted);
+    const char *directory = real ? real : "";
+    int length = (int)(string_base_name(directory) - directory);
+    struct wanted wanted = {.id = id};
+    struct digits archived = digits_of(id); // an experiment keeps it beside the debug file
+    if (!try_path(shared, &wanted,
+                  string_format("%.*s%s", *name == '/' ? 0 : length, directory, name)) &&
+        !try_path(shared, &wanted, string_format("%.*s%s", length, directory, archived.chars)) &&
+        !try_build_id(shared, &wanted))
+        try_path(shared, &wanted, debuginfod_fetch(id));
 }
 
 void debug_file_open_embedded(struct elf_file *embedded, const struct elf_file *binary)

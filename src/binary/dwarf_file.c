@@ -1,5 +1,6 @@
 #include "binary/dwarf_file.h"
 
+#include <dwarf.h>
 #include <elfutils/libdwelf.h>
 #include <sys/param.h>
 #include <zlib.h>
@@ -132,11 +133,21 @@ void dwarf_file_open(struct dwarf_file *result, const struct elf_file *file)
     open_own(result, file);
     if (!result->dwarf || !elf_file_has_section(file, ".gnu_debugaltlink"))
         return;
-    debug_file_find_shared(&result->shared_file, file);
+    debug_file_find_shared(&result->shared_file, &result->shared_id, file);
     result->shared = NEW(struct dwarf_file);
     open_own(result->shared, &result->shared_file);
     if (result->shared->dwarf)
         dwarf_setalt(result->dwarf, result->shared->dwarf);
+}
+
+bool dwarf_file_has_split_units(const struct dwarf_file *file)
+{
+    uint8_t type;
+    for (Dwarf_CU *unit = NULL;
+         file->dwarf && !dwarf_get_units(file->dwarf, unit, &unit, NULL, &type, NULL, NULL);)
+        if (type == DW_UT_skeleton)
+            return true;
+    return false;
 }
 
 static void close_own(struct dwarf_file *file)

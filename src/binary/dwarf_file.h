@@ -12,8 +12,11 @@ struct dwarf_file {
     bool is_damaged;
     struct dwarf_file *shared; // what dwz moved to a file of its own
     struct elf_file shared_file;
+    struct module_id shared_id;
 };
 
 // Leaves `dwarf` NULL if there is none. `file` must outlive the result.
 void dwarf_file_open(struct dwarf_file *result, const struct elf_file *file);
+// Whether some of it lies in .dwo files.
+bool dwarf_file_has_split_units(const struct dwarf_file *file);
 void dwarf_file_drop(struct dwarf_file *file);

@@ -22,6 +22,20 @@ struct error *experiments_load(struct profile *profile, char *const *names, size
     return NULL;
 }
 
+struct error *experiments_read_sources(const struct invocation *call, size_t map, size_t directory,
+                                       struct source_search *sources)
+{
+    VECTOR_EACH(given, &call->given) {
+        if (given->place == map && !strchr(given->value, '='))
+            return error_usage("--source-map cannot be '%s'; write OLD=NEW", given->value);
+        if (given->place == map)
+            *VECTOR_ADD(&sources->maps) = given->value;
+        else if (given->place == directory)
+            *VECTOR_ADD(&sources->directories) = given->value;
+    }
+    return NULL;
+}
+
 void experiments_add_argument(struct text *command, const char *name)
 {
     text_add(command, *name == '-' || view_find(name) ? " ./" : " ");

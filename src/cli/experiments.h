@@ -2,11 +2,26 @@
 #pragma once
 
 #include "base/text.h"
+#include "cli/command.h"
 #include "profile/naming.h"
+#include "profile/source_file.h"
+
+#define OPTION_SOURCE_MAP                                                    \
+    {                                                                        \
+        0, "--source-map", "OLD=NEW",                                        \
+            "sources that were under OLD are now under NEW; may be repeated" \
+    }
+#define OPTION_SOURCE_DIR                                                                   \
+    {                                                                                       \
+        0, "--source-dir", "DIR", "look there for sources that have moved; may be repeated" \
+    }
 
 // Loads the named experiments, or else the newest in the current directory, saying so.
 struct error *experiments_load(struct profile *profile, char *const *names, size_t count,
                                unsigned naming);
+// Collects the values of the two options above, given their places in the command's table.
+struct error *experiments_read_sources(const struct invocation *call, size_t map, size_t directory,
+                                       struct source_search *sources);
 // Adds a word to a suggested command, so that the command reads it as an experiment.
 void experiments_add_argument(struct text *command, const char *name);
 // Adds the run's figures as one sentence.

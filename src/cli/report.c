@@ -55,10 +55,8 @@ static const struct option options[] = {
                 "for 'blocks': relaxed (one entry, many exits), strict (one exit) or stricter "
                 "(ends at calls too)"},
     [SYNTAX] = {0, "--syntax", "NAME", "for 'asm': att or intel"},
-    [SOURCE_MAP] = {0, "--source-map", "OLD=NEW",
-                    "sources that were under OLD are now under NEW; may be repeated"},
-    [SOURCE_DIR] = {0, "--source-dir", "DIR",
-                    "look there for sources that have moved; may be repeated"},
+    [SOURCE_MAP] = OPTION_SOURCE_MAP,
+    [SOURCE_DIR] = OPTION_SOURCE_DIR,
     {0},
 };
 
@@ -100,19 +98,6 @@ static struct error *check_options(const struct invocation *call, const struct v
                                option->name, owners[i].views[0]->name, option->name,
                                option->argument ? " " : "",
                                option->argument ? option->argument : "");
-    }
-    return NULL;
-}
-
-static struct error *read_sources(const struct invocation *call, struct source_search *sources)
-{
-    VECTOR_EACH(given, &call->given) {
-        if (given->place == SOURCE_MAP && !strchr(given->value, '='))
-            return error_usage("--source-map cannot be '%s'; write OLD=NEW", given->value);
-        if (given->place == SOURCE_MAP)
-            *VECTOR_ADD(&sources->maps) = given->value;
-        else if (given->place == SOURCE_DIR)
-            *VECTOR_ADD(&sources->directories) = given->value;
     }
     return NULL;
 }
@@ -176,7 +161,7 @@ static struct error *run(const struct invocation *call, int *status)
     struct query query;
     TRY(read_query(call, named, (enum format)format, &query));
     SCOPED(source_search) sources = {0};
-    TRY(read_sources(call, &sources));
+    TRY(experiments_read_sources(call, SOURCE_MAP, SOURCE_DIR, &sources));
     query.sources = sources;
     char *const *experiments = call->operands + (named != NULL);
     const struct view *view = named ? named : &view_functions;

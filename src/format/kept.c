@@ -41,6 +41,8 @@ static struct fixed_text path_of(const struct kept_module *module, char *path)
         fixed_text_add(&text, "-");
         fixed_text_add(&text, module->name);
     }
+    if (module->suffix)
+        fixed_text_add(&text, module->suffix);
     return text;
 }
 

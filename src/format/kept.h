@@ -13,12 +13,15 @@ enum keep_policy {
     KEEP_POLICIES,
 };
 
+#define KEPT_DEBUG ".debug"
+
 struct kept_module {
     const char *experiment;
     const struct module_id *id;
     // The file's base name, or NULL if it has none. A hash of the code is the same for libraries
     // that differ only in their names, so those are told apart by this.
     const char *name;
+    const char *suffix; // NULL for the module itself, else for a file that goes with it
 };
 
 // Writes the copy's path into a buffer of PATH_MAX bytes. False if it is too long.

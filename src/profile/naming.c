@@ -27,10 +27,12 @@ struct chain {
     uint32_t first, count;
 };
 
-static bool find_copy(const struct profile *profile, const struct module *module, char *path)
+bool profile_find_copy(const struct profile *profile, const struct module *module,
+                       const char *suffix, char *path)
 {
     VECTOR_EACH(experiment, &profile->experiments)
-        if (kept_path(&(struct kept_module){*experiment, &module->id, module->name}, path) &&
+        if (kept_path(&(struct kept_module){*experiment, &module->id, module->name, suffix},
+                      path) &&
             access(path, R_OK) == 0)
             return true;
     return false;
@@ -39,12 +41,14 @@ static bool find_copy(const struct profile *profile, const struct module *module
 struct binary *profile_open_module(const struct profile *profile, const struct module *module,
                                    struct arena *arena)
 {
-    char copy[PATH_MAX];
-    struct binary *first = binary_open(module->path, find_copy(profile, module, copy) ? copy : NULL,
-                                       module->name, &module->id, arena);
+    char code[PATH_MAX], debug[PATH_MAX];
+    struct binary_copies copies = {profile_find_copy(profile, module, NULL, code) ? code : NULL,
+                                   profile_find_copy(profile, module, KEPT_DEBUG, debug) ? debug
+                                                                                         : NULL};
+    struct binary *first = binary_open(module->path, copies, module->name, &module->id, arena);
     for (size_t i = 0; binary_problem(first) && i < module->other_paths.count; i++) {
         const char *path = module->other_paths.items[i];
-        struct binary *other = binary_open(path, NULL, module->name, &module->id, arena);
+        struct binary *other = binary_open(path, copies, module->name, &module->id, arena);
         if (!binary_problem(other)) {
             binary_close(first);
             return other;
@@ -74,8 +78,8 @@ static bool may_have_new_names(const struct profile *profile, const struct modul
 {
     struct stat status;
     char copy[PATH_MAX];
-    return module->id.from_content && !find_copy(profile, module, copy) && profile->facts.started &&
-           stat(module->path, &status) == 0 &&
+    return module->id.from_content && !profile_find_copy(profile, module, NULL, copy) &&
+           profile->facts.started && stat(module->path, &status) == 0 &&
            sys_nanoseconds(status.st_mtim) > profile->facts.started;
 }
 

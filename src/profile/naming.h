@@ -20,3 +20,7 @@ void profile_name_sites(struct profile *profile, unsigned naming);
 // Opens the recorded build of a module, wherever that is now. Its strings live in `arena`.
 struct binary *profile_open_module(const struct profile *profile, const struct module *module,
                                    struct arena *arena);
+// Writes the path of the module's copy in an experiment, or with a suffix that of a file that goes
+// with it, into a buffer of PATH_MAX bytes. False if there is none.
+bool profile_find_copy(const struct profile *profile, const struct module *module,
+                       const char *suffix, char *path);

@@ -1,53 +1,84 @@
 #include "profile/source_file.h"
 
+#include <inttypes.h>
+#include <limits.h>
 #include <sys/stat.h>
 
+#include "base/hash.h"
 #include "base/mapped_file.h"
 #include "base/sys.h"
 #include "base/text.h"
 #include "base/utf8.h"
+#include "profile/naming.h"
 
-static bool try_path(struct source_file *file, const char *path)
+struct hunt {
+    const struct profile *profile;
+    const struct module *module;
+    const char *recorded;
+    struct arena *arena;
+    struct source_place found;
+};
+
+static bool try_path(struct hunt *hunt, const char *path)
 {
     struct stat status;
     if (stat(path, &status) || !S_ISREG(status.st_mode))
         return false;
-    file->path = path;
-    file->written = sys_nanoseconds(status.st_mtim);
+    uint64_t built = hunt->module->written;
+    hunt->found = (struct source_place){path, built && sys_nanoseconds(status.st_mtim) > built};
     return true;
 }
 
-static bool try_map(struct source_file *file, const char *recorded, const char *map,
-                    struct arena *arena)
+static bool try_map(struct hunt *hunt, const char *map)
 {
     size_t split = strcspn(map, "="), length = split;
     while (length && map[length - 1] == '/')
         length--;
+    const char *recorded = hunt->recorded;
     return strncmp(recorded, map, length) == 0 && recorded[length] == '/' &&
-           try_path(file, arena_format(arena, "%s%s", map + split + 1, recorded + length));
+           try_path(hunt, arena_format(hunt->arena, "%s%s", map + split + 1, recorded + length));
 }
 
 // The longest end of the recorded path comes first, since base names repeat.
-static bool try_directory(struct source_file *file, const char *recorded, const char *directory,
-                          struct arena *arena)
+static bool try_directory(struct hunt *hunt, const char *directory)
 {
-    for (const char *rest = recorded; rest; rest = strchr(rest + 1, '/'))
-        if (try_path(file, arena_format(arena, "%s/%s", directory, rest + (*rest == '/'))))
+    for (const char *rest = hunt->recorded; rest && *rest; rest = strchr(rest + 1, '/'))
+        if (try_path(hunt, arena_format(hunt->arena, "%s/%s", directory, rest + (*rest == '/'))))
             return true;
     return false;
 }
 
-static void locate(struct source_file *file, const char *recorded,
-                   const struct source_search *search, struct arena *arena)
+const char *source_file_suffix(const char *recorded, bool is_newer, struct arena *arena)
 {
+    return arena_format(arena, ".%016" PRIx64 ".%s", (uint64_t)XXH64(recorded, strlen(recorded), 0),
+                        is_newer ? "newer" : "source");
+}
+
+// Copying an experiment changes its files' times, so the name says whether the source was newer.
+static bool try_archive(struct hunt *hunt, bool is_newer)
+{
+    char path[PATH_MAX];
+    if (!profile_find_copy(hunt->profile, hunt->module,
+                           source_file_suffix(hunt->recorded, is_newer, hunt->arena), path))
+        return false;
+    hunt->found = (struct source_place){arena_string(hunt->arena, path), is_newer};
+    return true;
+}
+
+struct source_place source_file_locate(const struct profile *profile, const struct module *module,
+                                       const char *recorded, const struct source_search *search,
+                                       struct arena *arena)
+{
+    struct hunt hunt = {profile, module, recorded, arena};
     VECTOR_EACH(map, &search->maps)
-        if (try_map(file, recorded, *map, arena))
-            return;
-    if (try_path(file, recorded))
-        return;
+        if (try_map(&hunt, *map))
+            return hunt.found;
+    if (try_archive(&hunt, false) || try_archive(&hunt, true) || try_path(&hunt, recorded))
+        return hunt.found;
     VECTOR_EACH(directory, &search->directories)
-        if (try_directory(file, recorded, *directory, arena))
-            return;
+        if (try_directory(&hunt, *directory))
+            break;
+    return hunt.found;
 }
 
 static bool is_utf8(const char *line)
@@ -74,14 +105,12 @@ static const char *convert_line(struct arena *arena, const uint8_t *bytes, size_
     return arena_string(arena, text_string(&converted));
 }
 
-struct source_file source_file_read(const char *recorded, const struct source_search *search,
-                                    struct arena *arena)
+struct source_file source_file_read(struct source_place place, struct arena *arena)
 {
     static const uint8_t order_mark[] = {0xef, 0xbb, 0xbf};
-    struct source_file file = {0};
+    struct source_file file = {place};
     SCOPED(mapped_file) mapping = {0};
-    locate(&file, recorded, search, arena);
-    if (!file.path || mapped_file_open(&mapping, file.path))
+    if (!place.path || mapped_file_open(&mapping, place.path))
         return (struct source_file){0};
     const uint8_t *bytes = mapping.bytes;
     size_t size = mapping.size, start = 0;

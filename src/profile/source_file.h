@@ -1,22 +1,30 @@
 // Finds a source file where it is now, and reads its lines as compilers count them.
 #pragma once
 
-#include "base/arena.h"
-#include "base/vector.h"
+#include "profile/profile.h"
 
 struct source_search {
     VECTOR(const char *) maps; // "OLD=NEW"
     VECTOR(const char *) directories;
 };
 
+struct source_place {
+    const char *path; // NULL if it was not found
+    bool is_newer;    // than its module
+};
+
 struct source_file {
-    const char *path;           // NULL if it was not found
-    uint64_t written;           // since 1970
+    struct source_place place;
     VECTOR(const char *) lines; // in UTF-8, without their ends; the first is line 1
 };
 
-// The strings live in `arena`.
-struct source_file source_file_read(const char *recorded, const struct source_search *search,
-                                    struct arena *arena);
+// `recorded` is the path that the module's debug information gives. The strings live in `arena`.
+struct source_place source_file_locate(const struct profile *profile, const struct module *module,
+                                       const char *recorded, const struct source_search *search,
+                                       struct arena *arena);
+// What follows the name of a module's copy in that of its archived source.
+const char *source_file_suffix(const char *recorded, bool is_newer, struct arena *arena);
+// The result has no path if the file cannot be read.
+struct source_file source_file_read(struct source_place place, struct arena *arena);
 void source_file_drop(struct source_file *file);
 void source_search_drop(struct source_search *search);

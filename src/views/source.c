@@ -69,19 +69,21 @@ static struct source_file read_source(const struct view_context *context,
 {
     struct table *table = context->table;
     const struct profile *profile = context->profile;
-    struct source_file file =
-        source_file_read(hot->source.file, &context->query->sources, &table->arena);
     const struct module *module =
         &profile->modules.items[profile->functions.items[hot->function].module];
-    if (!file.path)
+    struct source_file file =
+        source_file_read(source_file_locate(profile, module, hot->source.file,
+                                            &context->query->sources, &table->arena),
+                         &table->arena);
+    if (!file.place.path)
         *VECTOR_ADD(&table->warnings) = arena_format(
             &table->arena,
             "cannot read %s; say where it is with --source-map OLD=NEW or --source-dir DIR",
             hot->source.file);
-    else if (module->written && file.written > module->written)
+    else if (file.place.is_newer)
         *VECTOR_ADD(&table->warnings) =
             arena_format(&table->arena, "%s is newer than %s, so its lines may have moved",
-                         file.path, module->name);
+                         file.place.path, module->name);
     return file;
 }
 

@@ -16,7 +16,8 @@ int main(int count, char **arguments)
     struct arena arena = {0};
     if (count != 2 || elf_file_open(&file, arguments[1]))
         return 2;
-    struct binary *binary = binary_open(arguments[1], NULL, "", &file.id, &arena);
+    struct binary *binary =
+        binary_open(arguments[1], (struct binary_copies){0}, "", &file.id, &arena);
     for (char line[64]; fgets(line, sizeof line, stdin); putchar('\n')) {
         uint64_t address = strtoull(line, NULL, 16);
         print_place(binary_line(binary, address));
