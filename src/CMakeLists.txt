@@ -26,7 +26,7 @@ set(analysis
     record/attach.c record/child.c record/destination.c record/installation.c record/machine.c
     record/record.c record/session.c record/witness.c
     profile/accounting.c profile/archive.c profile/calltree.c profile/frames.c
-    profile/image.c profile/load.c profile/naming.c
+    profile/image.c profile/inspection.c profile/load.c profile/naming.c
     profile/profile.c profile/quality.c profile/source_file.c profile/survey.c
     views/asm.c views/blocks.c views/flops.c views/listing.c views/loops.c views/source.c
     views/callers.c views/functions.c views/lines.c views/marks.c views/modules.c
@@ -35,7 +35,7 @@ set(analysis
 
 set(commands
     cli/archive.c cli/command.c cli/console.c cli/doctor.c cli/experiments.c cli/export.c
-    cli/help.c cli/main.c
+    cli/help.c cli/inspect.c cli/main.c cli/query.c
     cli/record.c cli/report.c cli/values.c)
 
 # Makes the library NAME-core and the executable NAME, compiled and linked with the other arguments.

@@ -135,7 +135,7 @@ def test_a_full_disk_under_a_report(scene):
     assert done.returncode == 1 and "No space left" in done.stderr
 
 
-@pytest.mark.parametrize("command", ["record", "report", "export", "archive", "doctor", "help"])
+@pytest.mark.parametrize("command", "record report export inspect archive doctor help".split())
 def test_help_has_examples(sonde, command):
     done = sonde.run(command, "--help")
     assert done.returncode == 0 and f"  sonde {command}" in done.stdout.partition("Examples:")[2]

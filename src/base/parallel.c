@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>
+#include <sys/param.h>
 
 enum {
     MAX_WORKERS = 64
@@ -23,16 +24,22 @@ static void *run_jobs(void *argument)
     return NULL;
 }
 
+size_t parallel_width(void)
+{
+    cpu_set_t allowed;
+    return sched_getaffinity(0, sizeof allowed, &allowed)
+               ? 1
+               : MIN((size_t)CPU_COUNT(&allowed), MAX_WORKERS);
+}
+
 void parallel_for(size_t count, void (*job)(void *context, size_t index), void *context)
 {
     struct work work = {.count = count, .job = job, .context = context};
-    cpu_set_t allowed;
-    size_t wanted =
-        sched_getaffinity(0, sizeof allowed, &allowed) ? 1 : (size_t)CPU_COUNT(&allowed);
+    size_t wanted = parallel_width();
     pthread_t workers[MAX_WORKERS];
     size_t started = 0;
     // The caller works too, so a thread that cannot start only costs time.
-    while (started + 1 < wanted && started + 1 < count && started < MAX_WORKERS &&
+    while (started + 1 < wanted && started + 1 < count &&
            pthread_create(&workers[started], NULL, run_jobs, &work) == 0)
         started++;
     run_jobs(&work);

@@ -3,5 +3,7 @@
 
 #include <stddef.h>
 
+// The most jobs that run at once.
+size_t parallel_width(void);
 // Calls `job(context, i)` once for each i below `count`, and returns when all have.
 void parallel_for(size_t count, void (*job)(void *context, size_t index), void *context);

@@ -219,7 +219,9 @@ static struct code_name name_stub(struct binary *binary, const struct plt_stub *
 static void narrow_to_section(const struct elf_file *file, uint64_t address, uint64_t *start,
                               uint64_t *end)
 {
-    *start = MAX(*start, file->code.start);
+    for (uint32_t i = 0; i < file->code.segment_count; i++)
+        if (address - file->code.segments[i].link_start < file->code.segments[i].size)
+            *start = MAX(*start, file->code.segments[i].link_start);
     struct cursor rest = code_module_code(&file->code, address);
     *end = MIN(*end, address + cursor_left(&rest));
     GElf_Shdr header;
@@ -278,6 +280,8 @@ static struct holder find_code(struct binary *binary, uint64_t address)
     end = MIN(end, entry_end);
     if (!binary->file.elf) {
         start = label ? label->start : address;
+    } else if (code_module_code(code, address).failed) { // as when data was decoded as a call
+        start = end = address;
     } else if (!has_entry) {
         narrow_to_section(&binary->file, address, &start, &end);
         // Where the symbols are complete, a label is followed by nothing but its own code.
@@ -301,6 +305,31 @@ struct code_name binary_name(struct binary *binary, uint64_t address)
 const struct code_module *binary_code(const struct binary *binary)
 {
     return &binary->file.code;
+}
+
+static void keep_first(struct piece *first, uint64_t start, uint64_t size, uint64_t after)
+{
+    if (size && start + size > after && (!first->end || start < first->start))
+        *first = (struct piece){start, start + size};
+}
+
+struct piece binary_next_section(const struct binary *binary, uint64_t address)
+{
+    const struct elf_file *file = &binary->file;
+    struct piece first = {0};
+    GElf_Shdr header;
+    Elf_Scn *section = elf_file_next_section(file, NULL, SHT_PROGBITS, &header);
+    // Without sections, the segments have to do.
+    for (uint32_t i = 0; !section && i < file->code.segment_count; i++)
+        if (file->code.segments[i].executable)
+            keep_first(&first, file->code.segments[i].link_start, file->code.segments[i].size,
+                       address);
+    for (; section; section = elf_file_next_section(file, section, SHT_PROGBITS, &header)) {
+        struct cursor rest = code_module_code(&file->code, header.sh_addr);
+        if (header.sh_flags & SHF_EXECINSTR)
+            keep_first(&first, header.sh_addr, MIN(header.sh_size, cursor_left(&rest)), address);
+    }
+    return first;
 }
 
 struct piece binary_piece(struct binary *binary, uint64_t address)

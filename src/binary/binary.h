@@ -62,6 +62,8 @@ const char *binary_problem(const struct binary *binary);
 struct code_name binary_name(struct binary *binary, uint64_t address);
 // Without segments if the file could not be read.
 const struct code_module *binary_code(const struct binary *binary);
+// The first section of code that ends after `address`; empty if there is none.
+struct piece binary_next_section(const struct binary *binary, uint64_t address);
 struct piece binary_piece(struct binary *binary, uint64_t address);
 // That piece and the one that the compiler split it from, or off it, in order of address. Gives
 // their number, and the start of the function.

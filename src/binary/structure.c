@@ -1,5 +1,7 @@
 #include "binary/structure.h"
 
+#include <sys/param.h>
+
 #include "base/text.h"
 
 struct structure structure_of(struct binary *binary)
@@ -7,6 +9,38 @@ struct structure structure_of(struct binary *binary)
     struct structure structure = {.binary = binary};
     DECODER_INIT_LINKED(&structure.decoder);
     return structure;
+}
+
+// The length of what fills the gap before a function at `address`, or 0.
+static size_t filler_at(const struct structure *structure, uint64_t address)
+{
+    const struct code_module *code = binary_code(structure->binary);
+    struct cursor bytes = code_module_code(code, address);
+    if (!cursor_byte(&bytes))
+        return 1;
+    struct operation operation = operation_decode(&structure->decoder, code, address);
+    return operation.is_padding ? operation.length : 0;
+}
+
+struct pieces structure_list_pieces(struct binary *binary)
+{
+    SCOPED(structure) structure = structure_of(binary);
+    struct pieces pieces = {0};
+    uint64_t at = 0;
+    for (struct piece section; (section = binary_next_section(binary, at)).end;) {
+        for (at = MAX(at, section.start); at < section.end;) {
+            size_t filler = filler_at(&structure, at);
+            at += filler;
+            if (filler)
+                continue;
+            struct piece piece = binary_piece(binary, at);
+            uint64_t listed = pieces.list.count ? pieces.list.items[pieces.list.count - 1].end : 0;
+            at = MIN(MAX(piece.end, at + 1), section.end);
+            if (piece.start >= listed && piece.start < at)
+                *VECTOR_ADD(&pieces.list) = (struct piece){piece.start, at};
+        }
+    }
+    return pieces;
 }
 
 static bool is_known_to_stop(const char *name)

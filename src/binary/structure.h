@@ -17,6 +17,12 @@ struct loop_place {
     struct source_line source;
 };
 
+struct pieces {
+    VECTOR(struct piece) list;
+};
+
+// All of the binary's code but the padding, in order of address.
+struct pieces structure_list_pieces(struct binary *binary);
 struct structure structure_of(struct binary *binary);
 // The flow of the function that holds `address`, with its cold part. Valid until the next call, and
 // quickest for rising addresses.

@@ -50,8 +50,8 @@ struct command {
     struct error *(*run)(const struct invocation *call, int *status);
 };
 
-extern const struct command command_record, command_report, command_export, command_archive,
-    command_doctor, command_help;
+extern const struct command command_record, command_report, command_export, command_inspect,
+    command_archive, command_doctor, command_help;
 // Ends with NULL.
 extern const struct command *const commands[];
 

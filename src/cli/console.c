@@ -5,6 +5,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "base/sys.h"
 #include "output/escape.h"
 
 enum {
@@ -34,6 +35,26 @@ struct terminal console_terminal(void)
     return (struct terminal){.width = width ? MIN(MAX(width, MIN_WIDTH), MAX_WIDTH) : PIPED_WIDTH,
                              .colour = isatty(STDOUT_FILENO) && !(no_colour && *no_colour) &&
                                        !(name && strcmp(name, "dumb") == 0)};
+}
+
+void console_progress(uint64_t done, uint64_t total)
+{
+    enum {
+        INTERVAL = 100 * 1000 * 1000
+    };
+    static const char bar[] = "==============================";
+    static uint64_t last;
+    static bool is_shown;
+    uint64_t now = sys_clock(CLOCK_MONOTONIC);
+    last = last ? last : now;
+    if (done == total && is_shown) {
+        fprintf(stderr, "\r%*s\r", (int)sizeof bar + (int)sizeof "[] 99%", "");
+    } else if (done < total && now - last >= INTERVAL && isatty(STDERR_FILENO)) {
+        fprintf(stderr, "\r[%-*.*s] %2d%%", (int)sizeof bar - 1, (int)(done * sizeof bar / total),
+                bar, (int)(100 * done / total));
+        is_shown = true;
+        last = now;
+    }
 }
 
 size_t console_rows(void)

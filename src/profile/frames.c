@@ -1,13 +1,12 @@
 #include "profile/frames.h"
 
 #include "base/hash.h"
-#include "binary/structure.h"
 #include "profile/naming.h"
 
 struct search {
     struct module_frames *result;
     struct binary *binary;
-    struct structure structure;
+    struct structure *structure;
     uint32_t module;
     unsigned naming;
     struct arena *arena;
@@ -115,14 +114,14 @@ static void enter_loop(struct search *search, const struct flow *flow, uint32_t 
     uint64_t address = flow->blocks.items[loop->header].address;
     uint32_t number = map_intern(&search->loop_numbers, 0, address, (uint32_t)search->owners.count);
     if (number == search->owners.count) {
-        struct loop_place place = structure_place_loop(&search->structure, index);
+        struct loop_place place = structure_place_loop(search->structure, index);
         *VECTOR_ADD(&search->owners) = search->naming & NAMING_INLINED ? place.within : NULL;
         *VECTOR_ADD(&search->result->loops) =
             (struct code_loop){.depth = loop->depth,
                                .address = address,
                                .is_irreducible = loop->is_irreducible,
                                .source = place.source,
-                               .arithmetic = structure_count_loop(&search->structure, index)};
+                               .arithmetic = structure_count_loop(search->structure, index)};
     }
     descend(search, search->owners.items[number]);
     add_frame(search, SITE_LOOP, last_frame(search)->function);
@@ -148,7 +147,7 @@ static const struct arithmetic *count_block(struct search *search, const struct 
     if (number == search->blocks.count) {
         struct arithmetic *sums = arena_alloc(search->arena, sizeof *sums);
         for (uint32_t i = 0; i < block->count; i++)
-            structure_count(&search->structure, &flow->operations.items[block->first + i], sums);
+            structure_count(search->structure, &flow->operations.items[block->first + i], sums);
         *VECTOR_ADD(&search->blocks) = sums;
     }
     return search->blocks.items[number];
@@ -157,7 +156,7 @@ static const struct arithmetic *count_block(struct search *search, const struct 
 static void add_inner_frames(struct search *search, uint64_t address)
 {
     const struct flow *flow = search->naming & (NAMING_LOOPS | NAMING_ARITHMETIC)
-                                  ? structure_flow(&search->structure, address)
+                                  ? structure_flow(search->structure, address)
                                   : NULL;
     uint32_t index = flow ? flow_block_at(flow, address) : NONE;
     const struct block *block = index == NONE ? NULL : &flow->blocks.items[index];
@@ -177,28 +176,72 @@ static int by_address(const void *a, const void *b)
     return COMPARE(((const struct place *)a)->address, ((const struct place *)b)->address);
 }
 
+static void search_drop(struct search *search)
+{
+    map_drop(&search->functions);
+    map_drop(&search->compiled);
+    map_drop(&search->loop_numbers);
+    map_drop(&search->block_numbers);
+    VECTOR_FREE(&search->owners);
+    VECTOR_FREE(&search->blocks);
+}
+
+static void add_frames(struct search *search, struct place *place, struct site compiled)
+{
+    place->first = (uint32_t)search->result->frames.count;
+    *VECTOR_ADD(&search->result->frames) = compiled;
+    add_inner_frames(search, place->address);
+    place->count = (uint32_t)search->result->frames.count - place->first;
+}
+
 void frames_find(struct module_frames *result, struct binary *binary, uint32_t module,
                  unsigned naming, struct arena *arena)
 {
-    struct search search = {result, binary, structure_of(binary), module, naming, arena};
+    SCOPED(structure) structure = structure_of(binary);
+    SCOPED(search) search = {result, binary, &structure, module, naming, arena};
     VECTOR_SORT(&result->places, by_address);
     // All compiled functions come first, so that inlined calls can find them.
     SCOPED_FREE struct site *compiled = NEW_ARRAY(struct site, result->places.count);
     for (size_t i = 0; i < result->places.count; i++)
         compiled[i] = name_compiled(&search, result->places.items[i].address);
-    VECTOR_EACH(place, &result->places) {
-        place->first = (uint32_t)result->frames.count;
-        *VECTOR_ADD(&result->frames) = compiled[place - result->places.items];
-        add_inner_frames(&search, place->address);
-        place->count = (uint32_t)result->frames.count - place->first;
+    for (size_t i = 0; i < result->places.count; i++)
+        add_frames(&search, &result->places.items[i], compiled[i]);
+}
+
+static void add_place(struct search *search, uint64_t address, struct site compiled)
+{
+    struct place *place = VECTOR_ADD(&search->result->places);
+    *place = (struct place){compiled.address = address};
+    add_frames(search, place, compiled);
+}
+
+static void add_loop_headers(struct search *search, uint64_t start)
+{
+    struct piece pieces[BINARY_MAX_PIECES];
+    uint64_t entry;
+    if (binary_pieces(search->binary, start, pieces, &entry) > 1 && entry != start)
+        return; // a cold part comes with its function
+    const struct flow *flow = structure_flow(search->structure, start);
+    if (!flow->loops.count)
+        return;
+    struct site compiled = name_compiled(search, start);
+    for (uint32_t i = 0; i < flow->blocks.count; i++) {
+        const struct block *block = &flow->blocks.items[i];
+        if (block->loop != NONE && flow->loops.items[block->loop].header == i)
+            add_place(search, block->address, compiled);
     }
-    structure_drop(&search.structure);
-    map_drop(&search.functions);
-    map_drop(&search.compiled);
-    map_drop(&search.loop_numbers);
-    map_drop(&search.block_numbers);
-    VECTOR_FREE(&search.owners);
-    VECTOR_FREE(&search.blocks);
+}
+
+void frames_inspect(struct module_frames *result, struct structure *structure,
+                    const struct piece *pieces, size_t count, unsigned naming, struct arena *arena)
+{
+    SCOPED(search) search = {result, structure->binary, structure, 0, naming, arena};
+    for (const struct piece *piece = pieces; piece < pieces + count; piece++) {
+        if (naming & NAMING_LOOPS)
+            add_loop_headers(&search, piece->start);
+        else
+            add_place(&search, piece->start, name_compiled(&search, piece->start));
+    }
 }
 
 void module_frames_drop(struct module_frames *frames)

@@ -2,7 +2,7 @@
 // other by indexes of their own, until they join the profile.
 #pragma once
 
-#include "binary/binary.h"
+#include "binary/structure.h"
 #include "profile/profile.h"
 
 struct place {
@@ -22,4 +22,8 @@ struct module_frames {
 // Fills in all but the places' addresses and sites. `naming` has bits of `enum naming`.
 void frames_find(struct module_frames *result, struct binary *binary, uint32_t module,
                  unsigned naming, struct arena *arena);
+// Makes the places too, in module 0: the pieces' loops if `naming` asks for loops, else their
+// starts.
+void frames_inspect(struct module_frames *result, struct structure *structure,
+                    const struct piece *pieces, size_t count, unsigned naming, struct arena *arena);
 void module_frames_drop(struct module_frames *frames);

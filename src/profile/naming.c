@@ -104,7 +104,7 @@ static uint64_t key_of(const struct profile *profile, const struct function *fun
 
 // Namesakes are told apart by their source file, else by their address. Those of two builds of one
 // module may agree in both, and are numbered.
-static void qualify_namesakes(struct profile *profile)
+void profile_qualify_namesakes(struct profile *profile)
 {
     size_t count = profile->functions.count;
     SCOPED(map) firsts = {0};
@@ -203,5 +203,5 @@ void profile_name_sites(struct profile *profile, unsigned naming)
     }
     if (profile->sites.count > recorded)
         expand_nodes(profile, chains);
-    qualify_namesakes(profile);
+    profile_qualify_namesakes(profile);
 }

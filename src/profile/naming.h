@@ -17,6 +17,8 @@ enum naming {
 // Call it once. Reads only the modules that have samples, in parallel. Adds a warning for each
 // that cannot be named.
 void profile_name_sites(struct profile *profile, unsigned naming);
+// The last step of that: gives functions of one name their qualifiers.
+void profile_qualify_namesakes(struct profile *profile);
 // Opens the recorded build of a module, wherever that is now. Its strings live in `arena`.
 struct binary *profile_open_module(const struct profile *profile, const struct module *module,
                                    struct arena *arena);

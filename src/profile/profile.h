@@ -139,6 +139,8 @@ struct profile {
     VECTOR(struct thread) threads;
     VECTOR(struct mark) marks;
     VECTOR(const char *) warnings;
+    VECTOR(struct arena) more_names; // where several threads named one module
+    bool is_inspection;              // of a binary that has not run, so its weights mean nothing
     struct run_facts facts;
     struct map module_index, site_index, node_index, warning_index;
 };

@@ -89,10 +89,11 @@ static void add_rows(const struct view_context *context, const struct listing *l
             const struct operation *operation = &flow->operations.items[i];
             text_truncate(&text, 0);
             disassembly_add(&text, listing->structure, operation, *(const size_t *)argument);
-            table_add(table, (i == block->first && sum.self[context->metric]) ||
-                                     !context->query->for_people
-                                 ? value_number(VALUE_TIME, sum.self[context->metric])
-                                 : value_text(NULL));
+            if (table->has_metrics)
+                table_add(table, (i == block->first && sum.self[context->metric]) ||
+                                         !context->query->for_people
+                                     ? value_number(VALUE_TIME, sum.self[context->metric])
+                                     : value_text(NULL));
             view_add_source_cells(table,
                                   binary_line(listing->structure->binary, operation->address));
             view_add_address_cell(table, operation->address);
@@ -111,7 +112,8 @@ static struct error *build(const struct view_context *context)
     size_t syntax = SYNTAX_ATT;
     if (context->query->syntax)
         TRY(choices_pick(names, COUNT_OF(names), "syntax", context->query->syntax, &syntax));
-    table_add_column(table, "block", COLUMN_COUNT)->sparse = true;
+    if (table->has_metrics)
+        table_add_column(table, "block", COLUMN_COUNT)->sparse = true;
     view_add_source_columns(table, true);
     table->columns.items[table->columns.count - 1].optional = false;
     table_add_column(table, "address", COLUMN_PLAIN);
@@ -121,10 +123,12 @@ static struct error *build(const struct view_context *context)
     table->columns.items[table->columns.count - 2].optional = true;
     table->columns.items[table->columns.count - 1].optional = true;
     size_t self = view_add_metric_columns(context).self;
-    table->columns.items[self].optional = true;
-    table->legend =
-        "A sample lands on an instruction after the slow one (skid). 'block' is the self "
-        "time of the whole basic block, which is more exact.";
+    if (table->has_metrics) {
+        table->columns.items[self].optional = true;
+        table->legend =
+            "A sample lands on an instruction after the slow one (skid). 'block' is the self "
+            "time of the whole basic block, which is more exact.";
+    }
     return listing_each(context, add_rows, &syntax);
 }
 

@@ -19,7 +19,7 @@ static void add_block(const struct view_context *context, const struct listing *
         is_padding &= operations[i].is_padding;
     }
     SCOPED(weights) weights = listing_sum(listing, first, end - first);
-    if (is_padding && !weights_any(&weights, 0))
+    if (is_padding && !(table->has_metrics && weights_any(&weights, 0)))
         return;
     view_add_address_cell(table, operations[first].address);
     table_add(table, value_integer(end - first));

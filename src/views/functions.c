@@ -15,7 +15,8 @@ static struct error *build(const struct view_context *context)
             view_add_qualifier_cell(context, function);
         }
     }
-    table_sort(context->table, metric.self);
+    if (context->table->has_metrics)
+        table_sort(context->table, metric.self);
     return NULL;
 }
 

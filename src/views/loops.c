@@ -26,7 +26,7 @@ static struct error *build(const struct view_context *context)
     view_add_arithmetic_columns(table);
     view_add_function_columns(table);
     table->columns.items[table->columns.count - 1].optional = true;
-    table_add_column(table, "address", COLUMN_PLAIN)->optional = true;
+    table_add_column(table, "address", COLUMN_PLAIN)->optional = table->has_metrics;
     table_add_column(table, "irreducible", COLUMN_PLAIN)->optional = true;
     struct metric_columns metric = view_add_metric_columns(context);
     view_add_qualifier_column(table);
@@ -44,7 +44,8 @@ static struct error *build(const struct view_context *context)
         view_add_qualifier_cell(context, loop->function);
     }
     table->legend = "flops counts the loop's code once, not its runs; vector_bits 0 is scalar.";
-    table_sort(table, metric.self);
+    if (table->has_metrics)
+        table_sort(table, metric.self);
     return NULL;
 }
 

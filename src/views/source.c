@@ -1,6 +1,7 @@
 #include <sys/param.h>
 
 #include "base/text.h"
+#include "views/listing.h"
 #include "views/subject.h"
 
 enum {
@@ -50,6 +51,42 @@ static struct hot_lines find_hot_lines(const struct profile *profile, const bool
     }
     VECTOR_SORT(&lines.list, by_place);
     return lines;
+}
+
+// Without a run, every line that has code counts as hot. Inlined code stands at its call.
+static void add_lines_with_code(const struct view_context *context, const struct listing *listing,
+                                void *argument)
+{
+    (void)context;
+    struct hot_lines *lines = argument;
+    struct binary *binary = listing->structure->binary;
+    VECTOR_EACH(operation, &listing->flow->operations) {
+        const struct inlined_call *call = binary_inlined_call(binary, operation->address);
+        while (call && call->outer)
+            call = call->outer;
+        struct source_line source =
+            call ? binary_call_line(binary, call) : binary_line(binary, operation->address);
+        if (source.file && source.line)
+            *VECTOR_ADD(&lines->list) = (struct hot_line){source, listing->function, NONE};
+    }
+}
+
+static struct error *find_lines(const struct view_context *context, struct hot_lines *lines)
+{
+    if (!context->profile->is_inspection) {
+        SCOPED_FREE bool *chosen = NEW_ARRAY(bool, context->profile->functions.count);
+        TRY(subject_find(context, chosen));
+        *lines = find_hot_lines(context->profile, chosen);
+        return NULL;
+    }
+    TRY(listing_each(context, add_lines_with_code, lines));
+    VECTOR_SORT(&lines->list, by_place);
+    size_t kept = 0;
+    VECTOR_EACH(line, &lines->list)
+        if (!kept || by_place(line, &lines->list.items[kept - 1]))
+            lines->list.items[kept++] = *line;
+    lines->list.count = kept;
+    return NULL;
 }
 
 static const char *expand_tabs(struct arena *arena, const char *line)
@@ -130,8 +167,8 @@ static struct error *build(const struct view_context *context)
 {
     const struct profile *profile = context->profile;
     struct table *table = context->table;
-    SCOPED_FREE bool *chosen = NEW_ARRAY(bool, profile->functions.count);
-    TRY(subject_find(context, chosen));
+    SCOPED(hot_lines) lines = {0};
+    TRY(find_lines(context, &lines));
     view_add_source_columns(table, true);
     table->columns.items[table->columns.count - 1].optional = false;
     table_add_column(table, "text", COLUMN_CODE);
@@ -140,7 +177,6 @@ static struct error *build(const struct view_context *context)
     table->columns.items[table->columns.count - 1].optional = true;
     view_add_metric_columns(context);
 
-    SCOPED(hot_lines) lines = find_hot_lines(profile, chosen);
     SCOPED(text) legend = {0};
     for (size_t first = 0, end = 0; first < lines.list.count; first = end) {
         const struct hot_line *hot = lines.list.items;
@@ -152,12 +188,12 @@ static struct error *build(const struct view_context *context)
     }
     if (!lines.list.count)
         *VECTOR_ADD(&table->warnings) =
-            "that function has no line information; compile it with -g, "
-            "or see 'sonde report asm'";
+            "that function has no line information; compile it with -g, or see the view 'asm'";
     else
         table->legend = arena_format(
-            &table->arena, "%sTime can show on the line after the one that spent it (skid).",
-            legend.chars);
+            &table->arena, "%s%s", legend.chars,
+            table->has_metrics ? "Time can show on the line after the one that spent it (skid)."
+                               : "");
     return NULL;
 }
 

@@ -108,12 +108,13 @@ static struct error *none_matches(const struct view_context *context, const stru
         if (weights_any(sums, function))
             choices_add(&names, context->profile->functions.items[function].name);
     const char *nearest = choices_nearest(&names, context->query->function);
+    bool is_inspection = context->profile->is_inspection;
+    const char *kind = is_inspection ? "compiled" : "sampled";
     if (nearest)
-        return error_failure("no sampled function matches '%s'; did you mean '%s'?",
+        return error_failure("no %s function matches '%s'; did you mean '%s'?", kind,
                              context->query->function, nearest);
-    return error_failure("no sampled function matches '%s'; 'sonde report "
-                         "functions' lists those there are",
-                         context->query->function);
+    return error_failure("no %s function matches '%s'; 'sonde %s functions' lists those there are",
+                         kind, context->query->function, is_inspection ? "inspect" : "report");
 }
 
 struct error *subject_choose(const struct view_context *context, const struct weights *sums,

@@ -60,6 +60,7 @@ struct table {
     size_t depth_column;        // if there is one, the rows are a tree in pre-order
     size_t weight_column;       // if there is one, a limit keeps the heaviest rows, not the first
     size_t rows_left_out;
+    bool has_metrics;
     const char *legend; // what text says below the rows; may be NULL
     VECTOR(const char *) warnings;
 };

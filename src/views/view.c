@@ -20,6 +20,8 @@ const struct view *view_find(const char *name)
 struct metric_columns view_add_metric_columns(const struct view_context *context)
 {
     struct table *table = context->table;
+    if (context->profile->is_inspection)
+        return (struct metric_columns){NO_COLUMN, NO_COLUMN};
     size_t self = table->columns.count + 2 * (size_t)context->metric;
     for (uint32_t metric = 0; metric < context->profile->metrics.count; metric++) {
         uint64_t whole = profile_total(context->profile, metric);
@@ -37,6 +39,8 @@ struct metric_columns view_add_metric_columns(const struct view_context *context
 
 void view_add_metric_cells(struct table *table, const struct weights *weights, size_t place)
 {
+    if (!table->has_metrics)
+        return;
     for (size_t i = place * weights->metric_count; i < (place + 1) * weights->metric_count; i++) {
         table_add(table, value_number(VALUE_TIME, weights->self[i]));
         table_add(table, value_number(VALUE_TIME, weights->total[i]));
@@ -149,6 +153,7 @@ struct error *view_run(const struct view *view, const struct profile *profile,
                        const struct query *query, struct table *table)
 {
     *table = table_create(view->name);
+    table->has_metrics = !profile->is_inspection;
     struct view_context context = {.profile = profile, .query = query, .table = table};
     TRY(profile_find_metric(profile, query->metric, &context.metric));
     VECTOR_EACH(warning, &profile->warnings)

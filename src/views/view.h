@@ -50,7 +50,7 @@ struct metric_columns {
     size_t self, total; // of the query's metric
 };
 
-// Adds M.self and M.total for each metric.
+// Adds M.self and M.total for each metric. An inspection has none, and gives NO_COLUMN.
 struct metric_columns view_add_metric_columns(const struct view_context *context);
 void view_add_metric_cells(struct table *table, const struct weights *weights, size_t place);
 // Adds the columns `function` and `module`, and then their cells.

@@ -1,0 +1,68 @@
+#include "base/choices.h"
+#include "cli/console.h"
+#include "cli/query.h"
+#include "profile/inspection.h"
+
+static const struct view *const inspections[] = {&view_functions, &view_loops, &view_blocks,
+                                                 &view_asm, &view_source};
+
+static const struct option options[] = {
+    QUERY_OPTIONS,
+    [QUERY_FUNCTION] =
+        {0, "--function", "NAME",
+         "the subject of 'blocks', 'asm' and 'source', by its name or a unique part of it"},
+    {0},
+};
+
+static struct error *find_view(const char *word, const struct view **view)
+{
+    const char *names[COUNT_OF(inspections)];
+    for (size_t i = 0; i < COUNT_OF(inspections); i++)
+        names[i] = inspections[i]->name;
+    size_t index = 0;
+    struct error *error = choices_pick(names, COUNT_OF(names), "view", word, &index);
+    *view = inspections[index];
+    return error;
+}
+
+static struct error *run(const struct invocation *call, int *status)
+{
+    (void)status;
+    if (call->operand_count != 2)
+        return error_usage(
+            "inspect takes a view and one binary, as in 'sonde inspect loops ./app'");
+    const struct view *view;
+    TRY(find_view(call->operands[0], &view));
+    enum query_format format;
+    SCOPED(query) query = {0};
+    TRY(query_read(&command_inspect, call, view, &format, &query));
+    if (view != &view_functions && view != &view_loops && !query.function)
+        return error_usage("'%s' shows one function; name it with --function", view->name);
+    // Only compiled functions are listed or chosen, but a loop may belong to an inlined one.
+    unsigned naming = view->naming;
+    if (view != &view_loops || call->values[QUERY_NO_INLINE])
+        naming &= ~(unsigned)NAMING_INLINED;
+
+    SCOPED(profile) *profile = profile_create();
+    TRY(inspection_load(profile, call->operands[1], naming, console_progress));
+    SCOPED(table) table = {0};
+    TRY(view_run(view, profile, &query, &table));
+    query_print_table(&table, format);
+    query_print_warnings(&table, format);
+    return NULL;
+}
+
+const struct command command_inspect = {
+    .name = "inspect",
+    .operands = "VIEW [OPTIONS] BINARY",
+    .summary = "show a binary's structure without running it",
+    .description = "Prints one of report's views of code for a program or a shared library, "
+                   "without times: functions, loops, blocks, asm or source.",
+    .options = options,
+    .examples =
+        (const struct example[]){
+            {"sonde inspect loops --sort flops ./app", "Which loops compute, and how wide."},
+            {"sonde inspect asm --function solve ./app", "The instructions of solve."},
+            {0}},
+    .run = run,
+};

@@ -1,0 +1,77 @@
+#include "cli/query.h"
+
+#include "base/choices.h"
+#include "cli/console.h"
+#include "cli/values.h"
+
+static struct error *check_options(const struct command *command, const struct invocation *call,
+                                   const struct view *view)
+{
+    static const struct {
+        size_t option;
+        const struct view *views[4];
+    } owners[] = {{QUERY_BOTTOM_UP, {&view_tree}},
+                  {QUERY_FUNCTION, {&view_callers, &view_source, &view_asm, &view_blocks}},
+                  {QUERY_BLOCKS, {&view_blocks}},
+                  {QUERY_SYNTAX, {&view_asm}}};
+    for (size_t i = 0; i < COUNT_OF(owners); i++) {
+        bool fits = !call->values[owners[i].option];
+        for (size_t j = 0; view && j < COUNT_OF(owners[i].views); j++)
+            fits |= owners[i].views[j] == view;
+        if (fits)
+            continue;
+        const struct option *option = &command->options[owners[i].option];
+        const struct view *const *owner = owners[i].views;
+        owner += *owner == &view_callers && command == &command_inspect;
+        return error_usage("%s belongs to another view; write 'sonde %s %s %s%s%s'", option->name,
+                           command->name, (*owner)->name, option->name, option->argument ? " " : "",
+                           option->argument ? option->argument : "");
+    }
+    return NULL;
+}
+
+struct error *query_read(const struct command *command, const struct invocation *call,
+                         const struct view *view, enum query_format *format, struct query *query)
+{
+    static const char *const formats[] = {"text", "csv", "json"};
+    size_t chosen = FORMAT_TEXT;
+    if (call->values[QUERY_FORMAT])
+        TRY(choices_pick(formats, COUNT_OF(formats), "format", call->values[QUERY_FORMAT],
+                         &chosen));
+    *format = (enum query_format)chosen;
+    *query = (struct query){.metric = call->values[QUERY_METRIC],
+                            .sort = call->values[QUERY_SORT],
+                            .function = call->values[QUERY_FUNCTION],
+                            .columns = call->values[QUERY_COLUMNS],
+                            .blocks = call->values[QUERY_BLOCKS],
+                            .syntax = call->values[QUERY_SYNTAX],
+                            .bottom_up = call->values[QUERY_BOTTOM_UP] != NULL,
+                            .for_people = chosen == FORMAT_TEXT};
+    TRY(check_options(command, call, view));
+    bool is_whole = view == &view_summary || view == &view_source || view == &view_asm;
+    uint64_t limit = !query->for_people || is_whole ? 0
+                     : view                         ? console_rows()
+                                                    : QUERY_OVERVIEW_ROWS;
+    TRY(values_parse_number("the limit", call->values[QUERY_LIMIT], 0, &limit));
+    query->limit = limit;
+    return experiments_read_sources(call, QUERY_SOURCE_MAP, QUERY_SOURCE_DIR, &query->sources);
+}
+
+void query_print_table(const struct table *table, enum query_format format)
+{
+    if (format == FORMAT_JSON)
+        render_json(stdout, table);
+    else if (format == FORMAT_CSV)
+        render_csv(stdout, table);
+    else
+        render_text(stdout, table, console_terminal());
+}
+
+void query_print_warnings(const struct table *table, enum query_format format)
+{
+    if (format == FORMAT_JSON) // it holds them
+        return;
+    fflush(stdout); // warnings come last, where they are seen
+    VECTOR_EACH(warning, &table->warnings)
+        console_warn(*warning);
+}

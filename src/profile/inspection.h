@@ -1,0 +1,12 @@
+// A profile of a binary that has not run: each function or loop is a call path of its own, with a
+// token weight, so that the views of code can show it.
+#pragma once
+
+#include "profile/profile.h"
+
+// Called by one thread at a time, with bytes of code.
+typedef void inspection_progress(uint64_t done, uint64_t total);
+
+// Finds the loops if `naming` asks for them, else the functions, in order of address.
+struct error *inspection_load(struct profile *profile, const char *path, unsigned naming,
+                              inspection_progress *progress);
