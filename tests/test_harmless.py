@@ -88,6 +88,8 @@ def test_unharmed_and_measured(sonde, build, source, mode, setup):
     run = sonde.record_unharmed(build(source), mode, setup=setup)
     if mode in ON_OTHER_STACKS:
         assert max(map(len, run.stacks())) < 4096 / 8, "more frames than the stack has words"
+    elif mode == "on_the_stack_that_the_kernel_names":  # only its end runs on a coroutine
+        assert {stack[0] for stack in run.stacks() if "work" in stack} == {"_start"}
     else:
         assert run.summary["complete_stacks"] >= 0.99
     assert os.listdir(sonde.directory) == [run.name]
