@@ -198,12 +198,17 @@ static void check_current_chunk(const struct stream *stream)
 // Settling shortens a mapped file, and a mapping of the part that went would raise SIGBUS.
 static pthread_mutex_t size_mutex = PTHREAD_MUTEX_INITIALIZER;
 
+static void settle(void)
+{
+    pthread_mutex_lock(&size_mutex);
+    data_file_settle(&file);
+    pthread_mutex_unlock(&size_mutex);
+}
+
 static void *keep_settling(void *unused)
 {
     while (!atomic_load_explicit(&all_written, memory_order_relaxed)) {
-        pthread_mutex_lock(&size_mutex);
-        data_file_settle(&file);
-        pthread_mutex_unlock(&size_mutex);
+        settle();
         for (int i = 0; i < THREADS; i++)
             check_current_chunk(&streams[i]);
         usleep(200);
@@ -239,7 +244,7 @@ static void write_while_others_look(enum write_mode mode)
     assert_int_equal(pthread_create(&settler, NULL, keep_settling, NULL), 0);
     assert_int_equal(pthread_create(&reader, NULL, keep_reading, NULL), 0);
     run_threads(write_samples);
-    data_file_settle(&file);
+    settle();
     all_written = true;
     pthread_join(settler, NULL);
     pthread_join(reader, NULL);
