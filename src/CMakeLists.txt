@@ -28,6 +28,7 @@ set(analysis
     profile/accounting.c profile/archive.c profile/calltree.c profile/frames.c
     profile/image.c profile/inspection.c profile/load.c profile/naming.c
     profile/profile.c profile/quality.c profile/source_file.c profile/survey.c
+    views/arrows.c views/counts.c views/excerpts.c
     views/asm.c views/blocks.c views/flops.c views/listing.c views/loops.c views/source.c
     views/callers.c views/functions.c views/lines.c views/marks.c views/modules.c
     views/subject.c views/summary.c views/table.c views/tasks.c views/tree.c views/view.c

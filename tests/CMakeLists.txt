@@ -8,7 +8,7 @@ foreach(name accounting analysis cfi environment format names recipe_cache round
 endforeach()
 
 # test_oracles.py runs these.
-foreach(name compare_analysis print_inlining single_step)
+foreach(name compare_analysis print_inlining print_instructions single_step)
     add_executable(${name} oracles/${name}.c)
     target_link_libraries(${name} PRIVATE sonde-core)
 endforeach()

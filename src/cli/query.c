@@ -13,7 +13,8 @@ static struct error *check_options(const struct command *command, const struct i
     } owners[] = {{QUERY_BOTTOM_UP, {&view_tree}},
                   {QUERY_FUNCTION, {&view_callers, &view_source, &view_asm, &view_blocks}},
                   {QUERY_BLOCKS, {&view_blocks}},
-                  {QUERY_SYNTAX, {&view_asm}}};
+                  {QUERY_SYNTAX, {&view_asm, &view_source}},
+                  {QUERY_ASM, {&view_source}}};
     for (size_t i = 0; i < COUNT_OF(owners); i++) {
         bool fits = !call->values[owners[i].option];
         for (size_t j = 0; view && j < COUNT_OF(owners[i].views); j++)
@@ -46,6 +47,8 @@ struct error *query_read(const struct command *command, const struct invocation 
                             .blocks = call->values[QUERY_BLOCKS],
                             .syntax = call->values[QUERY_SYNTAX],
                             .bottom_up = call->values[QUERY_BOTTOM_UP] != NULL,
+                            .with_asm = call->values[QUERY_ASM] != NULL,
+                            .no_inline = call->values[QUERY_NO_INLINE] != NULL,
                             .for_people = chosen == FORMAT_TEXT};
     TRY(check_options(command, call, view));
     bool is_whole = view == &view_summary || view == &view_source || view == &view_asm;

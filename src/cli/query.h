@@ -23,6 +23,7 @@ enum {
     QUERY_NO_INLINE,
     QUERY_BLOCKS,
     QUERY_SYNTAX,
+    QUERY_ASM,
     QUERY_SOURCE_MAP,
     QUERY_SOURCE_DIR,
     QUERY_FUNCTION,
@@ -43,7 +44,8 @@ enum {
     [QUERY_BLOCKS] = {0, "--blocks", "KIND",                                                      \
                       "for 'blocks': relaxed (one entry, many exits), strict (one exit) or "      \
                       "stricter (ends at calls too)"},                                            \
-    [QUERY_SYNTAX] = {0, "--syntax", "NAME", "for 'asm': att or intel"},                          \
+    [QUERY_SYNTAX] = {0, "--syntax", "NAME", "for 'asm' and --asm: att or intel"},                \
+    [QUERY_ASM] = {0, "--asm", NULL, "for 'source': show each line's instructions under it"},     \
     [QUERY_SOURCE_MAP] = OPTION_SOURCE_MAP, [QUERY_SOURCE_DIR] = OPTION_SOURCE_DIR
 
 // `view` is NULL for the overview. The caller drops the query whatever the result.

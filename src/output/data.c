@@ -24,6 +24,8 @@ static void add_value(struct text *out, const struct value *value, const char *n
         escape(out, value->text);
         break;
     case VALUE_INTEGER:
+    case VALUE_NO_WIDTH:
+    case VALUE_WIDTH:
         text_format(out, "%" PRIu64, value->integer);
         break;
     case VALUE_TIME:

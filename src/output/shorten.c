@@ -119,6 +119,13 @@ void shorten_path(struct text *path, size_t width)
 {
     if (fits(path, width))
         return;
+    const char *base = string_base_name(text_string(path));
+    if (escape_width(base) <= width && escape_width(base) + strlen(".../") > width) {
+        struct text alone = {0};
+        text_add(&alone, base);
+        replace(path, alone);
+        return;
+    }
     escape_cut(path, width, 0);
     const char *slash = strchr(text_string(path), '/');
     if (slash) {
@@ -126,4 +133,22 @@ void shorten_path(struct text *path, size_t width)
         text_format(&whole_parts, "...%s", slash);
         replace(path, whole_parts);
     }
+}
+
+void shorten_code(struct text *code, size_t width)
+{
+    enum {
+        MIN_NAME = 8
+    };
+    const char *start = text_string(code), *number = strstr(start, "0x");
+    const char *open = number ? strstr(number, " <") : NULL;
+    size_t head = open ? (size_t)(open - start) + strlen(" <") : width;
+    if (!fits(code, width) && head + MIN_NAME < width && string_ends_with(start, ">")) {
+        SCOPED(text) name = {0};
+        text_append(&name, start + head, code->length - head - 1);
+        shorten_function(&name, width - head - 1);
+        text_truncate(code, head);
+        text_format(code, "%s>", text_string(&name));
+    }
+    escape_cut(code, width, width);
 }

@@ -1,4 +1,4 @@
-// Fits names into a column, giving up the least telling part first. Both take printable text.
+// Fits names into a column, giving up the least telling part first. All take printable text.
 #pragma once
 
 #include "base/text.h"
@@ -7,3 +7,5 @@
 void shorten_function(struct text *name, size_t width);
 // Drops leading directories.
 void shorten_path(struct text *path, size_t width);
+// Shortens the name in "call 0x1a <name>", and drops the end of anything else.
+void shorten_code(struct text *code, size_t width);

@@ -10,6 +10,7 @@
 #define BOLD "\033[1m"
 #define RED "\033[31m"
 #define YELLOW "\033[33m"
+#define CYAN "\033[36m"
 #define FAINT "\033[2m"
 #define PLAIN "\033[0m"
 
@@ -18,7 +19,10 @@ enum {
     MIN_WIDTH = 6,
     NAME_PRIORITY = 3, // functions and paths are cut only when this much wider than other text
     MIN_NAME_IN_TREE = 24,
+    MARK_WIDTH = 3,
 };
+
+static const double HOT = 0.2, WARM = 0.05;
 
 struct layout {
     size_t index; // in the table
@@ -32,6 +36,8 @@ struct page {
     struct layout *layouts;
     size_t count;
     size_t step, max_indent; // of a tree
+    size_t margin;           // left of the columns, for marks and for the places of quotations
+    size_t width;
     bool colour;
 };
 
@@ -39,6 +45,7 @@ void render_for_people(struct text *out, const struct value *value)
 {
     switch (value->type) {
     case VALUE_NULL:
+    case VALUE_NO_WIDTH:
         text_add(out, "-");
         break;
     case VALUE_TEXT:
@@ -46,6 +53,12 @@ void render_for_people(struct text *out, const struct value *value)
         break;
     case VALUE_INTEGER:
         text_format(out, "%" PRIu64, value->integer);
+        break;
+    case VALUE_WIDTH:
+        if (value->integer)
+            text_format(out, "%" PRIu64 "-bit", value->integer);
+        else
+            text_add(out, "scalar");
         break;
     case VALUE_TIME:
         text_format(out, "%.3f s", (double)value->integer / NS_PER_SECOND);
@@ -109,10 +122,67 @@ static void measure(struct page *page)
     }
 }
 
-// Narrows the text columns, widest first. Where that is not enough, the terminal wraps.
-static void fit(struct page *page, size_t width)
+// Where the last two columns start, which a quotation fills.
+static size_t quotation_start(const struct page *page)
 {
-    size_t total = GAP * (page->count - 1);
+    size_t start = page->margin;
+    for (size_t i = 0; i + 2 < page->count; i++)
+        start += page->layouts[i].width + GAP;
+    return start;
+}
+
+static void measure_quotations(struct page *page)
+{
+    SCOPED(text) text = {0};
+    VECTOR_EACH(note, &page->table->notes) {
+        if (note->kind != NOTE_QUOTATION)
+            continue;
+        size_t label = strlen(note->place) + GAP +
+                       (note->function ? strlen(" in ") + strlen(note->function) : 0);
+        label = MIN(label, page->width / 3);
+        page->margin += label - MIN(label, quotation_start(page));
+        text_truncate(&text, 0);
+        escape_printable(&text, note->cells[1]);
+        struct layout *last = &page->layouts[page->count - 1];
+        last->width = MAX(last->width, escape_width(text_string(&text)));
+    }
+}
+
+// The width below which a column stops telling its rows apart.
+static size_t useful_width(const struct layout *layout)
+{
+    switch (layout->column->kind) {
+    case COLUMN_PATH:
+        return MIN(layout->width, 14);
+    case COLUMN_FUNCTION:
+        return MIN(layout->width, 16);
+    case COLUMN_CODE:
+        return MIN(layout->width, 64);
+    default:
+        return layout->width;
+    }
+}
+
+// Leaves out expendable columns, from the right, until the rest are of use. Lists their names.
+static void make_room(struct page *page, struct text *names)
+{
+    size_t needed = page->margin + GAP * (page->count - 1);
+    for (size_t i = 0; i < page->count; i++)
+        needed += useful_width(&page->layouts[i]);
+    for (size_t i = page->count; i-- && needed > page->width;) {
+        struct layout *layout = &page->layouts[i];
+        if (!layout->column->expendable)
+            continue;
+        text_add_listed(names, layout->column->name);
+        needed -= useful_width(layout) + GAP;
+        memmove(layout, layout + 1, (--page->count - i) * sizeof *layout);
+    }
+}
+
+// Narrows the text columns, widest first. Where that is not enough, the terminal wraps.
+static void fit(struct page *page)
+{
+    size_t width = page->width, total = page->margin + GAP * (page->count - 1);
     for (size_t i = 0; i < page->count; i++) {
         page->layouts[i].wanted_width = page->layouts[i].width;
         page->layouts[i].width = MIN(page->layouts[i].width, width);
@@ -125,7 +195,8 @@ static void fit(struct page *page, size_t width)
              layout++) {
             size_t weighted =
                 layout->width * (layout->column->kind == COLUMN_PLAIN ? NAME_PRIORITY : 1);
-            if (layout->is_text && layout->width > MIN_WIDTH && weighted > most) {
+            if (layout->is_text && layout->column->kind != COLUMN_RIGID &&
+                layout->width > MIN_WIDTH && weighted > most) {
                 most = weighted;
                 widest = layout;
             }
@@ -172,6 +243,8 @@ static void shorten(struct text *cell, const struct page *page, const struct lay
         text_append(cell, suffix, mark);
     } else if (layout->column->kind == COLUMN_PATH) {
         shorten_path(cell, room);
+    } else if (layout->column->kind == COLUMN_CODE) {
+        shorten_code(cell, room);
     } else {
         escape_cut(cell, room, room);
     }
@@ -185,22 +258,89 @@ static const char *style_of(const struct page *page, const struct layout *layout
     const struct value *value = table_cell(page->table, row, layout->index);
     if (layout->column->kind == COLUMN_METRIC) {
         double share = share_of(layout, value);
-        return share >= 0.2 ? RED : share >= 0.05 ? YELLOW : share < 0.005 ? FAINT : NULL;
+        return share >= HOT ? RED : share >= WARM ? YELLOW : share < 0.005 ? FAINT : NULL;
     }
+    if (value->type == VALUE_WIDTH && !value->integer)
+        return YELLOW;
     return layout->column->kind == COLUMN_FUNCTION && value->type == VALUE_TEXT &&
                    *value->text == '<'
                ? FAINT
                : NULL;
 }
 
+static void add_styled(struct text *line, const struct page *page, const char *text,
+                       const char *style)
+{
+    bool styled = style && page->colour && *text;
+    text_format(line, "%s%s%s", styled ? style : "", text, styled ? PLAIN : "");
+}
+
 static void add_aligned(struct text *line, const struct page *page, const struct layout *layout,
                         const char *cell, const char *style)
 {
     size_t padding = layout->width - MIN(escape_width(cell), layout->width);
-    bool styled = style && page->colour;
     text_repeat(line, ' ', (layout > page->layouts ? GAP : 0) + (layout->is_text ? 0 : padding));
-    text_format(line, "%s%s%s", styled ? style : "", cell, styled ? PLAIN : "");
+    add_styled(line, page, cell, style);
     text_repeat(line, ' ', layout->is_text ? padding : 0);
+}
+
+static void add_margin(struct text *line, const struct page *page, size_t row)
+{
+    const struct table *table = page->table;
+    double share = table->heat.whole ? (double)table_cell(table, row, table->heat.column)->integer /
+                                           (double)table->heat.whole
+                                     : 0;
+    const char *mark = share >= HOT ? "**" : share >= WARM ? "*" : "";
+    add_styled(line, page, mark, share >= HOT ? RED : YELLOW);
+    text_repeat(line, ' ', page->margin - strlen(mark));
+}
+
+static void add_heading(struct text *line, const struct page *page, const struct note *note)
+{
+    SCOPED(text) function = {0};
+    SCOPED(text) place = {0};
+    size_t room = page->width - strlen(" in ");
+    escape_printable(&function, note->function);
+    escape_printable(&place, note->place);
+    shorten_function(&function, room - MIN(escape_width(text_string(&place)), room / 3));
+    shorten_path(&place, room - escape_width(text_string(&function)));
+    text_format(&function, " in %s", text_string(&place));
+    text_add(line, note->row ? "\n" : "");
+    add_styled(line, page, text_string(&function), BOLD);
+}
+
+static void add_quotation(struct text *line, const struct page *page, const struct note *note)
+{
+    SCOPED(text) label = {0};
+    SCOPED(text) text = {0};
+    size_t room = quotation_start(page) - GAP;
+    escape_printable(&label, note->place);
+    escape_cut(&label, room, 0);
+    size_t taken = escape_width(text_string(&label)) + strlen(" in ");
+    if (note->function && taken + MIN_WIDTH <= room) {
+        escape_printable(&text, note->function);
+        shorten_function(&text, room - taken);
+        text_format(&label, " in %s", text_string(&text));
+    }
+    add_styled(line, page, text_string(&label), CYAN);
+    text_repeat(line, ' ', room - escape_width(text_string(&label)));
+    for (size_t i = 0; i < COUNT_OF(note->cells); i++) {
+        const struct layout *layout = &page->layouts[page->count - COUNT_OF(note->cells) + i];
+        text_truncate(&text, 0);
+        escape_printable(&text, note->cells[i]);
+        escape_cut(&text, layout->width, layout->width);
+        add_aligned(line, page, layout, text_string(&text), i ? CYAN : NULL);
+    }
+}
+
+static void add_note(struct text *line, const struct page *page, const struct note *note)
+{
+    if (note->kind == NOTE_HEADING)
+        add_heading(line, page, note);
+    else if (note->kind == NOTE_QUOTATION)
+        add_quotation(line, page, note);
+    else
+        text_add(line, "...");
 }
 
 static void write_line(FILE *stream, struct text *line)
@@ -214,24 +354,37 @@ static void write_line(FILE *stream, struct text *line)
 void render_text(FILE *stream, const struct table *table, struct terminal terminal)
 {
     SCOPED_FREE struct layout *layouts = NEW_ARRAY(struct layout, table->shown.count);
-    struct page page = {
-        .table = table, .layouts = layouts, .count = table->shown.count, .colour = terminal.colour};
+    struct page page = {.table = table,
+                        .layouts = layouts,
+                        .count = table->shown.count,
+                        .margin = table->heat.whole ? MARK_WIDTH : 0,
+                        .width = terminal.width,
+                        .colour = terminal.colour};
     for (size_t i = 0; i < page.count; i++)
         layouts[i] = (struct layout){.index = table->shown.items[i],
                                      .column = &table->columns.items[table->shown.items[i]]};
     measure(&page);
-    fit(&page, terminal.width);
+    SCOPED(text) hidden = {0};
+    make_room(&page, &hidden);
+    measure_quotations(&page);
+    fit(&page);
     choose_indentation(&page);
 
     SCOPED(text) line = {0};
     SCOPED(text) cell = {0};
+    text_repeat(&line, ' ', page.margin);
     for (const struct layout *layout = layouts; layout < layouts + page.count; layout++) {
         text_truncate(&cell, 0);
         text_append(&cell, layout->column->name, MIN(strlen(layout->column->name), layout->width));
         add_aligned(&line, &page, layout, text_string(&cell), BOLD);
     }
     write_line(stream, &line);
-    for (size_t row = 0; row < table_rows(table); row++) {
+    for (size_t row = 0, note = 0; row < table_rows(table); row++) {
+        for (; note < table->notes.count && table->notes.items[note].row == row; note++) {
+            add_note(&line, &page, &table->notes.items[note]);
+            write_line(stream, &line);
+        }
+        add_margin(&line, &page, row);
         for (const struct layout *layout = layouts; layout < layouts + page.count; layout++) {
             format_cell(&cell, &page, layout, row);
             if (layout->is_text)
@@ -243,6 +396,11 @@ void render_text(FILE *stream, const struct table *table, struct terminal termin
     if (table->rows_left_out) {
         text_format(&line, "(%zu more row%s; -n 0 shows all)", table->rows_left_out,
                     string_plural(table->rows_left_out));
+        render_paragraph(stream, line.chars, terminal.width, 0);
+    }
+    if (hidden.length) {
+        text_truncate(&line, 0);
+        text_format(&line, "(no room for %s; see --columns)", hidden.chars);
         render_paragraph(stream, line.chars, terminal.width, 0);
     }
     if (table->legend) {

@@ -1,5 +1,6 @@
 #include "profile/source_file.h"
 
+#include <iconv.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <sys/stat.h>
@@ -90,19 +91,37 @@ static bool is_utf8(const char *line)
     return true;
 }
 
-// What is not UTF-8 is taken for Latin-1.
+// What is not UTF-8 is taken for Latin-1. A NUL is a space, as it is to compilers.
 static const char *convert_line(struct arena *arena, const uint8_t *bytes, size_t size)
 {
-    const char *line = arena_copy(arena, bytes, size);
-    if (is_utf8(line))
-        return line;
+    SCOPED(text) line = {0};
+    for (size_t i = 0; i < size; i++)
+        text_add_char(&line, (char)(bytes[i] ? bytes[i] : ' '));
+    if (is_utf8(text_string(&line)))
+        return arena_string(arena, text_string(&line));
     SCOPED(text) converted = {0};
-    for (const uint8_t *byte = bytes; byte < bytes + size; byte++) {
+    for (const uint8_t *byte = (const uint8_t *)line.chars; *byte; byte++) {
         if (*byte >= 0x80)
             text_add_char(&converted, (char)(0xc0 | *byte >> 6));
         text_add_char(&converted, (char)(*byte < 0x80 ? *byte : 0x80 | (*byte & 0x3f)));
     }
     return arena_string(arena, text_string(&converted));
+}
+
+// Leaves `bytes` alone unless they start with the order mark of UTF-16.
+static void convert_wide(struct arena *arena, const uint8_t **bytes, size_t *size)
+{
+    if (*size < 2 || (memcmp(*bytes, "\xff\xfe", 2) != 0 && memcmp(*bytes, "\xfe\xff", 2) != 0))
+        return;
+    iconv_t converter = iconv_open("UTF-8", "UTF-16");
+    if ((intptr_t)converter == -1)
+        return;
+    size_t room = 2 * *size;
+    char *in = (char *)*bytes, *start = arena_alloc(arena, room), *out = start;
+    iconv(converter, &in, size, &out, &room); // a damaged file ends at the damage
+    iconv_close(converter);
+    *bytes = (const uint8_t *)start;
+    *size = (size_t)(out - start);
 }
 
 struct source_file source_file_read(struct source_place place, struct arena *arena)
@@ -114,6 +133,7 @@ struct source_file source_file_read(struct source_place place, struct arena *are
         return (struct source_file){0};
     const uint8_t *bytes = mapping.bytes;
     size_t size = mapping.size, start = 0;
+    convert_wide(arena, &bytes, &size);
     if (size >= sizeof order_mark && memcmp(bytes, order_mark, sizeof order_mark) == 0)
         start = sizeof order_mark;
     for (size_t end = start; start < size; start = ++end) {

@@ -1,103 +1,98 @@
-#include "base/choices.h"
-#include "binary/disassembly.h"
+#include <inttypes.h>
+#include <sys/param.h>
+
+#include "views/arrows.h"
+#include "views/excerpts.h"
 #include "views/listing.h"
 
-enum {
-    MAX_LANES = 6
+struct page {
+    enum syntax syntax;
+    struct excerpts excerpts;
+    struct source_line source; // of the last quotation
+    const struct inlined_call *call;
 };
 
-struct arrow {
-    size_t from, to; // operations
-};
-
-static size_t low_end(const struct arrow *arrow)
+// Text leaves out the lanes that no arrow takes, down to the width of the column's name.
+static size_t count_spare_lanes(const struct arrow_row *arrows, size_t count)
 {
-    return arrow->from < arrow->to ? arrow->from : arrow->to;
+    size_t spare = ARROW_LANES + 1 - strlen("jumps");
+    for (size_t i = 0; i < count; i++)
+        spare = MIN(spare, strspn(arrows[i].beside, " "));
+    return spare;
 }
 
-static size_t span(const struct arrow *arrow)
+// Puts the source line above the first of a run of instructions that belong to it.
+static void quote(const struct view_context *context, const struct listing *listing,
+                  struct page *page, const struct operation *operation, const char *arrows)
 {
-    return arrow->from + arrow->to - 2 * low_end(arrow);
+    struct table *table = context->table;
+    struct source_line source = binary_line(listing->structure->binary, operation->address);
+    const struct inlined_call *call =
+        binary_inlined_call(listing->structure->binary, operation->address);
+    if (!source.file || operation->is_padding)
+        return;
+    bool is_same_file = page->source.file && strcmp(page->source.file, source.file) == 0;
+    if (is_same_file && source.line == page->source.line && call == page->call)
+        return;
+    page->source = source;
+    page->call = call;
+    const char *text = excerpts_line(
+        context, excerpts_open(&page->excerpts, context, listing->function, source.file),
+        source.line);
+    struct note *note = table_add_note(table, NOTE_QUOTATION);
+    note->place = !source.line   ? "no line"
+                  : is_same_file ? arena_format(&table->arena, "line %" PRIu32, source.line)
+                                 : arena_format(&table->arena, "%s:%" PRIu32,
+                                                string_base_name(source.file), source.line);
+    note->function = call ? call->callee.function : NULL;
+    note->cells[0] = arena_string(&table->arena, arrows);
+    note->cells[1] = text ? text + strspn(text, " ") : "";
 }
 
-static int shortest_first(const void *left, const void *right)
+static void add_notes(const struct view_context *context, const struct listing *listing,
+                      struct page *page, size_t index, const char *arrows)
 {
-    const struct arrow *a = left, *b = right;
-    return span(a) != span(b) ? COMPARE(span(a), span(b)) : COMPARE(a->from, b->from);
-}
-
-// A row has a column for each lane, the nearest last, and one for the heads.
-typedef char arrow_row[MAX_LANES + 2];
-
-static void draw_end(arrow_row row, int lane)
-{
-    row[lane] = '+';
-    for (int i = lane + 1; i <= MAX_LANES; i++)
-        if (row[i] == ' ')
-            row[i] = '-';
-}
-
-static void draw(arrow_row *rows, const struct arrow *arrow)
-{
-    size_t low = low_end(arrow), high = low + span(arrow), row = low;
-    int lane = MAX_LANES - 1;
-    while (lane >= 0 && row <= high) {
-        bool is_free = rows[row][lane] != '|' && rows[row][lane] != '+';
-        lane -= !is_free;
-        row = is_free ? row + 1 : low;
+    const struct operation *operation = &listing->flow->operations.items[index];
+    if (!index) {
+        const struct profile *profile = context->profile;
+        const struct function *function = &profile->functions.items[listing->function];
+        listing_add_heading(context, listing->function,
+                            profile_module_name(profile, function->module));
+        page->source = (struct source_line){0};
+    } else if (operation[-1].address + operation[-1].length != operation->address) {
+        table_add_note(context->table, NOTE_GAP);
     }
-    if (lane >= 0) {
-        for (row = low; row <= high; row++)
-            rows[row][lane] = '|';
-        draw_end(rows[low], lane);
-        draw_end(rows[high], lane);
-    }
-    rows[arrow->to][MAX_LANES] = '>';
-}
-
-// The caller frees the rows.
-static arrow_row *draw_arrows(const struct flow *flow)
-{
-    size_t count = flow->operations.count;
-    arrow_row *rows = NEW_ARRAY(arrow_row, count);
-    VECTOR(struct arrow) arrows = {0};
-    for (size_t i = 0; i < count; i++) {
-        const struct operation *jump = &flow->operations.items[i];
-        memset(rows[i], ' ', MAX_LANES + 1);
-        if ((jump->transfer == TRANSFER_BRANCH || jump->transfer == TRANSFER_JUMP) &&
-            flow_block_at(flow, jump->target) != NONE)
-            *VECTOR_ADD(&arrows) =
-                (struct arrow){i, VECTOR_RANK(&flow->operations, address, jump->target) - 1};
-    }
-    VECTOR_SORT(&arrows, shortest_first);
-    VECTOR_EACH(arrow, &arrows)
-        draw(rows, arrow);
-    VECTOR_FREE(&arrows);
-    return rows;
+    quote(context, listing, page, operation, arrows);
 }
 
 static void add_rows(const struct view_context *context, const struct listing *listing,
                      void *argument)
 {
+    struct page *page = argument;
     struct table *table = context->table;
     const struct flow *flow = listing->flow;
-    SCOPED_FREE arrow_row *arrows = draw_arrows(flow);
+    bool for_people = context->query->for_people, has_notes = listing_has_notes(context);
+    SCOPED_FREE struct arrow_row *arrows = arrows_draw(flow);
+    size_t spare = for_people ? count_spare_lanes(arrows, flow->operations.count) : 0;
     SCOPED(text) text = {0};
     VECTOR_EACH(block, &flow->blocks) {
         SCOPED(weights) sum = listing_sum(listing, block->first, block->count);
+        table->heat.whole += sum.total[context->metric];
         for (size_t i = block->first; i < block->first + block->count; i++) {
             const struct operation *operation = &flow->operations.items[i];
+            if (has_notes)
+                add_notes(context, listing, page, i, arrows[i].above + spare);
             text_truncate(&text, 0);
-            disassembly_add(&text, listing->structure, operation, *(const size_t *)argument);
+            text_add(&text, has_notes && page->source.file ? "  " : "");
+            disassembly_add(&text, listing->structure, operation, page->syntax);
             if (table->has_metrics)
-                table_add(table, (i == block->first && sum.self[context->metric]) ||
-                                         !context->query->for_people
+                table_add(table, sum.self[context->metric] || !for_people
                                      ? value_number(VALUE_TIME, sum.self[context->metric])
                                      : value_text(NULL));
             view_add_source_cells(table,
                                   binary_line(listing->structure->binary, operation->address));
             view_add_address_cell(table, operation->address);
-            table_add(table, value_text(arena_string(&table->arena, arrows[i])));
+            table_add(table, value_text(arena_string(&table->arena, arrows[i].beside + spare)));
             table_add(table, value_text(arena_string(&table->arena, text.chars)));
             view_add_function_cells(context, listing->function);
             view_add_metric_cells(table, &listing->weights, i);
@@ -107,29 +102,25 @@ static void add_rows(const struct view_context *context, const struct listing *l
 
 static struct error *build(const struct view_context *context)
 {
-    static const char *const names[] = {"att", "intel"};
     struct table *table = context->table;
-    size_t syntax = SYNTAX_ATT;
-    if (context->query->syntax)
-        TRY(choices_pick(names, COUNT_OF(names), "syntax", context->query->syntax, &syntax));
+    struct page page = {0};
+    TRY(listing_pick_syntax(context, &page.syntax));
     if (table->has_metrics)
         table_add_column(table, "block", COLUMN_COUNT)->sparse = true;
     view_add_source_columns(table, true);
-    table->columns.items[table->columns.count - 1].optional = false;
-    table_add_column(table, "address", COLUMN_PLAIN);
-    table_add_column(table, "jumps", COLUMN_PLAIN);
-    table_add_column(table, "text", COLUMN_CODE);
-    view_add_function_columns(table);
-    table->columns.items[table->columns.count - 2].optional = true;
-    table->columns.items[table->columns.count - 1].optional = true;
-    size_t self = view_add_metric_columns(context).self;
+    table->columns.items[table->columns.count - 1].optional = listing_has_notes(context);
+    table_add_column(table, "address", COLUMN_RIGID);
+    table_add_column(table, "jumps", COLUMN_RIGID)->optional = context->query->sort != NULL;
+    struct metric_columns metric = listing_add_last_columns(context);
     if (table->has_metrics) {
-        table->columns.items[self].optional = true;
-        table->legend =
+        table->columns.items[metric.self].optional = true;
+        table->legend = LISTING_MARKS
             "A sample lands on an instruction after the slow one (skid). 'block' is the self "
             "time of the whole basic block, which is more exact.";
     }
-    return listing_each(context, add_rows, &syntax);
+    struct error *error = listing_each(context, add_rows, &page);
+    excerpts_drop(&page.excerpts);
+    return error;
 }
 
 const struct view view_asm = {"asm", "the instructions of one --function",

@@ -1,4 +1,5 @@
 #include "base/choices.h"
+#include "views/counts.h"
 #include "views/listing.h"
 
 enum definition {
@@ -23,7 +24,7 @@ static void add_block(const struct view_context *context, const struct listing *
         return;
     view_add_address_cell(table, operations[first].address);
     table_add(table, value_integer(end - first));
-    view_add_arithmetic_cells(table, &sums);
+    counts_add_cells(table, &sums);
     view_add_source_cells(table,
                           binary_line(listing->structure->binary, operations[first].address));
     view_add_function_cells(context, listing->function);
@@ -58,16 +59,20 @@ static struct error *build(const struct view_context *context)
     if (context->query->blocks)
         TRY(choices_pick(names, COUNT_OF(names), "kind of block", context->query->blocks,
                          &definition));
-    table_add_column(table, "address", COLUMN_PLAIN);
+    table_add_column(table, "address", COLUMN_RIGID);
     table_add_column(table, "instructions", COLUMN_COUNT);
-    view_add_arithmetic_columns(table);
+    counts_add_columns(table);
     view_add_source_columns(table, true);
     table->columns.items[table->columns.count - 1].optional = false;
     view_add_function_columns(table);
     table->columns.items[table->columns.count - 1].optional = true;
-    table->weight_column = view_add_metric_columns(context).total;
-    table->legend = "flops counts the block's code once, not its runs; vector_bits 0 is scalar.";
-    return listing_each(context, add_rows, &definition);
+    struct metric_columns metric = view_add_metric_columns(context);
+    table->weight_column = metric.total;
+    if (table->has_metrics)
+        table->columns.items[metric.self].expendable = true;
+    TRY(listing_each(context, add_rows, &definition));
+    counts_explain(table, "block", metric);
+    return NULL;
 }
 
 const struct view view_blocks = {"blocks", "the basic blocks of one --function",

@@ -1,6 +1,6 @@
 #include <sys/param.h>
 
-#include "views/view.h"
+#include "views/counts.h"
 
 // Counts of basic blocks, each times the weight of its samples.
 struct mixture {
@@ -28,7 +28,7 @@ static struct metric_columns add_columns(const struct view_context *context)
     struct table *table = context->table;
     table_add_column(table, "single", COLUMN_COUNT);
     table_add_column(table, "double", COLUMN_COUNT);
-    table_add_column(table, "vector_share", COLUMN_COUNT);
+    table_add_column(table, "vector_share", COLUMN_COUNT)->expendable = true;
     table_add_column(table, "vector_bits", COLUMN_COUNT);
     for (size_t i = 0; i < COUNT_OF(details); i++)
         table_add_column(table, details[i], COLUMN_COUNT)->optional = true;
@@ -49,7 +49,7 @@ static void add_mixture(struct table *table, const struct mixture *mixture)
     table_add(table, value_real(mixture->in_double / mixture->weight));
     table_add(table, flops > 0 ? (struct value){VALUE_SHARE, .share = mixture->in_vectors / flops}
                                : value_text(NULL));
-    table_add(table, value_integer(mixture->vector_bits));
+    counts_add_width_cell(table, mixture->vector_bits, flops > 0);
     for (int kind = ARITHMETIC_ADD; kind < ARITHMETIC_KINDS; kind++)
         table_add(table, value_real(mixture->flops[kind] / mixture->weight));
     table_add(table, value_real(mixture->loads / mixture->weight));
@@ -77,8 +77,8 @@ static struct error *build(const struct view_context *context)
         view_add_qualifier_cell(context, function);
     }
     context->table->legend =
-        "These are static counts in a basic block, averaged over the function's "
-        "samples, and no counts of what ran. An FMA counts twice.";
+        "These are static counts of a basic block's code, weighted by the function's samples; "
+        "they do not count what ran. An FMA counts twice.";
     table_sort(context->table, metric.self);
     return NULL;
 }

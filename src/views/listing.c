@@ -1,13 +1,11 @@
 #include "views/listing.h"
 
+#include "base/choices.h"
 #include "views/subject.h"
 
 // The compiled functions that the subject is, or was inlined into.
-static struct error *find_holders(const struct view_context *context, bool *is_holder)
+static void find_holders(const struct profile *profile, const bool *chosen, bool *is_holder)
 {
-    const struct profile *profile = context->profile;
-    SCOPED_FREE bool *chosen = NEW_ARRAY(bool, profile->functions.count);
-    TRY(subject_find(context, chosen));
     for (size_t i = NODE_ROOT + 1; i < profile->nodes.count; i++) {
         const struct node *node = &profile->nodes.items[i];
         if (!chosen[profile->sites.items[node->site].function])
@@ -16,7 +14,6 @@ static struct error *find_holders(const struct view_context *context, bool *is_h
             node = &profile->nodes.items[node->parent];
         is_holder[node->site] = profile->sites.items[node->site].module != NONE;
     }
-    return NULL;
 }
 
 static struct weights weigh_operations(const struct profile *profile, uint32_t module,
@@ -34,14 +31,12 @@ static struct weights weigh_operations(const struct profile *profile, uint32_t m
     return calltree_sum(&tree, NULL, elsewhere + (size_t)1);
 }
 
-struct error *listing_each(const struct view_context *context,
-                           void (*add_rows)(const struct view_context *context,
-                                            const struct listing *listing, void *argument),
-                           void *argument)
+void listing_each_of(const struct view_context *context, const bool *chosen, listing_visitor *visit,
+                     void *argument)
 {
     const struct profile *profile = context->profile;
     SCOPED_FREE bool *is_holder = NEW_ARRAY(bool, profile->sites.count);
-    TRY(find_holders(context, is_holder));
+    find_holders(profile, chosen, is_holder);
     for (uint32_t module = 0; module < profile->modules.count; module++) {
         struct structure structure = {0};
         SCOPED(map) listed = {0};
@@ -56,13 +51,20 @@ struct error *listing_each(const struct view_context *context,
             if (map_intern(&listed, 0, structure.entry, i) != i)
                 continue;
             SCOPED(weights) weights = weigh_operations(profile, module, flow);
-            add_rows(context, &(struct listing){site->function, &structure, flow, weights},
-                     argument);
+            visit(context, &(struct listing){site->function, &structure, flow, weights}, argument);
         }
         if (structure.binary)
             binary_close(structure.binary);
         structure_drop(&structure);
     }
+}
+
+struct error *listing_each(const struct view_context *context, listing_visitor *visit,
+                           void *argument)
+{
+    SCOPED_FREE bool *chosen = NEW_ARRAY(bool, context->profile->functions.count);
+    TRY(subject_find(context, chosen));
+    listing_each_of(context, chosen, visit, argument);
     return NULL;
 }
 
@@ -75,4 +77,38 @@ struct weights listing_sum(const struct listing *listing, size_t first, size_t c
         sum.total[i % width] += listing->weights.total[i];
     }
     return sum;
+}
+
+bool listing_has_notes(const struct view_context *context)
+{
+    return context->query->for_people && !context->query->sort && !context->query->columns;
+}
+
+void listing_add_heading(const struct view_context *context, uint32_t function, const char *place)
+{
+    struct note *note = table_add_note(context->table, NOTE_HEADING);
+    note->function = context->profile->functions.items[function].name;
+    note->place = place;
+}
+
+struct metric_columns listing_add_last_columns(const struct view_context *context)
+{
+    struct table *table = context->table;
+    table_add_column(table, "text", COLUMN_CODE);
+    view_add_function_columns(table);
+    table->columns.items[table->columns.count - 2].optional = true;
+    table->columns.items[table->columns.count - 1].optional = true;
+    struct metric_columns metric = view_add_metric_columns(context);
+    table->heat.column = metric.total;
+    return metric;
+}
+
+struct error *listing_pick_syntax(const struct view_context *context, enum syntax *syntax)
+{
+    static const char *const names[] = {"att", "intel"};
+    size_t chosen = SYNTAX_ATT;
+    if (context->query->syntax)
+        TRY(choices_pick(names, COUNT_OF(names), "syntax", context->query->syntax, &chosen));
+    *syntax = (enum syntax)chosen;
+    return NULL;
 }

@@ -1,4 +1,4 @@
-#include "views/view.h"
+#include "views/counts.h"
 
 static struct error *build(const struct view_context *context)
 {
@@ -23,7 +23,7 @@ static struct error *build(const struct view_context *context)
 
     view_add_source_columns(table, false);
     table_add_column(table, "depth", COLUMN_PLAIN);
-    view_add_arithmetic_columns(table);
+    counts_add_columns(table);
     view_add_function_columns(table);
     table->columns.items[table->columns.count - 1].optional = true;
     table_add_column(table, "address", COLUMN_PLAIN)->optional = table->has_metrics;
@@ -36,16 +36,18 @@ static struct error *build(const struct view_context *context)
             continue;
         view_add_source_cells(table, loop->source);
         table_add(table, value_integer(loop->depth));
-        view_add_arithmetic_cells(table, &loop->arithmetic);
+        counts_add_cells(table, &loop->arithmetic);
         view_add_function_cells(context, loop->function);
         view_add_address_cell(table, loop->address);
         table_add(table, value_number(VALUE_BOOLEAN, loop->is_irreducible));
         view_add_metric_cells(table, &sums, i);
         view_add_qualifier_cell(context, loop->function);
     }
-    table->legend = "flops counts the loop's code once, not its runs; vector_bits 0 is scalar.";
-    if (table->has_metrics)
+    counts_explain(table, "loop", metric);
+    if (table->has_metrics) {
+        table->columns.items[metric.total].expendable = true;
         table_sort(table, metric.self);
+    }
     return NULL;
 }
 

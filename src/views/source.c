@@ -1,32 +1,40 @@
+#include <inttypes.h>
 #include <sys/param.h>
 
-#include "base/text.h"
+#include "views/excerpts.h"
 #include "views/listing.h"
 #include "views/subject.h"
 
 enum {
-    TAB_WIDTH = 8,
     CONTEXT_LINES = 2,
-    MAX_GAP = 24, // lines without samples that are still shown
+    MAX_GAP = 24,    // lines without samples that are still shown
+    MAX_INDENT = 12, // of an instruction
 };
 
-struct hot_line {
+// A line's samples, or one of its instructions.
+struct entry {
     struct source_line source;
-    uint32_t function, key;
+    uint32_t function;
+    uint64_t address;        // 0 for the samples
+    const char *instruction; // only with --asm
+    struct weights weights;  // of one place, in the table's arena; zero for no time
 };
 
-struct hot_lines {
-    VECTOR(struct hot_line) list; // by function, file and line
-    struct weights sums;          // by key
+struct page {
+    VECTOR(struct entry) entries; // by function, file, line and address
+    VECTOR(uint32_t) subjects;
+    enum syntax syntax;
+    struct excerpts excerpts;
 };
 
-static void hot_lines_drop(struct hot_lines *lines)
+static void page_drop(struct page *page)
 {
-    VECTOR_FREE(&lines->list);
-    weights_drop(&lines->sums);
+    VECTOR_FREE(&page->entries);
+    VECTOR_FREE(&page->subjects);
+    excerpts_drop(&page->excerpts);
 }
 
-static int compare_files(const struct hot_line *a, const struct hot_line *b)
+static int compare_files(const struct entry *a, const struct entry *b)
 {
     return a->function != b->function ? COMPARE(a->function, b->function)
                                       : strcmp(a->source.file, b->source.file);
@@ -34,166 +42,190 @@ static int compare_files(const struct hot_line *a, const struct hot_line *b)
 
 static int by_place(const void *left, const void *right)
 {
-    const struct hot_line *a = left, *b = right;
+    const struct entry *a = left, *b = right;
     int order = compare_files(a, b);
-    return order ? order : COMPARE(a->source.line, b->source.line);
+    order = order ? order : COMPARE(a->source.line, b->source.line);
+    return order ? order : COMPARE(a->address, b->address);
 }
 
-static struct hot_lines find_hot_lines(const struct profile *profile, const bool *chosen)
+static struct weights copy_place(struct arena *arena, const struct weights *weights, size_t place)
 {
+    size_t count = weights->metric_count;
+    uint64_t *copy = arena_alloc(arena, 2 * count * sizeof *copy);
+    memcpy(copy, &weights->self[place * count], count * sizeof *copy);
+    memcpy(copy + count, &weights->total[place * count], count * sizeof *copy);
+    return (struct weights){.metric_count = count, .self = copy, .total = copy + count};
+}
+
+static void find_samples(const struct view_context *context, const bool *chosen, struct page *page)
+{
+    const struct profile *profile = context->profile;
     SCOPED_FREE uint32_t *keys = calltree_line_keys(profile);
     SCOPED(calltree) tree = calltree_by_key(profile, keys);
-    struct hot_lines lines = {.sums = calltree_sum(&tree, NULL, profile->sites.count)};
+    SCOPED(weights) sums = calltree_sum(&tree, NULL, profile->sites.count);
     for (uint32_t key = 0; key < profile->sites.count; key++) {
         const struct site *site = &profile->sites.items[key];
         if (keys[key] == key && chosen[site->function] && site->source.file)
-            *VECTOR_ADD(&lines.list) = (struct hot_line){site->source, site->function, key};
+            *VECTOR_ADD(&page->entries) =
+                (struct entry){site->source, site->function,
+                               .weights = copy_place(&context->table->arena, &sums, key)};
     }
-    VECTOR_SORT(&lines.list, by_place);
-    return lines;
 }
 
-// Without a run, every line that has code counts as hot. Inlined code stands at its call.
-static void add_lines_with_code(const struct view_context *context, const struct listing *listing,
-                                void *argument)
+// The subject that `call` inlines, or else that the listing is; NONE if it is no subject.
+static uint32_t find_subject(const struct profile *profile, const struct page *page,
+                             const struct listing *listing, const struct inlined_call *call)
 {
-    (void)context;
-    struct hot_lines *lines = argument;
+    VECTOR_EACH(subject, &page->subjects) {
+        const struct function *function = &profile->functions.items[*subject];
+        if (call ? function->module == profile->functions.items[listing->function].module &&
+                       strcmp(function->name, call->callee.function) == 0
+                 : *subject == listing->function)
+            return *subject;
+    }
+    return NONE;
+}
+
+// Code that is inlined into the subject stands at its call.
+static void find_instructions(const struct view_context *context, const struct listing *listing,
+                              void *argument)
+{
+    struct page *page = argument;
+    struct arena *arena = &context->table->arena;
     struct binary *binary = listing->structure->binary;
-    VECTOR_EACH(operation, &listing->flow->operations) {
-        const struct inlined_call *call = binary_inlined_call(binary, operation->address);
-        while (call && call->outer)
-            call = call->outer;
-        struct source_line source =
-            call ? binary_call_line(binary, call) : binary_line(binary, operation->address);
-        if (source.file && source.line)
-            *VECTOR_ADD(&lines->list) = (struct hot_line){source, listing->function, NONE};
+    for (size_t i = 0; i < listing->flow->operations.count; i++) {
+        const struct operation *operation = &listing->flow->operations.items[i];
+        struct entry entry = {binary_line(binary, operation->address),
+                              .address = operation->address};
+        const struct inlined_call *call =
+            context->query->no_inline ? NULL : binary_inlined_call(binary, operation->address);
+        for (;
+             (entry.function = find_subject(context->profile, page, listing, call)) == NONE && call;
+             call = call->outer)
+            entry.source = binary_call_line(binary, call);
+        if (entry.function == NONE || !entry.source.file || !entry.source.line)
+            continue;
+        if (context->query->with_asm) {
+            SCOPED(text) text = {0};
+            disassembly_add(&text, listing->structure, operation, page->syntax);
+            entry.instruction = arena_string(arena, text.chars);
+            entry.weights = copy_place(arena, &listing->weights, i);
+        }
+        *VECTOR_ADD(&page->entries) = entry;
     }
 }
 
-static struct error *find_lines(const struct view_context *context, struct hot_lines *lines)
+static struct error *find_entries(const struct view_context *context, struct page *page)
 {
-    if (!context->profile->is_inspection) {
-        SCOPED_FREE bool *chosen = NEW_ARRAY(bool, context->profile->functions.count);
-        TRY(subject_find(context, chosen));
-        *lines = find_hot_lines(context->profile, chosen);
-        return NULL;
-    }
-    TRY(listing_each(context, add_lines_with_code, lines));
-    VECTOR_SORT(&lines->list, by_place);
-    size_t kept = 0;
-    VECTOR_EACH(line, &lines->list)
-        if (!kept || by_place(line, &lines->list.items[kept - 1]))
-            lines->list.items[kept++] = *line;
-    lines->list.count = kept;
+    const struct profile *profile = context->profile;
+    SCOPED_FREE bool *chosen = NEW_ARRAY(bool, profile->functions.count);
+    TRY(subject_find(context, chosen));
+    for (uint32_t function = 0; function < profile->functions.count; function++)
+        if (chosen[function])
+            *VECTOR_ADD(&page->subjects) = function;
+    if (!profile->is_inspection)
+        find_samples(context, chosen, page);
+    if (profile->is_inspection || context->query->with_asm)
+        listing_each_of(context, chosen, find_instructions, page);
+    VECTOR_SORT(&page->entries, by_place);
     return NULL;
 }
 
-static const char *expand_tabs(struct arena *arena, const char *line)
+static void add_row(const struct view_context *context, const struct entry *entry, const char *text)
 {
-    SCOPED(text) expanded = {0};
-    for (; *line; line++) {
-        if (*line == '\t')
-            text_repeat(&expanded, ' ', TAB_WIDTH - expanded.length % TAB_WIDTH);
-        else
-            text_add_char(&expanded, *line);
+    struct table *table = context->table;
+    bool is_nested = entry->instruction && listing_has_notes(context);
+    view_add_source_cells(table, is_nested ? (struct source_line){0} : entry->source);
+    if (entry->instruction)
+        view_add_address_cell(table, entry->address);
+    else if (context->query->with_asm)
+        table_add(table, value_text(NULL));
+    table_add(table, value_text(text));
+    view_add_function_cells(context, entry->function);
+    SCOPED(weights) none = weights_create(context->profile->metrics.count, 1);
+    view_add_metric_cells(table, entry->weights.self ? &entry->weights : &none, 0);
+}
+
+// Adds a line of the file that `entry` is in, and takes the entries that are on that line.
+static const struct entry *add_line(const struct view_context *context,
+                                    const struct source_file *file, uint32_t number,
+                                    const struct entry *entry, const struct entry *end)
+{
+    struct table *table = context->table;
+    struct entry line = {{end[-1].source.file, number}, end[-1].function};
+    if (entry < end && entry->source.line == number && !entry->address) {
+        line = *entry++;
+        table->heat.whole += line.weights.total[context->metric];
     }
-    return arena_string(arena, text_string(&expanded));
+    const char *text = excerpts_line(context, file, number);
+    add_row(context, &line, text);
+    int indent = text ? (int)MIN(strspn(text, " "), MAX_INDENT) : 0;
+    for (; entry < end && entry->source.line == number; entry++)
+        if (entry->instruction)
+            add_row(context, entry,
+                    listing_has_notes(context)
+                        ? arena_format(&table->arena, "%*s  %" PRIx64 ": %s", indent, "",
+                                       entry->address, entry->instruction)
+                        : entry->instruction);
+    return entry;
 }
 
-static struct source_file read_source(const struct view_context *context,
-                                      const struct hot_line *hot)
+// From the function's first line to just past its last with an entry.
+static void add_file(const struct view_context *context, struct page *page,
+                     const struct entry *entry, const struct entry *end)
 {
-    struct table *table = context->table;
-    const struct profile *profile = context->profile;
-    const struct module *module =
-        &profile->modules.items[profile->functions.items[hot->function].module];
-    struct source_file file =
-        source_file_read(source_file_locate(profile, module, hot->source.file,
-                                            &context->query->sources, &table->arena),
-                         &table->arena);
-    if (!file.place.path)
-        *VECTOR_ADD(&table->warnings) = arena_format(
-            &table->arena,
-            "cannot read %s; say where it is with --source-map OLD=NEW or --source-dir DIR",
-            hot->source.file);
-    else if (file.place.is_newer)
-        *VECTOR_ADD(&table->warnings) =
-            arena_format(&table->arena, "%s is newer than %s, so its lines may have moved",
-                         file.place.path, module->name);
-    return file;
-}
-
-static void add_line(const struct view_context *context, const struct source_file *file,
-                     struct hot_line line, const struct weights *sums)
-{
-    struct table *table = context->table;
-    const char *text =
-        line.source.line <= file->lines.count ? file->lines.items[line.source.line - 1] : NULL;
-    view_add_source_cells(table, line.source);
-    table_add(
-        table,
-        value_text(text && context->query->for_people ? expand_tabs(&table->arena, text) : text));
-    view_add_function_cells(context, line.function);
-    SCOPED(weights) none = weights_create(sums->metric_count, 1);
-    view_add_metric_cells(table, line.key == NONE ? &none : sums, line.key == NONE ? 0 : line.key);
-}
-
-// From the function's first line to just past its last hot one.
-static void add_file(const struct view_context *context, const struct hot_line *hot,
-                     const struct hot_line *end, const struct weights *sums)
-{
-    SCOPED(source_file) file = read_source(context, hot);
-    struct source_line start = context->profile->functions.items[hot->function].source;
-    struct hot_line cold = {hot->source, hot->function, NONE};
-    uint32_t next = hot->source.line - MIN(hot->source.line - 1, CONTEXT_LINES);
-    if (start.file && strcmp(start.file, hot->source.file) == 0)
+    const struct source_file *file =
+        excerpts_open(&page->excerpts, context, entry->function, entry->source.file);
+    if (listing_has_notes(context))
+        listing_add_heading(context, entry->function, entry->source.file);
+    struct source_line start = context->profile->functions.items[entry->function].source;
+    uint32_t next = entry->source.line - MIN(entry->source.line - 1, CONTEXT_LINES);
+    if (start.file && strcmp(start.file, entry->source.file) == 0)
         next = MIN(next, start.line);
-    for (; hot <= end; hot++) {
-        uint32_t until = hot < end ? hot->source.line : next + CONTEXT_LINES;
-        for (uint32_t line = next; line < until && line <= file.lines.count; line++) {
-            cold.source.line = line;
+    for (;;) {
+        uint32_t until = entry < end ? entry->source.line : next + CONTEXT_LINES;
+        for (uint32_t line = next; line < until && line <= file->lines.count; line++) {
             if (!context->query->for_people || until - next <= MAX_GAP ||
                 line < next + CONTEXT_LINES || line >= until - CONTEXT_LINES)
-                add_line(context, &file, cold, sums);
+                add_line(context, file, line, end, end);
+            else if (line == next + CONTEXT_LINES && listing_has_notes(context))
+                table_add_note(context->table, NOTE_GAP);
         }
-        if (hot < end)
-            add_line(context, &file, *hot, sums);
+        if (entry == end)
+            return;
+        entry = add_line(context, file, until, entry, end);
         next = until + 1;
     }
 }
 
 static struct error *build(const struct view_context *context)
 {
-    const struct profile *profile = context->profile;
     struct table *table = context->table;
-    SCOPED(hot_lines) lines = {0};
-    TRY(find_lines(context, &lines));
+    SCOPED(page) page = {0};
+    TRY(listing_pick_syntax(context, &page.syntax));
+    TRY(find_entries(context, &page));
     view_add_source_columns(table, true);
-    table->columns.items[table->columns.count - 1].optional = false;
-    table_add_column(table, "text", COLUMN_CODE);
-    view_add_function_columns(table);
-    table->columns.items[table->columns.count - 2].optional = true;
-    table->columns.items[table->columns.count - 1].optional = true;
-    view_add_metric_columns(context);
-
-    SCOPED(text) legend = {0};
-    for (size_t first = 0, end = 0; first < lines.list.count; first = end) {
-        const struct hot_line *hot = lines.list.items;
-        while (end < lines.list.count && compare_files(&hot[first], &hot[end]) == 0)
-            end++;
-        add_file(context, &hot[first], &hot[end], &lines.sums);
-        text_format(&legend, "%s in %s. ", profile->functions.items[hot[first].function].name,
-                    hot[first].source.file);
+    table->columns.items[table->columns.count - 1].sparse = true;
+    if (context->query->with_asm) {
+        struct column *address = table_add_column(table, "address", COLUMN_RIGID);
+        address->optional = listing_has_notes(context);
     }
-    if (!lines.list.count)
+    struct metric_columns metric = listing_add_last_columns(context);
+    if (table->has_metrics)
+        table->columns.items[metric.self].expendable = true;
+
+    const struct entry *entries = page.entries.items;
+    for (size_t first = 0, end = 0; first < page.entries.count; first = end) {
+        while (end < page.entries.count && compare_files(&entries[first], &entries[end]) == 0)
+            end++;
+        add_file(context, &page, &entries[first], &entries[end]);
+    }
+    if (!page.entries.count)
         *VECTOR_ADD(&table->warnings) =
             "that function has no line information; compile it with -g, or see the view 'asm'";
-    else
-        table->legend = arena_format(
-            &table->arena, "%s%s", legend.chars,
-            table->has_metrics ? "Time can show on the line after the one that spent it (skid)."
-                               : "");
+    else if (table->has_metrics)
+        table->legend =
+            LISTING_MARKS "Time can show on the line after the one that spent it (skid).";
     return NULL;
 }
 

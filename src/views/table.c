@@ -21,6 +21,13 @@ void table_add(struct table *table, struct value value)
     *VECTOR_ADD(&table->cells) = value;
 }
 
+struct note *table_add_note(struct table *table, enum note_kind kind)
+{
+    struct note *note = VECTOR_ADD(&table->notes);
+    *note = (struct note){table_rows(table), kind};
+    return note;
+}
+
 size_t table_rows(const struct table *table)
 {
     return table->columns.count ? table->cells.count / table->columns.count : 0;
@@ -148,5 +155,6 @@ void table_drop(struct table *table)
     VECTOR_FREE(&table->columns);
     VECTOR_FREE(&table->cells);
     VECTOR_FREE(&table->shown);
+    VECTOR_FREE(&table->notes);
     VECTOR_FREE(&table->warnings);
 }

@@ -14,7 +14,9 @@ enum value_type {
     VALUE_TIME, // nanoseconds
     VALUE_SHARE,
     VALUE_BOOLEAN,
-    VALUE_REAL, // kept in `share`
+    VALUE_REAL,     // kept in `share`
+    VALUE_NO_WIDTH, // 0, for code without arithmetic
+    VALUE_WIDTH,    // of arithmetic, in bits; text calls 0 "scalar"
 };
 
 struct value {
@@ -29,6 +31,7 @@ struct value {
 // Tells how to sort a column, and how text may shorten it.
 enum column_kind {
     COLUMN_PLAIN,
+    COLUMN_RIGID, // is never cut
     COLUMN_FUNCTION,
     COLUMN_PATH,
     COLUMN_CODE,   // keeps its start
@@ -40,8 +43,22 @@ struct column {
     const char *name;
     enum column_kind kind;
     uint64_t whole;
-    bool optional; // text leaves it out unless asked
-    bool sparse;   // text leaves it out if it is null in all rows, and shows null as a blank
+    bool optional;   // text leaves it out unless asked
+    bool expendable; // text leaves it out where names or code need the room, unless asked
+    bool sparse;     // text leaves it out if it is null in all rows, and shows null as a blank
+};
+
+enum note_kind {
+    NOTE_HEADING,   // a function, and the file that it is in
+    NOTE_GAP,       // something is left out
+    NOTE_QUOTATION, // a place, perhaps in an inlined function, and cells for the last two columns
+};
+
+// A line that text puts above a row. A table that has any is neither sorted nor limited by weight.
+struct note {
+    size_t row;
+    enum note_kind kind;
+    const char *function, *place, *cells[2];
 };
 
 // Follows the name of a function whose direct recursion is shown as one row.
@@ -59,6 +76,11 @@ struct table {
     VECTOR(size_t) shown;       // the columns to render, in order
     size_t depth_column;        // if there is one, the rows are a tree in pre-order
     size_t weight_column;       // if there is one, a limit keeps the heaviest rows, not the first
+    VECTOR(struct note) notes;  // in order
+    struct {
+        size_t column;
+        uint64_t whole; // unless it is 0, text marks the rows in which `column` has much of it
+    } heat;
     size_t rows_left_out;
     bool has_metrics;
     const char *legend; // what text says below the rows; may be NULL
@@ -103,6 +125,8 @@ struct table table_create(const char *view);
 struct column *table_add_column(struct table *table, const char *name, enum column_kind kind);
 // Cells fill the rows from left to right.
 void table_add(struct table *table, struct value value);
+// It goes above the next row, and is valid until the next note is added.
+struct note *table_add_note(struct table *table, enum note_kind kind);
 size_t table_rows(const struct table *table);
 const struct value *table_cell(const struct table *table, size_t row, size_t column);
 struct error *table_find_column(const struct table *table, const char *name, size_t *column);

@@ -92,28 +92,6 @@ static bool interests_people(const struct table *table, size_t column)
     return false;
 }
 
-void view_add_arithmetic_columns(struct table *table)
-{
-    static const char *const details[] = {"single", "double", "add",   "multiply",
-                                          "fma",    "divide", "loads", "stores"};
-    table_add_column(table, "flops", COLUMN_COUNT);
-    table_add_column(table, "vector_bits", COLUMN_COUNT);
-    for (size_t i = 0; i < COUNT_OF(details); i++)
-        table_add_column(table, details[i], COLUMN_COUNT)->optional = true;
-}
-
-void view_add_arithmetic_cells(struct table *table, const struct arithmetic *sums)
-{
-    table_add(table, value_integer(arithmetic_flops(sums)));
-    table_add(table, value_integer(sums->vector_bits));
-    table_add(table, value_integer(sums->in_single));
-    table_add(table, value_integer(sums->in_double));
-    for (int kind = ARITHMETIC_ADD; kind < ARITHMETIC_KINDS; kind++)
-        table_add(table, value_integer(sums->flops[kind]));
-    table_add(table, value_integer(sums->loads));
-    table_add(table, value_integer(sums->stores));
-}
-
 void view_add_address_cell(struct table *table, uint64_t address)
 {
     table_add(table, value_text(arena_format(&table->arena, "0x%" PRIx64, address)));
@@ -133,6 +111,7 @@ static struct error *choose_columns(struct table *table, const struct query *que
                 if (*shown == column)
                     return error_usage("the column '%s' is named twice; name it once", name);
             *VECTOR_ADD(&table->shown) = column;
+            table->columns.items[column].expendable = false;
         }
         return NULL;
     }
@@ -163,6 +142,7 @@ struct error *view_run(const struct view *view, const struct profile *profile,
     if (query->sort) {
         TRY(table_find_column(table, query->sort, &sorted_by));
         table_sort(table, sorted_by);
+        table->columns.items[sorted_by].expendable = false;
         if (table->depth_column == NO_COLUMN)
             table->weight_column = NO_COLUMN;
     }

@@ -13,7 +13,7 @@ struct query {
     size_t limit;        // 0 for all rows
     const char *blocks, *syntax;
     struct source_search sources;
-    bool bottom_up;
+    bool bottom_up, with_asm, no_inline;
     bool for_people; // fewer columns, and direct recursion as one row
 };
 
@@ -62,7 +62,4 @@ void view_add_qualifier_cell(const struct view_context *context, uint32_t functi
 // The same for `file` and `line`.
 void view_add_source_columns(struct table *table, bool optional);
 void view_add_source_cells(struct table *table, struct source_line source);
-// Static counts: all columns of `sums`, of which text shows `flops` and `vector_bits`.
-void view_add_arithmetic_columns(struct table *table);
-void view_add_arithmetic_cells(struct table *table, const struct arithmetic *sums);
 void view_add_address_cell(struct table *table, uint64_t address);

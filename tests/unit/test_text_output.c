@@ -66,6 +66,7 @@ TEST(any_width_is_kept)
 TEST(paths_keep_their_end)
 {
     assert_shortened(shorten_path, "/home/someone/project/src/solver.c", 20, ".../src/solver.c");
+    assert_shortened(shorten_path, "/home/someone/project/src/solver.c", 10, "solver.c");
 }
 
 TEST(text_stays_text)

@@ -1,0 +1,57 @@
+#include "views/excerpts.h"
+
+#include "base/text.h"
+
+enum {
+    TAB_WIDTH = 8,
+    MAX_MISSING = 3, // warnings: inlined code may come from dozens of headers
+};
+
+const struct source_file *excerpts_open(struct excerpts *excerpts,
+                                        const struct view_context *context, uint32_t function,
+                                        const char *path)
+{
+    uint32_t number = map_intern_string(&excerpts->numbers, path, (uint32_t)excerpts->files.count);
+    if (number < excerpts->files.count)
+        return &excerpts->files.items[number];
+    struct table *table = context->table;
+    const struct profile *profile = context->profile;
+    const struct module *module =
+        &profile->modules.items[profile->functions.items[function].module];
+    struct source_file *file = VECTOR_ADD(&excerpts->files);
+    *file = source_file_read(
+        source_file_locate(profile, module, path, &context->query->sources, &table->arena),
+        &table->arena);
+    if (!file->place.path && ++excerpts->missing <= MAX_MISSING)
+        *VECTOR_ADD(&table->warnings) = arena_format(
+            &table->arena,
+            "cannot read %s; say where it is with --source-map OLD=NEW or --source-dir DIR", path);
+    else if (file->place.is_newer)
+        *VECTOR_ADD(&table->warnings) =
+            arena_format(&table->arena, "%s is newer than %s, so its lines may have moved",
+                         file->place.path, module->name);
+    return file;
+}
+
+const char *excerpts_line(const struct view_context *context, const struct source_file *file,
+                          uint32_t line)
+{
+    const char *at = line && line <= file->lines.count ? file->lines.items[line - 1] : NULL;
+    if (!at || !context->query->for_people)
+        return at;
+    SCOPED(text) expanded = {0};
+    for (size_t column = 0; *at; at++) {
+        size_t count = *at == '\t' ? TAB_WIDTH - column % TAB_WIDTH : 1;
+        text_repeat(&expanded, (char)(*at == '\t' ? ' ' : *at), count);
+        column += (*at & 0xc0) == 0x80 ? 0 : count; // the rest of a UTF-8 sequence takes none
+    }
+    return arena_string(&context->table->arena, text_string(&expanded));
+}
+
+void excerpts_drop(struct excerpts *excerpts)
+{
+    VECTOR_EACH(file, &excerpts->files)
+        source_file_drop(file);
+    VECTOR_FREE(&excerpts->files);
+    map_drop(&excerpts->numbers);
+}
