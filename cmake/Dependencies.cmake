@@ -31,6 +31,15 @@ if(missing)
                         "or give their prefix in CMAKE_PREFIX_PATH.")
 endif()
 
+# Without it, zlib does the same in over twice the time.
+find_path(DEFLATE_INCLUDE libdeflate.h)
+find_library(DEFLATE_LIBRARY deflate)
+if(DEFLATE_INCLUDE AND DEFLATE_LIBRARY)
+    include_directories(SYSTEM ${DEFLATE_INCLUDE})
+    add_compile_definitions(HAVE_LIBDEFLATE)
+    set(optional_libraries ${DEFLATE_LIBRARY})
+endif()
+
 include(CheckCSourceCompiles)
 set(CMAKE_REQUIRED_INCLUDES ${ZYDIS_INCLUDE})
 check_c_source_compiles("

@@ -26,6 +26,7 @@ set(analysis
     record/attach.c record/child.c record/destination.c record/installation.c record/machine.c
     record/record.c record/session.c record/witness.c
     profile/accounting.c profile/archive.c profile/calltree.c profile/frames.c
+    profile/frames_join.c profile/module_search.c
     profile/image.c profile/inspection.c profile/load.c profile/naming.c
     profile/profile.c profile/quality.c profile/source_file.c profile/survey.c
     views/arrows.c views/counts.c views/excerpts.c
@@ -46,6 +47,7 @@ function(add_sonde name)
     target_link_options(${name}-core PUBLIC ${ARGN})
     target_link_libraries(${name}-core PUBLIC ${DW_LIBRARY} ${ELF_LIBRARY} ${ZYDIS_LIBRARY}
                           ${IBERTY_LIBRARY} ${ZLIB_LIBRARY} ${ZSTD_LIBRARY} ${LZMA_LIBRARY}
+                          ${optional_libraries}
                           Threads::Threads m ${CMAKE_DL_LIBS})
     add_executable(${name} ${commands})
     target_link_libraries(${name} PRIVATE ${name}-core)

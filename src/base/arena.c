@@ -54,6 +54,16 @@ char *arena_format(struct arena *arena, const char *format, ...)
     return arena_copy(arena, text.chars, text.length);
 }
 
+void arena_adopt(struct arena *arena, struct arena *other)
+{
+    struct arena_block **last = &other->blocks;
+    while (*last)
+        last = &(*last)->next;
+    *last = arena->blocks;
+    arena->blocks = other->blocks;
+    *other = (struct arena){0};
+}
+
 void arena_deinit(struct arena *arena)
 {
     while (arena->blocks) {

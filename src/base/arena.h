@@ -16,4 +16,6 @@ char *arena_copy(struct arena *arena, const void *bytes, size_t size);
 char *arena_string(struct arena *arena, const char *string);
 char *arena_format(struct arena *arena, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
+// Takes over all that `other` holds, and leaves it empty.
+void arena_adopt(struct arena *arena, struct arena *other);
 void arena_deinit(struct arena *arena);

@@ -4,7 +4,9 @@
 #include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -56,6 +58,30 @@ int mapped_file_open(struct mapped_file *file, const char *path)
     }
     close(fd);
     return failure;
+}
+
+void mapped_file_evict(const struct mapped_file *file, size_t offset, size_t size)
+{
+    if (offset > file->size || size > file->size - offset)
+        return;
+    size_t start = roundup(offset, SYS_PAGE_SIZE), end = (offset + size) & -(size_t)SYS_PAGE_SIZE;
+    if (start < end)
+        madvise(file->bytes + start, end - start, MADV_DONTNEED);
+}
+
+size_t mapped_file_resident(void)
+{
+    char text[128] = "";
+    int fd = open("/proc/self/statm", O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return 0;
+    bool was_read = read(fd, text, sizeof text - 1) > 0;
+    close(fd);
+    char *at = text;
+    size_t pages = 0;
+    for (int field = 0; was_read && field < 3; field++)
+        pages = strtoul(at, &at, 10);
+    return pages * SYS_PAGE_SIZE;
 }
 
 void mapped_file_drop(struct mapped_file *file)

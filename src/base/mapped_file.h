@@ -11,4 +11,8 @@ struct mapped_file {
 
 // Returns 0 or an error number. A FIFO or a device is refused with EINVAL and never opened.
 int mapped_file_open(struct mapped_file *file, const char *path);
+// Frees the whole pages in a range that was not written to. They come back when next read.
+void mapped_file_evict(const struct mapped_file *file, size_t offset, size_t size);
+// How much of this process's memory holds pages of files.
+size_t mapped_file_resident(void);
 void mapped_file_drop(struct mapped_file *file);

@@ -26,7 +26,7 @@ struct binary {
     struct bare_code bare;
     struct units units;
     struct inlining inlining;
-    bool is_fortran, has_plt, has_units;
+    bool is_fortran, has_plt, has_units, is_twin;
     const struct symbol *last_symbol;
     struct code_name last_name;
 };
@@ -382,9 +382,54 @@ static const struct elf_file *file_with_dwarf(const struct binary *binary)
 static struct units *units_of(struct binary *binary)
 {
     if (!binary->has_units)
-        units_open(&binary->units, file_with_dwarf(binary), binary->arena);
+        units_open(&binary->units, file_with_dwarf(binary), NULL, binary->arena);
     binary->has_units = true;
     return &binary->units;
+}
+
+uint64_t binary_dwarf_size(const struct binary *binary)
+{
+    GElf_Shdr header;
+    return elf_file_find_section(file_with_dwarf(binary), ".debug_info", &header) ||
+                   elf_file_find_section(file_with_dwarf(binary), ".zdebug_info", &header)
+               ? header.sh_size
+               : 0;
+}
+
+void binary_evict_dwarf(const struct binary *binary)
+{
+    elf_file_evict_dwarf(file_with_dwarf(binary));
+    elf_file_evict_dwarf(&binary->units.file.shared_file);
+}
+
+bool binary_prepare_twins(struct binary *binary)
+{
+    units_of(binary);
+    symbols_prepare(&binary->symbols);
+    // For the other class libdw decompresses, and writes to the section headers that twins share.
+    return gelf_getclass(file_with_dwarf(binary)->elf) == ELFCLASS64;
+}
+
+struct binary *binary_twin(const struct binary *original, struct arena *arena)
+{
+    struct binary *twin = NEW(struct binary);
+    *twin = (struct binary){.path = original->path,
+                            .name = original->name,
+                            .arena = arena,
+                            .symbols = original->symbols,
+                            .is_fortran = original->is_fortran,
+                            .has_units = true,
+                            .is_twin = true};
+    elf_file_borrow(&twin->file, &original->file);
+    elf_file_borrow(&twin->debug, &original->debug);
+    units_open(&twin->units, file_with_dwarf(twin), &original->units, arena);
+    return twin;
+}
+
+void binary_hear_twin(struct binary *binary, const struct binary *twin)
+{
+    binary->inlining.scopes.is_damaged |= twin->inlining.scopes.is_damaged;
+    binary->inlining.scopes.lacks_split_unit |= twin->inlining.scopes.lacks_split_unit;
 }
 
 struct binary_files binary_files(struct binary *binary)
@@ -419,8 +464,10 @@ struct source_line binary_callee_line(struct binary *binary, const struct inline
     return inlining_callee_line(units_of(binary), call);
 }
 
-const char *binary_debug_problem(const struct binary *binary)
+const char *binary_any_problem(const struct binary *binary)
 {
+    if (binary->problem)
+        return binary->problem;
     const struct dwarf_file *dwarf = &binary->units.file;
     const char *fault =
         dwarf->is_damaged || binary->inlining.scopes.is_damaged
@@ -444,7 +491,8 @@ void binary_close(struct binary *binary)
     units_drop(&binary->units);
     bare_code_drop(&binary->bare);
     plt_drop(&binary->plt);
-    symbols_drop(&binary->symbols);
+    if (!binary->is_twin)
+        symbols_drop(&binary->symbols);
     elf_file_drop(&binary->embedded);
     elf_file_drop(&binary->debug);
     elf_file_drop(&binary->file);

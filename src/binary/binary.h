@@ -78,6 +78,16 @@ const struct inlined_call *binary_inlined_call(struct binary *binary, uint64_t a
 // Where it stands in what encloses it, and where its callee is defined.
 struct source_line binary_call_line(struct binary *binary, const struct inlined_call *call);
 struct source_line binary_callee_line(struct binary *binary, const struct inlined_call *call);
-// Why lines or inlined calls that were asked for may be missing, with the remedy; else NULL.
-const char *binary_debug_problem(const struct binary *binary);
+// `binary_problem`, else why lines or inlined calls that were asked for may be missing; else NULL.
+const char *binary_any_problem(const struct binary *binary);
+// The bytes that its main section of DWARF takes in the file.
+uint64_t binary_dwarf_size(const struct binary *binary);
+// Frees the pages of DWARF that it and its twins have read from the disk.
+void binary_evict_dwarf(const struct binary *binary);
+// A twin serves another thread. It shares the files, the symbols and decompressed DWARF, and must
+// be closed first. Once the first function has agreed, any thread may make one.
+bool binary_prepare_twins(struct binary *binary);
+struct binary *binary_twin(const struct binary *original, struct arena *arena);
+// Takes over the problems that a twin has met.
+void binary_hear_twin(struct binary *binary, const struct binary *twin);
 void binary_close(struct binary *binary);

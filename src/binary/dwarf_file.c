@@ -2,9 +2,14 @@
 
 #include <dwarf.h>
 #include <elfutils/libdwelf.h>
+#include <endian.h>
+#include <sys/mman.h>
 #include <sys/param.h>
 #include <zlib.h>
 #include <zstd.h>
+#ifdef HAVE_LIBDEFLATE
+#include <libdeflate.h>
+#endif
 
 #include "base/parallel.h"
 #include "base/sys.h"
@@ -25,17 +30,25 @@ struct section {
 };
 
 struct expansion {
+    const struct elf_file *file;
     VECTOR(struct section) sections;
     uint8_t *image;
 };
+
+// Compressed in the way that came before SHF_COMPRESSED.
+static bool is_of_gnu_kind(const char *name)
+{
+    return string_starts_with(name, ".zdebug_");
+}
 
 // Locations of variables are a third of the whole, and of no use here.
 static bool is_needed(const char *name)
 {
     static const char *const needed[] = {"info",   "abbrev",   "str",  "line",        "line_str",
                                          "ranges", "rnglists", "addr", "str_offsets", "types"};
-    for (size_t i = 0; string_starts_with(name, ".debug_") && i < COUNT_OF(needed); i++)
-        if (strcmp(name + strlen(".debug_"), needed[i]) == 0)
+    name = string_starts_with(name, ".debug_") || is_of_gnu_kind(name) ? strchr(name, '_') : NULL;
+    for (size_t i = 0; name && i < COUNT_OF(needed); i++)
+        if (strcmp(name + 1, needed[i]) == 0)
             return true;
     return false;
 }
@@ -45,15 +58,33 @@ static struct section plan_section(const struct elf_file *file, GElf_Shdr header
     struct cursor whole = cursor_over(file->mapping.bytes, file->mapping.size);
     cursor_take(&whole, header.sh_offset);
     struct section section = {header, cursor_take(&whole, header.sh_size)};
-    section.header.sh_size = cursor_left(&section.stored);
+    uint64_t size = cursor_left(&section.stored);
     if (header.sh_flags & SHF_COMPRESSED) {
         section.method = (uint32_t)cursor_unsigned(&section.stored, 8);
-        uint64_t size = cursor_unsigned(&section.stored, 8);
+        size = cursor_unsigned(&section.stored, 8);
         cursor_take(&section.stored, 8);
-        section.header.sh_size = MIN(size, cursor_left(&section.stored) * MAX_EXPANSION);
-        section.header.sh_flags &= ~(uint64_t)SHF_COMPRESSED;
+    } else if (is_of_gnu_kind(elf_file_section_name(file, &header))) {
+        section.method = ELFCOMPRESS_ZLIB;
+        cursor_take(&section.stored, strlen("ZLIB"));
+        size = be64toh(cursor_unsigned(&section.stored, 8));
     }
+    section.header.sh_size = MIN(size, cursor_left(&section.stored) * MAX_EXPANSION);
+    section.header.sh_flags &= ~(uint64_t)SHF_COMPRESSED;
     return section;
+}
+
+// libdeflate is over twice as fast, but only zlib gives what is whole of a damaged stream.
+static bool inflate_all(uint8_t *out, unsigned long size, const uint8_t *in, size_t stored)
+{
+#ifdef HAVE_LIBDEFLATE
+    struct libdeflate_decompressor *decompressor = libdeflate_alloc_decompressor();
+    bool is_done = decompressor && libdeflate_zlib_decompress(decompressor, in, stored, out, size,
+                                                              NULL) == LIBDEFLATE_SUCCESS;
+    libdeflate_free_decompressor(decompressor);
+    if (is_done)
+        return true;
+#endif
+    return uncompress(out, &size, in, stored) == Z_OK;
 }
 
 static void expand_section(void *context, size_t index)
@@ -66,16 +97,19 @@ static void expand_section(void *context, size_t index)
     if (section->method == COMPRESSED_BY_ZSTD)
         section->failed = ZSTD_isError(ZSTD_decompress(out, size, in, stored));
     else if (section->method)
-        section->failed = uncompress(out, &size, in, stored) != Z_OK;
+        section->failed = !inflate_all(out, size, in, stored);
     else if (size)
         memcpy(out, in, size);
+    if (expansion->file->path && stored)
+        mapped_file_evict(&expansion->file->mapping, (size_t)(in - expansion->file->mapping.bytes),
+                          stored);
 }
 
 // libdw would decompress every section, one after the other, and older ones know no zstd. So it
 // gets an ELF image of its own.
-static void expand(struct dwarf_file *result, const struct elf_file *file, struct expansion *work)
+static void expand(struct dwarf_file *result, struct expansion *work)
 {
-    Elf64_Ehdr header = *elf64_getehdr(file->elf);
+    Elf64_Ehdr header = *elf64_getehdr(work->file->elf);
     header.e_phoff = header.e_phnum = 0;
     header.e_shoff = sizeof header;
     header.e_shentsize = sizeof(Elf64_Shdr);
@@ -90,6 +124,7 @@ static void expand(struct dwarf_file *result, const struct elf_file *file, struc
     result->is_damaged = !work->image;
     if (!work->image)
         return;
+    madvise(work->image, size, MADV_HUGEPAGE);
     memcpy(work->image, &header, sizeof header);
     parallel_for(work->sections.count, expand_section, work);
     Elf64_Shdr *place = (Elf64_Shdr *)(work->image + header.e_shoff);
@@ -106,7 +141,7 @@ static void open_own(struct dwarf_file *result, const struct elf_file *file)
         MAX_SECTIONS = 64
     };
     *result = (struct dwarf_file){0};
-    struct expansion work = {0};
+    struct expansion work = {file};
     bool is_compressed = false;
     size_t names;
     GElf_Shdr header;
@@ -116,13 +151,14 @@ static void open_own(struct dwarf_file *result, const struct elf_file *file)
         for (Elf_Scn *section = NULL;
              work.sections.count < MAX_SECTIONS &&
              (section = elf_file_next_section(file, section, SHT_PROGBITS, &header));) {
-            is_compressed |= (header.sh_flags & SHF_COMPRESSED) != 0;
-            if (is_needed(elf_file_section_name(file, &header)))
+            const char *name = elf_file_section_name(file, &header);
+            is_compressed |= header.sh_flags & SHF_COMPRESSED || is_of_gnu_kind(name);
+            if (is_needed(name))
                 *VECTOR_ADD(&work.sections) = plan_section(file, header);
         }
     }
     if (is_compressed)
-        expand(result, file, &work);
+        expand(result, &work);
     VECTOR_FREE(&work.sections);
     Elf *elf = is_compressed ? result->plain.elf : file->elf;
     result->dwarf = elf ? dwarf_begin_elf(elf, DWARF_C_READ, NULL) : NULL;
@@ -137,6 +173,29 @@ void dwarf_file_open(struct dwarf_file *result, const struct elf_file *file)
     result->shared = NEW(struct dwarf_file);
     open_own(result->shared, &result->shared_file);
     if (result->shared->dwarf)
+        dwarf_setalt(result->dwarf, result->shared->dwarf);
+}
+
+static void borrow_own(struct dwarf_file *result, const struct elf_file *file,
+                       const struct dwarf_file *original)
+{
+    *result = (struct dwarf_file){0};
+    elf_file_borrow(&result->plain, &original->plain);
+    if (original->dwarf)
+        result->dwarf =
+            dwarf_begin_elf(result->plain.elf ? result->plain.elf : file->elf, DWARF_C_READ, NULL);
+}
+
+void dwarf_file_borrow(struct dwarf_file *result, const struct elf_file *file,
+                       const struct dwarf_file *original)
+{
+    borrow_own(result, file, original);
+    if (!original->shared)
+        return;
+    elf_file_borrow(&result->shared_file, &original->shared_file);
+    result->shared = NEW(struct dwarf_file);
+    borrow_own(result->shared, &result->shared_file, original->shared);
+    if (result->dwarf && result->shared->dwarf)
         dwarf_setalt(result->dwarf, result->shared->dwarf);
 }
 

@@ -17,6 +17,10 @@ struct dwarf_file {
 
 // Leaves `dwarf` NULL if there is none. `file` must outlive the result.
 void dwarf_file_open(struct dwarf_file *result, const struct elf_file *file);
+// The same for another thread, with nothing decompressed again. `file` is borrowed from that of
+// `original`, which must outlive the result.
+void dwarf_file_borrow(struct dwarf_file *result, const struct elf_file *file,
+                       const struct dwarf_file *original);
 // Whether some of it lies in .dwo files.
 bool dwarf_file_has_split_units(const struct dwarf_file *file);
 void dwarf_file_drop(struct dwarf_file *file);

@@ -67,6 +67,23 @@ int elf_file_open_copy(struct elf_file *file, const void *bytes, size_t size)
     return elf_file_open_mapping(file, (struct mapped_file){copy, size});
 }
 
+void elf_file_borrow(struct elf_file *file, const struct elf_file *original)
+{
+    *file = *original;
+    file->is_borrowed = true;
+    if (original->elf)
+        file->elf = elf_memory((char *)file->mapping.bytes, file->mapping.size);
+}
+
+void elf_file_evict_dwarf(const struct elf_file *file)
+{
+    GElf_Shdr header;
+    for (Elf_Scn *section = NULL;
+         file->path && (section = elf_file_next_section(file, section, SHT_PROGBITS, &header));)
+        if (string_starts_with(elf_file_section_name(file, &header), ".debug_"))
+            mapped_file_evict(&file->mapping, header.sh_offset, header.sh_size);
+}
+
 bool elf_file_section_bytes(const struct elf_file *file, const char *name, struct cursor *bytes)
 {
     GElf_Shdr header;
@@ -154,9 +171,11 @@ bool elf_file_needs(const struct elf_file *file, const char *prefix)
 
 void elf_file_drop(struct elf_file *file)
 {
-    free((void *)file->code.index.entries);
-    free(file->path);
     elf_end(file->elf);
-    mapped_file_drop(&file->mapping);
+    if (!file->is_borrowed) {
+        free((void *)file->code.index.entries);
+        free(file->path);
+        mapped_file_drop(&file->mapping);
+    }
     *file = (struct elf_file){0};
 }

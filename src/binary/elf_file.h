@@ -12,6 +12,7 @@ struct elf_file {
     Elf *elf;
     struct module_id id;
     struct code_module code; // at its link-time addresses
+    bool is_borrowed;
 };
 
 // Returns 0 or an error number, ENOEXEC if the file is not ELF.
@@ -19,6 +20,11 @@ int elf_file_open(struct elf_file *file, const char *path);
 // The same for an image in memory, which the first takes over.
 int elf_file_open_mapping(struct elf_file *file, struct mapped_file mapping);
 int elf_file_open_copy(struct elf_file *file, const void *bytes, size_t size);
+// The same file for another thread, which libelf does not allow to use the first. It shares the
+// memory of `original`, and must not outlive it.
+void elf_file_borrow(struct elf_file *file, const struct elf_file *original);
+// Gives back the memory that reading its DWARF from the disk took. That can still be read.
+void elf_file_evict_dwarf(const struct elf_file *file);
 // The next section of a type after `previous`, which may be NULL, with its header. NULL at the end.
 Elf_Scn *elf_file_next_section(const struct elf_file *file, Elf_Scn *previous, GElf_Word type,
                                GElf_Shdr *header);

@@ -164,6 +164,7 @@ const struct symbol *symbols_cold_part(struct symbols *symbols, const struct sym
 {
     static const char suffix[] = ".cold";
     if (!symbols->knows_cold_parts) {
+        symbols->knows_cold_parts = true;
         VECTOR_EACH(part, &symbols->list) {
             const char *found = strstr(part->name, suffix);
             size_t length = found ? (size_t)(found - part->name) : 0;
@@ -176,7 +177,12 @@ const struct symbol *symbols_cold_part(struct symbols *symbols, const struct sym
                            (uint32_t)(part - symbols->list.items));
         }
     }
-    symbols->knows_cold_parts = true;
     uint32_t index = map_find(&symbols->cold_parts, 0, function->start);
     return index == NONE ? NULL : &symbols->list.items[index];
+}
+
+void symbols_prepare(struct symbols *symbols)
+{
+    symbols_named(symbols, "", 0, 0);
+    symbols_cold_part(symbols, &(struct symbol){0});
 }

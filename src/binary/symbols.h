@@ -37,4 +37,6 @@ const struct symbol *symbols_named(struct symbols *symbols, const char *name, si
                                    uint32_t scope);
 // What the compiler split off the function as rarely run, or NULL.
 const struct symbol *symbols_cold_part(struct symbols *symbols, const struct symbol *function);
+// Builds the indexes that first use would. Several threads may then share the table.
+void symbols_prepare(struct symbols *symbols);
 void symbols_drop(struct symbols *symbols);

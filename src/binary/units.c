@@ -18,10 +18,13 @@ static bool has_code_at_zero(const struct elf_file *file)
     return false;
 }
 
-void units_open(struct units *units, const struct elf_file *file, struct arena *arena)
+void units_open(struct units *units, const struct elf_file *file, const struct units *original,
+                struct arena *arena)
 {
     *units = (struct units){.arena = arena};
-    if (file->elf)
+    if (original)
+        dwarf_file_borrow(&units->file, file, &original->file);
+    else if (file->elf)
         dwarf_file_open(&units->file, file);
     Dwarf *dwarf = units->file.dwarf;
     if (!dwarf)

@@ -21,8 +21,10 @@ struct units {
     VECTOR(const char *) paths;
 };
 
-// `file` and `arena` must outlive them.
-void units_open(struct units *units, const struct elf_file *file, struct arena *arena);
+// `file` and `arena` must outlive them. So must `original`, which is NULL or what another thread
+// has opened of the same file.
+void units_open(struct units *units, const struct elf_file *file, const struct units *original,
+                struct arena *arena);
 // NULL if no unit has code at that link-time address.
 Dwarf_Die *units_find(const struct units *units, uint64_t address);
 // The full path of a file that libdw names for that unit. It lives in the arena. Accepts NULL.

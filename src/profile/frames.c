@@ -11,64 +11,44 @@ struct search {
     unsigned naming;
     struct arena *arena;
     struct map functions; // by name and distinction
-    struct map compiled;  // by name and unit
     struct map loop_numbers, block_numbers;
     VECTOR(const struct inlined_call *) owners; // of each loop
     VECTOR(const struct arithmetic *) blocks;
     const struct inlined_call *reached; // by the frames of the current place so far
 };
 
-static uint64_t hash_name(const struct code_name *name, uint64_t seed)
-{
-    return XXH3_64bits_withSeed(name->function, strlen(name->function), seed);
-}
-
 // True if it is new, and so the last.
 static bool intern_function(struct search *search, const struct code_name *name, bool is_inlined,
                             uint32_t *index)
 {
     uint32_t fresh = (uint32_t)search->result->functions.count;
-    *index = map_intern(&search->functions, is_inlined, hash_name(name, name->distinction), fresh);
+    uint64_t key = XXH3_64bits_withSeed(name->function, strlen(name->function), name->distinction);
+    *index = map_intern(&search->functions, is_inlined, key, fresh);
     if (*index == fresh)
-        *VECTOR_ADD(&search->result->functions) = (struct function){.name = name->function,
-                                                                    .unit = name->unit,
-                                                                    .module = search->module,
-                                                                    .entry = name->entry};
+        *VECTOR_ADD(&search->result->functions) =
+            (struct function){.name = name->function,
+                              .unit = name->unit,
+                              .module = search->module,
+                              .entry = name->entry,
+                              .distinction = name->distinction,
+                              .is_only_inlined = is_inlined};
     return *index == fresh;
-}
-
-static uint64_t hash_unit(const char *unit)
-{
-    return unit ? XXH3_64bits(unit, strlen(unit)) : 0;
 }
 
 static struct site name_compiled(struct search *search, uint64_t address)
 {
     struct code_name name = binary_name(search->binary, address);
     struct site site = {.module = search->module, .address = address, .in_clone = name.is_clone};
-    if (!intern_function(search, &name, false, &site.function))
-        return site;
-    if (search->naming & NAMING_LINES)
+    if (intern_function(search, &name, false, &site.function) && search->naming & NAMING_LINES)
         search->result->functions.items[site.function].source =
             binary_entry_line(search->binary, name.entry);
-    map_intern(&search->compiled, 0, hash_name(&name, hash_unit(name.unit)), site.function);
     return site;
 }
 
-// A function that is called in one place and inlined in another is one function.
 static uint32_t name_inlined(struct search *search, const struct inlined_call *call)
 {
-    const struct code_name *name = &call->callee;
-    uint32_t index = map_find(&search->functions, true, hash_name(name, name->distinction));
-    if (index != NONE)
-        return index;
-    index = map_find(&search->compiled, 0, hash_name(name, hash_unit(name->unit)));
-    if (index == NONE)
-        index = map_find(&search->compiled, 0, hash_name(name, 0));
-    if (index != NONE)
-        return map_intern(&search->functions, true, hash_name(name, name->distinction), index);
-    intern_function(search, name, true, &index);
-    if (search->naming & NAMING_LINES)
+    uint32_t index;
+    if (intern_function(search, &call->callee, true, &index) && search->naming & NAMING_LINES)
         search->result->functions.items[index].source = binary_callee_line(search->binary, call);
     return index;
 }
@@ -171,15 +151,9 @@ static void add_inner_frames(struct search *search, uint64_t address)
         last_frame(search)->block = count_block(search, flow, block);
 }
 
-static int by_address(const void *a, const void *b)
-{
-    return COMPARE(((const struct place *)a)->address, ((const struct place *)b)->address);
-}
-
 static void search_drop(struct search *search)
 {
     map_drop(&search->functions);
-    map_drop(&search->compiled);
     map_drop(&search->loop_numbers);
     map_drop(&search->block_numbers);
     VECTOR_FREE(&search->owners);
@@ -194,18 +168,12 @@ static void add_frames(struct search *search, struct place *place, struct site c
     place->count = (uint32_t)search->result->frames.count - place->first;
 }
 
-void frames_find(struct module_frames *result, struct binary *binary, uint32_t module,
+void frames_find(struct module_frames *result, struct structure *structure, uint32_t module,
                  unsigned naming, struct arena *arena)
 {
-    SCOPED(structure) structure = structure_of(binary);
-    SCOPED(search) search = {result, binary, &structure, module, naming, arena};
-    VECTOR_SORT(&result->places, by_address);
-    // All compiled functions come first, so that inlined calls can find them.
-    SCOPED_FREE struct site *compiled = NEW_ARRAY(struct site, result->places.count);
-    for (size_t i = 0; i < result->places.count; i++)
-        compiled[i] = name_compiled(&search, result->places.items[i].address);
-    for (size_t i = 0; i < result->places.count; i++)
-        add_frames(&search, &result->places.items[i], compiled[i]);
+    SCOPED(search) search = {result, structure->binary, structure, module, naming, arena};
+    VECTOR_EACH(place, &result->places)
+        add_frames(&search, place, name_compiled(&search, place->address));
 }
 
 static void add_place(struct search *search, uint64_t address, struct site compiled)

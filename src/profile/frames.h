@@ -1,5 +1,5 @@
-// Names the sites of one module. Several modules can be named at once, so the results refer to each
-// other by indexes of their own, until they join the profile.
+// Names sites of one module. Several threads can do so at once, so the results refer to each other
+// by indexes of their own, until they join the profile.
 #pragma once
 
 #include "binary/structure.h"
@@ -19,8 +19,9 @@ struct module_frames {
     VECTOR(struct code_loop) loops;
 };
 
-// Fills in all but the places' addresses and sites. `naming` has bits of `enum naming`.
-void frames_find(struct module_frames *result, struct binary *binary, uint32_t module,
+// Fills in all but the places' addresses, which should rise, and sites. `naming` has bits of
+// `enum naming`.
+void frames_find(struct module_frames *result, struct structure *structure, uint32_t module,
                  unsigned naming, struct arena *arena);
 // Makes the places too, in module 0: the pieces' loops if `naming` asks for loops, else their
 // starts.

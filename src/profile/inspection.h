@@ -2,11 +2,8 @@
 // token weight, so that the views of code can show it.
 #pragma once
 
-#include "profile/profile.h"
-
-// Called by one thread at a time, with bytes of code.
-typedef void inspection_progress(uint64_t done, uint64_t total);
+#include "profile/module_search.h"
 
 // Finds the loops if `naming` asks for them, else the functions, in order of address.
 struct error *inspection_load(struct profile *profile, const char *path, unsigned naming,
-                              inspection_progress *progress);
+                              module_progress *progress);

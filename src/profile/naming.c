@@ -9,7 +9,8 @@
 #include "base/parallel.h"
 #include "base/sys.h"
 #include "format/kept.h"
-#include "profile/frames.h"
+#include "profile/frames_join.h"
+#include "profile/module_search.h"
 
 struct job {
     struct module_frames found;
@@ -68,8 +69,10 @@ static void name_module(void *context, size_t index)
     struct binary *binary = profile_open_module(work->profile, module, &module->names);
     module->path = binary_path(binary);
     module->written = binary_written(binary);
-    frames_find(&job->found, binary, (uint32_t)index, work->naming, &module->names);
-    job->problem = binary_problem(binary) ? binary_problem(binary) : binary_debug_problem(binary);
+    module_search_places(
+        &(struct module_search){binary, (uint32_t)index, work->naming, &module->names},
+        &job->found);
+    job->problem = binary_any_problem(binary);
     binary_close(binary);
 }
 
@@ -133,19 +136,9 @@ void profile_qualify_namesakes(struct profile *profile)
     }
 }
 
-static void adopt(struct profile *profile, const struct module_frames *found, struct chain *chains)
+static void adopt(struct profile *profile, struct module_frames *found, struct chain *chains)
 {
-    uint32_t functions = (uint32_t)profile->functions.count, loops = (uint32_t)profile->loops.count;
-    VECTOR_EACH(function, &found->functions)
-        *VECTOR_ADD(&profile->functions) = *function;
-    VECTOR_EACH(loop, &found->loops) {
-        loop->function += functions;
-        *VECTOR_ADD(&profile->loops) = *loop;
-    }
-    VECTOR_EACH(frame, &found->frames) {
-        frame->function += functions;
-        frame->loop += loops;
-    }
+    frames_join_profile(profile, found);
     VECTOR_EACH(place, &found->places) {
         const struct site *frames = &found->frames.items[place->first];
         profile->sites.items[place->site] = frames[0];

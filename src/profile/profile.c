@@ -29,9 +29,6 @@ void profile_destroy(struct profile *profile)
         arena_deinit(&module->names);
         VECTOR_FREE(&module->other_paths);
     }
-    VECTOR_EACH(arena, &profile->more_names)
-        arena_deinit(arena);
-    VECTOR_FREE(&profile->more_names);
     arena_deinit(&profile->arena);
     VECTOR_FREE(&profile->experiments);
     VECTOR_FREE(&profile->metrics);

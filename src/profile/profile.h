@@ -74,6 +74,8 @@ struct function {
     uint32_t module;
     uint64_t entry;            // link-time
     struct source_line source; // where it starts
+    uint64_t distinction;      // as in `struct code_name`
+    bool is_only_inlined;      // as far as was seen
 };
 
 // A call path. The root is the empty one, and a parent always comes before its children.
@@ -139,8 +141,7 @@ struct profile {
     VECTOR(struct thread) threads;
     VECTOR(struct mark) marks;
     VECTOR(const char *) warnings;
-    VECTOR(struct arena) more_names; // where several threads named one module
-    bool is_inspection;              // of a binary that has not run, so its weights mean nothing
+    bool is_inspection; // of a binary that has not run, so its weights mean nothing
     struct run_facts facts;
     struct map module_index, site_index, node_index, warning_index;
 };

@@ -1,0 +1,92 @@
+#include "profile/frames_join.h"
+
+#include "base/hash.h"
+
+struct join {
+    struct module_frames whole;
+    struct map functions; // by name and distinction
+    struct map compiled;  // by name and unit
+    struct map loops;     // by address
+};
+
+static uint64_t hash_of(const char *text)
+{
+    return text ? XXH3_64bits(text, strlen(text)) : 0;
+}
+
+static uint32_t join_function(struct join *join, const struct function *function)
+{
+    uint32_t fresh = (uint32_t)join->whole.functions.count, index = NONE;
+    uint64_t name = hash_of(function->name), with_unit = hash_pair(name, hash_of(function->unit));
+    if (function->is_only_inlined) {
+        index = map_find(&join->compiled, 0, with_unit);
+        if (index == NONE)
+            index = map_find(&join->compiled, 0, hash_pair(name, 0));
+    }
+    index = map_intern(&join->functions, function->is_only_inlined,
+                       hash_pair(name, function->distinction), index == NONE ? fresh : index);
+    if (index != fresh)
+        return index;
+    *VECTOR_ADD(&join->whole.functions) = *function;
+    if (!function->is_only_inlined)
+        map_intern(&join->compiled, 0, with_unit, index);
+    return index;
+}
+
+static void join_part(struct join *join, const struct module_frames *part)
+{
+    struct module_frames *whole = &join->whole;
+    SCOPED_FREE uint32_t *functions = NEW_ARRAY(uint32_t, part->functions.count);
+    for (size_t i = 0; i < part->functions.count; i++)
+        functions[i] = join_function(join, &part->functions.items[i]);
+    SCOPED_FREE uint32_t *loops = NEW_ARRAY(uint32_t, part->loops.count);
+    for (size_t i = 0; i < part->loops.count; i++) {
+        struct code_loop loop = part->loops.items[i];
+        loop.function = functions[loop.function];
+        loops[i] = map_intern(&join->loops, 0, loop.address, (uint32_t)whole->loops.count);
+        if (loops[i] == whole->loops.count)
+            *VECTOR_ADD(&whole->loops) = loop;
+    }
+    VECTOR_EACH(place, &part->places) {
+        place->first += (uint32_t)whole->frames.count;
+        *VECTOR_ADD(&whole->places) = *place;
+    }
+    VECTOR_EACH(frame, &part->frames) {
+        frame->function = functions[frame->function];
+        frame->loop = frame->kind == SITE_LOOP ? loops[frame->loop] : 0;
+        *VECTOR_ADD(&whole->frames) = *frame;
+    }
+}
+
+struct module_frames frames_join(struct module_frames *parts, size_t count)
+{
+    struct join join = {0};
+    // All compiled functions come first, so that inlined calls can find them.
+    for (size_t i = 0; i < count; i++)
+        VECTOR_EACH(function, &parts[i].functions)
+            if (!function->is_only_inlined)
+                join_function(&join, function);
+    for (size_t i = 0; i < count; i++) {
+        join_part(&join, &parts[i]);
+        module_frames_drop(&parts[i]);
+    }
+    map_drop(&join.functions);
+    map_drop(&join.compiled);
+    map_drop(&join.loops);
+    return join.whole;
+}
+
+void frames_join_profile(struct profile *profile, struct module_frames *found)
+{
+    uint32_t functions = (uint32_t)profile->functions.count, loops = (uint32_t)profile->loops.count;
+    VECTOR_EACH(function, &found->functions)
+        *VECTOR_ADD(&profile->functions) = *function;
+    VECTOR_EACH(loop, &found->loops) {
+        loop->function += functions;
+        *VECTOR_ADD(&profile->loops) = *loop;
+    }
+    VECTOR_EACH(frame, &found->frames) {
+        frame->function += functions;
+        frame->loop += loops;
+    }
+}
