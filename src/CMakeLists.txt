@@ -11,7 +11,7 @@ set(signal_safe
 
 set(analysis
     base/arena.c base/choices.c base/error.c base/map.c base/mapped_file.c base/memory.c
-    base/parallel.c base/text.c base/utf8.c
+    base/cache.c base/parallel.c base/text.c base/utf8.c
     format/experiment.c format/explanation.c format/reader.c
     binary/bare_code_x86_64.c binary/binary.c binary/debug_file.c binary/debuginfod.c
     binary/elf_file.c
@@ -26,7 +26,7 @@ set(analysis
     record/attach.c record/child.c record/destination.c record/installation.c record/machine.c
     record/record.c record/session.c record/witness.c
     profile/accounting.c profile/archive.c profile/calltree.c profile/frames.c
-    profile/frames_join.c profile/module_search.c
+    profile/batches.c profile/frames_join.c profile/module_search.c profile/stored_frames.c
     profile/image.c profile/inspection.c profile/load.c profile/naming.c
     profile/profile.c profile/quality.c profile/source_file.c profile/survey.c
     views/arrows.c views/counts.c views/excerpts.c
@@ -36,7 +36,8 @@ set(analysis
     output/data.c output/escape.c output/folded.c output/shorten.c output/text.c)
 
 set(commands
-    cli/archive.c cli/command.c cli/console.c cli/doctor.c cli/experiments.c cli/export.c
+    cli/archive.c cli/cache_choice.c cli/command.c cli/console.c cli/doctor.c cli/experiments.c
+    cli/export.c
     cli/help.c cli/inspect.c cli/main.c cli/query.c
     cli/record.c cli/report.c cli/values.c)
 

@@ -12,6 +12,7 @@ from harness import BUILD, PROGRAMS, Sonde, need  # noqa: E402
 
 COMPILERS = {".c": "gcc", ".cpp": "g++", ".f90": "gfortran"}
 os.environ.pop("DEBUGINFOD_URLS", None)  # no test asks a server that it has not started
+os.environ["SONDE_CACHE_SIZE"] = "0"  # nor leaves files in a home, or reads what another left
 
 
 def pytest_addoption(parser):

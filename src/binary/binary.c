@@ -71,7 +71,8 @@ struct binary *binary_open(const char *path, struct binary_copies copies, const 
     binary->name = name;
     binary->arena = arena;
     const char *fault = open_original_or_copy(binary, path, copies.code, id);
-    if (!elf_file_has_section(&binary->file, ".debug_line"))
+    if (!elf_file_has_section(&binary->file, ".debug_line") &&
+        !elf_file_has_section(&binary->file, ".zdebug_line"))
         debug_file_find(&binary->debug, &binary->file, path, copies.debug, id);
     bool named = symbols_add(&binary->symbols, &binary->debug) ||
                  symbols_add(&binary->symbols, &binary->file);
@@ -394,6 +395,13 @@ uint64_t binary_dwarf_size(const struct binary *binary)
                    elf_file_find_section(file_with_dwarf(binary), ".zdebug_info", &header)
                ? header.sh_size
                : 0;
+}
+
+uint64_t binary_fingerprint(const struct binary *binary)
+{
+    return XXH3_64bits_withSeed(
+        binary->name, strlen(binary->name),
+        hash_pair(elf_file_fingerprint(&binary->file), elf_file_fingerprint(&binary->debug)));
 }
 
 void binary_evict_dwarf(const struct binary *binary)

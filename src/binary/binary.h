@@ -82,6 +82,8 @@ struct source_line binary_callee_line(struct binary *binary, const struct inline
 const char *binary_any_problem(const struct binary *binary);
 // The bytes that its main section of DWARF takes in the file.
 uint64_t binary_dwarf_size(const struct binary *binary);
+// Differs between binaries of one ID that may give different names: one may be stripped, say.
+uint64_t binary_fingerprint(const struct binary *binary);
 // Frees the pages of DWARF that it and its twins have read from the disk.
 void binary_evict_dwarf(const struct binary *binary);
 // A twin serves another thread. It shares the files, the symbols and decompressed DWARF, and must

@@ -2,7 +2,9 @@
 
 #include <errno.h>
 #include <pthread.h>
+#include <sys/stat.h>
 
+#include "base/hash.h"
 #include "base/memory.h"
 #include "base/sys.h"
 #include "base/text.h"
@@ -73,6 +75,17 @@ void elf_file_borrow(struct elf_file *file, const struct elf_file *original)
     file->is_borrowed = true;
     if (original->elf)
         file->elf = elf_memory((char *)file->mapping.bytes, file->mapping.size);
+}
+
+uint64_t elf_file_fingerprint(const struct elf_file *file)
+{
+    enum {
+        MAX_HASHED = 128 << 20
+    };
+    struct stat status;
+    if (file->mapping.size > MAX_HASHED && file->path && !stat(file->path, &status))
+        return hash_pair(file->mapping.size, sys_nanoseconds(status.st_mtim));
+    return file->elf ? XXH3_64bits(file->mapping.bytes, file->mapping.size) : 0;
 }
 
 void elf_file_evict_dwarf(const struct elf_file *file)

@@ -23,6 +23,8 @@ int elf_file_open_copy(struct elf_file *file, const void *bytes, size_t size);
 // The same file for another thread, which libelf does not allow to use the first. It shares the
 // memory of `original`, and must not outlive it.
 void elf_file_borrow(struct elf_file *file, const struct elf_file *original);
+// A hash of its contents or, where that would take long, of its size and age. 0 if it is closed.
+uint64_t elf_file_fingerprint(const struct elf_file *file);
 // Gives back the memory that reading its DWARF from the disk took. That can still be read.
 void elf_file_evict_dwarf(const struct elf_file *file);
 // The next section of a type after `previous`, which may be NULL, with its header. NULL at the end.

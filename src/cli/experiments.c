@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/sys.h"
+#include "cli/cache_choice.h"
 #include "cli/console.h"
 #include "format/experiment.h"
 #include "profile/load.h"
@@ -17,6 +18,7 @@ struct error *experiments_load(struct profile *profile, char *const *names, size
                              "'sonde record PROGRAM'");
     if (newest)
         console_say("reading %s, the newest experiment here", newest);
+    TRY(cache_choose(profile));
     TRY(profile_load(profile, count ? names : &newest, count ? count : 1));
     profile_name_sites(profile, naming);
     return NULL;

@@ -1,4 +1,5 @@
 #include "base/choices.h"
+#include "cli/cache_choice.h"
 #include "cli/console.h"
 #include "cli/query.h"
 #include "profile/inspection.h"
@@ -44,6 +45,7 @@ static struct error *run(const struct invocation *call, int *status)
         naming &= ~(unsigned)NAMING_INLINED;
 
     SCOPED(profile) *profile = profile_create();
+    TRY(cache_choose(profile));
     TRY(inspection_load(profile, call->operands[1], naming, console_progress));
     SCOPED(table) table = {0};
     TRY(view_run(view, profile, &query, &table));

@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
+#include <math.h>
 #include <signal.h>
 #include <strings.h>
 
@@ -46,6 +47,28 @@ struct error *values_parse_seconds(const char *option, const char *text, bool ma
     return error_usage("%s cannot be '%s'; give a %s of seconds, such as 2.5, or a time such as "
                        "500ms, 10m or 1h",
                        option, text, may_be_zero ? "number" : "positive number");
+}
+
+struct error *values_parse_bytes(const char *option, const char *text, uint64_t *bytes)
+{
+    static const char prefixes[] = "KMGT";
+    if (!text)
+        return NULL;
+    char *unit;
+    double number = strtod(text, &unit);
+    unit += strspn(unit, " ");
+    const char *prefix = *unit ? strchr(prefixes, toupper((unsigned char)*unit)) : NULL;
+    if (prefix) {
+        number = ldexp(number, 10 * (int)(prefix - prefixes + 1));
+        unit += 1 + (unit[1] == 'i');
+    }
+    if (!isdigit((unsigned char)*text) || (*unit && strcasecmp(unit, "B") != 0) ||
+        number >= (double)INT64_MAX)
+        return error_usage(
+            "%s cannot be '%s'; give a number of bytes, or a size such as 500M or 2G", option,
+            text);
+    *bytes = (uint64_t)number;
+    return NULL;
 }
 
 // "BASE" or "BASE+N" or "BASE-N"; 0 if it is none of those.

@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 #include "binary/elf_file.h"
-#include "profile/frames_join.h"
+#include "profile/module_search.h"
 #include "profile/naming.h"
 
 static struct error *add_module(struct profile *profile, const char *path)
@@ -28,9 +28,8 @@ static struct error *add_module(struct profile *profile, const char *path)
     return NULL;
 }
 
-static void adopt(struct profile *profile, struct module_frames *found)
+static void add_paths(struct profile *profile, const struct module_frames *found)
 {
-    frames_join_profile(profile, found);
     VECTOR_EACH(place, &found->places) {
         uint32_t node = NODE_ROOT;
         for (uint32_t i = place->first; i < place->first + place->count; i++) {
@@ -43,22 +42,17 @@ static void adopt(struct profile *profile, struct module_frames *found)
 }
 
 struct error *inspection_load(struct profile *profile, const char *path, unsigned naming,
-                              module_progress *progress)
+                              batches_progress *progress)
 {
     TRY(add_module(profile, path));
     profile->is_inspection = true;
-    struct module *module = profile->modules.items;
-    struct binary *binary = profile_open_module(profile, module, &module->names);
-    module->written = binary_written(binary);
-    SCOPED(module_frames) found = {0};
-    module_search_all(&(struct module_search){binary, 0, naming, &module->names, progress}, &found);
-    const char *problem = binary_any_problem(binary);
-    if (problem)
-        profile_warn(profile, "%s", problem);
-    if (!binary_next_section(binary, 0).end)
+    struct module_search search = {profile, 0, naming, progress};
+    module_search_all(&search);
+    module_search_report(&search);
+    if (!search.has_code)
         profile_warn(profile, "%s holds no code; it may be cut short, or only a debug file", path);
-    binary_close(binary);
-    adopt(profile, &found);
+    add_paths(profile, &search.found);
+    module_frames_drop(&search.found);
     if (!(naming & NAMING_LOOPS)) // loops differ by their addresses
         profile_qualify_namesakes(profile);
     return NULL;

@@ -2,8 +2,8 @@
 // token weight, so that the views of code can show it.
 #pragma once
 
-#include "profile/module_search.h"
+#include "profile/batches.h"
 
 // Finds the loops if `naming` asks for them, else the functions, in order of address.
 struct error *inspection_load(struct profile *profile, const char *path, unsigned naming,
-                              module_progress *progress);
+                              batches_progress *progress);

@@ -1,21 +1,24 @@
-// Finds the frames of one module, on as many processors as it can keep busy. The result is the same
-// on any number of them.
+// Finds the frames of one module: in the cache, or on as many processors as it can keep busy. The
+// result is the same either way.
 #pragma once
 
-#include "profile/frames.h"
-
-// Called by one thread at a time, with bytes of code.
-typedef void module_progress(uint64_t done, uint64_t total);
+#include "profile/batches.h"
 
 struct module_search {
-    struct binary *binary;
+    struct profile *profile; // only the module is changed
     uint32_t module;
     unsigned naming;
-    struct arena *arena;       // for the result's strings
-    module_progress *progress; // or NULL
+    batches_progress *progress; // or NULL
+
+    struct module_frames found;
+    const char *problem; // with the module, for a warning; or NULL
+    int cache_error;
+    bool has_code;
 };
 
 // Fills in all but the places' addresses and sites, and sorts those by address.
-void module_search_places(const struct module_search *search, struct module_frames *found);
+void module_search_places(struct module_search *search);
 // Makes a place of each loop if the naming asks for loops, else of each function.
-void module_search_all(const struct module_search *search, struct module_frames *found);
+void module_search_all(struct module_search *search);
+// Gives the profile the functions, the loops and the warnings. The frames then refer to it.
+void module_search_report(struct module_search *search);

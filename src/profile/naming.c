@@ -9,19 +9,7 @@
 #include "base/parallel.h"
 #include "base/sys.h"
 #include "format/kept.h"
-#include "profile/frames_join.h"
 #include "profile/module_search.h"
-
-struct job {
-    struct module_frames found;
-    const char *problem;
-};
-
-struct work {
-    struct profile *profile;
-    struct job *jobs;
-    unsigned naming;
-};
 
 // The sites inside one that was recorded, outermost first.
 struct chain {
@@ -59,21 +47,9 @@ struct binary *profile_open_module(const struct profile *profile, const struct m
     return first;
 }
 
-static void name_module(void *context, size_t index)
+static void name_module(void *searches, size_t index)
 {
-    struct work *work = context;
-    struct job *job = &work->jobs[index];
-    struct module *module = &work->profile->modules.items[index];
-    if (!job->found.places.count)
-        return;
-    struct binary *binary = profile_open_module(work->profile, module, &module->names);
-    module->path = binary_path(binary);
-    module->written = binary_written(binary);
-    module_search_places(
-        &(struct module_search){binary, (uint32_t)index, work->naming, &module->names},
-        &job->found);
-    job->problem = binary_any_problem(binary);
-    binary_close(binary);
+    module_search_places((struct module_search *)searches + index);
 }
 
 // A hash of the code does not change when only a name or a line does.
@@ -136,9 +112,8 @@ void profile_qualify_namesakes(struct profile *profile)
     }
 }
 
-static void adopt(struct profile *profile, struct module_frames *found, struct chain *chains)
+static void adopt(struct profile *profile, const struct module_frames *found, struct chain *chains)
 {
-    frames_join_profile(profile, found);
     VECTOR_EACH(place, &found->places) {
         const struct site *frames = &found->frames.items[place->first];
         profile->sites.items[place->site] = frames[0];
@@ -175,24 +150,26 @@ void profile_name_sites(struct profile *profile, unsigned naming)
     if (naming == NAMING_NONE)
         return;
     size_t recorded = profile->sites.count;
-    SCOPED_FREE struct job *jobs = NEW_ARRAY(struct job, profile->modules.count);
+    size_t count = profile->modules.count;
+    SCOPED_FREE struct module_search *searches = NEW_ARRAY(struct module_search, count);
+    for (uint32_t i = 0; i < count; i++)
+        searches[i] = (struct module_search){profile, i, naming};
     for (uint32_t i = SPECIAL_SITES; i < recorded; i++) {
         const struct site *site = &profile->sites.items[i];
-        *VECTOR_ADD(&jobs[site->module].found.places) = (struct place){site->address, i};
+        *VECTOR_ADD(&searches[site->module].found.places) = (struct place){site->address, i};
     }
-    parallel_for(profile->modules.count, name_module, &(struct work){profile, jobs, naming});
+    parallel_for(count, name_module, searches);
     SCOPED_FREE struct chain *chains = NEW_ARRAY(struct chain, recorded);
-    for (struct job *job = jobs; job < jobs + profile->modules.count; job++) {
-        const struct module *module = &profile->modules.items[job - jobs];
-        adopt(profile, &job->found, chains);
-        if (job->problem)
-            profile_warn(profile, "%s", job->problem);
-        else if (job->found.places.count && may_have_new_names(profile, module))
+    for (struct module_search *search = searches; search < searches + count; search++) {
+        const struct module *module = &profile->modules.items[search->module];
+        module_search_report(search);
+        adopt(profile, &search->found, chains);
+        if (!search->problem && search->found.places.count && may_have_new_names(profile, module))
             profile_warn(profile,
                          "%s was written after the recording began; its code looks the same, but "
                          "its names and lines may not be; link with --build-id to be sure",
                          module->path);
-        module_frames_drop(&job->found);
+        module_frames_drop(&search->found);
     }
     if (profile->sites.count > recorded)
         expand_nodes(profile, chains);

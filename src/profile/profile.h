@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/arena.h"
+#include "base/cache.h"
 #include "base/error.h"
 #include "base/map.h"
 #include "base/vector.h"
@@ -141,7 +142,9 @@ struct profile {
     VECTOR(struct thread) threads;
     VECTOR(struct mark) marks;
     VECTOR(const char *) warnings;
-    bool is_inspection; // of a binary that has not run, so its weights mean nothing
+    bool is_inspection;    // of a binary that has not run, so its weights mean nothing
+    struct cache cache;    // for naming
+    bool cache_was_chosen; // so the user wants to hear if it fails
     struct run_facts facts;
     struct map module_index, site_index, node_index, warning_index;
 };

@@ -1,0 +1,29 @@
+#include "cli/cache_choice.h"
+
+#include "cli/values.h"
+
+enum {
+    DEFAULT_CAPACITY = 256 << 20
+};
+
+static const char *variable(const char *name)
+{
+    const char *value = getenv(name);
+    return value && *value ? value : NULL;
+}
+
+struct error *cache_choose(struct profile *profile)
+{
+    const char *chosen = variable("SONDE_CACHE_DIR"), *common = variable("XDG_CACHE_HOME"),
+               *home = variable("HOME");
+    struct cache cache = {chosen, DEFAULT_CAPACITY};
+    TRY(values_parse_bytes("SONDE_CACHE_SIZE", variable("SONDE_CACHE_SIZE"), &cache.capacity));
+    if (!chosen && common && *common == '/') // its specification rules out a relative one
+        cache.directory = arena_format(&profile->arena, "%s/sonde", common);
+    else if (!chosen && home)
+        cache.directory = arena_format(&profile->arena, "%s/.cache/sonde", home);
+    if (cache.directory)
+        profile->cache = cache;
+    profile->cache_was_chosen = chosen != NULL;
+    return NULL;
+}

@@ -1,0 +1,129 @@
+#include "profile/batches.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <sys/param.h>
+
+#include "base/mapped_file.h"
+#include "base/parallel.h"
+#include "profile/frames_join.h"
+#include "profile/naming.h"
+
+enum {
+    BATCH_BYTES = 32 * 1024,
+    BATCH_PLACES = 256,
+    // Each thread parses for itself the units that it meets, so more would mostly cost memory.
+    MAX_THREADS_FOR_PLACES = 8,
+    MUCH_DWARF = 4 << 20,
+    MAX_RESIDENT = 256 << 20, // of pages of files, before those of DWARF are given back
+};
+
+// Neighbouring functions or places, which one thread takes at once.
+struct batch {
+    const struct piece *pieces; // NULL if it has places
+    size_t count;
+    uint64_t bytes;
+};
+
+struct worker {
+    struct binary *twin;
+    struct arena arena;
+};
+
+struct work {
+    const struct batches_task *task;
+    VECTOR(struct batch) batches;
+    VECTOR(struct module_frames) parts; // one for each batch
+    struct worker *workers;
+    _Atomic size_t next_batch;
+
+    pthread_mutex_t lock; // for the progress
+    uint64_t done, total;
+};
+
+bool batches_has_much_dwarf(const struct binary *binary)
+{
+    return binary_dwarf_size(binary) >= MUCH_DWARF;
+}
+
+static void run_batches(void *context, size_t index)
+{
+    struct work *work = context;
+    const struct batches_task *task = work->task;
+    struct worker *worker = &work->workers[index];
+    if (index)
+        worker->twin = binary_twin(task->binary, &worker->arena);
+    struct arena *arena = index ? &worker->arena : task->arena;
+    SCOPED(structure) structure = structure_of(index ? worker->twin : task->binary);
+    bool has_much_dwarf = batches_has_much_dwarf(structure.binary);
+    for (size_t i; (i = atomic_fetch_add(&work->next_batch, 1)) < work->batches.count;) {
+        const struct batch *batch = &work->batches.items[i];
+        struct module_frames *part = &work->parts.items[i];
+        if (batch->pieces)
+            frames_inspect(part, &structure, batch->pieces, batch->count, task->naming, arena);
+        else
+            frames_find(part, &structure, task->module, task->naming, arena);
+        if (has_much_dwarf && mapped_file_resident() > MAX_RESIDENT)
+            binary_evict_dwarf(structure.binary);
+        if (task->progress) {
+            pthread_mutex_lock(&work->lock);
+            task->progress(work->done += batch->bytes, work->total);
+            pthread_mutex_unlock(&work->lock);
+        }
+    }
+}
+
+static struct module_frames finish(struct work *work, size_t threads)
+{
+    const struct batches_task *task = work->task;
+    threads = MIN(MIN(threads, parallel_width()), work->batches.count);
+    if (threads < 2 || !binary_prepare_twins(task->binary))
+        threads = 1;
+    SCOPED_FREE struct worker *workers = work->workers = NEW_ARRAY(struct worker, threads);
+    parallel_for(threads, run_batches, work);
+    for (size_t i = 1; i < threads; i++) {
+        binary_hear_twin(task->binary, workers[i].twin);
+        binary_close(workers[i].twin);
+        arena_adopt(task->arena, &workers[i].arena);
+    }
+    struct module_frames whole = frames_join(work->parts.items, work->parts.count);
+    VECTOR_FREE(&work->batches);
+    VECTOR_FREE(&work->parts);
+    return whole;
+}
+
+static struct batch *add_batch(struct work *work)
+{
+    *VECTOR_ADD(&work->parts) = (struct module_frames){0};
+    return VECTOR_ADD(&work->batches);
+}
+
+struct module_frames batches_find(const struct batches_task *task,
+                                  const struct module_frames *given)
+{
+    struct work work = {task, .lock = PTHREAD_MUTEX_INITIALIZER};
+    for (size_t i = 0; i < given->places.count; i++) {
+        if (i % BATCH_PLACES == 0)
+            add_batch(&work);
+        *VECTOR_ADD(&work.parts.items[i / BATCH_PLACES].places) = given->places.items[i];
+    }
+    bool is_slow = task->naming != NAMING_FUNCTIONS && batches_has_much_dwarf(task->binary);
+    return finish(&work, is_slow ? MAX_THREADS_FOR_PLACES : 1);
+}
+
+struct module_frames batches_inspect(const struct batches_task *task)
+{
+    struct work work = {task, .lock = PTHREAD_MUTEX_INITIALIZER};
+    struct pieces pieces = structure_list_pieces(task->binary);
+    struct batch *batch = NULL;
+    VECTOR_EACH(piece, &pieces.list) {
+        if (!batch || batch->bytes >= BATCH_BYTES)
+            (batch = add_batch(&work))->pieces = piece;
+        batch->count++;
+        batch->bytes += piece->end - piece->start;
+        work.total += piece->end - piece->start;
+    }
+    struct module_frames found = finish(&work, task->naming != NAMING_FUNCTIONS ? SIZE_MAX : 1);
+    VECTOR_FREE(&pieces.list);
+    return found;
+}
