@@ -462,6 +462,16 @@ const struct inlined_call *binary_inlined_call(struct binary *binary, uint64_t a
     return inlining_find(&binary->inlining, units_of(binary), address, binary->is_fortran);
 }
 
+const struct scope *binary_scope(struct binary *binary, uint64_t address)
+{
+    return scopes_find(&binary->inlining.scopes, units_of(binary), address);
+}
+
+struct units *binary_units(struct binary *binary)
+{
+    return units_of(binary);
+}
+
 struct source_line binary_call_line(struct binary *binary, const struct inlined_call *call)
 {
     return inlining_call_line(units_of(binary), call);

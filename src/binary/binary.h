@@ -45,6 +45,7 @@ struct binary_files {
 };
 
 struct binary;
+struct scope;
 
 // Never fails: what cannot be read, or is not the recorded build, gives addresses for names.
 // `name` stands for the module in those. All strings that it gives live in `arena`.
@@ -75,7 +76,10 @@ struct source_line binary_line(struct binary *binary, uint64_t address);
 struct source_line binary_entry_line(struct binary *binary, uint64_t entry);
 // The innermost one that the address lies in, or NULL. It lives as long as the binary.
 const struct inlined_call *binary_inlined_call(struct binary *binary, uint64_t address);
-// Where it stands in what encloses it, and where its callee is defined.
+// The same without the cost of names, for those who read DWARF themselves.
+const struct scope *binary_scope(struct binary *binary, uint64_t address);
+struct units *binary_units(struct binary *binary);
+// Where a call stands in what encloses it, and where its callee is defined.
 struct source_line binary_call_line(struct binary *binary, const struct inlined_call *call);
 struct source_line binary_callee_line(struct binary *binary, const struct inlined_call *call);
 // `binary_problem`, else why lines or inlined calls that were asked for may be missing; else NULL.

@@ -36,7 +36,7 @@ struct operation {
     uint8_t length, transfer, table_role, base;
     bool returns; // or goes on in a function that may
     bool through_slot, is_padding, leaves_frame;
-    uint8_t kind, element_bits;
+    uint8_t kind, element_bits, loads, stores;
     uint16_t vector_bits; // 0 for a scalar
 };
 
@@ -51,8 +51,7 @@ struct arithmetic {
 // What does not decode is one byte that ends the flow.
 struct operation operation_decode(const struct decoder *decoder, const struct code_module *code,
                                   uint64_t address);
-void operation_count(const struct decoder *decoder, const struct code_module *code,
-                     const struct operation *operation, struct arithmetic *sums);
+void operation_count(const struct operation *operation, struct arithmetic *sums);
 
 static inline uint32_t arithmetic_flops(const struct arithmetic *sums)
 {

@@ -114,6 +114,11 @@ static void find_table_role(struct operation *operation, const struct instructio
     } else if (info->mnemonic == ZYDIS_MNEMONIC_MOVSXD && is_indexed && info->raw.sib.scale == 2) {
         operation->table_role = TABLE_RELATIVE;
         operation->base = (uint8_t)(info->raw.sib.base | info->raw.rex.B << 3);
+    } else if (info->mnemonic == ZYDIS_MNEMONIC_MOV && is_indexed && !info->raw.sib.scale &&
+               !info->raw.modrm.mod && info->operand_width == 32) {
+        // Without optimization GCC scales the index first, and has the table in second place.
+        operation->table_role = TABLE_RELATIVE;
+        operation->base = (uint8_t)(info->raw.sib.index | info->raw.rex.X << 3);
     } else if ((info->mnemonic == ZYDIS_MNEMONIC_MOV || info->mnemonic == ZYDIS_MNEMONIC_JMP) &&
                is_indexed && info->raw.sib.scale == 3 && info->raw.sib.base == NO_BASE &&
                !info->raw.modrm.mod) {
@@ -131,6 +136,39 @@ static bool leaves_frame(const ZydisDecodedInstruction *info)
     return info->mnemonic == ZYDIS_MNEMONIC_POP || info->mnemonic == ZYDIS_MNEMONIC_LEAVE ||
            (info->mnemonic == ZYDIS_MNEMONIC_ADD && info->raw.modrm.mod == REGISTER_FORM &&
             info->raw.modrm.rm == ENCODED_SP && !info->raw.rex.B);
+}
+
+struct accesses {
+    const void *form;
+    uint8_t loads, stores;
+};
+
+// Operands are slow to decode. But the decoder has one definition for each form of an instruction,
+// and the form says which of them are in memory.
+static struct accesses find_accesses(const struct decoder *decoder,
+                                     const struct instruction *instruction)
+{
+    enum {
+        KNOWN_FORMS = 1021
+    };
+    static _Thread_local struct accesses known[KNOWN_FORMS];
+    const void *form = instruction->context.definition;
+    struct accesses *accesses = &known[(uintptr_t)form % KNOWN_FORMS];
+    if (accesses->form == form)
+        return *accesses;
+    *accesses = (struct accesses){form};
+    ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
+    uint8_t count = instruction->info.operand_count;
+    if (!ZYAN_SUCCESS(decoder->decode_operands(&decoder->state, &instruction->context,
+                                               &instruction->info, operands, count)))
+        return *accesses;
+    for (const ZydisDecodedOperand *operand = operands; operand < operands + count; operand++) {
+        bool is_access = operand->type == ZYDIS_OPERAND_TYPE_MEMORY &&
+                         operand->mem.type != ZYDIS_MEMOP_TYPE_AGEN;
+        accesses->loads += is_access && operand->actions & ZYDIS_OPERAND_ACTION_MASK_READ;
+        accesses->stores += is_access && operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE;
+    }
+    return *accesses;
 }
 
 struct operation operation_decode(const struct decoder *decoder, const struct code_module *code,
@@ -153,36 +191,21 @@ struct operation operation_decode(const struct decoder *decoder, const struct co
                                   .element_bits = meaning.element_bits};
     if (meaning.kind && meaning.is_packed) // only VEX and EVEX say, and the older ones have 128
         operation.vector_bits = MAX(info->avx.vector_length, 128);
+    if (!operation.is_padding) {
+        struct accesses accesses = find_accesses(decoder, &instruction);
+        operation.loads = accesses.loads;
+        operation.stores = accesses.stores;
+    }
     find_transfer(&operation, &instruction);
     operation.returns = operation.transfer == TRANSFER_END && !instruction_traps(&instruction);
     find_table_role(&operation, &instruction);
     return operation;
 }
 
-static void count_accesses(const struct decoder *decoder, const struct code_module *code,
-                           uint64_t address, struct arithmetic *sums)
+void operation_count(const struct operation *operation, struct arithmetic *sums)
 {
-    struct instruction instruction;
-    ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
-    if (!decoder_read(decoder, code, address, &instruction) ||
-        !ZYAN_SUCCESS(decoder->decode_operands(&decoder->state, &instruction.context,
-                                               &instruction.info, operands,
-                                               instruction.info.operand_count)))
-        return;
-    for (const ZydisDecodedOperand *operand = operands;
-         operand < operands + instruction.info.operand_count; operand++) {
-        bool is_access = operand->type == ZYDIS_OPERAND_TYPE_MEMORY &&
-                         operand->mem.type != ZYDIS_MEMOP_TYPE_AGEN;
-        sums->loads += is_access && operand->actions & ZYDIS_OPERAND_ACTION_MASK_READ;
-        sums->stores += is_access && operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE;
-    }
-}
-
-void operation_count(const struct decoder *decoder, const struct code_module *code,
-                     const struct operation *operation, struct arithmetic *sums)
-{
-    if (!operation->is_padding)
-        count_accesses(decoder, code, operation->address, sums);
+    sums->loads += operation->loads;
+    sums->stores += operation->stores;
     sums->vector_bits = MAX(sums->vector_bits, operation->vector_bits);
     if (operation->kind <= ARITHMETIC_INTEGER)
         return;

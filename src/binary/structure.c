@@ -231,18 +231,12 @@ struct loop_place structure_place_loop(struct structure *structure, uint32_t loo
     return place;
 }
 
-void structure_count(const struct structure *structure, const struct operation *operation,
-                     struct arithmetic *sums)
-{
-    operation_count(&structure->decoder, binary_code(structure->binary), operation, sums);
-}
-
 struct arithmetic structure_count_loop(const struct structure *structure, uint32_t loop)
 {
     struct arithmetic sums = {0};
     VECTOR_EACH(block, &structure->flow.blocks)
         for (uint32_t i = 0; block->loop == loop && i < block->count; i++)
-            structure_count(structure, &structure->flow.operations.items[block->first + i], &sums);
+            operation_count(&structure->flow.operations.items[block->first + i], &sums);
     return sums;
 }
 

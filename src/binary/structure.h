@@ -29,8 +29,6 @@ struct structure structure_of(struct binary *binary);
 const struct flow *structure_flow(struct structure *structure, uint64_t address);
 // These concern that flow.
 struct loop_place structure_place_loop(struct structure *structure, uint32_t loop);
-void structure_count(const struct structure *structure, const struct operation *operation,
-                     struct arithmetic *sums);
 // The blocks of the loop itself, without those of the loops inside it.
 struct arithmetic structure_count_loop(const struct structure *structure, uint32_t loop);
 void structure_drop(struct structure *structure);

@@ -127,7 +127,7 @@ static const struct arithmetic *count_block(struct search *search, const struct 
     if (number == search->blocks.count) {
         struct arithmetic *sums = arena_alloc(search->arena, sizeof *sums);
         for (uint32_t i = 0; i < block->count; i++)
-            structure_count(search->structure, &flow->operations.items[block->first + i], sums);
+            operation_count(&flow->operations.items[block->first + i], sums);
         *VECTOR_ADD(&search->blocks) = sums;
     }
     return search->blocks.items[number];

@@ -16,7 +16,7 @@ static void add_block(const struct view_context *context, const struct listing *
     struct arithmetic sums = {0};
     bool is_padding = true;
     for (size_t i = first; i < end; i++) {
-        structure_count(listing->structure, &operations[i], &sums);
+        operation_count(&operations[i], &sums);
         is_padding &= operations[i].is_padding;
     }
     SCOPED(weights) weights = listing_sum(listing, first, end - first);

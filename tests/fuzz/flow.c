@@ -29,7 +29,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     size_t operations = 0;
     struct arithmetic sums = {0};
     VECTOR_EACH(operation, &flow.operations)
-        operation_count(&decoder, &loaded, operation, &sums);
+        operation_count(operation, &sums);
     for (uint32_t index = 0; index < flow.blocks.count; index++) {
         const struct block *block = &flow.blocks.items[index];
         REQUIRE(block->first == operations && flow_block_at(&flow, block->address) == index);
