@@ -15,6 +15,7 @@ set(analysis
     format/experiment.c format/explanation.c format/reader.c
     binary/bare_code_x86_64.c binary/binary.c binary/debug_file.c binary/debuginfod.c
     binary/elf_file.c
+    binary/object_file.c
     binary/frame_index.c binary/go_table.c binary/line_table.c binary/names.c binary/plt_x86_64.c
     binary/dwarf_file.c binary/dwarf_names.c binary/inlining.c binary/scopes.c binary/symbols.c
     binary/flow.c binary/jump_table.c binary/loops.c binary/operation_x86_64.c binary/structure.c

@@ -54,6 +54,7 @@ SEPARATE = "objcopy --only-keep-debug app app.debug && objcopy -S --add-gnu-debu
 FORMS = {
     "DWARF 4": (["-gdwarf-4"], "true"),
     "zlib": (["-gz=zlib"], "true"),
+    "zlib, GNU's way": ([], "objcopy --compress-debug-sections=zlib-gnu app"),
     "zstd": ([], "objcopy --compress-debug-sections=zstd app"),
     "split 5": (["-gsplit-dwarf"], "true"),
     "split 4": (["-gsplit-dwarf", "-gdwarf-4"], "true"),

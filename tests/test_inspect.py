@@ -61,12 +61,36 @@ def test_every_function_is_listed_once(sonde, build, strip):
     assert len(names) > 5 and [name for name in listed if name in names] == names
 
 
-def test_one_processor_gives_the_same_bytes(sonde):
-    library = compilers_file("-print-file-name=libstdc++.so")
+@pytest.mark.parametrize(
+    "compiler, flags", [("gcc", ["-gz"]), ("clang", ["-fno-pie", "-ffunction-sections"])]
+)
+def test_an_object_file_reads_as_if_linked(sonde, build, compiler, flags):
+    def structure(path):
+        loops = rows_of(sonde, "loops", path)
+        return sorted((row["function"], row["line"], row["depth"], row["flops"]) for row in loops)
+
+    part = build("nests.c", "-c", *flags, compiler=compiler)
+    subprocess.run([compiler, "-no-pie", part, "-o", "app"], cwd=sonde.directory, check=True)
+    assert structure(part) == structure("app") and len(structure(part)) > 5
+    calls = " ".join(row["text"] for row in rows_of(sonde, "asm", "--function", "main", part))
+    assert "<vectorized>" in calls and "<printf>" in calls
+
+
+@pytest.mark.parametrize("processor", ["aarch64", "i386"])
+def test_functions_for_another_processor(sonde, processor):
+    (sonde.directory / "two.c").write_text("int one() { return 1; }\nint two() { return 2; }\n")
+    options = f"--target={processor}-linux-gnu -fuse-ld=lld -nostdlib -shared -falign-functions=64"
+    subprocess.run([need("clang"), *options.split(), "two.c"], cwd=sonde.directory, check=True)
+    assert [row["function"] for row in rows_of(sonde, "functions", "a.out")] == ["one", "two"]
+
+
+@pytest.mark.parametrize("has_dwarf", [False, True])
+def test_one_processor_gives_the_same_bytes(sonde, has_dwarf):
+    library = SANITIZED if has_dwarf else compilers_file("-print-file-name=libstdc++.so")
     one = {min(os.sched_getaffinity(0))}
     alone = inspect(sonde, "loops", library, preexec_fn=lambda: os.sched_setaffinity(0, one))
     assert alone == inspect(sonde, "loops", library, program=SANITIZED)
-    assert len(alone["rows"]) > 1000
+    assert len(alone["rows"]) > 300
 
 
 def test_a_progress_bar_shows_on_a_terminal_only(sonde):
@@ -92,8 +116,8 @@ def test_a_progress_bar_shows_on_a_terminal_only(sonde):
     [
         ("loops text", 1, "text is not a whole ELF file"),
         ("loops absent", 1, "cannot read absent"),
-        ("loops part.o", 1, "part.o is an object file"),
-        ("loops foreign", 1, "foreign is for another processor"),
+        ("loops foreign", 1, "foreign is not for x86-64"),
+        ("loops core", 1, "core is a core dump"),
         ("asm --function dependant app", 1, "did you mean 'dependent'"),
         ("asm app", 2, "name it with --function"),
         ("loops --function main app", 2, "sonde inspect source --function"),
@@ -104,11 +128,22 @@ def test_a_progress_bar_shows_on_a_terminal_only(sonde):
 )
 def test_bad_input(sonde, build, words, status, message):
     whole = shutil.copy(build("nests.c"), sonde.directory / "app").read_bytes()
-    shutil.copy(build("nests.c", "-c"), sonde.directory / "part.o")
+    (sonde.directory / "core").write_bytes(whole[:16] + b"\4\0" + whole[18:])
     (sonde.directory / "foreign").write_bytes(whole[:18] + b"\xb7\0" + whole[20:])
     (sonde.directory / "text").write_text("#!/bin/sh\n")
     done = sonde.run("inspect", *words.split())
     assert done.returncode == status and message in done.stderr
+
+
+def test_a_damaged_object_file(sonde, build):
+    whole, generator = build("nests.c", "-c").read_bytes(), random.Random(1)
+    for _ in range(40):
+        flipped = bytearray(whole)
+        for _ in range(60):
+            flipped[generator.randrange(64, len(whole))] = generator.randrange(256)
+        (sonde.directory / "app").write_bytes(flipped)
+        done = sonde.run("inspect", "loops", "app", program=SANITIZED)
+        assert done.returncode == 0 or done.stderr.startswith("sonde: app is "), done.stderr
 
 
 def test_a_cut_or_damaged_file_shows_what_it_can(sonde, build):

@@ -54,7 +54,7 @@ int mapped_file_open(struct mapped_file *file, const char *path)
         if (bytes == MAP_FAILED)
             failure = errno;
         else
-            *file = (struct mapped_file){.bytes = bytes, .size = size};
+            *file = (struct mapped_file){.bytes = bytes, .size = size, .is_on_disk = true};
     }
     close(fd);
     return failure;
@@ -62,7 +62,7 @@ int mapped_file_open(struct mapped_file *file, const char *path)
 
 void mapped_file_evict(const struct mapped_file *file, size_t offset, size_t size)
 {
-    if (offset > file->size || size > file->size - offset)
+    if (!file->is_on_disk || offset > file->size || size > file->size - offset)
         return;
     size_t start = roundup(offset, SYS_PAGE_SIZE), end = (offset + size) & -(size_t)SYS_PAGE_SIZE;
     if (start < end)

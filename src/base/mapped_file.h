@@ -1,12 +1,14 @@
 // A whole regular file, mapped for reading. What is cut off the file meanwhile reads as zeros.
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
 struct mapped_file {
     uint8_t *bytes; // NULL if the file is empty; writes stay private
     size_t size;
+    bool is_on_disk; // else it is an image in memory
 };
 
 // Returns 0 or an error number. A FIFO or a device is refused with EINVAL and never opened.

@@ -333,6 +333,20 @@ struct piece binary_next_section(const struct binary *binary, uint64_t address)
     return first;
 }
 
+bool binary_is_decodable(const struct binary *binary)
+{
+    return elf_file_is_decodable(&binary->file);
+}
+
+bool binary_symbol_piece(const struct binary *binary, size_t index, struct piece *piece)
+{
+    if (index >= binary->symbols.list.count)
+        return false;
+    const struct symbol *symbol = &binary->symbols.list.items[index];
+    *piece = (struct piece){symbol->start, symbol->start + symbol->size};
+    return true;
+}
+
 struct piece binary_piece(struct binary *binary, uint64_t address)
 {
     return find_code(binary, address).piece;

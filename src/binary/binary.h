@@ -65,6 +65,9 @@ struct code_name binary_name(struct binary *binary, uint64_t address);
 const struct code_module *binary_code(const struct binary *binary);
 // The first section of code that ends after `address`; empty if there is none.
 struct piece binary_next_section(const struct binary *binary, uint64_t address);
+bool binary_is_decodable(const struct binary *binary);
+// The code of each symbol, in order of address. False past the last.
+bool binary_symbol_piece(const struct binary *binary, size_t index, struct piece *piece);
 struct piece binary_piece(struct binary *binary, uint64_t address);
 // That piece and the one that the compiler split it from, or off it, in order of address. Gives
 // their number, and the start of the function.

@@ -100,7 +100,7 @@ static void expand_section(void *context, size_t index)
         section->failed = !inflate_all(out, size, in, stored);
     else if (size)
         memcpy(out, in, size);
-    if (expansion->file->path && stored)
+    if (stored)
         mapped_file_evict(&expansion->file->mapping, (size_t)(in - expansion->file->mapping.bytes),
                           stored);
 }

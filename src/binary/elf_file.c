@@ -9,6 +9,7 @@
 #include "base/sys.h"
 #include "base/text.h"
 #include "binary/frame_index.h"
+#include "binary/object_file.h"
 
 static void start_libelf(void)
 {
@@ -23,12 +24,25 @@ static const uint8_t *read_in_file(const void *context, const Elf64_Phdr *segmen
     return inside ? file->bytes + segment->p_offset : NULL;
 }
 
+static void link_if_object(struct elf_file *file)
+{
+    const Elf64_Ehdr *header = elf64_getehdr(file->elf);
+    if (!header || header->e_type != ET_REL || header->e_ident[EI_DATA] != ELFDATA2LSB)
+        return;
+    struct mapped_file linked = object_file_link(file->elf);
+    elf_end(file->elf);
+    mapped_file_drop(&file->mapping);
+    file->mapping = linked;
+    file->elf = linked.bytes ? elf_memory((char *)linked.bytes, linked.size) : NULL;
+}
+
 static int read_headers(struct elf_file *file)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, start_libelf);
     if (file->mapping.bytes)
         file->elf = elf_memory((char *)file->mapping.bytes, file->mapping.size);
+    link_if_object(file);
     size_t count;
     if (!file->elf || elf_kind(file->elf) != ELF_K_ELF || elf_getphdrnum(file->elf, &count)) {
         elf_file_drop(file);
@@ -92,7 +106,7 @@ void elf_file_evict_dwarf(const struct elf_file *file)
 {
     GElf_Shdr header;
     for (Elf_Scn *section = NULL;
-         file->path && (section = elf_file_next_section(file, section, SHT_PROGBITS, &header));)
+         (section = elf_file_next_section(file, section, SHT_PROGBITS, &header));)
         if (string_starts_with(elf_file_section_name(file, &header), ".debug_"))
             mapped_file_evict(&file->mapping, header.sh_offset, header.sh_size);
 }
@@ -165,6 +179,12 @@ bool elf_file_has_section(const struct elf_file *file, const char *name)
 {
     GElf_Shdr header;
     return elf_file_find_section(file, name, &header);
+}
+
+bool elf_file_is_decodable(const struct elf_file *file)
+{
+    const Elf64_Ehdr *header = elf64_getehdr(file->elf);
+    return header && header->e_machine == EM_X86_64;
 }
 
 bool elf_file_needs(const struct elf_file *file, const char *prefix)

@@ -15,7 +15,7 @@ struct elf_file {
     bool is_borrowed;
 };
 
-// Returns 0 or an error number, ENOEXEC if the file is not ELF.
+// Returns 0 or an error number, ENOEXEC if the file is not ELF. An object file reads as if linked.
 int elf_file_open(struct elf_file *file, const char *path);
 // The same for an image in memory, which the first takes over.
 int elf_file_open_mapping(struct elf_file *file, struct mapped_file mapping);
@@ -38,6 +38,8 @@ bool elf_file_is_damaged(const struct elf_file *file);
 bool elf_file_find_section(const struct elf_file *file, const char *name, GElf_Shdr *header);
 bool elf_file_section_bytes(const struct elf_file *file, const char *name, struct cursor *bytes);
 bool elf_file_has_section(const struct elf_file *file, const char *name);
+// Whether Sonde knows its instructions.
+bool elf_file_is_decodable(const struct elf_file *file);
 // Whether it depends on a library whose name starts with `prefix`.
 bool elf_file_needs(const struct elf_file *file, const char *prefix);
 void elf_file_drop(struct elf_file *file);

@@ -46,7 +46,8 @@ static struct error *run(const struct invocation *call, int *status)
 
     SCOPED(profile) *profile = profile_create();
     TRY(cache_choose(profile));
-    TRY(inspection_load(profile, call->operands[1], naming, console_progress));
+    TRY(inspection_load(profile, call->operands[1], naming, view != &view_functions,
+                        console_progress));
     SCOPED(table) table = {0};
     TRY(view_run(view, profile, &query, &table));
     query_print_table(&table, format);
@@ -58,8 +59,9 @@ const struct command command_inspect = {
     .name = "inspect",
     .operands = "VIEW [OPTIONS] BINARY",
     .summary = "show a binary's structure without running it",
-    .description = "Prints one of report's views of code for a program or a shared library, "
-                   "without times: functions, loops, blocks, asm or source.",
+    .description =
+        "Prints one of report's views of code for a program, a shared library or an object file, "
+        "without times: functions, loops, blocks, asm or source.",
     .options = options,
     .examples =
         (const struct example[]){

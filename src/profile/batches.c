@@ -111,10 +111,24 @@ struct module_frames batches_find(const struct batches_task *task,
     return finish(&work, is_slow ? MAX_THREADS_FOR_PLACES : 1);
 }
 
+// Without decoding, nameless functions cannot be told from the padding between the others.
+static struct pieces list_named_pieces(const struct binary *binary)
+{
+    struct pieces pieces = {0};
+    struct piece piece;
+    for (size_t i = 0; binary_symbol_piece(binary, i, &piece); i++) {
+        struct piece section = binary_next_section(binary, piece.start);
+        if (section.end && section.start <= piece.start)
+            *VECTOR_ADD(&pieces.list) = piece;
+    }
+    return pieces;
+}
+
 struct module_frames batches_inspect(const struct batches_task *task)
 {
     struct work work = {task, .lock = PTHREAD_MUTEX_INITIALIZER};
-    struct pieces pieces = structure_list_pieces(task->binary);
+    struct pieces pieces = binary_is_decodable(task->binary) ? structure_list_pieces(task->binary)
+                                                             : list_named_pieces(task->binary);
     struct batch *batch = NULL;
     VECTOR_EACH(piece, &pieces.list) {
         if (!batch || batch->bytes >= BATCH_BYTES)

@@ -7,21 +7,27 @@
 #include "profile/module_search.h"
 #include "profile/naming.h"
 
-static struct error *add_module(struct profile *profile, const char *path)
+static struct error *add_module(struct profile *profile, const char *path, bool decodes)
 {
     SCOPED(elf_file) file = {0};
     int error = elf_file_open(&file, path);
     GElf_Ehdr header;
     if (error && error != ENOEXEC && error != EINVAL)
-        return error_failure("cannot read %s: %s; name a program or a shared library", path,
-                             strerror(error));
+        return error_failure(
+            "cannot read %s: %s; name a program, a shared library or an object file", path,
+            strerror(error));
     if (error || !gelf_getehdr(file.elf, &header))
-        return error_failure("%s is not a whole ELF file; name a program or a shared library",
-                             path);
-    if (header.e_machine != EM_X86_64)
-        return error_failure("%s is for another processor; only x86-64 can be inspected", path);
+        return error_failure(
+            "%s is not a whole ELF file; name a program, a shared library or an object file", path);
+    if (header.e_type == ET_CORE)
+        return error_failure("%s is a core dump; name the program that it came from", path);
     if (header.e_type == ET_REL)
-        return error_failure("%s is an object file; link it, and inspect the result", path);
+        return error_failure(
+            "%s is a 32-bit or big-endian object file; link it, and inspect the result", path);
+    if (decodes && !elf_file_is_decodable(&file))
+        return error_failure("%s is not for x86-64, so its instructions cannot be decoded; 'sonde "
+                             "inspect functions' can list it",
+                             path);
     // Debug links are looked for beside the real file.
     SCOPED_FREE char *real = realpath(path, NULL);
     profile_module(profile, string_base_name(real ? real : path), real ? real : path, &file.id);
@@ -42,9 +48,9 @@ static void add_paths(struct profile *profile, const struct module_frames *found
 }
 
 struct error *inspection_load(struct profile *profile, const char *path, unsigned naming,
-                              batches_progress *progress)
+                              bool decodes, batches_progress *progress)
 {
-    TRY(add_module(profile, path));
+    TRY(add_module(profile, path, decodes));
     profile->is_inspection = true;
     struct module_search search = {profile, 0, naming, progress};
     module_search_all(&search);

@@ -6,4 +6,4 @@
 
 // Finds the loops if `naming` asks for them, else the functions, in order of address.
 struct error *inspection_load(struct profile *profile, const char *path, unsigned naming,
-                              batches_progress *progress);
+                              bool decodes, batches_progress *progress);

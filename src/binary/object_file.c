@@ -1,0 +1,164 @@
+#include "binary/object_file.h"
+
+#include <string.h>
+#include <sys/param.h>
+
+#include "base/memory.h"
+#include "base/sys.h"
+
+enum {
+    ALIGNMENT = 16
+};
+
+// Sections keep their numbers, and each one's address is its offset.
+struct image {
+    struct mapped_file memory;
+    Elf64_Shdr *sections;
+    size_t count;
+    uint64_t loaded_end;
+};
+
+// What the program would load comes first, which keeps it within reach of 32-bit relocations.
+static uint64_t place_sections(Elf *object, Elf64_Shdr *sections, size_t count, uint64_t end,
+                               bool loaded)
+{
+    for (size_t i = 1; i < count; i++) {
+        Elf_Scn *section = elf_getscn(object, i);
+        GElf_Shdr header;
+        if (!gelf_getshdr(section, &header) || loaded != !!(header.sh_flags & SHF_ALLOC))
+            continue;
+        if (header.sh_flags & SHF_COMPRESSED && elf_compress(section, 0, 0) > 0)
+            gelf_getshdr(section, &header);
+        const Elf_Data *data = header.sh_type == SHT_NOBITS ? NULL : elf_getdata(section, NULL);
+        header.sh_offset = end;
+        header.sh_addr = loaded ? end : 0;
+        header.sh_size = data && data->d_buf ? data->d_size : 0;
+        sections[i] = header;
+        end += roundup(header.sh_size, ALIGNMENT);
+    }
+    return end;
+}
+
+static void *contents_of(const struct image *image, const Elf64_Shdr *section)
+{
+    return image->memory.bytes + section->sh_offset;
+}
+
+static const Elf64_Shdr *find_long_indexes(const struct image *image)
+{
+    for (size_t i = 0; i < image->count; i++)
+        if (image->sections[i].sh_type == SHT_SYMTAB_SHNDX)
+            return &image->sections[i];
+    return &image->sections[0];
+}
+
+// What the object does not define gets a byte of its own after the code, so that calls have names.
+static void place_symbols(const struct image *image, const Elf64_Shdr *table)
+{
+    const Elf64_Shdr *long_indexes = find_long_indexes(image);
+    Elf64_Sym *symbols = contents_of(image, table);
+    for (size_t i = 1; i < table->sh_size / sizeof *symbols; i++) {
+        Elf64_Sym *symbol = &symbols[i];
+        size_t index = symbol->st_shndx < SHN_LORESERVE ? symbol->st_shndx : image->count;
+        if (symbol->st_shndx == SHN_XINDEX && i < long_indexes->sh_size / sizeof(Elf64_Word))
+            index = ((const Elf64_Word *)contents_of(image, long_indexes))[i];
+        if (index == SHN_UNDEF)
+            *symbol = (Elf64_Sym){.st_name = symbol->st_name,
+                                  .st_info = ELF64_ST_INFO(STB_GLOBAL, STT_FUNC),
+                                  .st_shndx = SHN_COMMON,
+                                  .st_value = image->loaded_end + i,
+                                  .st_size = 1};
+        else if (index < image->count)
+            symbol->st_value += image->sections[index].sh_addr;
+    }
+}
+
+// 0 for those that mean nothing to a reader of code, such as offsets of thread-local variables.
+static size_t width_of(uint32_t type, bool *is_relative)
+{
+    *is_relative = type != R_X86_64_64 && type != R_X86_64_32 && type != R_X86_64_32S;
+    switch (type) {
+    case R_X86_64_64:
+    case R_X86_64_PC64:
+        return sizeof(uint64_t);
+    case R_X86_64_32:
+    case R_X86_64_32S:
+    case R_X86_64_PC32:
+    case R_X86_64_PLT32:
+    case R_X86_64_GOTPCREL:
+    case R_X86_64_GOTPCRELX:
+    case R_X86_64_REX_GOTPCRELX:
+        return sizeof(uint32_t);
+    default:
+        return 0;
+    }
+}
+
+static void relocate(const struct image *image, const Elf64_Shdr *table)
+{
+    if (table->sh_info >= image->count || table->sh_link >= image->count)
+        return;
+    const Elf64_Shdr *target = &image->sections[table->sh_info],
+                     *symbol_table = &image->sections[table->sh_link];
+    const Elf64_Sym *symbols = contents_of(image, symbol_table);
+    const Elf64_Rela *entries = contents_of(image, table);
+    for (size_t i = 0; i < table->sh_size / sizeof *entries; i++) {
+        Elf64_Rela entry = entries[i];
+        bool is_relative;
+        size_t width = width_of(ELF64_R_TYPE(entry.r_info), &is_relative),
+               symbol = ELF64_R_SYM(entry.r_info);
+        if (symbol >= symbol_table->sh_size / sizeof *symbols || entry.r_offset > target->sh_size ||
+            width > target->sh_size - entry.r_offset)
+            continue;
+        uint64_t value = symbols[symbol].st_value + (uint64_t)entry.r_addend -
+                         (is_relative ? target->sh_addr + entry.r_offset : 0);
+        memcpy((uint8_t *)contents_of(image, target) + entry.r_offset, &value, width);
+    }
+}
+
+static void write_headers(const struct image *image, Elf64_Ehdr header)
+{
+    const Elf64_Phdr segment = {.p_type = PT_LOAD,
+                                .p_flags = PF_R | PF_X,
+                                .p_offset = OBJECT_FILE_BASE,
+                                .p_vaddr = OBJECT_FILE_BASE,
+                                .p_filesz = image->loaded_end - OBJECT_FILE_BASE,
+                                .p_memsz = image->loaded_end - OBJECT_FILE_BASE};
+    header.e_type = ET_EXEC;
+    header.e_phoff = sizeof header;
+    header.e_phentsize = sizeof segment;
+    header.e_phnum = 1;
+    header.e_shoff = image->memory.size - image->count * sizeof *image->sections;
+    memcpy(image->memory.bytes, &header, sizeof header);
+    memcpy(image->memory.bytes + header.e_phoff, &segment, sizeof segment);
+    memcpy(image->memory.bytes + header.e_shoff, image->sections,
+           image->count * sizeof *image->sections);
+}
+
+struct mapped_file object_file_link(Elf *object)
+{
+    struct image image = {0};
+    GElf_Ehdr header;
+    if (!gelf_getehdr(object, &header) || elf_getshdrnum(object, &image.count) || !image.count)
+        return image.memory;
+    SCOPED_FREE Elf64_Shdr *sections = image.sections = NEW_ARRAY(Elf64_Shdr, image.count);
+    image.loaded_end = place_sections(object, sections, image.count, OBJECT_FILE_BASE, true);
+    size_t size = place_sections(object, sections, image.count, image.loaded_end, false) +
+                  image.count * sizeof *sections;
+    image.memory = (struct mapped_file){sys_map_zeroed(size), size};
+    if (!image.memory.bytes)
+        return (struct mapped_file){0};
+    for (size_t i = 1; i < image.count; i++)
+        if (sections[i].sh_size)
+            memcpy(contents_of(&image, &sections[i]),
+                   elf_getdata(elf_getscn(object, i), NULL)->d_buf, sections[i].sh_size);
+    for (size_t i = 1; i < image.count; i++)
+        if (sections[i].sh_type == SHT_SYMTAB)
+            place_symbols(&image, &sections[i]);
+    for (size_t i = 1; header.e_machine == EM_X86_64 && i < image.count; i++)
+        if (sections[i].sh_type == SHT_RELA)
+            relocate(&image, &sections[i]);
+    gelf_getshdr(elf_getscn(object, 0), &sections[0]); // holds the counts that the header cannot
+    write_headers(&image, header);
+    return image.memory;
+}

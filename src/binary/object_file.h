@@ -1,0 +1,14 @@
+// Makes of an object file what a linker would, in memory, so that it reads like any program.
+#pragma once
+
+#include <gelf.h>
+
+#include "base/mapped_file.h"
+
+// The first section's address. Those in `.text` thus end in the digits that other tools show.
+enum {
+    OBJECT_FILE_BASE = 0x100000
+};
+
+// For a 64-bit little-endian object. Only x86-64 relocations are applied. Empty if it is damaged.
+struct mapped_file object_file_link(Elf *object);
