@@ -7,6 +7,7 @@ import subprocess
 
 import pytest
 
+import symbolizer_check
 from harness import BUILD, PROGRAMS, need
 
 SOURCE = (PROGRAMS / "inlined.cpp").read_text().splitlines()
@@ -113,25 +114,13 @@ def test_broken_dwarf_never_sinks_a_report(sonde, build):
 
 @pytest.mark.parametrize("compiler", ["g++", "clang++"])
 def test_the_same_chains_as_llvm_symbolizer(build, compiler):
+    need("llvm-symbolizer")
     program = build("templates.cpp", compiler=compiler)
     listing = subprocess.check_output(["objdump", "-d", "-j", ".text", program], text=True)
     addresses = re.findall(r"^ +(\w+):\t[\w ]+\t(?!nop|cs nop|xchg|data16|int3)", listing, re.M)
-    question = "".join(f"0x{address}\n" for address in addresses)
-    ours, theirs = (
-        subprocess.check_output(command, input=question, text=True)
-        for command in (
-            [BUILD / "tests" / "print_inlining", program],
-            [need("llvm-symbolizer"), "--functions=none", "-s", "--obj", program],
-        )
-    )
-
-    def known(places):
-        """Line 0 is no line, whatever file it has."""
-        return [place if not place.endswith(":0") else "" for place in places]
-
-    expected = [known(re.findall(r"^(.*):\d+$", answer, re.M)) for answer in theirs.split("\n\n")]
-    chains = [known(line.split()) for line in ours.splitlines()]
-    assert chains == expected[: len(addresses)] and max(map(len, chains)) > 3
+    kinds = symbolizer_check.compare(program, [int(address, 16) for address in addresses])
+    same = kinds.pop("same")
+    assert not kinds and max(len(ours) for _, ours, _ in same) > 3
 
 
 def record_own_source(sonde, encode=str.encode):
