@@ -1,7 +1,7 @@
 // One instruction, as control flow and the count of arithmetic see it. Addresses are link-time.
 #pragma once
 
-#include "unwind/decoder.h"
+#include "binary/arithmetic.h"
 
 enum transfer {
     TRANSFER_NONE,
@@ -10,16 +10,6 @@ enum transfer {
     TRANSFER_JUMP,
     TRANSFER_INDIRECT, // a jump through a register or a table
     TRANSFER_END,      // a return, a trap, or a jump through a slot to another function
-};
-
-enum arithmetic_kind {
-    ARITHMETIC_NONE,
-    ARITHMETIC_INTEGER, // on vectors
-    ARITHMETIC_ADD,     // also subtraction, minimum and maximum
-    ARITHMETIC_MULTIPLY,
-    ARITHMETIC_FMA,
-    ARITHMETIC_DIVIDE, // also roots and reciprocals
-    ARITHMETIC_KINDS,
 };
 
 // How an instruction may take part in finding a jump table.
@@ -36,24 +26,10 @@ struct operation {
     uint8_t length, transfer, table_role, base;
     bool returns; // or goes on in a function that may
     bool through_slot, is_padding, leaves_frame;
-    uint8_t kind, element_bits, loads, stores;
-    uint16_t vector_bits; // 0 for a scalar
-};
-
-// Sums over instructions. An operation on each element counts, and an FMA counts twice.
-struct arithmetic {
-    uint32_t flops[ARITHMETIC_KINDS];
-    uint32_t in_single, in_double, in_vectors; // half precision counts as single, x87 as double
-    uint32_t loads, stores;
-    uint32_t vector_bits; // the widest
+    struct effort effort;
 };
 
 // What does not decode is one byte that ends the flow.
 struct operation operation_decode(const struct decoder *decoder, const struct code_module *code,
                                   uint64_t address);
 void operation_count(const struct operation *operation, struct arithmetic *sums);
-
-static inline uint32_t arithmetic_flops(const struct arithmetic *sums)
-{
-    return sums->in_single + sums->in_double;
-}
