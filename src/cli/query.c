@@ -9,9 +9,9 @@ static struct error *check_options(const struct command *command, const struct i
 {
     static const struct {
         size_t option;
-        const struct view *views[4];
+        const struct view *views[4]; // the message suggests the first
     } owners[] = {{QUERY_BOTTOM_UP, {&view_tree}},
-                  {QUERY_FUNCTION, {&view_callers, &view_source, &view_asm, &view_blocks}},
+                  {QUERY_FUNCTION, {&view_source, &view_asm, &view_blocks, &view_callers}},
                   {QUERY_BLOCKS, {&view_blocks}},
                   {QUERY_SYNTAX, {&view_asm, &view_source}},
                   {QUERY_ASM, {&view_source}}};
@@ -22,11 +22,9 @@ static struct error *check_options(const struct command *command, const struct i
         if (fits)
             continue;
         const struct option *option = &command->options[owners[i].option];
-        const struct view *const *owner = owners[i].views;
-        owner += *owner == &view_callers && command == &command_inspect;
         return error_usage("%s belongs to another view; write 'sonde %s %s %s%s%s'", option->name,
-                           command->name, (*owner)->name, option->name, option->argument ? " " : "",
-                           option->argument ? option->argument : "");
+                           command->name, owners[i].views[0]->name, option->name,
+                           option->argument ? " " : "", option->argument ? option->argument : "");
     }
     return NULL;
 }
