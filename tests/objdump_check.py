@@ -19,6 +19,7 @@ EQUIVALENTS = [
         (r"\s+", " "),
         (r", ", ","),
         (r"^((data16|cs|ds|rex\S*|addr32|\{e?vex\}) )+", ""),  # prefixes that do nothing
+        (r"^(j\w+),p[tn] ", r"\1 "),  # the same prefixes, as hints for the Pentium 4
         (r"^repz ret", "ret"),
         (r"^xchg %?ax,%?ax", "nop"),
         (r"^((bnd )?(j\w+|call|loop\w*|xbegin)) 0x", r"\1 "),

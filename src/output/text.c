@@ -137,7 +137,9 @@ static void measure_quotations(struct page *page)
     VECTOR_EACH(note, &page->table->notes) {
         if (note->kind != NOTE_QUOTATION)
             continue;
-        size_t label = strlen(note->place) + GAP +
+        text_truncate(&text, 0);
+        escape_printable(&text, note->place);
+        size_t label = escape_width(text_string(&text)) + GAP +
                        (note->function ? strlen(" in ") + strlen(note->function) : 0);
         label = MIN(label, page->width / 3);
         page->margin += label - MIN(label, quotation_start(page));

@@ -77,7 +77,8 @@ static void add_rows(const struct view_context *context, const struct listing *l
     SCOPED(text) text = {0};
     VECTOR_EACH(block, &flow->blocks) {
         SCOPED(weights) sum = listing_sum(listing, block->first, block->count);
-        table->heat.whole += sum.total[context->metric];
+        if (table->has_metrics)
+            table->heat.whole += sum.total[context->metric];
         for (size_t i = block->first; i < block->first + block->count; i++) {
             const struct operation *operation = &flow->operations.items[i];
             if (has_notes)
