@@ -311,3 +311,6 @@ def test_moved_and_newer_sources(sonde, view):
     os.utime(sonde.directory / "new/lib/f.c", (2**32, 2**32))
     found, warning = show("--source-dir", "new")
     assert found and "new/lib/f.c is newer than f.so" in warning
+    (sonde.directory / "new/lib/f.c").write_text("")
+    os.utime(sonde.directory / "new/lib/f.c", (0, 0))
+    assert show("--source-dir", "new")[1].count("new/lib/f.c ends before the function") == 1

@@ -33,9 +33,24 @@ const struct source_file *excerpts_open(struct excerpts *excerpts,
     return file;
 }
 
+// Its time does not show that a file was replaced by an older one, but its length may.
+static void warn_of_shortness(struct table *table, const struct source_file *file)
+{
+    SCOPED(text) warning = {0};
+    text_format(&warning,
+                "%s ends before the function does, so it is not the file that was compiled",
+                file->place.path);
+    VECTOR_EACH(given, &table->warnings)
+        if (strcmp(*given, warning.chars) == 0)
+            return;
+    *VECTOR_ADD(&table->warnings) = arena_string(&table->arena, warning.chars);
+}
+
 const char *excerpts_line(const struct view_context *context, const struct source_file *file,
                           uint32_t line)
 {
+    if (line > file->lines.count && file->place.path && !file->place.is_newer)
+        warn_of_shortness(context->table, file);
     const char *at = line && line <= file->lines.count ? file->lines.items[line - 1] : NULL;
     if (!at || !context->query->for_people)
         return at;
