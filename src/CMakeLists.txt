@@ -14,6 +14,7 @@ set(analysis
     base/cache.c base/parallel.c base/text.c base/utf8.c
     format/experiment.c format/explanation.c format/reader.c
     binary/bare_code_x86_64.c binary/binary.c binary/debug_file.c binary/debuginfod.c
+    binary/cxx_demangle.c
     binary/elf_file.c
     binary/object_file.c
     binary/frame_index.c binary/go_table.c binary/line_table.c binary/names.c binary/plt_x86_64.c

@@ -51,7 +51,8 @@ def chains_of_llvm(binary, addresses):
 
 def has_name(full, short):
     """DWARF and the demangler spell template arguments and conversions differently."""
-    return re.match(r"operator|[^<]*", short)[0] in full
+    is_lambda = short.startswith("operator()") and "{lambda" in full
+    return is_lambda or re.match(r"operator|[^<]*", short)[0] in full
 
 
 def kind_of(ours, theirs):

@@ -123,6 +123,19 @@ def test_the_same_chains_as_llvm_symbolizer(build, compiler):
     assert not kinds and max(len(ours) for _, ours, _ in same) > 3
 
 
+def test_the_copy_of_an_inline_function_that_the_linker_kept(sonde):
+    """Both units describe code at its address, the second with other lines."""
+    body = "inline __attribute__((noinline)) void spin() { for (int i = 0; i < n; i++) sink++; }"
+    users = {"first": "int n; int main() { spin(); }", "second": "void other() { spin(); }"}
+    for name, user in users.items():
+        text = f"extern int n; inline volatile int sink;\n{body}\n{user}\n"
+        (sonde.directory / f"{name}.cpp").write_text(text)
+    for order in (["first.cpp", "second.cpp"], ["second.cpp", "first.cpp"]):
+        subprocess.run(["g++", "-O1", "-g", *order], cwd=sonde.directory, check=True)
+        done = sonde.run("inspect", "loops", "--format", "csv", "--columns", "file", "a.out")
+        assert done.stdout.split() == ["file", str(sonde.directory / order[0])]
+
+
 def record_own_source(sonde, encode=str.encode):
     """A program whose source the test may move and change."""
     (sonde.directory / "old").mkdir()
@@ -156,15 +169,14 @@ def test_source_as_people_save_it(sonde, encode):
 def test_sources_that_moved_or_changed(sonde):
     run, lines = record_own_source(sonde)
     (sonde.directory / "old").rename(sonde.directory / "new")
-    assert "--source-map" in run.table("source")["warnings"][0]
+    assert "--source-map" in str(run.table("source")["warnings"])
     assert [row["text"] for row in run.rows("source")] == [None]
     maps = ["--source-map", "/a=/b", "--source-map", f"{sonde.directory}/old/=new"]
     for options in (maps, ["--source-dir", "/", "--source-dir", "new"]):
         assert run.rows("source", *options)[2]["text"] == lines[3]
     os.utime(sonde.directory / "new/app.c", (2**32, 2**32))
-    assert (
-        "new/app.c is newer than app" in run.table("source", "--source-dir", "new")["warnings"][0]
-    )
+    warnings = run.table("source", "--source-dir", "new")["warnings"]
+    assert "new/app.c is newer than app" in str(warnings)
 
 
 @pytest.mark.parametrize("sampler", ["auto", "external"])

@@ -5,6 +5,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "binary/cxx_demangle.h"
 
 static const char *const clone_suffixes[] = {".cold",  ".part",        ".isra",       ".constprop",
                                              ".clone", ".specialized", ".localalias", NULL};
@@ -112,8 +113,7 @@ char *name_demangle(const char *symbol, size_t length, bool in_fortran_module)
     bool is_cpp = string_starts_with(name, "_Z");
     char *readable = is_cpp || string_starts_with(name, "_R") ? rust_demangle(name, 0) : NULL;
     if (!readable)
-        readable = is_cpp ? cplus_demangle_v3(name, DMGL_PARAMS | DMGL_ANSI)
-                          : demangle_fortran(name, in_fortran_module);
+        readable = is_cpp ? cxx_demangle(name) : demangle_fortran(name, in_fortran_module);
     if (!readable)
         return name;
     free(name);

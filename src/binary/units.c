@@ -4,9 +4,12 @@
 
 #include "base/text.h"
 
-static int by_start(const void *a, const void *b)
+// Each unit that compiled an inline function may claim its address, but the code that the linker
+// kept is the first one's. So that comes last, where a search finds it.
+static int by_start(const void *left, const void *right)
 {
-    return COMPARE(((const struct unit_range *)a)->start, ((const struct unit_range *)b)->start);
+    const struct unit_range *a = left, *b = right;
+    return a->start != b->start ? COMPARE(a->start, b->start) : COMPARE(b->unit.addr, a->unit.addr);
 }
 
 static bool has_code_at_zero(const struct elf_file *file)

@@ -1,4 +1,5 @@
 #include "base/memory.h"
+#include "base/text.h"
 #include "binary/names.h"
 #include "unit.h"
 
@@ -43,6 +44,31 @@ TEST(fortran_names_are_readable)
     assert_name("solve_._omp_fn.0", true, "solve_._omp_fn.0", false);
 }
 
+TEST(long_names_are_demangled_and_endless_ones_are_not)
+{
+    SCOPED(text) symbol = {0};
+    SCOPED(text) expected = {0};
+    text_add(&symbol, "_Z1f");
+    text_add(&expected, "f(");
+    for (int i = 0; i < 500; i++) {
+        text_add(&symbol, "4Cell");
+        text_add(&expected, i ? ", Cell" : "Cell");
+    }
+    text_add(&expected, ")");
+    assert_name(symbol.chars, false, expected.chars, false);
+
+    text_truncate(&symbol, strlen("_Z1f"));
+    for (int i = 0; i < 100000; i++)
+        text_add_char(&symbol, 'P');
+    assert_name(symbol.chars, false, symbol.chars, false);
+
+    text_truncate(&symbol, strlen("_Z1f"));
+    text_add(&symbol, "1AIiE");
+    for (const char *digit = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ"; *digit; digit++)
+        text_format(&symbol, "S_IS%c_S%c_E", *digit, *digit); // twice the parameter before it
+    assert_name(symbol.chars, false, symbol.chars, false);
+}
+
 TEST(only_external_cpp_names_are_unique)
 {
     assert_true(name_is_unique("_ZNSt6vectorIiSaIiEE9push_backERKi"));
@@ -52,4 +78,5 @@ TEST(only_external_cpp_names_are_unique)
 }
 
 RUN_TESTS(CASE(clones_have_their_origins_name), CASE(c_names_stay_as_they_are),
-          CASE(fortran_names_are_readable), CASE(only_external_cpp_names_are_unique))
+          CASE(fortran_names_are_readable), CASE(long_names_are_demangled_and_endless_ones_are_not),
+          CASE(only_external_cpp_names_are_unique))
