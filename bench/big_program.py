@@ -34,7 +34,8 @@ def link(compiler: str, units: int, program: str) -> None:
         )
     )
     objects = [f"{name}.o" for name in names]
-    run(compiler, "-O2", "-g", "-fuse-ld=lld", "-Wl,--build-id", "main.cpp", *objects, "-o", program)
+    options = ["-O2", "-g", "-fuse-ld=lld", "-Wl,--build-id"]
+    run(compiler, *options, "main.cpp", *objects, "-o", program)
     for path in objects:
         Path(path).unlink()
 

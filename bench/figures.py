@@ -1,11 +1,14 @@
 """Interleaved measurements, and ratios with their 95% intervals."""
 import math
 import statistics
+import sys
 from collections import defaultdict
 from typing import Callable, Mapping
 
 Figures = dict[str, float]
 Series = dict[tuple[str, str], list[float]]  # by contender and figure
+
+SONDE = "Sonde"
 
 # Student's t at 97.5%, by degrees of freedom. Between two entries the more cautious one applies.
 STUDENT = {
@@ -55,3 +58,15 @@ def number(value: float) -> str:
     if value >= 99.95:
         return f"{value:,.0f}"
     return f"{value:.3f}" if 0.9 < value < 1.1 else f"{value:#.3g}"
+
+
+def show(label: str, series: Series, figure: str, *peers: str) -> None:
+    ours = series[SONDE, figure]
+    start = f"| {label} | {number(statistics.median(ours))} |"
+    for peer in peers:
+        theirs = series[peer, figure]
+        print(f"{start} {peer} | {number(statistics.median(theirs))} | {ratio(ours, theirs)} |")
+        start = "| | |"
+    if not peers:
+        print(f"{start} | | |")
+    sys.stdout.flush()

@@ -92,6 +92,7 @@ class Perf(Profiler):
             "perf",
             "record",
             "-q",
+            "--no-buildid-cache",
             "-o",
             "perf.data",
             "-e",
@@ -102,8 +103,12 @@ class Perf(Profiler):
             "--",
         ]
 
+    def report_command(self, inlining: bool = False) -> list[str]:
+        choice = "--inline" if inlining else "--no-inline"
+        return ["perf", "report", "-i", "perf.data", "--stdio", "--children", choice]
+
     def report(self) -> Finished:
-        return run("perf", "report", "-i", "perf.data", "--stdio", "--children", "--no-inline")
+        return run(*self.report_command())
 
     def stored(self) -> Figures:
         output = run("perf", "script", "-i", "perf.data", "--no-inline", "-F", "tid,ip,sym").output
