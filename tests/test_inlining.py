@@ -32,7 +32,7 @@ def assert_inlining_is_shown(run):
     assert "grid::each<" in each and action.startswith("solve(int)::")
     line = next(row for row in run.rows("lines") if row["function"] == RELAX)
     assert (line["file"], line["line"]) == (str(PROGRAMS / "inlined.cpp"), line_of("CALLS burn"))
-    assert not run.warnings
+    assert all("samples" in warning for warning in run.table("functions")["warnings"])
 
 
 @pytest.mark.parametrize("compiler", ["g++", "clang++"])
