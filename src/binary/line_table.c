@@ -25,6 +25,16 @@ static bool ends_sequence(Dwarf_Lines *rows, size_t index)
     return ends;
 }
 
+static struct source_line source_of(struct units *units, Dwarf_Die *unit, Dwarf_Line *row)
+{
+    const char *name = dwarf_linesrc(row, NULL, NULL);
+    int line = 0;
+    dwarf_lineno(row, &line);
+    if (!name || line <= 0)
+        return (struct source_line){0};
+    return (struct source_line){units_path(units, unit, name), (uint32_t)line};
+}
+
 struct source_line line_table_find(struct units *units, uint64_t link_address, bool first)
 {
     Dwarf_Die *unit = units_find(units, link_address);
@@ -42,11 +52,29 @@ struct source_line line_table_find(struct units *units, uint64_t link_address, b
     }
     if (!end || ends_sequence(rows, index))
         return (struct source_line){0};
-    Dwarf_Line *row = dwarf_onesrcline(rows, index);
-    const char *name = dwarf_linesrc(row, NULL, NULL);
-    int line = 0;
-    dwarf_lineno(row, &line);
-    if (!name || line <= 0)
-        return (struct source_line){0};
-    return (struct source_line){units_path(units, unit, name), (uint32_t)line};
+    return source_of(units, unit, dwarf_onesrcline(rows, index));
+}
+
+struct line_rows line_table_rows(struct units *units, uint64_t link_start, uint64_t link_end)
+{
+    struct line_rows rows = {units, units_find(units, link_start)};
+    size_t count;
+    if (rows.unit && !dwarf_getsrclines(rows.unit, &rows.rows, &count)) {
+        rows.first = rows_before(rows.rows, count, link_start);
+        rows.end = rows_before(rows.rows, count, link_end);
+    }
+    return rows;
+}
+
+bool line_table_previous(struct line_rows *rows, struct line_row *row)
+{
+    while (rows->end > rows->first) {
+        Dwarf_Line *found = dwarf_onesrcline(rows->rows, --rows->end);
+        *row = (struct line_row){.source = source_of(rows->units, rows->unit, found)};
+        dwarf_lineaddr(found, &row->address);
+        dwarf_linebeginstatement(found, &row->is_statement);
+        if (row->source.line && !ends_sequence(rows->rows, rows->end))
+            return true;
+    }
+    return false;
 }

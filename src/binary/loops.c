@@ -59,6 +59,15 @@ static void search(const struct flow *flow, struct visit *visits, uint32_t *path
     }
 }
 
+static void count_depths(struct flow *flow)
+{
+    VECTOR_EACH(loop, &flow->loops) {
+        loop->depth = 1;
+        for (uint32_t at = loop->parent; at != NONE; at = flow->loops.items[at].parent)
+            loop->depth++;
+    }
+}
+
 void loops_find(struct flow *flow, uint32_t entry)
 {
     uint32_t count = (uint32_t)flow->blocks.count;
@@ -89,8 +98,85 @@ void loops_find(struct flow *flow, uint32_t entry)
         if (visit->is_header)
             flow->loops.items[visit->loop].parent = outer;
     }
-    VECTOR_EACH(loop, &flow->loops)
-        for (uint32_t at = (uint32_t)(loop - flow->loops.items); at != NONE;
-             at = flow->loops.items[at].parent)
-            loop->depth++;
+    count_depths(flow);
+}
+
+static bool leads_to(const struct flow *flow, uint32_t from, const bool *is_marked)
+{
+    const struct block *block = &flow->blocks.items[from];
+    for (uint32_t i = 0; i < block->edge_count; i++)
+        if (is_marked[flow->edges.items[block->first_edge + i]])
+            return true;
+    return false;
+}
+
+uint32_t loops_count_latches(const struct flow *flow, uint32_t loop)
+{
+    uint32_t count = 0;
+    for (uint32_t from = 0; from < flow->blocks.count; from++) {
+        const struct block *block = &flow->blocks.items[from];
+        bool is_latch = false;
+        for (uint32_t i = 0; i < block->edge_count; i++)
+            is_latch |= flow->edges.items[block->first_edge + i] == flow->loops.items[loop].header;
+        count += is_latch && flow_is_in_loop(flow, from, loop);
+    }
+    return count;
+}
+
+void loops_dissolve(struct flow *flow, uint32_t loop)
+{
+    uint32_t parent = flow->loops.items[loop].parent;
+    VECTOR_EACH(block, &flow->blocks)
+        block->loop = block->loop == loop ? parent : block->loop;
+    VECTOR_EACH(inner, &flow->loops)
+        inner->parent = inner->parent == loop ? parent : inner->parent;
+    flow->loops.items[loop].parent = NONE;
+    count_depths(flow);
+}
+
+// Marks the allowed blocks that lie on a way from the header back to it. False if there is none.
+static bool mark_cycles(const struct flow *flow, uint32_t header, const bool *allowed, bool *is_on)
+{
+    SCOPED_FREE bool *is_reached = NEW_ARRAY(bool, flow->blocks.count);
+    SCOPED_FREE uint32_t *order = NEW_ARRAY(uint32_t, flow->blocks.count);
+    uint32_t count = 1;
+    order[0] = header;
+    is_reached[header] = is_on[header] = true;
+    for (uint32_t next = 0; next < count; next++) {
+        const struct block *block = &flow->blocks.items[order[next]];
+        for (uint32_t i = 0; i < block->edge_count; i++) {
+            uint32_t to = flow->edges.items[block->first_edge + i];
+            if (allowed[to] && !is_reached[to])
+                is_reached[order[count++] = to] = true;
+        }
+    }
+    for (bool has_grown = true; has_grown;) {
+        has_grown = false;
+        for (uint32_t i = count; i-- > 1;)
+            if (!is_on[order[i]] && leads_to(flow, order[i], is_on))
+                is_on[order[i]] = has_grown = true;
+    }
+    return allowed[header] && leads_to(flow, header, is_on);
+}
+
+bool loops_split(struct flow *flow, uint32_t loop, const bool *allowed)
+{
+    uint32_t header = flow->loops.items[loop].header, added = (uint32_t)flow->loops.count;
+    SCOPED_FREE bool *is_on = NEW_ARRAY(bool, flow->blocks.count);
+    if (!mark_cycles(flow, header, allowed, is_on))
+        return false;
+    bool leaves_some = false;
+    for (uint32_t i = 0; i < flow->blocks.count; i++)
+        leaves_some |= flow->blocks.items[i].loop == loop && !is_on[i];
+    if (!leaves_some)
+        return false;
+    for (uint32_t i = 0; i < flow->blocks.count; i++)
+        if (flow->blocks.items[i].loop == loop && is_on[i])
+            flow->blocks.items[i].loop = added;
+    VECTOR_EACH(inner, &flow->loops)
+        if (inner->parent == loop && is_on[inner->header])
+            inner->parent = added;
+    *VECTOR_ADD(&flow->loops) = (struct loop){header, loop};
+    count_depths(flow);
+    return true;
 }

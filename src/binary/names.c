@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <libiberty/demangle.h>
+#include <strings.h>
 
 #include "base/memory.h"
 #include "base/text.h"
@@ -10,6 +11,21 @@
 static const char *const clone_suffixes[] = {".cold",  ".part",        ".isra",       ".constprop",
                                              ".clone", ".specialized", ".localalias", NULL};
 static const char *const private_suffixes[] = {".lto_priv", ".llvm", ".__uniq", NULL};
+
+enum source_language name_source_language(const char *path)
+{
+    static const char *const endings[][16] = {[SOURCE_C] = {".c", ".cc", ".cpp", ".cxx", ".c++",
+                                                            ".cu", ".h", ".hh", ".hpp", ".hxx",
+                                                            ".tcc", ".tpp", ".ipp", ".inl"},
+                                              [SOURCE_FORTRAN] = {".f90", ".f95", ".f03", ".f08"},
+                                              [SOURCE_FIXED_FORTRAN] = {".f", ".for", ".f77"}};
+    const char *ending = strrchr(path, '.');
+    for (size_t language = 0; ending && language < COUNT_OF(endings); language++)
+        for (const char *const *known = endings[language]; *known; known++)
+            if (strcasecmp(ending, *known) == 0)
+                return (enum source_language)language;
+    return SOURCE_OTHER;
+}
 
 // The length less a final ".123".
 static size_t without_number(const char *symbol, size_t length)

@@ -4,6 +4,15 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+enum source_language {
+    SOURCE_OTHER,
+    SOURCE_C, // or C++
+    SOURCE_FORTRAN,
+    SOURCE_FIXED_FORTRAN,
+};
+
+// By the ending of a source file's name.
+enum source_language name_source_language(const char *path);
 // The length of the symbol that `symbol` was cloned from, as "f" is of "f.part.0.cold". Any
 // version is left out too.
 size_t name_origin_length(const char *symbol, bool *is_clone);

@@ -2,19 +2,16 @@
 #pragma once
 
 #include "binary/binary.h"
-#include "binary/flow.h"
+#include "binary/loop_nest.h"
 
 struct structure {
     struct binary *binary;
     struct decoder decoder;
-    struct map returning; // whether a call to an address comes back
-    struct flow flow;     // of the function that was asked for last
-    uint64_t entry;       // its
-};
-
-struct loop_place {
-    const struct inlined_call *within; // NULL if it is the function's own
-    struct source_line source;
+    struct map returning;      // whether a call to an address comes back
+    struct flow flow;          // of the function that was asked for last
+    uint64_t entry;            // its
+    struct loop_places places; // of its loops, once they were asked for
+    struct scanned_sources sources;
 };
 
 struct pieces {
@@ -27,8 +24,11 @@ struct structure structure_of(struct binary *binary);
 // The flow of the function that holds `address`, with its cold part. Valid until the next call, and
 // quickest for rising addresses.
 const struct flow *structure_flow(struct structure *structure, uint64_t address);
-// These concern that flow.
-struct loop_place structure_place_loop(struct structure *structure, uint32_t loop);
+// The same, with its loops settled as the source has them. The next three concern those.
+const struct flow *structure_nest(struct structure *structure, uint64_t address);
+struct source_line structure_loop_line(const struct structure *structure, uint32_t loop);
+// NULL if the loop is the function's own.
+const struct inlined_call *structure_loop_owner(const struct structure *structure, uint32_t loop);
 // The blocks of the loop itself, without those of the loops inside it.
 struct arithmetic structure_count_loop(const struct structure *structure, uint32_t loop);
 void structure_drop(struct structure *structure);

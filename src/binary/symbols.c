@@ -1,21 +1,11 @@
 #include "binary/symbols.h"
 
-#include <strings.h>
 #include <sys/param.h>
 
 #include "base/hash.h"
 #include "base/text.h"
 #include "binary/go_table.h"
-
-static bool is_fortran_source(const char *name)
-{
-    static const char *const endings[] = {".f", ".for", ".f77", ".f90", ".f95", ".f03", ".f08"};
-    const char *ending = strrchr(name, '.');
-    for (size_t i = 0; ending && i < COUNT_OF(endings); i++)
-        if (strcasecmp(ending, endings[i]) == 0)
-            return true;
-    return false;
-}
+#include "binary/names.h"
 
 static bool names_code(const struct elf_file *file, const GElf_Sym *symbol, const char *name)
 {
@@ -62,7 +52,7 @@ bool symbols_add(struct symbols *symbols, const struct elf_file *file)
         if (GELF_ST_TYPE(symbol.st_info) == STT_FILE) {
             scope = *name ? (uint32_t)i : 0; // hidden symbols follow a file with no name
             unit = *name ? name : NULL;
-            symbols->saw_fortran |= is_fortran_source(name);
+            symbols->saw_fortran |= name_source_language(name) >= SOURCE_FORTRAN;
         } else if (names_code(file, &symbol, name)) {
             bool is_private = GELF_ST_BIND(symbol.st_info) == STB_LOCAL &&
                               GELF_ST_VISIBILITY(symbol.st_other) == STV_DEFAULT;

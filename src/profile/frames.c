@@ -92,15 +92,16 @@ static void enter_loop(struct search *search, const struct flow *flow, uint32_t 
 {
     const struct loop *loop = &flow->loops.items[index];
     uint64_t address = flow->blocks.items[loop->header].address;
-    uint32_t number = map_intern(&search->loop_numbers, 0, address, (uint32_t)search->owners.count);
+    uint32_t number =
+        map_intern(&search->loop_numbers, loop->depth, address, (uint32_t)search->owners.count);
     if (number == search->owners.count) {
-        struct loop_place place = structure_place_loop(search->structure, index);
-        *VECTOR_ADD(&search->owners) = search->naming & NAMING_INLINED ? place.within : NULL;
+        *VECTOR_ADD(&search->owners) =
+            search->naming & NAMING_INLINED ? structure_loop_owner(search->structure, index) : NULL;
         *VECTOR_ADD(&search->result->loops) =
             (struct code_loop){.depth = loop->depth,
                                .address = address,
                                .is_irreducible = loop->is_irreducible,
-                               .source = place.source,
+                               .source = structure_loop_line(search->structure, index),
                                .arithmetic = structure_count_loop(search->structure, index)};
     }
     descend(search, search->owners.items[number]);
@@ -135,9 +136,10 @@ static const struct arithmetic *count_block(struct search *search, const struct 
 
 static void add_inner_frames(struct search *search, uint64_t address)
 {
-    const struct flow *flow = search->naming & (NAMING_LOOPS | NAMING_ARITHMETIC)
-                                  ? structure_flow(search->structure, address)
-                                  : NULL;
+    const struct flow *flow =
+        search->naming & NAMING_LOOPS        ? structure_nest(search->structure, address)
+        : search->naming & NAMING_ARITHMETIC ? structure_flow(search->structure, address)
+                                             : NULL;
     uint32_t index = flow ? flow_block_at(flow, address) : NONE;
     const struct block *block = index == NONE ? NULL : &flow->blocks.items[index];
     search->reached = NULL;
@@ -189,7 +191,7 @@ static void add_loop_headers(struct search *search, uint64_t start)
     uint64_t entry;
     if (binary_pieces(search->binary, start, pieces, &entry) > 1 && entry != start)
         return; // a cold part comes with its function
-    const struct flow *flow = structure_flow(search->structure, start);
+    const struct flow *flow = structure_nest(search->structure, start);
     if (!flow->loops.count)
         return;
     struct site compiled = name_compiled(search, start);

@@ -43,7 +43,7 @@ static void join_part(struct join *join, const struct module_frames *part)
     for (size_t i = 0; i < part->loops.count; i++) {
         struct code_loop loop = part->loops.items[i];
         loop.function = functions[loop.function];
-        loops[i] = map_intern(&join->loops, 0, loop.address, (uint32_t)whole->loops.count);
+        loops[i] = map_intern(&join->loops, loop.depth, loop.address, (uint32_t)whole->loops.count);
         if (loops[i] == whole->loops.count)
             *VECTOR_ADD(&whole->loops) = loop;
     }
