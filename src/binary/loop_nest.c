@@ -125,9 +125,14 @@ static bool can_take(const struct nest *nest, uint32_t loop, uint32_t statement)
         const struct claim *other = &nest->claims[outer];
         if (other->statement == NONE)
             break;
+        bool is_other = other->is_sure && other->statement != claim->statement;
+        if (is_other && holds(claim, claim->statement, other->statement))
+            return true; // the nest is inside out, and will be merged and split again
+        const struct loop_statement *taken = statement_of(claim, statement);
+        if (is_other && other->statement == statement && taken->first < taken->line)
+            return true; // OpenMP's loop over chunks has that line too
         statement = around(claim, statement);
-        if (other->is_sure && holds(claim, other->statement, claim->statement) &&
-            other->statement != claim->statement)
+        if (is_other && holds(claim, other->statement, claim->statement))
             return holds(claim, other->statement, statement);
         if (statement == NONE)
             return false;
@@ -150,6 +155,10 @@ static void settle_claim(struct nest *nest, uint32_t loop)
         claim->statement = join(claim, claim->statement, taken);
         wanted = join(claim, wanted, outer == NONE ? taken : outer);
     }
+    // A short loop has most likely been unrolled into the one around it.
+    while (!claim->is_sure && statement_of(claim, wanted)->is_short &&
+           around(claim, wanted) != NONE && can_take(nest, loop, around(claim, wanted)))
+        wanted = around(claim, wanted);
     if (wanted != claim->statement && can_take(nest, loop, wanted))
         claim->statement = wanted;
     else if (!claim->is_sure && !statement_of(claim, claim->statement)->is_array_one &&
@@ -178,6 +187,8 @@ static void mark_blocks_of(const struct nest *nest, uint32_t loop, uint32_t inne
 {
     const struct claim *claim = &nest->claims[loop];
     const struct loop_place *place = &nest->places.list.items[loop];
+    // The outer statement begins at the header too, and the hidden rows there say so.
+    uint64_t header = nest->flow->blocks.items[nest->flow->loops.items[loop].header].address;
     VECTOR_EACH(member, &members->list)
         is_inside[member->block] = true;
     VECTOR_EACH(member, &members->list) {
@@ -189,7 +200,7 @@ static void mark_blocks_of(const struct nest *nest, uint32_t loop, uint32_t inne
             if (is_same_file(row.source, place->source) &&
                 is_between(claim, inner, row.source.line))
                 is_inside[member->block] = false;
-        while (line_table_previous(&rows, &row));
+        while (member->address != header && line_table_previous(&rows, &row));
     }
 }
 

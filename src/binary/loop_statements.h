@@ -6,6 +6,10 @@
 #include "base/map.h"
 #include "base/vector.h"
 
+enum {
+    LOOP_MAX_UNROLLED = 16 // the most rounds that GCC unrolls a loop away for
+};
+
 struct loop_statement {
     uint64_t first;    // the line of an OpenMP directive that governs it, else `line`
     uint32_t line;     // of its keyword
@@ -13,6 +17,7 @@ struct loop_statement {
     uint32_t tail;     // the line of a `do`'s `while`, else 0
     uint32_t last;     // of all of it
     uint32_t parent;   // the index of the statement around it, or NONE
+    bool is_short;     // its head counts to a number up to LOOP_MAX_UNROLLED
     bool is_array_one; // Fortran's array sections stand for any number of loops
 };
 

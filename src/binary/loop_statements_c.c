@@ -5,7 +5,8 @@
 
 // Other tokens are known by their first character.
 enum {
-    WORD = 256,
+    SMALL_NUMBER = 256,
+    WORD,
     FOR,
     WHILE,
     DO,
@@ -106,6 +107,9 @@ static uint32_t read_word(struct lexer *lexer)
     size_t length = (size_t)(lexer->at - start);
     if (length <= 3 && lexer->at[-1] == 'R' && sees(lexer, "\""))
         skip_raw_string(lexer);
+    if (is_number &&
+        (length == 1 || (length == 2 && (*start - '0') * 10 + start[1] - '0' <= LOOP_MAX_UNROLLED)))
+        return SMALL_NUMBER;
     for (uint32_t i = 0; i < COUNT_OF(keywords); i++)
         if (*start == *keywords[i] && strlen(keywords[i]) == length &&
             memcmp(start, keywords[i], length) == 0)
@@ -202,6 +206,18 @@ static uint32_t after_statement(const struct token *tokens, uint32_t at, int dep
     return kind == DO ? after_plain_statement(tokens, at) : at;
 }
 
+// As in "k < 3;" or "k <= 2;".
+static bool is_short(const struct token *tokens, uint32_t keyword, uint32_t body)
+{
+    for (uint32_t at = keyword + 1; at + 3 < body; at++) {
+        uint32_t bound = at + 1 + (tokens[at + 1].kind == '=');
+        if (tokens[at].kind == '<' && tokens[bound].kind == SMALL_NUMBER &&
+            tokens[bound + 1].kind == ';')
+            return true;
+    }
+    return false;
+}
+
 static void add_loop(struct loop_statements *found, struct token *tokens, uint32_t keyword)
 {
     uint32_t body = body_of(tokens, keyword), next = after_statement(tokens, body, 0), tail = 0;
@@ -217,7 +233,8 @@ static void add_loop(struct loop_statements *found, struct token *tokens, uint32
                                 .line = start->line,
                                 .body = tokens[body + (tokens[body].kind == '{')].line + is_empty,
                                 .tail = tail,
-                                .last = tokens[next - 1].line};
+                                .last = tokens[next - 1].line,
+                                .is_short = is_short(tokens, keyword, body)};
 }
 
 bool loop_statements_scan_c(struct loop_statements *found, const char *text, size_t size)

@@ -34,14 +34,28 @@ static bool has_character(const char *text, char wanted, bool is_inside)
     return false;
 }
 
-static void add_statement(struct scanner *scanner, bool is_array_one)
+// As in "dok=1,3".
+static bool is_short(const char *head)
 {
-    *VECTOR_ADD(&scanner->found->list) =
+    const char *from = strchr(head, '=');
+    char *rest = NULL;
+    long low = from ? strtol(from + 1, &rest, 10) : 0;
+    if (!rest || *rest != ',' || labs(low) > LOOP_MAX_UNROLLED)
+        return false;
+    long high = strtol(rest + 1, &rest, 10);
+    return !*rest && high < low + LOOP_MAX_UNROLLED;
+}
+
+static struct loop_statement *add_statement(struct scanner *scanner, bool is_array_one)
+{
+    struct loop_statement *statement = VECTOR_ADD(&scanner->found->list);
+    *statement =
         (struct loop_statement){.first = scanner->directive ? scanner->directive : scanner->first,
                                 .line = scanner->first,
                                 .body = is_array_one ? scanner->first : scanner->last + 1,
                                 .last = scanner->last,
                                 .is_array_one = is_array_one};
+    return statement;
 }
 
 static void close_loop(struct scanner *scanner)
@@ -68,7 +82,7 @@ static void take_statement(struct scanner *scanner, const char *text)
         !string_starts_with(text, "double")) {
         *VECTOR_ADD(&scanner->open) =
             (struct open_loop){(uint32_t)scanner->found->list.count, strtoul(text + 2, NULL, 10)};
-        add_statement(scanner, false);
+        add_statement(scanner, false)->is_short = is_short(text);
     } else if (assigns && !declares && has_character(text, ':', true)) {
         add_statement(scanner, true);
     }
