@@ -29,7 +29,8 @@ set(analysis
     external/task.c external/tracker.c external/watch.c
     record/attach.c record/child.c record/destination.c record/installation.c record/machine.c
     record/record.c record/session.c record/witness.c
-    profile/accounting.c profile/archive.c profile/calltree.c profile/frames.c
+    profile/accounting.c profile/archive.c profile/calltree.c profile/counts.c
+    profile/frames.c
     profile/batches.c profile/frames_join.c profile/module_search.c profile/stored_frames.c
     profile/image.c profile/inspection.c profile/load.c profile/naming.c
     profile/profile.c profile/quality.c profile/source_file.c profile/survey.c

@@ -82,6 +82,10 @@ uint8_t *record_encode_sample(uint8_t *out, const struct record_sample *sample)
             put_number(&encoder, sample->weights[source]);
         }
     }
+    if (sample->source) {
+        put_number(&encoder, sample->source);
+        put_number(&encoder, sample->count);
+    }
     out[0] = RECORD_SAMPLE;
     out[1] = (uint8_t)encoder.size;
     return encoder.out + encoder.size;
@@ -152,8 +156,12 @@ bool record_decode_sample(struct cursor body, struct record_sample *sample)
     sample->cpu = cursor_uleb(&body);
     while (cursor_left(&body)) {
         uint64_t source = cursor_uleb(&body), weight = cursor_uleb(&body);
-        if (source < WEIGHT_SOURCES)
+        if (source < WEIGHT_SOURCES) {
             sample->weights[source] = weight;
+        } else if (source >= SOURCE_FIRST_EVENT) {
+            sample->source = source;
+            sample->count = weight;
+        }
     }
     return !body.failed;
 }

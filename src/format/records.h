@@ -40,6 +40,11 @@ static inline struct bytes bytes_of(const char *string)
     NUMBER(samplers) NUMBER(ended) NUMBER(helper_cpu) NUMBER(paused_cpu) NUMBER(unseen_kernel)
 #define RECORD_THREAD_NAME_FIELDS(NUMBER, BYTES) NUMBER(thread) NUMBER(time) BYTES(name)
 #define RECORD_MARK_FIELDS(NUMBER, BYTES) NUMBER(thread) NUMBER(time) BYTES(name)
+#define RECORD_EVENT_FIELDS(NUMBER, BYTES) \
+    NUMBER(source) BYTES(name) BYTES(meaning) NUMBER(period) NUMBER(flags)
+#define RECORD_COUNT_FIELDS(NUMBER, BYTES) \
+    NUMBER(thread) NUMBER(time) NUMBER(source) NUMBER(value) NUMBER(enabled) NUMBER(running) \
+    NUMBER(lost)
 
 #define RECORD_TYPES(X) \
     X(1, RUN, run) \
@@ -52,7 +57,9 @@ static inline struct bytes bytes_of(const char *string)
     X(8, THREAD, thread) \
     X(9, THREAD_CLOCK, thread_clock) \
     X(10, THREAD_NAME, thread_name) \
-    X(13, MARK, mark)
+    X(13, MARK, mark) \
+    X(14, EVENT, event) \
+    X(15, COUNT, count)
 // clang-format on
 
 enum record_kind {
@@ -103,6 +110,10 @@ enum module_flag {
     MODULE_AGENT = 2,
     MODULE_VDSO = 4,
     MODULE_CONTENT_ID = 8, // `id` is a hash of the code, since there is no build ID
+};
+
+enum event_flag {
+    EVENT_USER_ONLY = 1, // what happens in the kernel is not counted
 };
 
 enum unmeasured_reason {
@@ -194,17 +205,19 @@ enum weight_source {
     WEIGHT_USER_TICKS,
     WEIGHT_KERNEL_TICKS,
     WEIGHT_SOURCES,
+    SOURCE_FIRST_EVENT = 16, // from here on a weight is a number of events
 };
 
 struct record_sample {
     uint64_t delay; // since the chunk's previous sample, or its start
     uint64_t path, cpu;
     uint64_t weights[WEIGHT_SOURCES];
+    uint64_t source, count; // of an event, which has samples of its own; else 0
 };
 
 enum {
     VARINT_MAX = 10,
-    RECORD_SAMPLE_MAX = 2 + 3 * VARINT_MAX + WEIGHT_SOURCES * (1 + VARINT_MAX),
+    RECORD_SAMPLE_MAX = 2 + 3 * VARINT_MAX + (WEIGHT_SOURCES + 2) * (1 + VARINT_MAX),
     RECORD_PATH_MAX_FRAMES = 256,
 };
 

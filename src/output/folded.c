@@ -29,9 +29,10 @@ void folded_write(FILE *stream, const struct profile *profile, uint32_t metric)
         text_add(&line, depth ? ";" : "");
         add_frame(&line, profile->functions.items[tree.calls.items[call].key].name);
         uint64_t self = tree.weights.self[call * tree.weights.metric_count + metric];
-        uint64_t microseconds = (self + NS_PER_US / 2) / NS_PER_US;
-        if (microseconds)
-            fprintf(stream, "%s %" PRIu64 "\n", text_string(&line), microseconds);
+        if (profile->metrics.items[metric].is_time)
+            self = (self + NS_PER_US / 2) / NS_PER_US;
+        if (self)
+            fprintf(stream, "%s %" PRIu64 "\n", text_string(&line), self);
     }
     VECTOR_FREE(&lengths);
 }

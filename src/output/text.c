@@ -99,8 +99,10 @@ static void format_cell(struct text *out, const struct page *page, const struct 
     text_truncate(out, 0);
     if (layout->column->sparse && value->type == VALUE_NULL)
         return;
-    if (layout->column->kind != COLUMN_METRIC)
+    if (layout->column->kind != COLUMN_METRIC || value->type == VALUE_NULL)
         render_for_people(out, value);
+    else if (value->integer && value->type == VALUE_INTEGER)
+        text_format(out, "%" PRIu64 " %5.1f%%", value->integer, 100 * share_of(layout, value));
     else if (value->integer)
         text_format(out, "%.3fs %5.1f%%", (double)value->integer / NS_PER_SECOND,
                     100 * share_of(layout, value));

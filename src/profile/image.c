@@ -33,6 +33,7 @@ struct reading {
     uint64_t others_read_at; // by the thread that ended it; 0 if it was alone
     bool verified;           // the current chunk
     struct map modules, writer_index, thread_index, entry_index, stray_index;
+    struct map tally_index, counted_index;
     VECTOR(struct writer) writers;
     VECTOR(struct path) strays; // paths past a gap, whose numbers can be anything
 };
@@ -75,6 +76,29 @@ static struct image_thread *thread_numbered(struct reading *reading, uint64_t nu
     return &reading->image->threads.items[index];
 }
 
+static struct tally *tally_of(struct reading *reading, uint32_t thread, uint64_t source)
+{
+    struct image *image = reading->image;
+    uint32_t index =
+        map_intern(&reading->tally_index, thread, source, (uint32_t)image->tallies.count);
+    if (index == image->tallies.count)
+        *VECTOR_ADD(&image->tallies) = (struct tally){thread, source};
+    return &image->tallies.items[index];
+}
+
+static bool read_count(struct reading *reading, struct cursor body)
+{
+    struct record_count count;
+    if (!record_decode(body, RECORD_COUNT, &count))
+        return false;
+    struct tally *tally = tally_of(reading, thread_index(reading, count.thread), count.source);
+    if (count.time >= tally->reading.time) {
+        tally->reading = count;
+        tally->after_reading = 0;
+    }
+    return true;
+}
+
 // The records that mean the same in any stream. False if damaged.
 static bool read_general(struct reading *reading, uint64_t kind, struct cursor body)
 {
@@ -85,6 +109,8 @@ static bool read_general(struct reading *reading, uint64_t kind, struct cursor b
         struct record_thread_name name;
         struct record_mark mark;
     } record;
+    if (kind == RECORD_COUNT)
+        return read_count(reading, body);
     if (kind != RECORD_MODULE && kind != RECORD_MARK &&
         (kind < RECORD_THREAD || kind > RECORD_THREAD_NAME))
         return true;
@@ -188,6 +214,21 @@ static bool read_paths(struct reading *reading, struct writer *writer, struct cu
     return !reader.body.failed;
 }
 
+static void add_events(struct reading *reading, uint32_t thread, uint32_t node,
+                       const struct record_sample *sample, uint64_t time)
+{
+    struct image *image = reading->image;
+    struct tally *tally = tally_of(reading, thread, sample->source);
+    tally->samples++;
+    tally->after_reading += time > tally->reading.time ? sample->count : 0;
+    uint32_t number = (uint32_t)(tally - image->tallies.items);
+    uint32_t index =
+        map_intern(&reading->counted_index, number, node, (uint32_t)image->counted.count);
+    if (index == image->counted.count)
+        *VECTOR_ADD(&image->counted) = (struct counted){number, node, 0};
+    image->counted.items[index].weight += sample->count;
+}
+
 static void add_sample(struct reading *reading, const struct writer *writer, uint32_t thread,
                        const struct record_sample *sample, uint64_t time)
 {
@@ -197,7 +238,15 @@ static void add_sample(struct reading *reading, const struct writer *writer, uin
     struct image_thread *owner = &reading->image->threads.items[thread];
     struct image *image = reading->image;
     image->damaged += path.has_gap && time < reading->end_time;
+    if (sample->source) {
+        add_events(reading, thread, path.node, sample, time);
+        return;
+    }
     owner->samples++;
+    struct metric *metrics = reading->profile->metrics.items;
+    metrics[METRIC_CPU].samples++;
+    metrics[METRIC_KERNEL].samples +=
+        sample->weights[WEIGHT_KERNEL] || sample->weights[WEIGHT_KERNEL_TICKS];
     reading->profile->facts.samples++;
     reading->profile->facts.complete += stack_end_is_complete(path.end);
     if (path.end < STACK_ENDS)
@@ -333,11 +382,15 @@ void image_read(struct image *image, struct profile *profile, const char *experi
     map_drop(&reading.writer_index);
     map_drop(&reading.thread_index);
     map_drop(&reading.entry_index);
+    map_drop(&reading.tally_index);
+    map_drop(&reading.counted_index);
 }
 
 void image_drop(struct image *image)
 {
     VECTOR_FREE(&image->threads);
     VECTOR_FREE(&image->entries);
+    VECTOR_FREE(&image->tallies);
+    VECTOR_FREE(&image->counted);
     VECTOR_FREE(&image->marks);
 }

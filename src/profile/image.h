@@ -12,10 +12,25 @@ struct image_thread {
     const char *name;
 };
 
+// One event in one thread.
+struct tally {
+    uint32_t thread;
+    uint64_t source, samples;
+    struct record_count reading; // the latest; its time is 0 if there is none
+    uint64_t after_reading;      // the weight of the samples since then
+};
+
+struct counted {
+    uint32_t tally, node;
+    uint64_t weight;
+};
+
 // Zero is empty.
 struct image {
     VECTOR(struct image_thread) threads; // in no order
     VECTOR(struct entry) entries;
+    VECTOR(struct tally) tallies;
+    VECTOR(struct counted) counted;
     VECTOR(struct mark) marks; // with the image's own threads and times
     uint64_t last_time;
     size_t damaged;

@@ -9,7 +9,7 @@
 #include "base/hash.h"
 #include "base/sys.h"
 #include "base/text.h"
-#include "profile/image.h"
+#include "profile/counts.h"
 #include "profile/plausible.h"
 #include "profile/quality.h"
 #include "profile/survey.h"
@@ -28,6 +28,7 @@ struct current {
     struct profile *profile;
     struct ledger ledger;
     VECTOR(struct holder) holders; // for each of the ledger's accounts
+    struct map metrics;            // by source
     uint64_t began;                // the run, since 1970
     uint32_t first_thread;
     uint64_t accounted; // the process's CPU time so far
@@ -211,6 +212,8 @@ static uint64_t add_image(struct current *current, const char *experiment,
         warn_of_damage(profile, file->path);
     SCOPED_FREE uint32_t *threads = add_threads(current, &image, file);
 
+    counts_charge(profile, &image, &current->metrics, threads);
+
     uint64_t start_up = 0;
     VECTOR_EACH(thread, &image.threads)
         if (!thread->start.thread)
@@ -246,6 +249,9 @@ static uint64_t add_processes(struct profile *profile, const struct survey *surv
     struct current current = {.profile = profile, .began = survey->run.real_time};
     if (!current.began)
         current.began = survey->images.items[0].start.real_time;
+    profile->metrics.items[METRIC_CPU].runs++;
+    profile->metrics.items[METRIC_KERNEL].runs++;
+    counts_declare(profile, survey, &current.metrics);
     uint64_t first = UINT64_MAX, last = 0;
     VECTOR_EACH(file, &survey->images) {
         if (file == survey->images.items || !image_file_continues(file - 1, file)) {
@@ -267,6 +273,7 @@ static uint64_t add_processes(struct profile *profile, const struct survey *surv
         }
     }
     close_accounts(&current);
+    map_drop(&current.metrics);
     return excess(last, first);
 }
 
@@ -393,5 +400,6 @@ struct error *profile_load(struct profile *profile, char *const *experiments, si
                 profile_total(profile, METRIC_CPU) + profile->facts.paused - cpu_before);
     }
     quality_warn(profile);
+    counts_warn(profile);
     return NULL;
 }

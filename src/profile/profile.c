@@ -9,8 +9,8 @@ struct profile *profile_create(void)
     static const char *const special_names[SPECIAL_SITES] = {"<partial>", "<unsampled>", "<sonde>",
                                                              "<unknown code>", "<signal handler>"};
     struct profile *profile = NEW(struct profile);
-    *VECTOR_ADD(&profile->metrics) = (struct metric){"cpu"};
-    *VECTOR_ADD(&profile->metrics) = (struct metric){"kernel"};
+    profile_metric(profile, "cpu", true);
+    profile_metric(profile, "kernel", true);
     *VECTOR_ADD(&profile->nodes) = (struct node){NONE, NONE};
     for (uint32_t i = 0; i < SPECIAL_SITES; i++) {
         *VECTOR_ADD(&profile->sites) = (struct site){.module = NONE, .function = i};
@@ -75,6 +75,16 @@ uint32_t profile_module(struct profile *profile, const char *name, const char *p
                             .id = *id};
     add_path(profile, &profile->modules.items[index], path);
     return index;
+}
+
+uint32_t profile_metric(struct profile *profile, const char *name, bool is_time)
+{
+    VECTOR_EACH(metric, &profile->metrics)
+        if (strcmp(metric->name, name) == 0)
+            return (uint32_t)(metric - profile->metrics.items);
+    *VECTOR_ADD(&profile->metrics) = (struct metric){
+        .name = arena_string(&profile->arena, name), .is_time = is_time, .is_known = is_time};
+    return (uint32_t)profile->metrics.count - 1;
 }
 
 uint32_t profile_site(struct profile *profile, uint32_t module, uint64_t address)

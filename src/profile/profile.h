@@ -16,10 +16,21 @@ enum {
     METRIC_KERNEL
 }; // every profile has these
 
-// Weights of times are nanoseconds.
 struct metric {
     const char *name;
+    const char *meaning; // of an event that the kernel has a generic name for: that name
+    bool is_time;        // its weights are nanoseconds, and not events
+    bool is_known;       // else it was never counted, which is not the same as 0
+    bool is_user_only;
+    uint32_t runs;             // how many of the experiments measured it
+    uint64_t samples, lost;    // that its weights rest on; that could not be stored
+    uint64_t enabled, running; // how long it wanted a counter, and had one
 };
+
+static inline bool metric_is_scaled(const struct metric *metric)
+{
+    return metric->running < metric->enabled;
+}
 
 struct module {
     const char *name, *path;
@@ -160,6 +171,7 @@ static inline void profile_drop(struct profile **slot)
 // Each finds the item, or adds it.
 uint32_t profile_module(struct profile *profile, const char *name, const char *path,
                         const struct module_id *id);
+uint32_t profile_metric(struct profile *profile, const char *name, bool is_time);
 uint32_t profile_site(struct profile *profile, uint32_t module, uint64_t address);
 uint32_t profile_node(struct profile *profile, uint32_t parent, uint32_t site);
 // The same text is kept once.

@@ -114,8 +114,9 @@ static void read_record(struct pass *pass, uint64_t kind, struct cursor body,
         struct record_image_end image_end;
         struct record_unmeasured unmeasured;
         struct record_notice notice;
+        struct record_event event;
     } record;
-    if (kind > RECORD_NOTICE || kind == RECORD_MODULE ||
+    if ((kind > RECORD_NOTICE && kind != RECORD_EVENT) || kind == RECORD_MODULE ||
         !record_decode(body, (enum record_kind)kind, &record))
         return;
     if (kind == RECORD_RUN) {
@@ -133,6 +134,10 @@ static void read_record(struct pass *pass, uint64_t kind, struct cursor body,
         pass->image.start = record.image;
     } else if (kind == RECORD_IMAGE_END) {
         pass->image.end = record.image_end;
+    } else if (kind == RECORD_EVENT) {
+        keep(pass, &record.event.name);
+        keep(pass, &record.event.meaning);
+        *VECTOR_ADD(&pass->survey->events) = record.event;
     } else if (kind == RECORD_UNMEASURED) {
         warn_of_unmeasured(pass, &record.unmeasured);
     } else if (kind == RECORD_NOTICE && record.notice.code < NOTICE_CODES) {
@@ -214,4 +219,5 @@ void survey_drop(struct survey *survey)
 {
     file_list_drop(&survey->files);
     VECTOR_FREE(&survey->images);
+    VECTOR_FREE(&survey->events);
 }

@@ -17,6 +17,7 @@ struct survey {
     VECTOR(struct image_file) images; // by process in order of creation, then by time
     struct record_run run;            // its time is 0 if it is missing; so too the end's
     struct record_run_end end;
+    VECTOR(struct record_event) events;
     uint64_t unmeasured;
     const char *first_unmeasured; // the warning about it
 };

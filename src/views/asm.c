@@ -77,7 +77,7 @@ static void add_rows(const struct view_context *context, const struct listing *l
     SCOPED(text) text = {0};
     VECTOR_EACH(block, &flow->blocks) {
         SCOPED(weights) sum = listing_sum(listing, block->first, block->count);
-        if (table->has_metrics)
+        if (table->metrics)
             table->heat.whole += sum.total[context->metric];
         for (size_t i = block->first; i < block->first + block->count; i++) {
             const struct operation *operation = &flow->operations.items[i];
@@ -86,10 +86,12 @@ static void add_rows(const struct view_context *context, const struct listing *l
             text_truncate(&text, 0);
             text_add(&text, has_notes && page->source.file ? "  " : "");
             disassembly_add(&text, listing->structure, operation, page->syntax);
-            if (table->has_metrics)
-                table_add(table, sum.self[context->metric] || !for_people
-                                     ? value_number(VALUE_TIME, sum.self[context->metric])
-                                     : value_text(NULL));
+            if (table->metrics)
+                table_add(table,
+                          sum.self[context->metric] || !for_people
+                              ? view_metric_value(&context->profile->metrics.items[context->metric],
+                                                  sum.self[context->metric])
+                              : value_text(NULL));
             view_add_source_cells(table,
                                   binary_line(listing->structure->binary, operation->address));
             view_add_address_cell(table, operation->address);
@@ -106,14 +108,14 @@ static struct error *build(const struct view_context *context)
     struct table *table = context->table;
     struct page page = {0};
     TRY(listing_pick_syntax(context, &page.syntax));
-    if (table->has_metrics)
+    if (table->metrics)
         table_add_column(table, "block", COLUMN_COUNT)->sparse = true;
     view_add_source_columns(table, true);
     table->columns.items[table->columns.count - 1].optional = listing_has_notes(context);
     table_add_column(table, "address", COLUMN_RIGID);
     table_add_column(table, "jumps", COLUMN_RIGID)->optional = context->query->sort != NULL;
     struct metric_columns metric = listing_add_last_columns(context);
-    if (table->has_metrics) {
+    if (table->metrics) {
         table->columns.items[metric.self].optional = true;
         table->legend = LISTING_MARKS
             "A sample lands on an instruction after the slow one (skid). 'block' is the self "

@@ -20,7 +20,7 @@ static void add_block(const struct view_context *context, const struct listing *
         is_padding &= operations[i].is_padding;
     }
     SCOPED(weights) weights = listing_sum(listing, first, end - first);
-    if (is_padding && !(table->has_metrics && weights_any(&weights, 0)))
+    if (is_padding && !(table->metrics && weights_any(&weights, 0)))
         return;
     view_add_address_cell(table, operations[first].address);
     table_add(table, value_integer(end - first));
@@ -68,7 +68,7 @@ static struct error *build(const struct view_context *context)
     table->columns.items[table->columns.count - 1].optional = true;
     struct metric_columns metric = view_add_metric_columns(context);
     table->weight_column = metric.total;
-    if (table->has_metrics)
+    if (table->metrics)
         table->columns.items[metric.self].expendable = true;
     TRY(listing_each(context, add_rows, &definition));
     counts_explain(table, "block", metric);

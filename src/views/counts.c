@@ -50,7 +50,7 @@ void counts_explain(struct table *table, const char *thing, struct metric_column
 {
     table->legend = arena_format(
         &table->arena, "flops is a static count: the %s's code once, not how often it ran.", thing);
-    uint64_t scalar = table->has_metrics ? sum_scalar_rows(table, metric.self) : 0;
+    uint64_t scalar = table->metrics ? sum_scalar_rows(table, metric.self) : 0;
     if (scalar)
         table->legend = arena_format(
             &table->arena, "%.1f%% of the time is in %ss whose floating-point work is scalar. %s",

@@ -15,7 +15,7 @@ static struct error *build(const struct view_context *context)
             view_add_qualifier_cell(context, function);
         }
     }
-    if (context->table->has_metrics)
+    if (context->table->metrics)
         table_sort(context->table, metric.self);
     return NULL;
 }

@@ -211,7 +211,7 @@ static struct error *build(const struct view_context *context)
         address->optional = listing_has_notes(context);
     }
     struct metric_columns metric = listing_add_last_columns(context);
-    if (table->has_metrics)
+    if (table->metrics)
         table->columns.items[metric.self].expendable = true;
 
     const struct entry *entries = page.entries.items;
@@ -223,7 +223,7 @@ static struct error *build(const struct view_context *context)
     if (!page.entries.count)
         *VECTOR_ADD(&table->warnings) =
             "that function has no line information; compile it with -g, or see the view 'asm'";
-    else if (table->has_metrics)
+    else if (table->metrics)
         table->legend =
             LISTING_MARKS "Time can show on the line after the one that spent it (skid).";
     return NULL;

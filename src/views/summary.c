@@ -55,8 +55,8 @@ static void add_times(struct table *table, const struct profile *profile)
     add(table, "wall", value_number(VALUE_TIME, facts->wall));
     VECTOR_EACH(metric, &profile->metrics)
         add(table, metric->name,
-            value_number(VALUE_TIME,
-                         profile_total(profile, (uint32_t)(metric - profile->metrics.items))));
+            view_metric_value(metric,
+                              profile_total(profile, (uint32_t)(metric - profile->metrics.items))));
     add(table, "sonde_cpu", value_number(VALUE_TIME, profile_special_total(profile, SITE_SONDE)));
     add(table, "unsampled_cpu",
         value_number(VALUE_TIME, profile_special_total(profile, SITE_UNSAMPLED)));

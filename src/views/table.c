@@ -5,8 +5,7 @@
 
 struct table table_create(const char *view)
 {
-    return (struct table){
-        .view = view, .has_metrics = true, .depth_column = NO_COLUMN, .weight_column = NO_COLUMN};
+    return (struct table){.view = view, .depth_column = NO_COLUMN, .weight_column = NO_COLUMN};
 }
 
 struct column *table_add_column(struct table *table, const char *name, enum column_kind kind)

@@ -82,8 +82,8 @@ struct table {
         uint64_t whole; // unless it is 0, text marks the rows in which `column` has much of it
     } heat;
     size_t rows_left_out;
-    bool has_metrics;
-    const char *legend; // what text says below the rows; may be NULL
+    const struct metric *metrics; // the profile's; NULL if it shows none
+    const char *legend;           // what text says below the rows; may be NULL
     VECTOR(const char *) warnings;
 };
 

@@ -37,13 +37,20 @@ struct metric_columns view_add_metric_columns(const struct view_context *context
     return (struct metric_columns){self, self + 1};
 }
 
+struct value view_metric_value(const struct metric *metric, uint64_t weight)
+{
+    return value_number(!metric->is_known ? VALUE_NULL
+                        : metric->is_time ? VALUE_TIME
+                                          : VALUE_INTEGER,
+                        weight);
+}
+
 void view_add_metric_cells(struct table *table, const struct weights *weights, size_t place)
 {
-    if (!table->has_metrics)
-        return;
-    for (size_t i = place * weights->metric_count; i < (place + 1) * weights->metric_count; i++) {
-        table_add(table, value_number(VALUE_TIME, weights->self[i]));
-        table_add(table, value_number(VALUE_TIME, weights->total[i]));
+    for (size_t i = 0; table->metrics && i < weights->metric_count; i++) {
+        size_t at = place * weights->metric_count + i;
+        table_add(table, view_metric_value(&table->metrics[i], weights->self[at]));
+        table_add(table, view_metric_value(&table->metrics[i], weights->total[at]));
     }
 }
 
@@ -132,7 +139,7 @@ struct error *view_run(const struct view *view, const struct profile *profile,
                        const struct query *query, struct table *table)
 {
     *table = table_create(view->name);
-    table->has_metrics = !profile->is_inspection;
+    table->metrics = profile->is_inspection ? NULL : profile->metrics.items;
     struct view_context context = {.profile = profile, .query = query, .table = table};
     TRY(profile_find_metric(profile, query->metric, &context.metric));
     VECTOR_EACH(warning, &profile->warnings)

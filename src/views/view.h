@@ -52,6 +52,7 @@ struct metric_columns {
 
 // Adds M.self and M.total for each metric. An inspection has none, and gives NO_COLUMN.
 struct metric_columns view_add_metric_columns(const struct view_context *context);
+struct value view_metric_value(const struct metric *metric, uint64_t weight);
 void view_add_metric_cells(struct table *table, const struct weights *weights, size_t place);
 // Adds the columns `function` and `module`, and then their cells.
 void view_add_function_columns(struct table *table);
