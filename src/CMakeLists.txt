@@ -19,8 +19,9 @@ set(analysis
     binary/object_file.c
     binary/frame_index.c binary/go_table.c binary/line_table.c binary/names.c binary/plt_x86_64.c
     binary/dwarf_file.c binary/dwarf_names.c binary/inlining.c binary/scopes.c binary/symbols.c
-    binary/flow.c binary/jump_table.c binary/loop_nest.c binary/loop_places.c
+    binary/cold_parts.c binary/flow.c binary/jump_table.c binary/loop_nest.c binary/loop_places.c
     binary/loop_statements.c binary/loop_statements_c.c binary/loop_statements_fortran.c
+    binary/outlined.c
     binary/loops.c binary/operation_x86_64.c binary/returning.c binary/structure.c
     binary/arithmetic_x86_64.c binary/disassembly_x86_64.c binary/mnemonic_x86_64.c binary/units.c
     external/address_space.c external/call_check_x86_64.c external/code_files.c

@@ -161,7 +161,7 @@ def test_namesakes_without_the_names_of_their_files(sonde, build):
 def test_fortrans_main_program_and_internal_procedures(sonde, build, setup):
     run = sonde.record(build("contained.f90", "-O1", "-fno-inline"), setup=setup, rate=HIGH_RATE)
     ends = {stack[stack.index("main") + 1 :] for stack in run.stacks() if "main" in stack}
-    assert ends >= {("MAIN__",), ("MAIN__", "sweep"), ("MAIN__", "solver::relax", "sweep")}
+    assert ends >= {("contained",), ("contained", "sweep"), ("contained", "solver::relax", "sweep")}
     assert len({row["qualifier"] for row in run.named("sweep")}) == 2
 
 

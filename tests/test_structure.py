@@ -47,8 +47,9 @@ def test_loops_of_fortran(sonde, build, level):
 
 
 @pytest.mark.parametrize("flags", [["-no-pie", "-fno-pie"], ["-fno-plt"], ["-O0"]])
-def test_a_switch_stays_in_its_loop_without_symbols(sonde, build, flags):
-    program = build("nests.c", *flags)
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_a_switch_stays_in_its_loop_without_symbols(sonde, build, compiler, flags):
+    program = build("nests.c", *flags, compiler=compiler)
     subprocess.run(["strip", "-o", sonde.directory / "bare", program], check=True)
     symbols = subprocess.check_output(["nm", program], text=True).split()
     name = f"bare+{int(symbols[symbols.index('switching') - 2], 16):#x}"

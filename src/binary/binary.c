@@ -11,8 +11,10 @@
 #include "binary/bare_code.h"
 #include "binary/debug_file.h"
 #include "binary/debuginfod.h"
+#include "binary/dwarf_names.h"
 #include "binary/inlining.h"
 #include "binary/names.h"
+#include "binary/outlined.h"
 #include "binary/plt.h"
 #include "binary/symbols.h"
 #include "unwind/eh_frame.h"
@@ -151,18 +153,22 @@ static uint64_t distinction_of(const struct symbol *symbol, size_t length, bool 
     return XXH3_64bits(symbol->name + start, length - start) + scope;
 }
 
-// Before version 17 Clang's names do not say, but it puts the bodies right after their function.
-static const char *find_holder(struct binary *binary, const struct symbol *body)
+// With DWARF, Fortran's main program has the name in its source, and a lambda of Clang's its line.
+static const char *name_plain_function(struct binary *binary, const struct symbol *symbol,
+                                       size_t length)
 {
-    size_t unused;
-    const struct symbol *holder = body;
-    while (holder > binary->symbols.list.items &&
-           (name_is_outlined(holder->name, strlen(holder->name), &unused) ||
-            string_starts_with(holder->name, ".omp") ||
-            string_starts_with(holder->name, "__clang_")))
-        holder--;
-    bool is_clone;
-    return demangle(binary, holder->name, name_origin_length(holder->name, &is_clone), "");
+    const char *name = demangle(binary, symbol->name, length, "");
+    SCOPED_FREE char *better = NULL;
+    if (strcmp(name, "MAIN__") == 0) {
+        const struct scope *scope = binary_scope(binary, symbol->start);
+        while (scope && scope->parent)
+            scope = scope->parent;
+        Dwarf_Die program = scope ? scope->entry : (Dwarf_Die){0};
+        better = scope ? dwarf_names_function(&program, true) : NULL;
+    } else if (strstr(name, "$_") && strstr(name, "::operator()")) {
+        better = name_lambda_by_line(name, binary_entry_line(binary, symbol->start).line);
+    }
+    return better ? arena_string(binary->arena, better) : name;
 }
 
 // The body of an OpenMP construct is named after the function that holds it, and its own line.
@@ -171,14 +177,15 @@ static const char *name_function(struct binary *binary, const struct symbol *sym
     length = name_source_length(symbol->name, length);
     size_t holder_length;
     if (!name_is_outlined(symbol->name, length, &holder_length))
-        return demangle(binary, symbol->name, length, "");
+        return name_plain_function(binary, symbol, length);
     uint32_t line = binary_entry_line(binary, symbol->start).line;
     SCOPED_FREE char *suffix =
         line ? string_format(" [omp:%" PRIu32 "]", line) : string_copy(" [omp]");
     if (holder_length)
         return demangle(binary, symbol->name, holder_length, suffix);
-    const char *holder = find_holder(binary, symbol);
-    return arena_format(binary->arena, "%s%s", holder, suffix);
+    const struct symbol *holder = outlined_holder(&binary->symbols, &binary->file.code, symbol);
+    bool is_clone;
+    return demangle(binary, holder->name, name_origin_length(holder->name, &is_clone), suffix);
 }
 
 static struct code_name name_symbol(struct binary *binary, const struct symbol *symbol)

@@ -84,8 +84,12 @@ static bool add_mangled(struct text *out, Dwarf_Die *function, bool is_fortran)
     if (!mangled)
         return false;
     SCOPED_FREE char *name = name_demangle(mangled, strlen(mangled), is_fortran);
+    int line = 0;
+    SCOPED_FREE char *lambda = strstr(mangled, "$_") && !dwarf_decl_line(function, &line)
+                                   ? name_lambda_by_line(name, (unsigned)line)
+                                   : NULL;
     text_truncate(out, 0);
-    text_add(out, name);
+    text_add(out, lambda ? lambda : name);
     return true;
 }
 

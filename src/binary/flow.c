@@ -27,17 +27,48 @@ static uint32_t operation_at(const struct flow *flow, uint64_t address)
     return rank && flow->operations.items[rank - 1].address == address ? (uint32_t)rank - 1 : NONE;
 }
 
+static void decode_piece(struct flow *flow, const struct flow_source *source, struct piece piece)
+{
+    for (uint64_t at = piece.start; at < piece.end && !code_module_code(source->code, at).failed;) {
+        struct operation operation = operation_decode(source->decoder, source->code, at);
+        *VECTOR_ADD(&flow->operations) = operation;
+        at += operation.length;
+    }
+}
+
+static struct piece find_other_piece(const struct flow *flow, const struct flow_source *source)
+{
+    struct piece other = {0};
+    for (size_t i = 0; i < flow->operations.count && !other.end; i++) {
+        const struct operation *jump = &flow->operations.items[i];
+        if ((jump->transfer == TRANSFER_JUMP || jump->transfer == TRANSFER_BRANCH) &&
+            !piece_holds(source->pieces[0], jump->target))
+            other = source->other_piece(source->context, jump->target);
+    }
+    return other;
+}
+
+static void move_to_front(struct flow *flow, size_t first)
+{
+    struct operation *all = flow->operations.items;
+    size_t count = flow->operations.count - first;
+    SCOPED_FREE struct operation *moved = NEW_ARRAY(struct operation, count);
+    memcpy(moved, all + first, count * sizeof *all);
+    memmove(all + count, all, first * sizeof *all);
+    memcpy(all, moved, count * sizeof *all);
+}
+
 static void decode_pieces(struct flow *flow, const struct flow_source *source)
 {
-    for (const struct piece *piece = source->pieces; piece < source->pieces + source->piece_count;
-         piece++) {
-        for (uint64_t at = piece->start;
-             at < piece->end && !code_module_code(source->code, at).failed;) {
-            struct operation operation = operation_decode(source->decoder, source->code, at);
-            *VECTOR_ADD(&flow->operations) = operation;
-            at += operation.length;
-        }
-    }
+    for (size_t i = 0; i < source->piece_count; i++)
+        decode_piece(flow, source, source->pieces[i]);
+    size_t count = flow->operations.count;
+    if (source->piece_count > 1 || !source->other_piece || !count)
+        return;
+    struct piece other = find_other_piece(flow, source);
+    decode_piece(flow, source, other);
+    if (other.end && other.start < source->pieces[0].start)
+        move_to_front(flow, count);
 }
 
 static bool add_jump(struct recovery *recovery, uint32_t from, uint64_t target)

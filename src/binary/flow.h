@@ -38,7 +38,15 @@ struct flow_source {
     uint64_t entry;
     bool (*returns)(void *context, const struct operation *call);
     void *context;
+    // Optional. Given a jump out of a lone piece, the function's other piece if that is where it
+    // leads; else an empty one.
+    struct piece (*other_piece)(void *context, uint64_t target);
 };
+
+static inline bool piece_holds(struct piece piece, uint64_t address)
+{
+    return address >= piece.start && address < piece.end;
+}
 
 struct flow flow_recover(const struct flow_source *source);
 // The one that holds `address`.

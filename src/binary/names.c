@@ -148,3 +148,23 @@ bool name_is_outlined(const char *symbol, size_t length, size_t *holder_length)
     }
     return false;
 }
+
+char *name_lambda_by_line(const char *demangled, unsigned line)
+{
+    const char *start = demangled, *found = NULL;
+    int depth = 0;
+    for (const char *at = demangled; *at; at++) {
+        depth += (*at == '(' || *at == '<') - (*at == ')' || *at == '>');
+        if (depth || (*at != '$' && *at != ':'))
+            continue;
+        if (string_starts_with(at, "$_") &&
+            string_starts_with(at + 2 + strspn(at + 2, "0123456789"), "::operator()"))
+            found = at;
+        else if (found && string_starts_with(at, "::") && !string_starts_with(at, "::operator()"))
+            found = NULL; // something local to the lambda
+    }
+    if (string_starts_with(start, "auto ")) // what a generic one returns
+        start += strlen("auto ");
+    return found && line ? string_format("%.*s{lambda:%u}", (int)(found - start), start, line)
+                         : NULL;
+}

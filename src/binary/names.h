@@ -26,3 +26,6 @@ char *name_demangle(const char *symbol, size_t length, bool in_fortran_module);
 // Whether the first `length` bytes name the body of an OpenMP construct. `*holder_length` is then
 // that of the symbol of the function that holds it, or 0 if the name does not say.
 bool name_is_outlined(const char *symbol, size_t length, size_t *holder_length);
+// Clang calls a lambda "f()::$_0::operator()() const". Gives "f()::{lambda:LINE}" for that, which
+// the caller frees, and NULL for other names.
+char *name_lambda_by_line(const char *demangled, unsigned line);

@@ -49,6 +49,20 @@ static bool call_returns(void *context, const struct operation *call)
     return returning_call(&structure->returning, structure->binary, &structure->decoder, call);
 }
 
+const struct cold_part *structure_cold_part(struct structure *structure, uint64_t address)
+{
+    if (!piece_holds(structure->cold.piece, address))
+        structure->cold = cold_part_at(structure->binary, &structure->decoder, address);
+    return structure->cold.function.end ? &structure->cold : NULL;
+}
+
+static struct piece own_cold_part(void *context, uint64_t target)
+{
+    struct structure *structure = context;
+    const struct cold_part *part = structure_cold_part(structure, target);
+    return part && part->function.start == structure->entry ? part->piece : (struct piece){0};
+}
+
 const struct flow *structure_flow(struct structure *structure, uint64_t address)
 {
     if (flow_block_at(&structure->flow, address) != NONE)
@@ -58,12 +72,21 @@ const struct flow *structure_flow(struct structure *structure, uint64_t address)
                                  .code = binary_code(structure->binary),
                                  .pieces = pieces,
                                  .returns = call_returns,
-                                 .context = structure};
+                                 .context = structure,
+                                 .other_piece = own_cold_part};
     source.piece_count = binary_pieces(structure->binary, address, pieces, &source.entry);
+    const struct cold_part *part = structure_cold_part(structure, address);
+    if (part) {
+        bool is_later = part->piece.start > part->function.start;
+        pieces[is_later] = part->piece;
+        pieces[!is_later] = part->function;
+        source.piece_count = 2;
+        source.entry = part->function.start;
+    }
+    structure->entry = source.entry;
     flow_drop(&structure->flow);
     structure->flow = flow_recover(&source);
     structure->places.list.count = 0;
-    structure->entry = source.entry;
     return &structure->flow;
 }
 

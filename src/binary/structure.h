@@ -2,6 +2,7 @@
 #pragma once
 
 #include "binary/binary.h"
+#include "binary/cold_parts.h"
 #include "binary/loop_nest.h"
 
 struct structure {
@@ -12,6 +13,7 @@ struct structure {
     uint64_t entry;            // its
     struct loop_places places; // of its loops, once they were asked for
     struct scanned_sources sources;
+    struct cold_part cold; // the piece that was asked about last
 };
 
 struct pieces {
@@ -21,6 +23,8 @@ struct pieces {
 // All of the binary's code but the padding, in order of address.
 struct pieces structure_list_pieces(struct binary *binary);
 struct structure structure_of(struct binary *binary);
+// The nameless cold part that holds `address`, or NULL. Valid until the next call of any of these.
+const struct cold_part *structure_cold_part(struct structure *structure, uint64_t address);
 // The flow of the function that holds `address`, with its cold part. Valid until the next call, and
 // quickest for rising addresses.
 const struct flow *structure_flow(struct structure *structure, uint64_t address);

@@ -1,6 +1,7 @@
 #include "profile/frames.h"
 
 #include "base/hash.h"
+#include "base/text.h"
 #include "profile/naming.h"
 
 struct search {
@@ -37,7 +38,9 @@ static bool intern_function(struct search *search, const struct code_name *name,
 
 static struct site name_compiled(struct search *search, uint64_t address)
 {
-    struct code_name name = binary_name(search->binary, address);
+    const struct cold_part *part = structure_cold_part(search->structure, address);
+    struct code_name name = binary_name(search->binary, part ? part->function.start : address);
+    name.is_clone |= part != NULL;
     struct site site = {.module = search->module, .address = address, .in_clone = name.is_clone};
     if (intern_function(search, &name, false, &site.function) && search->naming & NAMING_LINES)
         search->result->functions.items[site.function].source =
@@ -81,6 +84,9 @@ static void descend(struct search *search, const struct inlined_call *call)
         *VECTOR_ADD(&path) = call;
     while (path.count) {
         search->reached = path.items[--path.count];
+        // Clang inlines the body of an OpenMP construct into a wrapper, which is named after it.
+        if (string_starts_with(search->reached->callee.function, ".omp_outlined"))
+            continue;
         if (search->naming & NAMING_LINES)
             last_frame(search)->source = binary_call_line(search->binary, search->reached);
         add_frame(search, SITE_INLINE, name_inlined(search, search->reached));
@@ -191,6 +197,10 @@ static void add_loop_headers(struct search *search, uint64_t start)
     uint64_t entry;
     if (binary_pieces(search->binary, start, pieces, &entry) > 1 && entry != start)
         return; // a cold part comes with its function
+    // So does a nameless one, unless only an exception leads to it.
+    const struct cold_part *part = structure_cold_part(search->structure, start);
+    if (part && !part->may_loop)
+        return;
     const struct flow *flow = structure_nest(search->structure, start);
     if (!flow->loops.count)
         return;

@@ -1,6 +1,7 @@
 // Fuzzes the recovery of control flow, and holds its loops against their definition.
-// The input is code, which serves as its own jump tables too.
-#include "binary/flow.h"
+// The input is code, which serves as its own jump tables too, and as a source to scan for loops.
+#include "binary/loop_statements.h"
+#include "binary/loops.h"
 #include "made_up_walk.h"
 
 static bool most_calls_return(void *context, const struct operation *call)
@@ -18,14 +19,47 @@ static bool has_edge_within(const struct flow *flow, uint32_t from, uint32_t loo
     return false;
 }
 
+// Its first third is a cold part, if the rest jumps there.
+static struct piece first_third(void *context, uint64_t target)
+{
+    struct piece *third = context;
+    return piece_holds(*third, target) ? *third : (struct piece){0};
+}
+
+static void reshape_loops(struct flow *flow)
+{
+    SCOPED_FREE bool *allowed = NEW_ARRAY(bool, flow->blocks.count);
+    for (uint32_t loop = (uint32_t)flow->loops.count; loop--;) {
+        for (uint32_t i = 0; i < flow->blocks.count; i++)
+            allowed[i] = flow_is_in_loop(flow, i, loop) && flow->blocks.items[i].address % 5;
+        if (flow->loops.items[loop].parent != NONE && loop % 2)
+            loops_dissolve(flow, loop);
+        else if (loop < 8)
+            loops_split(flow, loop, allowed);
+    }
+}
+
+static void scan_as_source(const char *text, size_t size)
+{
+    for (int language = 0; language < 3; language++) {
+        struct loop_statements found = {0};
+        bool balances = language ? loop_statements_scan_fortran(&found, text, size, language == 2)
+                                 : loop_statements_scan_c(&found, text, size);
+        VECTOR_EACH(statement, &found.list)
+            REQUIRE(!balances ||
+                    (statement->first <= statement->line && statement->line <= statement->last));
+        VECTOR_FREE(&found.list);
+    }
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     struct decoder decoder;
     DECODER_INIT_LINKED(&decoder);
     load_module(data, size);
-    struct piece piece = {CODE_START, CODE_START + size};
-    SCOPED(flow) flow = flow_recover(
-        &(struct flow_source){&decoder, &loaded, &piece, 1, CODE_START, most_calls_return});
+    struct piece cold = {CODE_START, CODE_START + size / 3}, piece = {cold.end, CODE_START + size};
+    SCOPED(flow) flow = flow_recover(&(struct flow_source){
+        &decoder, &loaded, &piece, 1, piece.start, most_calls_return, &cold, first_third});
     size_t operations = 0;
     struct arithmetic sums = {0};
     VECTOR_EACH(operation, &flow.operations)
@@ -37,8 +71,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         operations += block->count;
     }
     REQUIRE(operations == flow.operations.count);
+    reshape_loops(&flow);
     VECTOR_EACH(loop, &flow.loops)
         REQUIRE(loop->depth ==
                 (loop->parent == NONE ? 0 : flow.loops.items[loop->parent].depth) + 1);
+    scan_as_source((const char *)data, size);
     return 0;
 }

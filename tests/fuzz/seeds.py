@@ -97,6 +97,8 @@ def flow():
     library = Library()
     for start, entry in random.Random(1).sample(library.functions, SEEDS):
         yield library.read(start, max(1, min(library.number(entry + 12), 1024)))
+    for source in sorted(FIXTURES.parent.glob("programs/shapes.*")):
+        yield source.read_bytes()
 
 
 TARGETS = {"analysis": analysis, "cfi": cfi, "experiment": experiment, "flow": flow}
