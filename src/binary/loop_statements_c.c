@@ -190,20 +190,21 @@ static uint32_t after_plain_statement(const struct token *tokens, uint32_t at)
     return at;
 }
 
-static uint32_t after_statement(const struct token *tokens, uint32_t at, int depth)
+static uint32_t after_statement(const struct token *tokens, uint32_t at)
 {
-    enum {
-        MAX_DEPTH = 32
-    };
-    uint32_t kind = tokens[at].kind;
-    if (kind == '{')
-        return after(tokens, at);
-    if (kind < FOR || kind == ELSE || kind >= TAIL || depth == MAX_DEPTH)
-        return after_plain_statement(tokens, at);
-    at = after_statement(tokens, body_of(tokens, at), depth + 1);
-    if (kind == IF && tokens[at].kind == ELSE)
-        return after_statement(tokens, at + 1, depth + 1);
-    return kind == DO ? after_plain_statement(tokens, at) : at;
+    uint32_t open[32], depth = 0; // each `if` and `do` that may go on after the statement at hand
+    for (;;) {
+        for (uint32_t kind; (kind = tokens[at].kind) >= FOR && kind < TAIL && kind != ELSE;
+             at = body_of(tokens, at))
+            if ((kind == IF || kind == DO) && depth < COUNT_OF(open))
+                open[depth++] = kind;
+        at = tokens[at].kind == '{' ? after(tokens, at) : after_plain_statement(tokens, at);
+        for (; depth && (open[depth - 1] != IF || tokens[at].kind != ELSE); depth--)
+            at = open[depth - 1] == DO ? after_plain_statement(tokens, at) : at;
+        if (!depth--)
+            return at;
+        at++; // past the `else`
+    }
 }
 
 // As in "k < 3;" or "k <= 2;".
@@ -220,7 +221,7 @@ static bool is_short(const struct token *tokens, uint32_t keyword, uint32_t body
 
 static void add_loop(struct loop_statements *found, struct token *tokens, uint32_t keyword)
 {
-    uint32_t body = body_of(tokens, keyword), next = after_statement(tokens, body, 0), tail = 0;
+    uint32_t body = body_of(tokens, keyword), next = after_statement(tokens, body), tail = 0;
     if (tokens[keyword].kind == DO && tokens[next].kind == WHILE) {
         tokens[next].kind = TAIL;
         tail = tokens[next].line;
