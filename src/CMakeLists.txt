@@ -14,9 +14,7 @@ set(analysis
     base/cache.c base/parallel.c base/text.c base/utf8.c
     format/experiment.c format/explanation.c format/reader.c
     binary/bare_code_x86_64.c binary/binary.c binary/debug_file.c binary/debuginfod.c
-    binary/cxx_demangle.c
-    binary/elf_file.c
-    binary/object_file.c
+    binary/compression.c binary/cxx_demangle.c binary/elf_file.c binary/object_file.c
     binary/frame_index.c binary/go_table.c binary/line_table.c binary/names.c binary/plt_x86_64.c
     binary/dwarf_file.c binary/dwarf_names.c binary/inlining.c binary/scopes.c binary/symbols.c
     binary/cold_parts.c binary/flow.c binary/jump_table.c binary/loop_nest.c binary/loop_places.c
@@ -31,7 +29,7 @@ set(analysis
     record/attach.c record/child.c record/destination.c record/installation.c record/machine.c
     record/record.c record/session.c record/witness.c
     profile/accounting.c profile/archive.c profile/calltree.c profile/counts.c
-    profile/frames.c
+    profile/debug_copies.c profile/frames.c
     profile/batches.c profile/frames_join.c profile/module_search.c profile/stored_frames.c
     profile/image.c profile/inspection.c profile/load.c profile/naming.c
     profile/profile.c profile/quality.c profile/source_file.c profile/survey.c

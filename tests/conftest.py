@@ -93,6 +93,11 @@ def sonde(new_sonde):
     return new_sonde()
 
 
+@pytest.fixture
+def with_inlining(sonde):
+    sonde.report_options = []
+
+
 @pytest.fixture(scope="session")
 def stacks_run(new_sonde, build):
     """One recording for the tests that only read."""

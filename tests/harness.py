@@ -24,6 +24,10 @@ SETUPS = [f"{user}-{sampler}" for user in ("root", "user") for sampler in SAMPLE
 # One of each way in which samples are taken.
 MECHANISMS = ["root-sigtrap", "user-sigtrap", "user-perf", "denied-auto"]
 
+# Commands that move the DWARF of `app` to other files.
+SEPARATE = "objcopy --only-keep-debug app app.debug && objcopy -S --add-gnu-debuglink=app.debug app"
+DWZ = "cp app twin && dwz -m common -r app twin"
+
 
 def need(tool):
     if not shutil.which(tool):

@@ -9,19 +9,12 @@ from functools import partial
 
 import pytest
 
-from harness import BUILD, PROGRAMS, need
+from harness import BUILD, DWZ, PROGRAMS, SEPARATE, need
 
-pytestmark = pytest.mark.computing
+pytestmark = [pytest.mark.computing, pytest.mark.usefixtures("with_inlining")]
 
-SEPARATE = "objcopy --only-keep-debug app app.debug && objcopy -S --add-gnu-debuglink=app.debug app"
-SHARED = f"cp app twin && dwz -m common -r app twin && {SEPARATE}"
+SHARED = f"{DWZ} && {SEPARATE}"
 VIEWS = [["tree"], ["lines"], *([view, "--function", "scale_row"] for view in ("source", "asm"))]
-
-
-@pytest.fixture
-def sonde(sonde):
-    sonde.report_options = []
-    return sonde
 
 
 def record(sonde, flags="", then="true", keep="none"):
@@ -57,6 +50,45 @@ def test_every_view_is_the_same_without_the_files(sonde, flags, then):
     for path in sonde.directory.glob("moved/binaries/*.source"):
         os.utime(path, (2**32, 2**32))
     assert tables(sonde.open("moved")) == before
+
+
+@pytest.mark.parametrize("flags", ["", "-Wl,--build-id=none"], ids=["build ID", "no build ID"])
+@pytest.mark.parametrize("then", [SEPARATE, DWZ], ids=["link", "dwz"])
+def test_a_recording_keeps_the_debug_files_too(sonde, flags, then):
+    need("dwz")
+    run = record(sonde, flags, then, keep="changing")
+    for name in ("app", "app.debug", "common"):
+        (sonde.directory / "work" / name).write_text("another build")
+    assert any("LOOP packed" in row["text"] for row in run.rows(*VIEWS[2]))
+
+
+def test_a_whole_build_that_came_back_after_the_recording(sonde):
+    run = record(sonde, then="cp app whole && strip app", keep="changing")
+    (sonde.directory / "work/whole").replace(sonde.directory / "work/app")
+    before = tables(run)
+    archive(run)
+    shutil.rmtree(sonde.directory / "work")
+    assert tables(sonde.open(run.name)) == before
+
+
+def test_the_source_of_instructions_without_samples(sonde):
+    (sonde.directory / "rare.h").write_text("volatile int n;\nstatic void rare() { n = 77; }\n")
+    text = '#include "rare.h"\nint main() { while (n < 1 << 26) n++;\nif (!n) rare(); }\n'
+    (sonde.directory / "app.c").write_text(text)
+    subprocess.run(["gcc", "-O2", "-g", "app.c"], cwd=sonde.directory, check=True)
+    run = sonde.record("./a.out")
+    archive(run)
+    (sonde.directory / "rare.h").unlink()
+    assert "n = 77" in run.text("asm", "--function", "main")
+
+
+def test_a_copied_experiment_still_knows_a_newer_source(sonde):
+    run = record(sonde, keep="changing")
+    (sonde.directory / "work/app").unlink()
+    (sonde.directory / "work/nests.c").touch()
+    for path in run.path.glob("binaries/*"):
+        os.utime(path, (2**32, 2**32))
+    assert "is newer than app" in str(run.table(*VIEWS[2])["warnings"])
 
 
 def test_the_systems_libraries_are_taken_along(sonde):

@@ -8,16 +8,12 @@ import subprocess
 import pytest
 
 import symbolizer_check
-from harness import BUILD, PROGRAMS, need
+from harness import BUILD, DWZ, PROGRAMS, SEPARATE, need
+
+pytestmark = pytest.mark.usefixtures("with_inlining")
 
 SOURCE = (PROGRAMS / "inlined.cpp").read_text().splitlines()
 RELAX = "grid::Cell::relax(long) const"
-
-
-@pytest.fixture
-def sonde(sonde):
-    sonde.report_options = []
-    return sonde
 
 
 def line_of(mark):
@@ -51,7 +47,46 @@ def test_a_function_that_is_both_called_and_inlined_is_one(sonde, build):
     assert kinds == {"call", "inline", "loop"} and len(run.named("scale_row")) == 1
 
 
-SEPARATE = "objcopy --only-keep-debug app app.debug && objcopy -S --add-gnu-debuglink=app.debug app"
+def record_texts(sonde, compiler, **texts):
+    """Each keyword is a source's name, with "_" for its dot."""
+    names = [name.replace("_", ".") for name in texts]
+    for name, text in zip(names, texts.values()):
+        (sonde.directory / name).write_text(f'#include "burn.h"\n{text}\n')
+    subprocess.run([compiler, "-O2", "-g", f"-I{PROGRAMS}", *names], cwd=sonde.directory, check=True)
+    return sonde.record("./a.out")
+
+
+INLINED = "static inline __attribute__((always_inline)) void kernel(long n) { burn(n); }\n"
+
+
+@pytest.mark.parametrize("second", [INLINED, "NOINLINE void kernel(long n) { burn(n); }"])
+def test_inlined_namesakes_stay_apart(sonde, second):
+    run = record_texts(
+        sonde,
+        "gcc",
+        x_c=f"{INLINED} void other(void); int main() {{ kernel(30000000); other(); }}",
+        y_c=f"{second} void other(void) {{ kernel(30000000); }}",
+    )
+    assert len(run.named("kernel")) == 2 and len(run.named("burn")) == 1
+
+
+@pytest.mark.parametrize("compiler", ["g++", "clang++"])
+def test_a_static_cpp_function_that_is_both_called_and_inlined(sonde, compiler):
+    user = "void (*volatile call)(long) = kernel; int main() { kernel(3e7); call(3e7); }"
+    run = record_texts(sonde, compiler, x_cpp=INLINED + user)
+    (kernel,) = (row for row in run.rows("functions") if "kernel" in row["function"])
+    assert kernel["cpu.total"] == run.about(run.total("main"))
+
+
+def test_recursion_through_an_inlined_call_is_one_row_in_text(sonde):
+    text = """NOINLINE void down(int n);
+        static inline __attribute__((always_inline)) void step(int n) { down(n - 1); KEEP_FRAME(); }
+        void down(int n) { if (n) step(n); else burn(30000000); }
+        int main() { down(500); }"""
+    tree = record_texts(sonde, "gcc", x_c=text).text("tree", "-n0")
+    assert tree.count(" down") == 1 and "down [recursive]" in tree
+
+
 FORMS = {
     "DWARF 4": (["-gdwarf-4"], "true"),
     "zlib": (["-gz=zlib"], "true"),
@@ -61,7 +96,7 @@ FORMS = {
     "split 4": (["-gsplit-dwarf", "-gdwarf-4"], "true"),
     "no aranges": ([], "objcopy -R .debug_aranges app"),
     "link": ([], SEPARATE),
-    "dwz": ([], f"cp app twin && dwz -m common -r app twin && {SEPARATE}"),
+    "dwz": ([], f"{DWZ} && {SEPARATE}"),
     "link-time optimization": (["-flto"], "true"),
 }
 
@@ -93,16 +128,47 @@ def test_missing_split_dwarf_is_named(sonde, build):
     assert ".dwo files" in run.warnings and run.total("solve(int)") > 0
 
 
+def test_split_dwarf_beside_a_binary_with_a_relative_directory(sonde):
+    flags = ["-O2", "-g", "-gsplit-dwarf", f"-ffile-prefix-map={sonde.directory}=."]
+    subprocess.run(["gcc", *flags, PROGRAMS / "nests.c"], cwd=sonde.directory, check=True)
+    done = sonde.run("inspect", "loops", "a.out")
+    assert "scale_row" in done.stdout and not done.stderr
+
+
+def test_a_supplementary_file_is_named_and_not_misread(sonde, build):
+    need("dwz")
+    prepare(sonde, build, [], DWZ.replace("dwz", "dwz -5"))
+    done = sonde.run("inspect", "loops", "app")
+    assert "dwz -5" in done.stderr and "solve" in done.stdout and "unnamed" not in done.stdout
+
+
+def debug_sections(path):
+    """The name, size and offset of each."""
+    headers = subprocess.check_output(["objdump", "-h", path], text=True)
+    found = re.findall(r"\.debug_(\w+) +(\w+) +\w+ +\w+ +(\w+)", headers)
+    return {name: (int(size, 16), int(offset, 16)) for name, size, offset in found}
+
+
+@pytest.mark.parametrize("section", ["info", "abbrev", "line", "rnglists"])
+def test_a_destroyed_section_is_named(sonde, build, section):
+    data = bytearray(build("nests.c").read_bytes())
+    size, offset = debug_sections(build("nests.c"))[section]
+    data[offset : offset + size] = b"\xff" * size
+    (sonde.directory / "app").write_bytes(data)
+    for view in (["loops"], ["asm", "--function", "vectorized"]):
+        done = sonde.run("inspect", *view, "app")
+        assert "vectorized" in done.stdout and done.stderr.count("app has damaged DWARF") == 1
+
+
 def test_broken_dwarf_never_sinks_a_report(sonde, build):
     prepare(sonde, build, [], "true")
     run = sonde.record("./app", options=["--keep", "none"], rate=200)
-    headers = subprocess.check_output(["objdump", "-h", "app"], cwd=sonde.directory, text=True)
-    sections = re.findall(r"\.debug_\w+ +(\w+) +\w+ +\w+ +(\w+)", headers)
+    sections = list(debug_sections(sonde.directory / "app").values())
     whole, generator, named = (sonde.directory / "app").read_bytes(), random.Random(1), 0
     for size, offset in sections * 3:
         data = bytearray(whole)
         for _ in range(30):
-            data[int(offset, 16) + generator.randrange(int(size, 16))] = generator.randrange(256)
+            data[offset + generator.randrange(size)] = generator.randrange(256)
         (sonde.directory / "app").write_bytes(data)
         done = sonde.run(
             "report", "tree", "--format", "csv", run.name, program=BUILD / "bin/sonde-sanitized"

@@ -62,7 +62,11 @@ def test_every_function_is_listed_once(sonde, build, strip):
 
 
 @pytest.mark.parametrize(
-    "compiler, flags", [("gcc", ["-gz"]), ("clang", ["-fno-pie", "-ffunction-sections"])]
+    "compiler, flags",
+    [
+        *(("gcc", [f"-Wa,--compress-debug-sections={how}"]) for how in ("zstd", "zlib-gnu")),
+        ("clang", ["-fno-pie", "-ffunction-sections", "-gz"]),
+    ],
 )
 def test_an_object_file_reads_as_if_linked(sonde, build, compiler, flags):
     def structure(path):

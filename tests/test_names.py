@@ -83,7 +83,7 @@ def test_a_separate_debug_file(sonde, build, link):
         check=True,
         cwd=sonde.directory,
     )
-    run = sonde.record("./app")
+    run = sonde.record("./app", options=["--keep", "none"])
     assert_lines_are_right(run)
     shutil.copy(build("stacks.c"), sonde.directory / ".debug/app.dbg")
     assert all(

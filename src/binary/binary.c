@@ -22,6 +22,7 @@
 struct binary {
     const char *path, *name, *problem;
     struct arena *arena;
+    struct binary_copies copies;
     struct elf_file file, debug, embedded;
     struct symbols symbols;
     struct plt plt;
@@ -72,7 +73,9 @@ struct binary *binary_open(const char *path, struct binary_copies copies, const 
     binary->path = path;
     binary->name = name;
     binary->arena = arena;
+    binary->copies = copies;
     const char *fault = open_original_or_copy(binary, path, copies.code, id);
+    binary->file.original = path;
     if (!elf_file_has_section(&binary->file, ".debug_line") &&
         !elf_file_has_section(&binary->file, ".zdebug_line"))
         debug_file_find(&binary->debug, &binary->file, path, copies.debug, id);
@@ -108,12 +111,20 @@ const char *binary_path(const struct binary *binary)
     return binary->path;
 }
 
-uint64_t binary_written(const struct binary *binary)
+uint64_t binary_written(const struct binary *binary, uint64_t recorded)
 {
     struct stat status;
-    return binary->file.path && stat(binary->file.path, &status) == 0
-               ? sys_nanoseconds(status.st_mtim)
-               : 0;
+    if (!binary->file.path || stat(binary->file.path, &status))
+        return 0;
+    bool is_copy = strcmp(binary->file.path, binary->path) != 0;
+    return MIN(sys_nanoseconds(status.st_mtim), is_copy && recorded ? recorded : UINT64_MAX);
+}
+
+char *binary_find_source(const struct binary *binary, const char *recorded)
+{
+    const struct binary_copies *copies = &binary->copies;
+    return copies->find_source ? copies->find_source(copies->profile, copies->module, recorded)
+                               : NULL;
 }
 
 const char *binary_problem(const struct binary *binary)
@@ -445,6 +456,7 @@ struct binary *binary_twin(const struct binary *original, struct arena *arena)
     *twin = (struct binary){.path = original->path,
                             .name = original->name,
                             .arena = arena,
+                            .copies = original->copies,
                             .symbols = original->symbols,
                             .is_fortran = original->is_fortran,
                             .has_units = true,
@@ -457,6 +469,7 @@ struct binary *binary_twin(const struct binary *original, struct arena *arena)
 
 void binary_hear_twin(struct binary *binary, const struct binary *twin)
 {
+    binary->units.file.is_damaged |= twin->units.file.is_damaged;
     binary->inlining.scopes.is_damaged |= twin->inlining.scopes.is_damaged;
     binary->inlining.scopes.lacks_split_unit |= twin->inlining.scopes.lacks_split_unit;
 }
@@ -465,7 +478,7 @@ struct binary_files binary_files(struct binary *binary)
 {
     const struct dwarf_file *dwarf = &units_of(binary)->file;
     return (struct binary_files){binary->file.path, binary->debug.path, dwarf->shared_file.path,
-                                 dwarf->shared_id, dwarf_file_has_split_units(dwarf)};
+                                 dwarf->shared_id, dwarf->has_split_units};
 }
 
 struct source_line binary_line(struct binary *binary, uint64_t address)
@@ -493,6 +506,12 @@ struct units *binary_units(struct binary *binary)
     return units_of(binary);
 }
 
+bool binary_inlined_name(struct binary *binary, uint64_t address, struct code_name *name)
+{
+    return inlining_name_compiled(&binary->inlining, units_of(binary), address, binary->is_fortran,
+                                  name);
+}
+
 struct source_line binary_call_line(struct binary *binary, const struct inlined_call *call)
 {
     return inlining_call_line(units_of(binary), call);
@@ -515,8 +534,10 @@ const char *binary_any_problem(const struct binary *binary)
         : dwarf->shared && !dwarf->shared->dwarf
             ? "needs the file that dwz made for it, so names of inlined functions are missing; "
               "install the whole debug package"
+        : dwarf->has_supplement
+            ? "was made by 'dwz -5', so its inlined functions cannot be shown; run dwz without -5"
         : binary->inlining.scopes.lacks_split_unit
-            ? "needs its .dwo files to show inlined functions; put them back where they were built"
+            ? "needs its .dwo files to show inlined functions; put back those of this build"
         : !dwarf->dwarf && binary->has_units && binary->file.path && debuginfod_lacks_library()
             ? "has no debug information, and DEBUGINFOD_URLS cannot be used; install libdebuginfod"
             : NULL;

@@ -34,6 +34,9 @@ enum {
 // Paths of what an experiment keeps of a module; NULL where it keeps none.
 struct binary_copies {
     const char *code, *debug;
+    // Where a source is as it was compiled, to be freed; else NULL. Any thread may call it.
+    char *(*find_source)(const void *profile, const void *module, const char *recorded);
+    const void *profile, *module;
 };
 
 // The files that a binary is read from; NULL where there is none.
@@ -55,8 +58,11 @@ struct binary *binary_open(const char *path, struct binary_copies copies, const 
 const char *binary_path(const struct binary *binary);
 // The paths live as long as the binary.
 struct binary_files binary_files(struct binary *binary);
-// When the file that was read was last written, since 1970; 0 if there is none.
-uint64_t binary_written(const struct binary *binary);
+// When the file that was read was last written, since 1970; 0 if there is none. A copy may have
+// been copied again, and counts as no later than `recorded`, unless that is 0.
+uint64_t binary_written(const struct binary *binary, uint64_t recorded);
+// As `find_source` of its copies gives it; NULL without that.
+char *binary_find_source(const struct binary *binary, const char *recorded);
 // Why names are missing, with the remedy; NULL if they are not.
 const char *binary_problem(const struct binary *binary);
 // Quickest for rising addresses.
@@ -82,6 +88,8 @@ const struct inlined_call *binary_inlined_call(struct binary *binary, uint64_t a
 // The same without the cost of names, for those who read DWARF themselves.
 const struct scope *binary_scope(struct binary *binary, uint64_t address);
 struct units *binary_units(struct binary *binary);
+// What the function at `address` is called where it is inlined. False if its unit never does so.
+bool binary_inlined_name(struct binary *binary, uint64_t address, struct code_name *name);
 // Where a call stands in what encloses it, and where its callee is defined.
 struct source_line binary_call_line(struct binary *binary, const struct inlined_call *call);
 struct source_line binary_callee_line(struct binary *binary, const struct inlined_call *call);

@@ -75,6 +75,12 @@ void debug_file_find(struct elf_file *debug, const struct elf_file *binary, cons
     try_path(debug, &wanted, debuginfod_fetch(id));
 }
 
+// NULL without a `path`.
+static char *beside(const char *path, const char *name)
+{
+    return path ? string_format("%.*s%s", (int)(string_base_name(path) - path), path, name) : NULL;
+}
+
 void debug_file_find_shared(struct elf_file *shared, struct module_id *id,
                             const struct elf_file *debug)
 {
@@ -90,14 +96,11 @@ void debug_file_find_shared(struct elf_file *shared, struct module_id *id,
     memcpy(id->bytes, link.at, id->size);
     // A relative name starts from where the debug file really is, not from a link to it.
     SCOPED_FREE char *real = debug->path ? realpath(debug->path, NULL) : NULL;
-    const char *directory = real ? real : "";
-    int length = (int)(string_base_name(directory) - directory);
     struct wanted wanted = {.id = id};
     struct digits archived = digits_of(id); // an experiment keeps it beside the debug file
-    if (!try_path(shared, &wanted,
-                  string_format("%.*s%s", *name == '/' ? 0 : length, directory, name)) &&
-        !try_path(shared, &wanted, string_format("%.*s%s", length, directory, archived.chars)) &&
-        !try_build_id(shared, &wanted))
+    if (!try_path(shared, &wanted, *name == '/' ? string_copy(name) : beside(real, name)) &&
+        !try_path(shared, &wanted, beside(real, archived.chars)) &&
+        !try_path(shared, &wanted, beside(debug->original, name)) && !try_build_id(shared, &wanted))
         try_path(shared, &wanted, debuginfod_fetch(id));
 }
 

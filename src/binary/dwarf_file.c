@@ -2,107 +2,48 @@
 
 #include <dwarf.h>
 #include <elfutils/libdwelf.h>
-#include <endian.h>
+#include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/param.h>
-#include <zlib.h>
-#include <zstd.h>
-#ifdef HAVE_LIBDEFLATE
-#include <libdeflate.h>
-#endif
+#include <unistd.h>
 
 #include "base/parallel.h"
 #include "base/sys.h"
 #include "base/text.h"
 #include "base/vector.h"
+#include "binary/compression.h"
 #include "binary/debug_file.h"
-
-enum {
-    COMPRESSED_BY_ZSTD = 2,
-    MAX_EXPANSION = 2048, // more than DWARF ever shrinks
-};
-
-struct section {
-    GElf_Shdr header; // as it will be
-    struct cursor stored;
-    uint32_t method; // 0 if it is not compressed
-    bool failed;
-};
 
 struct expansion {
     const struct elf_file *file;
-    VECTOR(struct section) sections;
+    VECTOR(struct packed_section) sections;
     uint8_t *image;
+    _Atomic bool failed;
 };
-
-// Compressed in the way that came before SHF_COMPRESSED.
-static bool is_of_gnu_kind(const char *name)
-{
-    return string_starts_with(name, ".zdebug_");
-}
 
 // Locations of variables are a third of the whole, and of no use here.
 static bool is_needed(const char *name)
 {
     static const char *const needed[] = {"info",   "abbrev",   "str",  "line",        "line_str",
                                          "ranges", "rnglists", "addr", "str_offsets", "types"};
-    name = string_starts_with(name, ".debug_") || is_of_gnu_kind(name) ? strchr(name, '_') : NULL;
+    name = string_starts_with(name, ".debug_") || compression_is_in_name(name) ? strchr(name, '_')
+                                                                               : NULL;
     for (size_t i = 0; name && i < COUNT_OF(needed); i++)
         if (strcmp(name + 1, needed[i]) == 0)
             return true;
     return false;
 }
 
-static struct section plan_section(const struct elf_file *file, GElf_Shdr header)
-{
-    struct cursor whole = cursor_over(file->mapping.bytes, file->mapping.size);
-    cursor_take(&whole, header.sh_offset);
-    struct section section = {header, cursor_take(&whole, header.sh_size)};
-    uint64_t size = cursor_left(&section.stored);
-    if (header.sh_flags & SHF_COMPRESSED) {
-        section.method = (uint32_t)cursor_unsigned(&section.stored, 8);
-        size = cursor_unsigned(&section.stored, 8);
-        cursor_take(&section.stored, 8);
-    } else if (is_of_gnu_kind(elf_file_section_name(file, &header))) {
-        section.method = ELFCOMPRESS_ZLIB;
-        cursor_take(&section.stored, strlen("ZLIB"));
-        size = be64toh(cursor_unsigned(&section.stored, 8));
-    }
-    section.header.sh_size = MIN(size, cursor_left(&section.stored) * MAX_EXPANSION);
-    section.header.sh_flags &= ~(uint64_t)SHF_COMPRESSED;
-    return section;
-}
-
-// libdeflate is over twice as fast, but only zlib gives what is whole of a damaged stream.
-static bool inflate_all(uint8_t *out, unsigned long size, const uint8_t *in, size_t stored)
-{
-#ifdef HAVE_LIBDEFLATE
-    struct libdeflate_decompressor *decompressor = libdeflate_alloc_decompressor();
-    bool is_done = decompressor && libdeflate_zlib_decompress(decompressor, in, stored, out, size,
-                                                              NULL) == LIBDEFLATE_SUCCESS;
-    libdeflate_free_decompressor(decompressor);
-    if (is_done)
-        return true;
-#endif
-    return uncompress(out, &size, in, stored) == Z_OK;
-}
-
 static void expand_section(void *context, size_t index)
 {
-    const struct expansion *expansion = context;
-    struct section *section = &expansion->sections.items[index];
-    uint8_t *out = expansion->image + section->header.sh_offset;
-    const uint8_t *in = section->stored.at;
-    unsigned long size = section->header.sh_size, stored = cursor_left(&section->stored);
-    if (section->method == COMPRESSED_BY_ZSTD)
-        section->failed = ZSTD_isError(ZSTD_decompress(out, size, in, stored));
-    else if (section->method)
-        section->failed = !inflate_all(out, size, in, stored);
-    else if (size)
-        memcpy(out, in, size);
-    if (stored)
-        mapped_file_evict(&expansion->file->mapping, (size_t)(in - expansion->file->mapping.bytes),
-                          stored);
+    struct expansion *expansion = context;
+    const struct packed_section *section = &expansion->sections.items[index];
+    const struct mapped_file *mapping = &expansion->file->mapping;
+    if (!compression_expand(section, expansion->image + section->header.sh_offset))
+        expansion->failed = true;
+    if (cursor_left(&section->stored))
+        mapped_file_evict(mapping, (size_t)(section->stored.at - mapping->bytes),
+                          cursor_left(&section->stored));
 }
 
 // libdw would decompress every section, one after the other, and older ones know no zstd. So it
@@ -128,10 +69,9 @@ static void expand(struct dwarf_file *result, struct expansion *work)
     memcpy(work->image, &header, sizeof header);
     parallel_for(work->sections.count, expand_section, work);
     Elf64_Shdr *place = (Elf64_Shdr *)(work->image + header.e_shoff);
-    VECTOR_EACH(section, &work->sections) {
+    VECTOR_EACH(section, &work->sections)
         *++place = section->header;
-        result->is_damaged |= section->failed;
-    }
+    result->is_damaged = work->failed;
     elf_file_open_mapping(&result->plain, (struct mapped_file){work->image, size});
 }
 
@@ -147,14 +87,14 @@ static void open_own(struct dwarf_file *result, const struct elf_file *file)
     GElf_Shdr header;
     if (gelf_getclass(file->elf) == ELFCLASS64 && !elf_getshdrstrndx(file->elf, &names) &&
         gelf_getshdr(elf_getscn(file->elf, names), &header)) {
-        *VECTOR_ADD(&work.sections) = plan_section(file, header);
+        *VECTOR_ADD(&work.sections) = compression_read(file, header);
         for (Elf_Scn *section = NULL;
              work.sections.count < MAX_SECTIONS &&
              (section = elf_file_next_section(file, section, SHT_PROGBITS, &header));) {
             const char *name = elf_file_section_name(file, &header);
-            is_compressed |= header.sh_flags & SHF_COMPRESSED || is_of_gnu_kind(name);
+            is_compressed |= header.sh_flags & SHF_COMPRESSED || compression_is_in_name(name);
             if (is_needed(name))
-                *VECTOR_ADD(&work.sections) = plan_section(file, header);
+                *VECTOR_ADD(&work.sections) = compression_read(file, header);
         }
     }
     if (is_compressed)
@@ -164,9 +104,36 @@ static void open_own(struct dwarf_file *result, const struct elf_file *file)
     result->dwarf = elf ? dwarf_begin_elf(elf, DWARF_C_READ, NULL) : NULL;
 }
 
+// libdw looks for .dwo files beside the binary too, but only knows where that is from a descriptor.
+static void reopen_for_split_units(struct dwarf_file *result, const struct elf_file *file)
+{
+    int fd = file->mapping.is_on_disk ? open(file->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
+    Dwarf *dwarf = fd < 0 ? NULL : dwarf_begin(fd, DWARF_C_READ);
+    if (dwarf) {
+        dwarf_end(result->dwarf);
+        result->dwarf = dwarf;
+    }
+    if (fd >= 0)
+        close(fd); // it has mapped the file
+}
+
+static bool has_split_units(Dwarf *dwarf)
+{
+    uint8_t type;
+    for (Dwarf_CU *unit = NULL;
+         dwarf && !dwarf_get_units(dwarf, unit, &unit, NULL, &type, NULL, NULL);)
+        if (type == DW_UT_skeleton)
+            return true;
+    return false;
+}
+
 void dwarf_file_open(struct dwarf_file *result, const struct elf_file *file)
 {
     open_own(result, file);
+    result->has_supplement = elf_file_has_section(file, ".debug_sup");
+    result->has_split_units = has_split_units(result->dwarf);
+    if (result->has_split_units)
+        reopen_for_split_units(result, file);
     if (!result->dwarf || !elf_file_has_section(file, ".gnu_debugaltlink"))
         return;
     debug_file_find_shared(&result->shared_file, &result->shared_id, file);
@@ -190,6 +157,9 @@ void dwarf_file_borrow(struct dwarf_file *result, const struct elf_file *file,
                        const struct dwarf_file *original)
 {
     borrow_own(result, file, original);
+    result->has_supplement = original->has_supplement;
+    if (original->has_split_units)
+        reopen_for_split_units(result, file);
     if (!original->shared)
         return;
     elf_file_borrow(&result->shared_file, &original->shared_file);
@@ -197,16 +167,6 @@ void dwarf_file_borrow(struct dwarf_file *result, const struct elf_file *file,
     borrow_own(result->shared, &result->shared_file, original->shared);
     if (result->dwarf && result->shared->dwarf)
         dwarf_setalt(result->dwarf, result->shared->dwarf);
-}
-
-bool dwarf_file_has_split_units(const struct dwarf_file *file)
-{
-    uint8_t type;
-    for (Dwarf_CU *unit = NULL;
-         file->dwarf && !dwarf_get_units(file->dwarf, unit, &unit, NULL, &type, NULL, NULL);)
-        if (type == DW_UT_skeleton)
-            return true;
-    return false;
 }
 
 static void close_own(struct dwarf_file *file)

@@ -10,6 +10,8 @@ struct dwarf_file {
     Dwarf *dwarf;
     struct elf_file plain; // the sections that are needed, if they had to be decompressed
     bool is_damaged;
+    bool has_split_units;      // in .dwo files
+    bool has_supplement;       // of DWARF 5, references to which libdw takes for ones to this file
     struct dwarf_file *shared; // what dwz moved to a file of its own
     struct elf_file shared_file;
     struct module_id shared_id;
@@ -21,6 +23,4 @@ void dwarf_file_open(struct dwarf_file *result, const struct elf_file *file);
 // `original`, which must outlive the result.
 void dwarf_file_borrow(struct dwarf_file *result, const struct elf_file *file,
                        const struct dwarf_file *original);
-// Whether some of it lies in .dwo files.
-bool dwarf_file_has_split_units(const struct dwarf_file *file);
 void dwarf_file_drop(struct dwarf_file *file);

@@ -50,10 +50,18 @@ static const char *mangled_name(Dwarf_Die *function)
                : NULL;
 }
 
+static bool is_c(Dwarf_Die *entry)
+{
+    Dwarf_Die unit;
+    int language = dwarf_diecu(entry, &unit, NULL, NULL) ? dwarf_srclang(&unit) : -1;
+    return language == DW_LANG_C89 || language == DW_LANG_C || language == DW_LANG_C99 ||
+           language == DW_LANG_C11;
+}
+
 bool dwarf_names_is_unique(Dwarf_Die *function)
 {
     const char *name = mangled_name(function);
-    return name && name_is_unique(name);
+    return name ? name_is_unique(name) : dwarf_hasattr_integrate(function, DW_AT_external);
 }
 
 // Entries do not know their parents, but lie in the file between them and their next siblings.
@@ -121,12 +129,9 @@ char *dwarf_names_function(Dwarf_Die *function, bool is_fortran)
     const char *name = dwarf_diename(function);
     if (!name)
         name = "{unnamed function}";
-    Dwarf_Die declaration = dwarf_names_origin(function), unit, ancestors[MAX_NESTING];
+    Dwarf_Die declaration = dwarf_names_origin(function), ancestors[MAX_NESTING];
     follow(&declaration, DW_AT_specification);
-    int language = dwarf_diecu(&declaration, &unit, NULL, NULL) ? dwarf_srclang(&unit) : -1;
-    bool is_c = language == DW_LANG_C89 || language == DW_LANG_C || language == DW_LANG_C99 ||
-                language == DW_LANG_C11;
-    size_t count = is_c ? 0 : find_ancestors(&declaration, ancestors);
+    size_t count = is_c(&declaration) ? 0 : find_ancestors(&declaration, ancestors);
     bool in_lambda = count && is_lambda(&ancestors[count - 1], name);
     for (size_t i = 0; i + in_lambda < count; i++)
         add_enclosing(&out, &ancestors[i], is_fortran);

@@ -29,7 +29,7 @@ static void link_if_object(struct elf_file *file)
     const Elf64_Ehdr *header = elf64_getehdr(file->elf);
     if (!header || header->e_type != ET_REL || header->e_ident[EI_DATA] != ELFDATA2LSB)
         return;
-    struct mapped_file linked = object_file_link(file->elf);
+    struct mapped_file linked = object_file_link(file);
     elf_end(file->elf);
     mapped_file_drop(&file->mapping);
     file->mapping = linked;

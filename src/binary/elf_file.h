@@ -8,7 +8,8 @@
 
 struct elf_file {
     struct mapped_file mapping;
-    char *path; // NULL for an image in memory
+    char *path;           // NULL for an image in memory
+    const char *original; // where it was recorded, which differs for a copy; not owned
     Elf *elf;
     struct module_id id;
     struct code_module code; // at its link-time addresses

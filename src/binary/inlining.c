@@ -1,5 +1,8 @@
 #include "binary/inlining.h"
 
+#include <dwarf.h>
+
+#include "base/hash.h"
 #include "base/text.h"
 #include "binary/dwarf_names.h"
 
@@ -11,22 +14,20 @@ struct named_scope {
 static struct code_name name_callee(struct inlining *inlining, struct units *units, Dwarf_Die *call,
                                     bool is_fortran)
 {
-    Dwarf_Die origin = dwarf_names_origin(call), unit;
+    Dwarf_Die origin = dwarf_names_origin(call);
     uint32_t number = map_intern(&inlining->name_numbers, 0, (uintptr_t)origin.addr,
                                  (uint32_t)inlining->names.count);
     if (number < inlining->names.count)
         return inlining->names.items[number];
     SCOPED_FREE char *function = dwarf_names_function(&origin, is_fortran);
     struct code_name name = {.function = arena_string(units->arena, function)};
-    // A header's static function is one function, in however many units. Its file would say so
-    // best, but takes reading each unit's lines.
-    int line = 0;
+    // A header's static function is one function, in however many units.
     if (!dwarf_names_is_unique(&origin)) {
-        dwarf_decl_line(&origin, &line);
-        const char *source = dwarf_diecu(call, &unit, NULL, NULL) ? dwarf_diename(&unit) : NULL;
-        name.unit = source ? arena_string(units->arena, string_base_name(source)) : NULL;
+        struct source_line place = dwarf_names_definition(units, &origin);
+        name.distinction =
+            place.file ? XXH3_64bits_withSeed(place.file, strlen(place.file), place.line) : 0;
+        name.unit = place.file ? string_base_name(place.file) : NULL;
     }
-    name.distinction = (uint64_t)line;
     return *VECTOR_ADD(&inlining->names) = name;
 }
 
@@ -50,6 +51,19 @@ const struct inlined_call *inlining_find(struct inlining *inlining, struct units
         link = &named->call.outer;
     }
     return innermost;
+}
+
+bool inlining_name_compiled(struct inlining *inlining, struct units *units, uint64_t address,
+                            bool is_fortran, struct code_name *name)
+{
+    const struct scope *scope = scopes_find(&inlining->scopes, units, address);
+    while (scope && scope->parent)
+        scope = scope->parent;
+    Dwarf_Die entry = scope ? scope->entry : (Dwarf_Die){0};
+    if (!scope || !dwarf_hasattr(&entry, DW_AT_abstract_origin))
+        return false;
+    *name = name_callee(inlining, units, &entry, is_fortran);
+    return true;
 }
 
 struct source_line inlining_call_line(struct units *units, const struct inlined_call *call)

@@ -1,5 +1,7 @@
 #include "binary/line_table.h"
 
+#include <dwarf.h>
+
 #include "binary/units.h"
 
 // How many rows lie before `address`.
@@ -35,12 +37,19 @@ static struct source_line source_of(struct units *units, Dwarf_Die *unit, Dwarf_
     return (struct source_line){units_path(units, unit, name), (uint32_t)line};
 }
 
+static bool read_rows(struct units *units, Dwarf_Die *unit, Dwarf_Lines **rows, size_t *count)
+{
+    bool is_read = unit && !dwarf_getsrclines(unit, rows, count);
+    units->file.is_damaged |= unit && !is_read && dwarf_hasattr(unit, DW_AT_stmt_list);
+    return is_read;
+}
+
 struct source_line line_table_find(struct units *units, uint64_t link_address, bool first)
 {
     Dwarf_Die *unit = units_find(units, link_address);
     Dwarf_Lines *rows;
     size_t count;
-    if (!unit || dwarf_getsrclines(unit, &rows, &count))
+    if (!read_rows(units, unit, &rows, &count))
         return (struct source_line){0};
     size_t end = rows_before(rows, count, link_address + 1), index = end - 1;
     for (size_t earlier = first ? rows_before(rows, count, link_address) : end; earlier < end;
@@ -59,7 +68,7 @@ struct line_rows line_table_rows(struct units *units, uint64_t link_start, uint6
 {
     struct line_rows rows = {units, units_find(units, link_start)};
     size_t count;
-    if (rows.unit && !dwarf_getsrclines(rows.unit, &rows.rows, &count)) {
+    if (read_rows(units, rows.unit, &rows.rows, &count)) {
         rows.first = rows_before(rows.rows, count, link_start);
         rows.end = rows_before(rows.rows, count, link_end);
     }

@@ -90,7 +90,7 @@ static struct claim find_claim(struct binary *binary, struct scanned_sources *so
 {
     struct claim claim = {.statement = NONE};
     if (place->source.file)
-        claim.statements = loop_statements_of(sources, place->source.file, binary_written(binary));
+        claim.statements = loop_statements_of(sources, binary, place->source.file);
     if (!claim.statements.list.count)
         return claim;
     claim.floor = find_floor(binary, place, entry);

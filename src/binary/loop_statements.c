@@ -1,9 +1,7 @@
 #include "binary/loop_statements.h"
 
-#include <sys/stat.h>
-
 #include "base/mapped_file.h"
-#include "base/sys.h"
+#include "binary/binary.h"
 #include "binary/names.h"
 
 enum {
@@ -26,14 +24,13 @@ static bool link_parents(struct loop_statements *statements)
     return true;
 }
 
-static struct loop_statements scan(const char *path, uint64_t built)
+static struct loop_statements scan(const struct binary *binary, const char *recorded)
 {
     struct loop_statements found = {0};
-    enum source_language language = name_source_language(path);
+    enum source_language language = name_source_language(recorded);
+    SCOPED_FREE char *path = language == SOURCE_OTHER ? NULL : binary_find_source(binary, recorded);
     SCOPED(mapped_file) file = {0};
-    struct stat status;
-    if (language == SOURCE_OTHER || stat(path, &status) || status.st_size > MAX_FILE_SIZE ||
-        sys_nanoseconds(status.st_mtim) > built || mapped_file_open(&file, path) || !file.size)
+    if (!path || mapped_file_open(&file, path) || !file.size || file.size > MAX_FILE_SIZE)
         return found;
     const char *text = (const char *)file.bytes;
     bool balances = language == SOURCE_C
@@ -45,12 +42,12 @@ static struct loop_statements scan(const char *path, uint64_t built)
     return found;
 }
 
-struct loop_statements loop_statements_of(struct scanned_sources *sources, const char *path,
-                                          uint64_t built)
+struct loop_statements loop_statements_of(struct scanned_sources *sources,
+                                          const struct binary *binary, const char *path)
 {
     uint32_t number = map_intern_string(&sources->numbers, path, (uint32_t)sources->files.count);
     if (number == sources->files.count)
-        *VECTOR_ADD(&sources->files) = scan(path, built);
+        *VECTOR_ADD(&sources->files) = scan(binary, path);
     return sources->files.items[number];
 }
 

@@ -32,10 +32,12 @@ struct scanned_sources {
     VECTOR(struct loop_statements) files;
 };
 
-// There are none in a file that cannot be read, was written after `built`, is in another language
+struct binary;
+
+// There are none in a file that cannot be read, is newer than the binary, is in another language
 // or does not balance. The list belongs to `sources`.
-struct loop_statements loop_statements_of(struct scanned_sources *sources, const char *path,
-                                          uint64_t built);
+struct loop_statements loop_statements_of(struct scanned_sources *sources,
+                                          const struct binary *binary, const char *path);
 // The innermost that holds the line, or NONE.
 uint32_t loop_statements_at(const struct loop_statements *statements, uint32_t line);
 void scanned_sources_drop(struct scanned_sources *sources);

@@ -5,6 +5,7 @@
 
 #include "base/memory.h"
 #include "base/sys.h"
+#include "binary/compression.h"
 
 enum {
     ALIGNMENT = 16
@@ -18,22 +19,26 @@ struct image {
     uint64_t loaded_end;
 };
 
-// What the program would load comes first, which keeps it within reach of 32-bit relocations.
-static uint64_t place_sections(Elf *object, Elf64_Shdr *sections, size_t count, uint64_t end,
-                               bool loaded)
+static struct packed_section read_section(const struct elf_file *object, size_t index)
 {
-    for (size_t i = 1; i < count; i++) {
-        Elf_Scn *section = elf_getscn(object, i);
-        GElf_Shdr header;
-        if (!gelf_getshdr(section, &header) || loaded != !!(header.sh_flags & SHF_ALLOC))
+    GElf_Shdr header = {0};
+    gelf_getshdr(elf_getscn(object->elf, index), &header);
+    if (header.sh_type == SHT_NOBITS)
+        header.sh_size = 0;
+    return compression_read(object, header);
+}
+
+// What the program would load comes first, which keeps it within reach of 32-bit relocations.
+static uint64_t place_sections(const struct image *image, const struct elf_file *object,
+                               uint64_t end, bool loaded)
+{
+    for (size_t i = 1; i < image->count; i++) {
+        GElf_Shdr header = read_section(object, i).header;
+        if (loaded != !!(header.sh_flags & SHF_ALLOC))
             continue;
-        if (header.sh_flags & SHF_COMPRESSED && elf_compress(section, 0, 0) > 0)
-            gelf_getshdr(section, &header);
-        const Elf_Data *data = header.sh_type == SHT_NOBITS ? NULL : elf_getdata(section, NULL);
         header.sh_offset = end;
         header.sh_addr = loaded ? end : 0;
-        header.sh_size = data && data->d_buf ? data->d_size : 0;
-        sections[i] = header;
+        image->sections[i] = header;
         end += roundup(header.sh_size, ALIGNMENT);
     }
     return end;
@@ -42,6 +47,22 @@ static uint64_t place_sections(Elf *object, Elf64_Shdr *sections, size_t count, 
 static void *contents_of(const struct image *image, const Elf64_Shdr *section)
 {
     return image->memory.bytes + section->sh_offset;
+}
+
+static void copy_sections(const struct image *image, const struct elf_file *object)
+{
+    for (size_t i = 1; i < image->count; i++) {
+        struct packed_section section = read_section(object, i);
+        compression_expand(&section, contents_of(image, &image->sections[i]));
+    }
+    // ".zdebug_info" becomes ".debug_info", now that it is expanded.
+    size_t names;
+    if (elf_getshdrstrndx(object->elf, &names) || names >= image->count)
+        return;
+    for (Elf64_Shdr *section = image->sections; section < image->sections + image->count; section++)
+        if (compression_is_in_name(elf_file_section_name(object, section)) &&
+            section->sh_name + (uint64_t)1 < image->sections[names].sh_size)
+            ((char *)contents_of(image, &image->sections[names]))[++section->sh_name] = '.';
 }
 
 static const Elf64_Shdr *find_long_indexes(const struct image *image)
@@ -135,30 +156,29 @@ static void write_headers(const struct image *image, Elf64_Ehdr header)
            image->count * sizeof *image->sections);
 }
 
-struct mapped_file object_file_link(Elf *object)
+struct mapped_file object_file_link(const struct elf_file *object)
 {
     struct image image = {0};
     GElf_Ehdr header;
-    if (!gelf_getehdr(object, &header) || elf_getshdrnum(object, &image.count) || !image.count)
+    if (!gelf_getehdr(object->elf, &header) || elf_getshdrnum(object->elf, &image.count) ||
+        !image.count)
         return image.memory;
     SCOPED_FREE Elf64_Shdr *sections = image.sections = NEW_ARRAY(Elf64_Shdr, image.count);
-    image.loaded_end = place_sections(object, sections, image.count, OBJECT_FILE_BASE, true);
-    size_t size = place_sections(object, sections, image.count, image.loaded_end, false) +
-                  image.count * sizeof *sections;
+    image.loaded_end = place_sections(&image, object, OBJECT_FILE_BASE, true);
+    size_t size =
+        place_sections(&image, object, image.loaded_end, false) + image.count * sizeof *sections;
     image.memory = (struct mapped_file){sys_map_zeroed(size), size};
     if (!image.memory.bytes)
         return (struct mapped_file){0};
-    for (size_t i = 1; i < image.count; i++)
-        if (sections[i].sh_size)
-            memcpy(contents_of(&image, &sections[i]),
-                   elf_getdata(elf_getscn(object, i), NULL)->d_buf, sections[i].sh_size);
+    copy_sections(&image, object);
     for (size_t i = 1; i < image.count; i++)
         if (sections[i].sh_type == SHT_SYMTAB)
             place_symbols(&image, &sections[i]);
     for (size_t i = 1; header.e_machine == EM_X86_64 && i < image.count; i++)
         if (sections[i].sh_type == SHT_RELA)
             relocate(&image, &sections[i]);
-    gelf_getshdr(elf_getscn(object, 0), &sections[0]); // holds the counts that the header cannot
+    gelf_getshdr(elf_getscn(object->elf, 0),
+                 &sections[0]); // holds the counts that the header cannot
     write_headers(&image, header);
     return image.memory;
 }

@@ -1,9 +1,7 @@
 // Makes of an object file what a linker would, in memory, so that it reads like any program.
 #pragma once
 
-#include <gelf.h>
-
-#include "base/mapped_file.h"
+#include "binary/elf_file.h"
 
 // The first section's address. Those in `.text` thus end in the digits that other tools show.
 enum {
@@ -11,4 +9,4 @@ enum {
 };
 
 // For a 64-bit little-endian object. Only x86-64 relocations are applied. Empty if it is damaged.
-struct mapped_file object_file_link(Elf *object);
+struct mapped_file object_file_link(const struct elf_file *object);

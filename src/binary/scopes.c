@@ -121,9 +121,11 @@ static const struct scope *add_scope(struct scopes *scopes, struct function_scop
     struct scope *scope = arena_alloc(&scopes->arena, sizeof *scope);
     *scope = (struct scope){parent, parent ? parent->depth + 1 : 0, *entry};
     Dwarf_Addr base, start, end;
-    for (ptrdiff_t next = 0; (next = dwarf_ranges(entry, next, &base, &start, &end)) > 0;)
+    ptrdiff_t next = 0;
+    while ((next = dwarf_ranges(entry, next, &base, &start, &end)) > 0)
         if (start < end)
             *VECTOR_ADD(&ranges->stretches) = (struct stretch){start, end, scope};
+    scopes->is_damaged |= next < 0;
     return scope;
 }
 
@@ -180,7 +182,7 @@ static struct function_scopes read_function(struct scopes *scopes, Dwarf_Die *fu
 
 const struct scope *scopes_find(struct scopes *scopes, const struct units *units, uint64_t address)
 {
-    Dwarf_Die *entry = find_function(scopes, units, address);
+    Dwarf_Die *entry = units->file.has_supplement ? NULL : find_function(scopes, units, address);
     if (!entry)
         return NULL;
     uint32_t number = map_intern(&scopes->function_numbers, 0, (uintptr_t)entry->addr,

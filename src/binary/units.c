@@ -39,11 +39,11 @@ void units_open(struct units *units, const struct elf_file *file, const struct u
     for (Dwarf_CU *cu = NULL;
          !(result = dwarf_get_units(dwarf, cu, &cu, NULL, NULL, &unit, NULL));) {
         Dwarf_Addr base, start, end;
-        for (ptrdiff_t next = 0;
-             unit.addr && (next = dwarf_ranges(&unit, next, &base, &start, &end)) > 0;)
+        ptrdiff_t next = 0;
+        while (unit.addr && (next = dwarf_ranges(&unit, next, &base, &start, &end)) > 0)
             if (start >= units->lowest && start < end)
                 *VECTOR_ADD(&units->ranges) = (struct unit_range){start, end, unit};
-        units->file.is_damaged |= !unit.addr || dwarf_tag(&unit) == DW_TAG_invalid;
+        units->file.is_damaged |= next < 0 || !unit.addr || dwarf_tag(&unit) == DW_TAG_invalid;
     }
     units->file.is_damaged |= result < 0 && elf_file_has_section(file, ".debug_info");
     VECTOR_SORT(&units->ranges, by_start);

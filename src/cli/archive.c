@@ -19,13 +19,12 @@ static struct error *run(const struct invocation *call, int *status)
     (void)status;
     if (call->operand_count > 1)
         return error_usage("archive takes one experiment; run it once for each");
-    SCOPED(source_search) sources = {0};
-    TRY(experiments_read_sources(call, SOURCE_MAP, SOURCE_DIR, &sources));
     SCOPED(profile) *profile = profile_create();
+    TRY(experiments_read_sources(call, SOURCE_MAP, SOURCE_DIR, &profile->sources));
     TRY(experiments_load(profile, call->operands, call->operand_count,
                          NAMING_FUNCTIONS | NAMING_LINES | NAMING_INLINED | NAMING_LOOPS));
     struct archive_counts counts = {0};
-    TRY(archive_add(profile, &sources, &counts));
+    TRY(archive_add(profile, &counts));
     console_say("%s holds %zu binar%s, %zu debug file%s and %zu source%s",
                 profile->experiments.items[0], counts.binaries, counts.binaries == 1 ? "y" : "ies",
                 counts.debug_files, string_plural(counts.debug_files), counts.sources,

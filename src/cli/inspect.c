@@ -35,7 +35,7 @@ static struct error *run(const struct invocation *call, int *status)
     const struct view *view;
     TRY(find_view(call->operands[0], &view));
     enum query_format format;
-    SCOPED(query) query = {0};
+    struct query query;
     TRY(query_read(&command_inspect, call, view, &format, &query));
     if (view != &view_functions && view != &view_loops && !query.function)
         return error_usage("'%s' shows one function; name it with --function", view->name);
@@ -45,6 +45,7 @@ static struct error *run(const struct invocation *call, int *status)
         naming &= ~(unsigned)NAMING_INLINED;
 
     SCOPED(profile) *profile = profile_create();
+    TRY(experiments_read_sources(call, QUERY_SOURCE_MAP, QUERY_SOURCE_DIR, &profile->sources));
     TRY(cache_choose(profile));
     TRY(inspection_load(profile, call->operands[1], naming, view != &view_functions,
                         console_progress));

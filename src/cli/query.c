@@ -55,7 +55,7 @@ struct error *query_read(const struct command *command, const struct invocation 
                                                     : QUERY_OVERVIEW_ROWS;
     TRY(values_parse_number("the limit", call->values[QUERY_LIMIT], 0, &limit));
     query->limit = limit;
-    return experiments_read_sources(call, QUERY_SOURCE_MAP, QUERY_SOURCE_DIR, &query->sources);
+    return NULL;
 }
 
 void query_print_table(const struct table *table, enum query_format format)

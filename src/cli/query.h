@@ -48,13 +48,8 @@ enum {
     [QUERY_ASM] = {0, "--asm", NULL, "for 'source': show each line's instructions under it"},     \
     [QUERY_SOURCE_MAP] = OPTION_SOURCE_MAP, [QUERY_SOURCE_DIR] = OPTION_SOURCE_DIR
 
-// `view` is NULL for the overview. The caller drops the query whatever the result.
+// `view` is NULL for the overview.
 struct error *query_read(const struct command *command, const struct invocation *call,
                          const struct view *view, enum query_format *format, struct query *query);
 void query_print_table(const struct table *table, enum query_format format);
 void query_print_warnings(const struct table *table, enum query_format format);
-
-static inline void query_drop(struct query *query)
-{
-    source_search_drop(&query->sources);
-}

@@ -9,6 +9,7 @@
 #include "cli/console.h"
 #include "cli/experiments.h"
 #include "cli/values.h"
+#include "profile/debug_copies.h"
 #include "profile/load.h"
 #include "record/child.h"
 
@@ -152,6 +153,7 @@ static struct error *run(const struct invocation *call, int *status)
     TRY(read_request(call, &request));
     struct record_result result;
     TRY(request.pid ? record_attach(&request, &result) : record_run(&request, &result));
+    debug_copies_add(result.experiment, request.keep);
     if (!call->values[QUIET] && result.measurable) {
         if (WIFSIGNALED(result.wait_status) && isatty(STDERR_FILENO))
             fputc('\n', stderr); // after the terminal's "^C"

@@ -71,12 +71,13 @@ static struct error *run(const struct invocation *call, int *status)
     const struct view *named;
     TRY(find_view(call->operands[0], &named));
     enum query_format format;
-    SCOPED(query) query = {0};
+    struct query query;
     TRY(query_read(&command_report, call, named, &format, &query));
     char *const *experiments = call->operands + (named != NULL);
     const struct view *view = named ? named : &view_functions;
 
     SCOPED(profile) *profile = profile_create();
+    TRY(experiments_read_sources(call, QUERY_SOURCE_MAP, QUERY_SOURCE_DIR, &profile->sources));
     unsigned naming = view->naming;
     if (view == &view_tree && query.for_people && !query.columns && !query.sort)
         naming &= ~(unsigned)NAMING_LINES;

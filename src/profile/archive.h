@@ -1,6 +1,7 @@
 // Copies into an experiment what its reports read from elsewhere.
 #pragma once
 
+#include "format/kept.h"
 #include "profile/profile.h"
 #include "profile/source_file.h"
 
@@ -11,5 +12,7 @@ struct archive_counts {
 
 // The profile is that of one experiment, named with lines, inlined calls and loops. What cannot be
 // found adds a warning to it. Fails if a copy cannot be written.
-struct error *archive_add(struct profile *profile, const struct source_search *search,
-                          struct archive_counts *counts);
+struct error *archive_add(struct profile *profile, struct archive_counts *counts);
+// Only the debug files of the modules that it has kept, as far as the policy wants them and they
+// can be copied.
+void archive_keep_debug_files(struct profile *profile, enum keep_policy policy);

@@ -65,19 +65,17 @@ enum folding {
     FOLD_RECURSION
 };
 
-// The call of the same function that `site` is called from, by way of nothing but its loops and
-// inlined copies of itself; 0 if there is none. Keys are sites.
+// The call that `site` is called from, by way of nothing but loops and inlined calls, if that is of
+// the same function; else 0. Keys are sites.
 static uint32_t find_repeated(const struct profile *profile, const struct calltree *tree,
                               uint32_t call, const struct site *site)
 {
     for (; call; call = tree->calls.items[call].parent) {
         const struct site *outer = &profile->sites.items[tree->calls.items[call].key];
-        if (outer->function != site->function)
-            return 0;
         if (outer->kind == SITE_CALL)
-            break;
+            return outer->function == site->function ? call : 0;
     }
-    return call;
+    return 0;
 }
 
 // Keys are functions if `keys` is NULL.

@@ -23,7 +23,7 @@ static bool intern_function(struct search *search, const struct code_name *name,
                             uint32_t *index)
 {
     uint32_t fresh = (uint32_t)search->result->functions.count;
-    uint64_t key = XXH3_64bits_withSeed(name->function, strlen(name->function), name->distinction);
+    uint64_t key = function_key(name->function, name->distinction);
     *index = map_intern(&search->functions, is_inlined, key, fresh);
     if (*index == fresh)
         *VECTOR_ADD(&search->result->functions) =
@@ -42,9 +42,13 @@ static struct site name_compiled(struct search *search, uint64_t address)
     struct code_name name = binary_name(search->binary, part ? part->function.start : address);
     name.is_clone |= part != NULL;
     struct site site = {.module = search->module, .address = address, .in_clone = name.is_clone};
-    if (intern_function(search, &name, false, &site.function) && search->naming & NAMING_LINES)
-        search->result->functions.items[site.function].source =
-            binary_entry_line(search->binary, name.entry);
+    if (!intern_function(search, &name, false, &site.function))
+        return site;
+    struct function *function = &search->result->functions.items[site.function];
+    if (search->naming & NAMING_LINES)
+        function->source = binary_entry_line(search->binary, name.entry);
+    if (search->naming & NAMING_INLINED && binary_inlined_name(search->binary, address, &name))
+        function->inlined_key = function_key(name.function, name.distinction);
     return site;
 }
 

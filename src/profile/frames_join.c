@@ -1,35 +1,26 @@
 #include "profile/frames_join.h"
 
-#include "base/hash.h"
-
 struct join {
     struct module_frames whole;
     struct map functions; // by name and distinction
-    struct map compiled;  // by name and unit
+    struct map compiled;  // by the key of their inlined copies
     struct map loops;     // by address
 };
 
-static uint64_t hash_of(const char *text)
-{
-    return text ? XXH3_64bits(text, strlen(text)) : 0;
-}
-
 static uint32_t join_function(struct join *join, const struct function *function)
 {
-    uint32_t fresh = (uint32_t)join->whole.functions.count, index = NONE;
-    uint64_t name = hash_of(function->name), with_unit = hash_pair(name, hash_of(function->unit));
-    if (function->is_only_inlined) {
-        index = map_find(&join->compiled, 0, with_unit);
-        if (index == NONE)
-            index = map_find(&join->compiled, 0, hash_pair(name, 0));
-    }
-    index = map_intern(&join->functions, function->is_only_inlined,
-                       hash_pair(name, function->distinction), index == NONE ? fresh : index);
-    if (index != fresh)
-        return index;
-    *VECTOR_ADD(&join->whole.functions) = *function;
-    if (!function->is_only_inlined)
-        map_intern(&join->compiled, 0, with_unit, index);
+    uint32_t fresh = (uint32_t)join->whole.functions.count;
+    uint64_t key = function_key(function->name, function->distinction);
+    uint32_t index = function->is_only_inlined ? map_find(&join->compiled, 0, key) : NONE;
+    index =
+        map_intern(&join->functions, function->is_only_inlined, key, index == NONE ? fresh : index);
+    if (index == fresh)
+        *VECTOR_ADD(&join->whole.functions) = *function;
+    if (function->inlined_key)
+        map_intern(&join->compiled, 0, function->inlined_key, index);
+    // Other units may have inlined it, though its own has not.
+    if (!function->is_only_inlined && !function->unit)
+        map_intern(&join->compiled, 0, function_key(function->name, 0), index);
     return index;
 }
 

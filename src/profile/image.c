@@ -55,10 +55,12 @@ static void read_module(struct reading *reading, const struct record_module *rec
     }
     const char *name =
         record->flags & MODULE_VDSO ? BINARY_VDSO_NAME : string_base_name(text_string(&path));
-    map_intern(&reading->modules, 0, record->space,
-               record->flags & MODULE_AGENT
-                   ? HIDDEN
-                   : profile_module(reading->profile, name, text_string(&path), &id));
+    uint32_t index = record->flags & MODULE_AGENT
+                         ? HIDDEN
+                         : profile_module(reading->profile, name, text_string(&path), &id);
+    map_intern(&reading->modules, 0, record->space, index);
+    if (index != HIDDEN && !reading->profile->modules.items[index].recorded)
+        reading->profile->modules.items[index].recorded = reading->start->real_time;
 }
 
 static uint32_t thread_index(struct reading *reading, uint64_t number)

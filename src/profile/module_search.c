@@ -14,6 +14,10 @@ static struct cache_key key_of(const struct module_search *search, const struct 
 {
     uint64_t variant = hash_pair(stored_frames_version(), binary_fingerprint(binary));
     variant = hash_pair(variant, search->naming);
+    VECTOR_EACH(map, &search->profile->sources.maps) // loops are held against their source
+        variant = XXH3_64bits_withSeed(*map, strlen(*map), variant);
+    VECTOR_EACH(directory, &search->profile->sources.directories)
+        variant = XXH3_64bits_withSeed(*directory, strlen(*directory), variant);
     VECTOR_EACH(place, &search->found.places)
         variant = hash_pair(variant, place->address);
     const struct module_id *id = &module_of(search)->id;
@@ -50,7 +54,7 @@ static void search_module(struct module_search *search)
     struct module *module = module_of(search);
     struct binary *binary = profile_open_module(search->profile, module, &module->names);
     module->path = binary_path(binary);
-    module->written = binary_written(binary);
+    module->written = binary_written(binary, module->recorded);
     search->has_code = binary_next_section(binary, 0).end;
     bool is_whole = !search->found.places.count;
     bool uses_cache = search->profile->cache.capacity && stored_frames_version() &&

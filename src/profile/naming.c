@@ -8,8 +8,10 @@
 #include "base/hash.h"
 #include "base/parallel.h"
 #include "base/sys.h"
+#include "base/text.h"
 #include "format/kept.h"
 #include "profile/module_search.h"
+#include "profile/source_file.h"
 
 // The sites inside one that was recorded, outermost first.
 struct chain {
@@ -27,13 +29,24 @@ bool profile_find_copy(const struct profile *profile, const struct module *modul
     return false;
 }
 
+static char *find_source(const void *context, const void *module, const char *recorded)
+{
+    const struct profile *profile = context;
+    struct arena arena = {0};
+    struct source_place place = source_file_locate(profile, module, recorded, &arena);
+    char *path = place.path && !place.is_newer ? string_copy(place.path) : NULL;
+    arena_deinit(&arena);
+    return path;
+}
+
 struct binary *profile_open_module(const struct profile *profile, const struct module *module,
                                    struct arena *arena)
 {
     char code[PATH_MAX], debug[PATH_MAX];
     struct binary_copies copies = {profile_find_copy(profile, module, NULL, code) ? code : NULL,
                                    profile_find_copy(profile, module, KEPT_DEBUG, debug) ? debug
-                                                                                         : NULL};
+                                                                                         : NULL,
+                                   find_source, profile, module};
     struct binary *first = binary_open(module->path, copies, module->name, &module->id, arena);
     for (size_t i = 0; binary_problem(first) && i < module->other_paths.count; i++) {
         const char *path = module->other_paths.items[i];

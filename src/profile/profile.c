@@ -42,6 +42,8 @@ void profile_destroy(struct profile *profile)
     VECTOR_FREE(&profile->threads);
     VECTOR_FREE(&profile->marks);
     VECTOR_FREE(&profile->warnings);
+    VECTOR_FREE(&profile->sources.maps);
+    VECTOR_FREE(&profile->sources.directories);
     map_drop(&profile->module_index);
     map_drop(&profile->site_index);
     map_drop(&profile->node_index);

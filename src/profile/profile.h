@@ -5,6 +5,7 @@
 #include "base/arena.h"
 #include "base/cache.h"
 #include "base/error.h"
+#include "base/hash.h"
 #include "base/map.h"
 #include "base/vector.h"
 #include "binary/line_table.h"
@@ -36,6 +37,7 @@ struct module {
     const char *name, *path;
     VECTOR(const char *) other_paths; // where the same build was met too
     struct module_id id;
+    uint64_t recorded;  // when the first process that used it began, since 1970; 0 if not known
     uint64_t written;   // when its file was, since 1970; 0 until it is named, and if not known
     struct arena names; // of its functions and files
 };
@@ -87,8 +89,14 @@ struct function {
     uint64_t entry;            // link-time
     struct source_line source; // where it starts
     uint64_t distinction;      // as in `struct code_name`
+    uint64_t inlined_key;      // the `function_key` of its inlined copies, or 0
     bool is_only_inlined;      // as far as was seen
 };
+
+static inline uint64_t function_key(const char *name, uint64_t distinction)
+{
+    return XXH3_64bits_withSeed(name, strlen(name), distinction);
+}
 
 // A call path. The root is the empty one, and a parent always comes before its children.
 enum {
@@ -139,6 +147,11 @@ struct run_facts {
     bool attached; // so its end and the kernel's account are not known
 };
 
+struct source_search {
+    VECTOR(const char *) maps; // "OLD=NEW"
+    VECTOR(const char *) directories;
+};
+
 struct profile {
     struct arena arena;
     VECTOR(const char *) experiments; // their directories, which may keep copies of modules
@@ -153,6 +166,7 @@ struct profile {
     VECTOR(struct thread) threads;
     VECTOR(struct mark) marks;
     VECTOR(const char *) warnings;
+    struct source_search sources;
     bool is_inspection;    // of a binary that has not run, so its weights mean nothing
     struct cache cache;    // for naming
     bool cache_was_chosen; // so the user wants to hear if it fails

@@ -67,16 +67,15 @@ static bool try_archive(struct hunt *hunt, bool is_newer)
 }
 
 struct source_place source_file_locate(const struct profile *profile, const struct module *module,
-                                       const char *recorded, const struct source_search *search,
-                                       struct arena *arena)
+                                       const char *recorded, struct arena *arena)
 {
     struct hunt hunt = {profile, module, recorded, arena};
-    VECTOR_EACH(map, &search->maps)
+    VECTOR_EACH(map, &profile->sources.maps)
         if (try_map(&hunt, *map))
             return hunt.found;
     if (try_archive(&hunt, false) || try_archive(&hunt, true) || try_path(&hunt, recorded))
         return hunt.found;
-    VECTOR_EACH(directory, &search->directories)
+    VECTOR_EACH(directory, &profile->sources.directories)
         if (try_directory(&hunt, *directory))
             break;
     return hunt.found;
@@ -148,10 +147,4 @@ struct source_file source_file_read(struct source_place place, struct arena *are
 void source_file_drop(struct source_file *file)
 {
     VECTOR_FREE(&file->lines);
-}
-
-void source_search_drop(struct source_search *search)
-{
-    VECTOR_FREE(&search->maps);
-    VECTOR_FREE(&search->directories);
 }

@@ -3,10 +3,7 @@
 
 #include "profile/profile.h"
 
-struct source_search {
-    VECTOR(const char *) maps; // "OLD=NEW"
-    VECTOR(const char *) directories;
-};
+#define SOURCE_IS_NEWER "%s is newer than %s, so its lines may have moved"
 
 struct source_place {
     const char *path; // NULL if it was not found
@@ -20,11 +17,9 @@ struct source_file {
 
 // `recorded` is the path that the module's debug information gives. The strings live in `arena`.
 struct source_place source_file_locate(const struct profile *profile, const struct module *module,
-                                       const char *recorded, const struct source_search *search,
-                                       struct arena *arena);
+                                       const char *recorded, struct arena *arena);
 // What follows the name of a module's copy in that of its archived source.
 const char *source_file_suffix(const char *recorded, bool is_newer, struct arena *arena);
 // The result has no path if the file cannot be read.
 struct source_file source_file_read(struct source_place place, struct arena *arena);
 void source_file_drop(struct source_file *file);
-void source_search_drop(struct source_search *search);

@@ -37,6 +37,7 @@ static void add_relation(const struct view_context *context, const struct calltr
 
     // Each relation is sorted by itself.
     SCOPED(table) part = table_create(names[relation]);
+    part.metrics = context->table->metrics;
     struct view_context in_part = *context;
     in_part.table = &part;
     add_columns(&in_part);

@@ -19,17 +19,15 @@ const struct source_file *excerpts_open(struct excerpts *excerpts,
     const struct module *module =
         &profile->modules.items[profile->functions.items[function].module];
     struct source_file *file = VECTOR_ADD(&excerpts->files);
-    *file = source_file_read(
-        source_file_locate(profile, module, path, &context->query->sources, &table->arena),
-        &table->arena);
+    *file =
+        source_file_read(source_file_locate(profile, module, path, &table->arena), &table->arena);
     if (!file->place.path && ++excerpts->missing <= MAX_MISSING)
         *VECTOR_ADD(&table->warnings) = arena_format(
             &table->arena,
             "cannot read %s; say where it is with --source-map OLD=NEW or --source-dir DIR", path);
     else if (file->place.is_newer)
         *VECTOR_ADD(&table->warnings) =
-            arena_format(&table->arena, "%s is newer than %s, so its lines may have moved",
-                         file->place.path, module->name);
+            arena_format(&table->arena, SOURCE_IS_NEWER, file->place.path, module->name);
     return file;
 }
 
@@ -40,10 +38,7 @@ static void warn_of_shortness(struct table *table, const struct source_file *fil
     text_format(&warning,
                 "%s ends before the function does, so it is not the file that was compiled",
                 file->place.path);
-    VECTOR_EACH(given, &table->warnings)
-        if (strcmp(*given, warning.chars) == 0)
-            return;
-    *VECTOR_ADD(&table->warnings) = arena_string(&table->arena, warning.chars);
+    table_warn(table, warning.chars);
 }
 
 const char *excerpts_line(const struct view_context *context, const struct source_file *file,

@@ -53,8 +53,10 @@ void listing_each_of(const struct view_context *context, const bool *chosen, lis
             SCOPED(weights) weights = weigh_operations(profile, module, flow);
             visit(context, &(struct listing){site->function, &structure, flow, weights}, argument);
         }
-        if (structure.binary)
+        if (structure.binary) {
+            table_warn(context->table, binary_any_problem(structure.binary));
             binary_close(structure.binary);
+        }
         structure_drop(&structure);
     }
 }

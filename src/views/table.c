@@ -27,6 +27,16 @@ struct note *table_add_note(struct table *table, enum note_kind kind)
     return note;
 }
 
+void table_warn(struct table *table, const char *warning)
+{
+    if (!warning)
+        return;
+    VECTOR_EACH(given, &table->warnings)
+        if (strcmp(*given, warning) == 0)
+            return;
+    *VECTOR_ADD(&table->warnings) = arena_string(&table->arena, warning);
+}
+
 size_t table_rows(const struct table *table)
 {
     return table->columns.count ? table->cells.count / table->columns.count : 0;

@@ -127,6 +127,8 @@ struct column *table_add_column(struct table *table, const char *name, enum colu
 void table_add(struct table *table, struct value value);
 // It goes above the next row, and is valid until the next note is added.
 struct note *table_add_note(struct table *table, enum note_kind kind);
+// Keeps a copy, unless it has that warning or `warning` is NULL.
+void table_warn(struct table *table, const char *warning);
 size_t table_rows(const struct table *table);
 const struct value *table_cell(const struct table *table, size_t row, size_t column);
 struct error *table_find_column(const struct table *table, const char *name, size_t *column);

@@ -12,7 +12,6 @@ struct query {
     const char *columns; // separated by commas
     size_t limit;        // 0 for all rows
     const char *blocks, *syntax;
-    struct source_search sources;
     bool bottom_up, with_asm, no_inline;
     bool for_people; // fewer columns, and direct recursion as one row
 };
