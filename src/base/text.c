@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/fixed_text.h"
 #include "base/memory.h"
 
 static char *extend(struct text *text, size_t size)
@@ -38,13 +39,24 @@ void text_repeat(struct text *text, char c, size_t count)
     memset(extend(text, count), c, count);
 }
 
+void text_add_number(struct text *text, uint64_t number)
+{
+    char digits[24];
+    struct fixed_text fixed = fixed_text_in(digits, sizeof digits);
+    fixed_text_add_number(&fixed, number);
+    text_append(text, digits, fixed.length);
+}
+
 void text_vformat(struct text *text, const char *format, va_list arguments)
 {
+    char most[128]; // Most results fit, and are then formatted only once.
     va_list measured;
     va_copy(measured, arguments);
-    int size = vsnprintf(NULL, 0, format, measured);
+    int size = vsnprintf(most, sizeof most, format, measured);
     va_end(measured);
-    if (size > 0)
+    if (size > 0 && (size_t)size < sizeof most)
+        text_append(text, most, (size_t)size);
+    else if (size > 0)
         vsnprintf(extend(text, (size_t)size), (size_t)size + 1, format, arguments);
 }
 

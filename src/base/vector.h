@@ -20,6 +20,12 @@
                                         VECTOR_ITEM_SIZE(vector)),                             \
      &(vector)->items[(vector)->count++])
 
+// Makes room for `more` items at once, which saves copying a large vector as it grows.
+#define VECTOR_RESERVE(vector, more)                    \
+    ((vector)->capacity = (vector)->count + (more) + 1, \
+     (vector)->items =                                  \
+         memory_resize((vector)->items, (vector)->capacity, VECTOR_ITEM_SIZE(vector)))
+
 #define VECTOR_EACH(item, vector)                                \
     for (__typeof__(*(vector)->items) *(item) = (vector)->items; \
          (item) && (item) < (vector)->items + (vector)->count; (item)++)

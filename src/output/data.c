@@ -26,7 +26,7 @@ static void add_value(struct text *out, const struct value *value, const char *n
     case VALUE_INTEGER:
     case VALUE_NO_WIDTH:
     case VALUE_WIDTH:
-        text_format(out, "%" PRIu64, value->integer);
+        text_add_number(out, value->integer);
         break;
     case VALUE_TIME:
         add_seconds(out, value->integer);

@@ -18,8 +18,11 @@ static bool is_control(uint32_t code)
 void escape_printable(struct text *out, const char *string)
 {
     while (*string) {
-        uint32_t code;
-        size_t length = utf8_decode(string, &code);
+        uint32_t code = ' ';
+        size_t length = 0;
+        while (string[length] >= ' ' && string[length] <= '~')
+            length++;
+        length = length ? length : utf8_decode(string, &code);
         if (length && !is_control(code)) {
             text_append(out, string, length);
             string += length;
@@ -62,8 +65,11 @@ void escape_csv(struct text *out, const char *string)
         return;
     }
     text_add_char(out, '"');
-    for (; *at; at++)
-        text_repeat(out, *at, *at == '"' ? 2 : 1);
+    for (const char *quote; (quote = strchr(at, '"')); at = quote + 1) {
+        text_append(out, at, (size_t)(quote - at));
+        text_add(out, "\"\"");
+    }
+    text_add(out, at);
     text_add_char(out, '"');
 }
 

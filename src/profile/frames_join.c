@@ -49,9 +49,25 @@ static void join_part(struct join *join, const struct module_frames *part)
     }
 }
 
+static void reserve(struct module_frames *whole, const struct module_frames *parts, size_t count)
+{
+    size_t places = 0, frames = 0, functions = 0, loops = 0;
+    for (size_t i = 0; i < count; i++) {
+        places += parts[i].places.count;
+        frames += parts[i].frames.count;
+        functions += parts[i].functions.count;
+        loops += parts[i].loops.count;
+    }
+    VECTOR_RESERVE(&whole->places, places);
+    VECTOR_RESERVE(&whole->frames, frames);
+    VECTOR_RESERVE(&whole->functions, functions);
+    VECTOR_RESERVE(&whole->loops, loops);
+}
+
 struct module_frames frames_join(struct module_frames *parts, size_t count)
 {
     struct join join = {0};
+    reserve(&join.whole, parts, count);
     // All compiled functions come first, so that inlined calls can find them.
     for (size_t i = 0; i < count; i++)
         VECTOR_EACH(function, &parts[i].functions)

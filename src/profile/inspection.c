@@ -36,6 +36,9 @@ static struct error *add_module(struct profile *profile, const char *path, bool 
 
 static void add_paths(struct profile *profile, const struct module_frames *found)
 {
+    VECTOR_RESERVE(&profile->nodes, found->frames.count);
+    VECTOR_RESERVE(&profile->sites, found->frames.count);
+    VECTOR_RESERVE(&profile->costs, found->places.count);
     VECTOR_EACH(place, &found->places) {
         uint32_t node = NODE_ROOT;
         for (uint32_t i = place->first; i < place->first + place->count; i++) {
