@@ -9,39 +9,11 @@ set(signal_safe
     agent/kernel.c agent/mappings.c agent/own_calls.c agent/paths.c agent/perf_clock.c
     agent/plan.c agent/schedule.c agent/settings.c)
 
-set(analysis
-    base/arena.c base/cache.c base/choices.c base/error.c base/map.c base/mapped_file.c
-    base/memory.c base/parallel.c base/text.c base/utf8.c
-    format/experiment.c format/explanation.c format/reader.c
-    binary/arithmetic_x86_64.c binary/bare_code_x86_64.c binary/binary.c binary/cold_parts.c
-    binary/compression.c binary/cxx_demangle.c binary/debug_file.c binary/debuginfod.c
-    binary/disassembly_x86_64.c binary/dwarf_file.c binary/dwarf_names.c binary/elf_file.c
-    binary/flow.c binary/frame_index.c binary/go_table.c binary/inlining.c binary/jump_table.c
-    binary/line_table.c binary/loop_nest.c binary/loop_places.c binary/loop_statements.c
-    binary/loop_statements_c.c binary/loop_statements_fortran.c binary/loops.c
-    binary/mnemonic_x86_64.c binary/names.c binary/object_file.c binary/operation_x86_64.c
-    binary/outlined.c binary/plt_x86_64.c binary/returning.c binary/scopes.c binary/structure.c
-    binary/symbols.c binary/units.c
-    external/address_space.c external/call_check_x86_64.c external/code_files.c
-    external/copied_stack.c external/dispatch.c external/event.c external/external.c
-    external/image_log.c external/procfs.c external/ring.c external/runtimes_x86_64.c
-    external/task.c external/tracker.c external/watch.c
-    record/attach.c record/child.c record/destination.c record/installation.c record/machine.c
-    record/record.c record/session.c record/witness.c
-    profile/accounting.c profile/archive.c profile/batches.c profile/calltree.c profile/counts.c
-    profile/debug_copies.c profile/frames.c profile/frames_join.c profile/image.c
-    profile/inspection.c profile/load.c profile/module_search.c profile/naming.c profile/profile.c
-    profile/quality.c profile/source_file.c profile/stored_frames.c profile/survey.c
-    views/arrows.c views/asm.c views/blocks.c views/callers.c views/counts.c views/excerpts.c
-    views/flops.c views/functions.c views/lines.c views/listing.c views/loops.c views/marks.c
-    views/modules.c views/source.c views/subject.c views/summary.c views/table.c views/tasks.c
-    views/tree.c views/view.c
-    output/data.c output/escape.c output/folded.c output/shorten.c output/text.c)
-
-set(commands
-    cli/archive.c cli/cache_choice.c cli/command.c cli/console.c cli/doctor.c cli/experiments.c
-    cli/export.c cli/help.c cli/inspect.c cli/main.c cli/query.c cli/record.c cli/report.c
-    cli/values.c)
+file(GLOB analysis RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS
+     base/*.c format/*.c binary/*.c external/*.c record/*.c profile/*.c views/*.c output/*.c)
+list(REMOVE_ITEM analysis ${signal_safe})
+file(GLOB commands RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS cli/*.c)
+list(REMOVE_ITEM commands cli/sampler_main.c)
 
 # Makes the library NAME-core and the executable NAME, compiled and linked with the other arguments.
 function(add_sonde name)

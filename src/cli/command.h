@@ -13,7 +13,7 @@ enum {
     EXIT_RECORD_FAILURE = 125,
     EXIT_NOT_EXECUTABLE = 126,
     EXIT_NO_PROGRAM = 127,
-    MAX_OPTIONS = 32,
+    MAX_OPTIONS = 48,
 };
 
 struct option {
