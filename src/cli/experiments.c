@@ -7,6 +7,7 @@
 #include "cli/console.h"
 #include "format/experiment.h"
 #include "profile/load.h"
+#include "profile/selection.h"
 #include "views/view.h"
 
 struct error *experiments_load(struct profile *profile, char *const *names, size_t count,
@@ -21,6 +22,7 @@ struct error *experiments_load(struct profile *profile, char *const *names, size
     TRY(cache_choose(profile));
     TRY(profile_load(profile, count ? names : &newest, count ? count : 1));
     profile_name_sites(profile, naming);
+    selection_apply(profile);
     return NULL;
 }
 

@@ -7,6 +7,7 @@
 #include "cli/command.h"
 #include "cli/console.h"
 #include "cli/experiments.h"
+#include "cli/filters.h"
 #include "output/folded.h"
 
 static const char *const formats[] = {"folded"};
@@ -16,7 +17,8 @@ enum {
     OUTPUT,
     REPLACE,
     METRIC,
-    NO_INLINE
+    NO_INLINE,
+    FILTERS
 };
 
 static const struct option options[] = {
@@ -27,6 +29,7 @@ static const struct option options[] = {
     [REPLACE] = {'O', "--replace", "FILE", "the same, but replace an earlier file"},
     [METRIC] = {0, "--metric", "NAME", "the weights: cpu, or its part in the kernel"},
     [NO_INLINE] = {0, "--no-inline", NULL, "charge inlined code to the function that contains it"},
+    [FILTERS] = FILTER_OPTIONS,
     {0},
 };
 
@@ -57,6 +60,7 @@ static struct error *run(const struct invocation *call, int *status)
     const char *path = call->values[call->values[REPLACE] ? REPLACE : OUTPUT];
 
     SCOPED(profile) *profile = profile_create();
+    TRY(filters_read(call, FILTERS, profile));
     TRY(experiments_load(profile, call->operands, call->operand_count,
                          NAMING_FUNCTIONS | (call->values[NO_INLINE] ? 0 : NAMING_INLINED)));
     uint32_t metric;

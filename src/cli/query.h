@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/experiments.h"
+#include "cli/filters.h"
 #include "views/view.h"
 
 enum {
@@ -28,7 +29,9 @@ enum {
     QUERY_SOURCE_DIR,
     QUERY_FUNCTION,
     QUERY_METRIC,
-    QUERY_BOTTOM_UP
+    QUERY_BOTTOM_UP,
+    QUERY_FILTERS,
+    QUERY_DERIVE = QUERY_FILTERS + FILTER_KINDS
 };
 
 #define QUERY_OPTIONS                                                                             \

@@ -12,10 +12,12 @@ static const struct option options[] = {
         {0, "--function", "NAME",
          "the subject of 'callers', 'source', 'blocks' and 'asm', by its name or a unique part of "
          "it; by default the hottest"},
-    [QUERY_METRIC] = {0, "--metric", "NAME",
-                      "the metric to sort by and to show in text: cpu, or its part in the kernel"},
+    [QUERY_METRIC] =
+        {0, "--metric", "NAME",
+         "the metric to sort by and to show in text: cpu, kernel, an event or a derived one"},
     [QUERY_BOTTOM_UP] = {0, "--bottom-up", NULL,
                          "invert 'tree': from where the time went up to the callers"},
+    [QUERY_FILTERS] = FILTER_AND_DERIVE_OPTIONS,
     {0},
 };
 
@@ -78,6 +80,7 @@ static struct error *run(const struct invocation *call, int *status)
 
     SCOPED(profile) *profile = profile_create();
     TRY(experiments_read_sources(call, QUERY_SOURCE_MAP, QUERY_SOURCE_DIR, &profile->sources));
+    TRY(filters_read(call, QUERY_FILTERS, profile));
     unsigned naming = view->naming;
     if (view == &view_tree && query.for_people && !query.columns && !query.sort)
         naming &= ~(unsigned)NAMING_LINES;
@@ -116,6 +119,8 @@ const struct command command_report = {
             {"sonde report tree --bottom-up app.1.sonde",
              "Each hot function with the paths that lead to it."},
             {"sonde report callers --function solve", "Who calls solve, and what solve calls."},
+            {"sonde report --time 2:5 --thread 1-3 --focus solve",
+             "What three threads did in solve during those seconds."},
             {"sonde report lines --format csv --columns file,line,cpu.self",
              "Every line's time, for a spreadsheet."},
             {0}},

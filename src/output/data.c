@@ -33,6 +33,7 @@ static void add_value(struct text *out, const struct value *value, const char *n
         break;
     case VALUE_SHARE:
     case VALUE_REAL:
+    case VALUE_FIGURE:
         text_format(out, "%.9g", value->share);
         break;
     case VALUE_BOOLEAN:

@@ -1,5 +1,6 @@
 // The renderer for people: aligned, with percentages, and no wider than the terminal.
 #include <inttypes.h>
+#include <math.h>
 #include <sys/param.h>
 
 #include "base/sys.h"
@@ -41,6 +42,16 @@ struct page {
     bool colour;
 };
 
+static void add_figure(struct text *out, double figure)
+{
+    double size = fabs(figure);
+    if (size >= 1e15 || (size > 0 && size < 1e-3))
+        text_format(out, "%.2e", figure);
+    else
+        text_format(out, "%.*f", size >= 100 || size == 0 ? 0 : 2 - (int)floor(log10(size)),
+                    figure);
+}
+
 void render_for_people(struct text *out, const struct value *value)
 {
     switch (value->type) {
@@ -65,6 +76,9 @@ void render_for_people(struct text *out, const struct value *value)
         break;
     case VALUE_REAL:
         text_format(out, "%.1f", value->share);
+        break;
+    case VALUE_FIGURE:
+        add_figure(out, value->share);
         break;
     case VALUE_SHARE: // never rounded to all or nothing
         text_format(out, "%.*f%%",

@@ -44,6 +44,8 @@ void profile_destroy(struct profile *profile)
     VECTOR_FREE(&profile->warnings);
     VECTOR_FREE(&profile->sources.maps);
     VECTOR_FREE(&profile->sources.directories);
+    filter_drop(&profile->filter);
+    VECTOR_FREE(&profile->definitions);
     map_drop(&profile->module_index);
     map_drop(&profile->site_index);
     map_drop(&profile->node_index);

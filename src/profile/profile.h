@@ -11,6 +11,7 @@
 #include "binary/line_table.h"
 #include "binary/operation.h"
 #include "format/records.h"
+#include "profile/filter.h"
 
 enum {
     METRIC_CPU,
@@ -120,6 +121,7 @@ struct thread {
     uint32_t process, number; // it is the `number`th of its process
     uint64_t tid, samples;
     const char *name;
+    bool is_left_out; // by the filter, so it has no costs and no row
 };
 
 // A call of sonde_mark.
@@ -167,9 +169,11 @@ struct profile {
     VECTOR(struct mark) marks;
     VECTOR(const char *) warnings;
     struct source_search sources;
-    bool is_inspection;    // of a binary that has not run, so its weights mean nothing
-    struct cache cache;    // for naming
-    bool cache_was_chosen; // so the user wants to hear if it fails
+    struct filter filter;             // is set before loading
+    VECTOR(const char *) definitions; // of derived metrics: "NAME=EXPRESSION"
+    bool is_inspection;               // of a binary that has not run, so its weights mean nothing
+    struct cache cache;               // for naming
+    bool cache_was_chosen;            // so the user wants to hear if it fails
     struct run_facts facts;
     struct map module_index, site_index, node_index, warning_index;
 };

@@ -5,7 +5,10 @@
 
 struct table table_create(const char *view)
 {
-    return (struct table){.view = view, .depth_column = NO_COLUMN, .weight_column = NO_COLUMN};
+    return (struct table){.view = view,
+                          .depth_column = NO_COLUMN,
+                          .weight_column = NO_COLUMN,
+                          .sorted_column = NO_COLUMN};
 }
 
 struct column *table_add_column(struct table *table, const char *name, enum column_kind kind)
@@ -60,10 +63,11 @@ static int compare_cells(const struct table *table, size_t row_a, size_t row_b, 
     const struct value *a = table_cell(table, row_a, column), *b = table_cell(table, row_b, column);
     if (a->type != b->type) // what is not known comes last
         return COMPARE(b->type, a->type);
-    int order = a->type == VALUE_TEXT                             ? strcmp(a->text, b->text)
-                : a->type == VALUE_SHARE || a->type == VALUE_REAL ? COMPARE(a->share, b->share)
-                : a->type == VALUE_NULL                           ? 0
-                                                                  : COMPARE(a->integer, b->integer);
+    bool is_real = a->type == VALUE_SHARE || a->type == VALUE_REAL || a->type == VALUE_FIGURE;
+    int order = a->type == VALUE_TEXT   ? strcmp(a->text, b->text)
+                : is_real               ? COMPARE(a->share, b->share)
+                : a->type == VALUE_NULL ? 0
+                                        : COMPARE(a->integer, b->integer);
     return table->columns.items[column].kind >= COLUMN_COUNT ? -order : order;
 }
 
@@ -110,6 +114,7 @@ static void keep_rows(struct table *table, const size_t *rows, size_t count)
 
 void table_sort(struct table *table, size_t column)
 {
+    table->sorted_column = column;
     size_t count = table_rows(table);
     SCOPED_FREE size_t *parents = NEW_ARRAY(size_t, count);
     SCOPED_FREE size_t *stack = NEW_ARRAY(size_t, count + 1);

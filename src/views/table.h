@@ -17,6 +17,7 @@ enum value_type {
     VALUE_REAL,     // kept in `share`
     VALUE_NO_WIDTH, // 0, for code without arithmetic
     VALUE_WIDTH,    // of arithmetic, in bits; text calls 0 "scalar"
+    VALUE_FIGURE,   // a real of any size, kept in `share`; text shows three digits
 };
 
 struct value {
@@ -34,9 +35,10 @@ enum column_kind {
     COLUMN_RIGID, // is never cut
     COLUMN_FUNCTION,
     COLUMN_PATH,
-    COLUMN_CODE,   // keeps its start
-    COLUMN_COUNT,  // sorts largest first
-    COLUMN_METRIC, // the same, and text adds its share of `whole`
+    COLUMN_CODE,    // keeps its start
+    COLUMN_COUNT,   // sorts largest first
+    COLUMN_METRIC,  // the same, and text adds its share of `whole`
+    COLUMN_DERIVED, // a ratio or the like of metrics; sorts largest first, and does not add up
 };
 
 struct column {
@@ -76,6 +78,7 @@ struct table {
     VECTOR(size_t) shown;       // the columns to render, in order
     size_t depth_column;        // if there is one, the rows are a tree in pre-order
     size_t weight_column;       // if there is one, a limit keeps the heaviest rows, not the first
+    size_t sorted_column;       // of the last `table_sort`, if there was one
     VECTOR(struct note) notes;  // in order
     struct {
         size_t column;

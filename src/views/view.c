@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "views/derived.h"
 
 const struct view *const views[] = {&view_summary,   &view_functions, &view_modules, &view_tree,
                                     &view_callers,   &view_lines,     &view_loops,   &view_blocks,
@@ -126,7 +127,7 @@ static struct error *choose_columns(struct table *table, const struct query *que
     for (int metrics = 1; metrics >= 0; metrics--) {
         for (size_t i = 0; i < table->columns.count; i++) {
             const struct column *column = &table->columns.items[i];
-            if (query->for_people ? (column->kind == COLUMN_METRIC) == metrics &&
+            if (query->for_people ? (column->kind >= COLUMN_METRIC) == metrics &&
                                         (interests_people(table, i) || i == sorted_by)
                                   : metrics)
                 *VECTOR_ADD(&table->shown) = i;
@@ -141,10 +142,12 @@ struct error *view_run(const struct view *view, const struct profile *profile,
     *table = table_create(view->name);
     table->metrics = profile->is_inspection ? NULL : profile->metrics.items;
     struct view_context context = {.profile = profile, .query = query, .table = table};
-    TRY(profile_find_metric(profile, query->metric, &context.metric));
+    SCOPED(derived) derived = {0};
+    TRY(derived_prepare(&derived, profile, query->metric, &context.metric));
     VECTOR_EACH(warning, &profile->warnings)
         *VECTOR_ADD(&table->warnings) = *warning;
     TRY(view->build(&context));
+    derived_add_columns(&derived, &context);
     size_t sorted_by = NO_COLUMN;
     if (query->sort) {
         TRY(table_find_column(table, query->sort, &sorted_by));

@@ -1,0 +1,114 @@
+#include "cli/filters.h"
+
+#include <ctype.h>
+
+#include "cli/values.h"
+
+static bool read_number(const char **at, uint64_t *number)
+{
+    *at += strspn(*at, " ");
+    if (!isdigit((unsigned char)**at))
+        return false;
+    char *end;
+    *number = strtoull(*at, &end, 10);
+    *at = end + strspn(end, " ");
+    return true;
+}
+
+// NULL if the item is good, else what is wrong with it.
+static const char *read_item(const char *at, struct range *range)
+{
+    bool is_read = read_number(&at, &range->start);
+    uint64_t last = range->start;
+    if (is_read && *at == '-') {
+        at++;
+        is_read = read_number(&at, &last);
+    }
+    if (!is_read || *at)
+        return "is no number or range";
+    if (last >= NONE)
+        return "is too large";
+    range->end = last + 1;
+    return last < range->start ? "runs backwards" : NULL;
+}
+
+static struct error *read_list(const char *option, const char *text, struct ranges *ranges)
+{
+    SCOPED_FREE char *copy = string_copy(text);
+    for (char *rest = copy, *item; (item = strsep(&rest, ","));) {
+        const char *fault = read_item(item, VECTOR_ADD(&ranges->each));
+        if (fault)
+            return error_usage("%s cannot be '%s': '%s' at character %td %s; write a list such as "
+                               "0,2-5",
+                               option, text, item, item - copy + 1, fault);
+    }
+    return NULL;
+}
+
+static struct error *read_period(const char *text, struct ranges *ranges)
+{
+    SCOPED_FREE char *start = string_copy(text);
+    char *end = strchr(start, ':');
+    if (!end || strcmp(text, ":") == 0)
+        return error_usage("--time cannot be '%s'; write A:B in seconds from the start, such as "
+                           "0.5:2, or leave out one side, as in 3:",
+                           text);
+    *end++ = '\0';
+    struct range range = {0, UINT64_MAX};
+    TRY(values_parse_seconds("the start of --time", *start ? start : NULL, true, &range.start));
+    TRY(values_parse_seconds("the end of --time", *end ? end : NULL, true, &range.end));
+    if (range.end <= range.start)
+        return error_usage("--time cannot be '%s': it ends at '%s', which is not after its start; "
+                           "write the earlier time first",
+                           text, end);
+    *VECTOR_ADD(&ranges->each) = range;
+    return NULL;
+}
+
+static struct error *read_pattern(struct condition *condition)
+{
+    const char *option = filter_names[condition->kind];
+    if (!*condition->text)
+        return error_usage("%s cannot be empty; give a regular expression, such as '^solve$'",
+                           option);
+    regex_t *pattern = NEW(regex_t);
+    int fault = regcomp(pattern, condition->text, REG_EXTENDED | REG_NOSUB);
+    if (!fault) {
+        condition->pattern = pattern;
+        return NULL;
+    }
+    char reason[128];
+    regerror(fault, pattern, reason, sizeof reason);
+    free(pattern);
+    return error_usage("%s cannot be '%s': %s; write an extended regular expression, with a \\ "
+                       "before each ( [ { * + ? that stands for itself",
+                       option, condition->text, reason);
+}
+
+static struct error *add_condition(struct filter *filter, enum filter_kind kind, const char *text)
+{
+    struct condition *condition = VECTOR_ADD(&filter->conditions);
+    *condition = (struct condition){kind, text};
+    filter->kinds |= 1U << kind;
+    if (kind == FILTER_MARK)
+        return NULL;
+    if (kind == FILTER_FOCUS || kind == FILTER_IGNORE)
+        return read_pattern(condition);
+    struct ranges *ranges = &filter->ranges[kind];
+    TRY(kind == FILTER_TIME ? read_period(text, ranges)
+                            : read_list(filter_names[kind], text, ranges));
+    ranges_join(ranges);
+    return NULL;
+}
+
+struct error *filters_read(const struct invocation *call, size_t first, struct profile *profile)
+{
+    VECTOR_EACH(given, &call->given) {
+        size_t kind = given->place - first;
+        if (kind < FILTER_KINDS)
+            TRY(add_condition(&profile->filter, (enum filter_kind)kind, given->value));
+        else if (kind == FILTER_KINDS)
+            *VECTOR_ADD(&profile->definitions) = given->value;
+    }
+    return NULL;
+}

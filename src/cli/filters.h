@@ -1,0 +1,29 @@
+// The options that choose a part of the experiments, and the one that derives metrics.
+#pragma once
+
+#include "cli/command.h"
+#include "profile/profile.h"
+
+// FILTER_KINDS rows of a command's options, in the order of `enum filter_kind`.
+#define FILTER_OPTIONS                                                                       \
+    {0, "--thread", "LIST", "only these threads of each process, such as 0,2-5"},            \
+        {0, "--process", "LIST", "only these processes, as 'processes' numbers them"},       \
+        {0, "--cpu", "LIST", "only what ran on these processors"},                           \
+        {0, "--time", "A:B", "only from second A to second B; either may be left out"},      \
+        {0, "--mark", "NAME", "only from each sonde_mark() of this name until the next"},    \
+        {0, "--focus", "REGEX", "only the stacks that pass through a matching function"},    \
+    {                                                                                        \
+        0, "--ignore", "REGEX", "leave out the stacks that pass through a matching function" \
+    }
+
+// Those, and then --derive.
+#define FILTER_AND_DERIVE_OPTIONS                                                       \
+    FILTER_OPTIONS,                                                                     \
+    {                                                                                   \
+        0, "--derive", "NAME=EXPRESSION",                                               \
+            "add a metric made of others with + - * / and parentheses; may be repeated" \
+    }
+
+// Call it for each profile, before `experiments_load`. The rows of either macro start at the place
+// `first`, and no option follows those of FILTER_OPTIONS. `call` must outlive the profile.
+struct error *filters_read(const struct invocation *call, size_t first, struct profile *profile);

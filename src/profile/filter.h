@@ -1,0 +1,59 @@
+// Which part of the experiments a profile is to hold. docs/filters.md gives the rules.
+#pragma once
+
+#include <regex.h>
+#include <stdbool.h>
+
+#include "base/text.h"
+#include "base/vector.h"
+
+enum filter_kind {
+    FILTER_THREAD,
+    FILTER_PROCESS,
+    FILTER_CPU,
+    FILTER_TIME,
+    FILTER_MARK,
+    FILTER_FOCUS,
+    FILTER_IGNORE,
+    FILTER_KINDS
+};
+
+extern const char *const filter_names[FILTER_KINDS]; // as options
+
+// Of numbers, or of nanoseconds since the run began. `end` is not in it.
+struct range {
+    uint64_t start, end;
+};
+
+struct ranges {
+    VECTOR(struct range) each;
+};
+
+// One use of an option.
+struct condition {
+    enum filter_kind kind;
+    const char *text; // as it was typed; borrowed
+    regex_t *pattern; // of --focus and --ignore
+};
+
+// Zero keeps everything. Conditions of one kind are alternatives, and all kinds must hold.
+struct filter {
+    VECTOR(struct condition) conditions;
+    unsigned kinds;                        // a bit for each that has a condition
+    struct ranges ranges[FILTER_TIME + 1]; // joined
+};
+
+static inline bool filter_has(const struct filter *filter, enum filter_kind kind)
+{
+    return filter->kinds >> kind & 1;
+}
+
+// True too if it has no condition of that kind.
+bool filter_admits(const struct filter *filter, enum filter_kind kind, uint64_t number);
+// Adds the options as a shell would take them.
+void filter_describe(struct text *out, const struct filter *filter);
+void filter_drop(struct filter *filter);
+
+// Sorts them, and makes one of those that touch.
+void ranges_join(struct ranges *ranges);
+void ranges_drop(struct ranges *ranges);
