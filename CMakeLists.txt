@@ -26,6 +26,7 @@ add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wformat=2
 include_directories(src include)
 
 include(cmake/Dependencies.cmake)
+include(cmake/SystemCalls.cmake)
 add_subdirectory(src)
 if(SONDE_FUZZ)
     add_subdirectory(tests/fuzz)

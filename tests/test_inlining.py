@@ -52,7 +52,8 @@ def record_texts(sonde, compiler, **texts):
     names = [name.replace("_", ".") for name in texts]
     for name, text in zip(names, texts.values()):
         (sonde.directory / name).write_text(f'#include "burn.h"\n{text}\n')
-    subprocess.run([compiler, "-O2", "-g", f"-I{PROGRAMS}", *names], cwd=sonde.directory, check=True)
+    command = [compiler, "-O2", "-g", f"-I{PROGRAMS}", *names]
+    subprocess.run(command, cwd=sonde.directory, check=True)
     return sonde.record("./a.out")
 
 

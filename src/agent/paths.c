@@ -79,9 +79,50 @@ static bool extend_trail(struct paths *paths, size_t length)
     return trail != NULL;
 }
 
+// Goes down from `path` by `count` frames, and gives how many it took. `trail` may be NULL.
+static size_t descend(struct paths *paths, uint32_t *path, const uint64_t *frames, size_t count,
+                      struct path_step *trail, uint64_t time)
+{
+    size_t depth = 0;
+    if (!make_room(paths) || count > UINT32_MAX - paths->last_number)
+        return 0;
+    for (; depth < count; depth++) {
+        const struct path_entry *entry = locate(paths, *path, frames[count - 1 - depth]);
+        if (!entry->number)
+            break;
+        *path = entry->number;
+        if (trail)
+            trail[depth] = (struct path_step){entry->frame, *path};
+    }
+    while (depth < count) { // below a new path, all are new
+        size_t run = MIN(count - depth, RECORD_PATH_MAX_FRAMES);
+        if (!stream_write_path(&paths->stream, paths->last_number + 1, *path,
+                               frames + count - depth - run, run, time))
+            break;
+        for (; run; run--, depth++) {
+            struct path_entry entry = {frames[count - 1 - depth], *path, ++paths->last_number};
+            make_room(paths);
+            *locate(paths, *path, entry.frame) = entry;
+            paths->count++;
+            *path = entry.number;
+            if (trail)
+                trail[depth] = (struct path_step){entry.frame, *path};
+        }
+    }
+    return depth;
+}
+
+uint32_t paths_extend(struct paths *paths, uint32_t path, const uint64_t *frames, size_t count,
+                      uint64_t time)
+{
+    if (path && count)
+        descend(paths, &path, frames, count, NULL, time);
+    return path;
+}
+
 uint32_t paths_intern(struct paths *paths, const uint64_t *frames, size_t count, uint64_t time)
 {
-    if (!extend_trail(paths, count) || !make_room(paths) || count > UINT32_MAX - paths->last_number)
+    if (!extend_trail(paths, count))
         return 0;
     struct path_step *trail = paths->trail;
     size_t depth = 0;
@@ -89,28 +130,7 @@ uint32_t paths_intern(struct paths *paths, const uint64_t *frames, size_t count,
          depth < shared && trail[depth].frame == frames[count - 1 - depth];)
         depth++;
     uint32_t path = depth ? (uint32_t)trail[depth - 1].number : 0;
-
-    for (; depth < count; depth++) {
-        const struct path_entry *entry = locate(paths, path, frames[count - 1 - depth]);
-        if (!entry->number)
-            break;
-        path = entry->number;
-        trail[depth] = (struct path_step){entry->frame, path};
-    }
-    while (depth < count) { // below a new path, all are new
-        size_t run = MIN(count - depth, RECORD_PATH_MAX_FRAMES);
-        if (!stream_write_path(&paths->stream, paths->last_number + 1, path,
-                               frames + count - depth - run, run, time))
-            break;
-        for (; run; run--, depth++) {
-            struct path_entry entry = {frames[count - 1 - depth], path, ++paths->last_number};
-            make_room(paths);
-            *locate(paths, path, entry.frame) = entry;
-            paths->count++;
-            path = entry.number;
-            trail[depth] = (struct path_step){entry.frame, path};
-        }
-    }
+    depth += descend(paths, &path, frames, count - depth, trail + depth, time);
     paths->trail_length = depth;
     return depth == count ? path : 0;
 }

@@ -17,4 +17,7 @@ struct paths {
 void paths_init(struct paths *paths, struct data_file *file, uint32_t writer);
 // The number of a stack, given innermost first; 0 if it could not be written.
 uint32_t paths_intern(struct paths *paths, const uint64_t *frames, size_t count, uint64_t time);
+// The same for more frames inside those of `path`, or for as many as could be written.
+uint32_t paths_extend(struct paths *paths, uint32_t path, const uint64_t *frames, size_t count,
+                      uint64_t time);
 void paths_drop(struct paths *paths);

@@ -2,14 +2,14 @@
 
 #include <errno.h>
 #include <stdatomic.h>
+#include <sys/param.h>
 
 #include "agent/cpu_timer.h"
 #include "base/descriptors.h"
 #include "base/sys.h"
 
 enum {
-    RING_SIZE = SYS_PAGE_SIZE,
-    MAPPING_SIZE = SYS_PAGE_SIZE + RING_SIZE,
+    LONG_RING_SIZE = 16 * SYS_PAGE_SIZE,
     CODE_TRAP_PERF = 6, // glibc's headers lack TRAP_PERF and si_perf_data
 };
 
@@ -37,6 +37,11 @@ static int request_signals(int fd, pid_t tid)
     return (int)-result;
 }
 
+static struct perf_event_mmap_page *map_ring(int fd, uint64_t size)
+{
+    return sys_map(SYS_PAGE_SIZE + size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+}
+
 static void open_event(void *argument)
 {
     struct request *request = argument;
@@ -46,8 +51,9 @@ static void open_event(void *argument)
         request->error = -fd;
         return;
     }
-    struct perf_event_mmap_page *ring =
-        sys_map(MAPPING_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    struct perf_event_mmap_page *ring = map_ring(fd, request->clock.size);
+    if (!ring && request->clock.size > SYS_PAGE_SIZE)
+        ring = map_ring(fd, request->clock.size = SYS_PAGE_SIZE);
     int error = ring ? 0 : ENOMEM;
     if (!error && request->enables && !request->event.sigtrap)
         error = request_signals(fd, request->tid);
@@ -60,22 +66,26 @@ static void open_event(void *argument)
     request->error = error;
 }
 
-int perf_clock_open(struct perf_clock *clock, enum sampler_kind kind, bool with_kernel,
+int perf_clock_open(struct perf_clock *clock, enum sampler_kind kind, enum perf_reach reach,
                     uint64_t period)
 {
-    bool sigtrap = kind == SAMPLER_SIGTRAP;
+    bool sigtrap = kind == SAMPLER_SIGTRAP, with_kernel = reach != PERF_USER_ONLY;
     struct request request = {.event = {.type = PERF_TYPE_SOFTWARE,
                                         .size = sizeof request.event,
                                         .config = PERF_COUNT_SW_TASK_CLOCK,
                                         .sample_period = period ? period : NS_PER_SECOND,
+                                        .sample_type = with_kernel ? PERF_SAMPLE_CALLCHAIN : 0,
                                         .disabled = 1,
                                         .exclude_kernel = !with_kernel,
                                         .exclude_hv = 1,
+                                        .exclude_callchain_user = with_kernel,
                                         .remove_on_exec = sigtrap,
                                         .sigtrap = sigtrap,
                                         .sig_data = sigtrap ? SIGNATURE : 0},
                               .tid = sys_gettid(),
-                              .enables = period != 0};
+                              .enables = period != 0,
+                              .clock.size =
+                                  reach == PERF_KERNEL_LONG ? LONG_RING_SIZE : SYS_PAGE_SIZE};
     descriptors_isolate(open_event, &request);
     *clock = request.clock;
     if (request.error || !period)
@@ -83,36 +93,80 @@ int perf_clock_open(struct perf_clock *clock, enum sampler_kind kind, bool with_
     return request.error;
 }
 
+// Records are whole words, and may wrap around the ring's end.
+static const void *word_at(const struct perf_clock *clock, uint64_t position)
+{
+    return (const char *)clock->ring + SYS_PAGE_SIZE + (position & (clock->size - 1));
+}
+
+static bool is_in_user(const struct perf_event_header *record)
+{
+    return (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_USER;
+}
+
+static struct perf_periods count_until(const struct perf_clock *clock, uint64_t head)
+{
+    struct perf_periods periods = {0};
+    uint64_t largest = 0;
+    for (uint64_t at = clock->drained; at < head;) {
+        const struct perf_event_header *record = word_at(clock, at);
+        if (record->type == PERF_RECORD_SAMPLE) {
+            periods.user += is_in_user(record);
+            periods.kernel += !is_in_user(record);
+        }
+        largest = MAX(largest, record->size);
+        at = record->size ? at + record->size : head;
+    }
+    periods.overflowed = head - clock->given + 2 * largest >= clock->size;
+    return periods;
+}
+
+static uint64_t head_of(const struct perf_clock *clock)
+{
+    return __atomic_load_n(&clock->ring->data_head, __ATOMIC_ACQUIRE);
+}
+
 struct perf_periods perf_clock_drain(struct perf_clock *clock)
 {
-    struct perf_event_mmap_page *ring = clock->ring;
-    const char *data = (const char *)ring + SYS_PAGE_SIZE;
-    uint64_t head = __atomic_load_n(&ring->data_head, __ATOMIC_ACQUIRE), tail = ring->data_tail;
-    struct perf_periods periods = {.overflowed = head - tail >= RING_SIZE - 2 * sizeof head};
-    while (tail < head) {
-        const struct perf_event_header *record = (const void *)(data + tail % RING_SIZE);
-        if (record->type == PERF_RECORD_SAMPLE) {
-            bool in_user = (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_USER;
-            periods.user += in_user;
-            periods.kernel += !in_user;
-        }
-        tail = record->size ? tail + record->size : head;
-    }
-    __atomic_store_n(&ring->data_tail, head, __ATOMIC_RELEASE);
+    uint64_t head = head_of(clock);
+    struct perf_periods periods = count_until(clock, head);
+    clock->drained = head;
     return periods;
+}
+
+bool perf_clock_next_chain(struct perf_clock *clock, struct kernel_chain *chain)
+{
+    while (clock->ring && clock->given < clock->drained) {
+        const struct perf_event_header *record = word_at(clock, clock->given);
+        uint64_t at = clock->given + 2 * sizeof at; // past the header and the number of frames
+        clock->given = record->size ? clock->given + record->size : clock->drained;
+        if (record->type != PERF_RECORD_SAMPLE || is_in_user(record))
+            continue;
+        for (chain->count = 0; at < clock->given; at += sizeof at)
+            kernel_chain_add(chain, *(const uint64_t *)word_at(clock, at));
+        return true;
+    }
+    return false;
+}
+
+void perf_clock_release(struct perf_clock *clock)
+{
+    clock->given = clock->drained;
+    if (clock->ring)
+        __atomic_store_n(&clock->ring->data_tail, clock->drained, __ATOMIC_RELEASE);
 }
 
 uint64_t perf_clock_waiting(const struct perf_clock *clock)
 {
     if (!clock->ring)
         return 0;
-    uint64_t head = __atomic_load_n(&clock->ring->data_head, __ATOMIC_RELAXED);
-    return (head - clock->ring->data_tail) / sizeof(struct perf_event_header);
+    struct perf_periods periods = count_until(clock, head_of(clock));
+    return periods.user + periods.kernel;
 }
 
 void perf_clock_close(struct perf_clock *clock)
 {
-    sys_unmap(clock->ring, MAPPING_SIZE);
+    sys_unmap(clock->ring, SYS_PAGE_SIZE + clock->size);
     clock->ring = NULL;
 }
 

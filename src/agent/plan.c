@@ -12,7 +12,7 @@ void plan_choose(struct plan *plan, const struct settings *settings)
                                   : is_forced;
     struct perf_clock probe;
     int error = settings->perf_is_fatal ? EPERM
-                : is_wanted             ? perf_clock_open(&probe, SAMPLER_PERF, false, 0)
+                : is_wanted             ? perf_clock_open(&probe, SAMPLER_PERF, PERF_USER_ONLY, 0)
                                         : ENOTSUP;
     plan->approach = APPROACH_EXTERNAL;
     if (error)

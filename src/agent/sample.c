@@ -53,6 +53,25 @@ static uint64_t collect(struct thread *thread, bool timer_rang, bool paused)
     return sum_of(fresh);
 }
 
+// Moves the weight of each period that ended in the kernel to a sample with the kernel's frames.
+// What the ring had no room for stays.
+static void write_kernel_samples(struct thread *thread, struct record_sample *whole, uint64_t time)
+{
+    struct sampler *sampler = &thread->sampler;
+    uint64_t *left = &whole->weights[WEIGHT_KERNEL];
+    struct kernel_chain chain;
+    for (uint64_t count = sampler->kernel_periods;
+         count && *left && perf_clock_next_chain(&sampler->clock, &chain); count--) {
+        struct record_sample sample = {.path = paths_extend(&thread->paths, (uint32_t)whole->path,
+                                                            chain.frames, chain.count, time),
+                                       .cpu = whole->cpu,
+                                       .weights[WEIGHT_KERNEL] =
+                                           MIN(*left / count, 2 * sampler->mean_period)};
+        if (stream_write_sample(&thread->samples, &sample, time))
+            *left -= sample.weights[WEIGHT_KERNEL];
+    }
+}
+
 static void write_sample(struct thread *thread, const ucontext_t *context, uint64_t time)
 {
     struct pacing *pacing = &thread->pacing;
@@ -62,7 +81,10 @@ static void write_sample(struct thread *thread, const ucontext_t *context, uint6
     memset(pacing->weights, 0, sizeof pacing->weights);
     if (stack_capture(stack, context))
         sample.path = paths_intern(&thread->paths, stack->frames, stack->count, time);
-    if (sample.path && stream_write_sample(&thread->samples, &sample, time))
+    if (sample.path && sample.weights[WEIGHT_KERNEL])
+        write_kernel_samples(thread, &sample, time);
+    if (sample.path &&
+        (!sum_of(sample.weights) || stream_write_sample(&thread->samples, &sample, time)))
         return;
     thread_count(&thread->lost, 1);
     int error = recording_file()->error;
@@ -117,6 +139,7 @@ static void handle(struct thread *thread, bool timer_rang, const ucontext_t *con
         write_sample(thread, context, time);
     else if (fresh && !paused)
         thread_count(&thread->skipped, 1);
+    perf_clock_release(&thread->sampler.clock);
     if (taken)
         do_periodic_work(thread);
     bool restarted = sampler_vary(&thread->sampler);

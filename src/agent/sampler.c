@@ -78,11 +78,14 @@ static int start_perf(struct sampler *sampler, enum sampler_kind kind)
 {
     // O_ASYNC signals at once, even inside a system call, so it must stay out of the kernel.
     sampler->with_kernel = kind == SAMPLER_SIGTRAP && !shared.kernel_denied;
-    int error = perf_clock_open(&sampler->clock, kind, sampler->with_kernel, sampler->period);
+    enum perf_reach reach = !sampler->with_kernel            ? PERF_USER_ONLY
+                            : sampler->stage == STAGE_STEADY ? PERF_KERNEL_LONG
+                                                             : PERF_KERNEL_TOO;
+    int error = perf_clock_open(&sampler->clock, kind, reach, sampler->period);
     if (sampler->with_kernel && (error == EACCES || error == EPERM)) {
         shared.kernel_denied = true;
         sampler->with_kernel = false;
-        error = perf_clock_open(&sampler->clock, kind, false, sampler->period);
+        error = perf_clock_open(&sampler->clock, kind, PERF_USER_ONLY, sampler->period);
     }
     if (error || sampler->with_kernel || sampler->timer.open)
         return error;

@@ -27,6 +27,7 @@ struct sampler {
     uint32_t periods_left, periods_next; // until the period changes, and the time after that
     uint32_t gathered;                   // first periods so far
     uint64_t accounted;                  // the CPU clock, as far as drained periods reach
+    uint64_t kernel_periods;             // among the last that were drained
     struct cpu_ticks ticks;              // at the timer's last signal
     int64_t unseen; // CPU time that neither the perf clock nor its companion has given a place
     bool has_ticked;

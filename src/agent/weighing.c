@@ -21,6 +21,7 @@ static uint64_t collect_periods(struct sampler *sampler, uint64_t own_time, uint
     uint64_t count = periods.user + periods.kernel;
     if (!count)
         return 0;
+    sampler->kernel_periods = periods.kernel;
     sampler->periods_left -= (uint32_t)MIN(count, sampler->periods_left);
     sampler->accounted += count * sampler->period;
     // If the first period ended in the kernel and was dropped, the companion stands for it.

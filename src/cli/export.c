@@ -62,7 +62,8 @@ static struct error *run(const struct invocation *call, int *status)
     SCOPED(profile) *profile = profile_create();
     TRY(filters_read(call, FILTERS, profile));
     TRY(experiments_load(profile, call->operands, call->operand_count,
-                         NAMING_FUNCTIONS | (call->values[NO_INLINE] ? 0 : NAMING_INLINED)));
+                         NAMING_FUNCTIONS | NAMING_KERNEL |
+                             (call->values[NO_INLINE] ? 0 : NAMING_INLINED)));
     uint32_t metric;
     TRY(profile_find_metric(profile, call->values[METRIC], &metric));
     FILE *stream = stdout;

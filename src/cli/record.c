@@ -10,6 +10,7 @@
 #include "cli/experiments.h"
 #include "cli/values.h"
 #include "profile/debug_copies.h"
+#include "profile/kernel.h"
 #include "profile/load.h"
 #include "record/child.h"
 
@@ -128,15 +129,8 @@ static struct error *read_request(const struct invocation *call, struct record_r
     return read_target(call, request);
 }
 
-static void print_summary(char *experiment)
+static void print_summary(const struct profile *profile, const char *experiment)
 {
-    SCOPED(profile) *profile = profile_create();
-    struct error *error = profile_load(profile, &experiment, 1);
-    if (error) {
-        console_warn(error->message);
-        error_destroy(error);
-        return;
-    }
     SCOPED(text) figures = {0};
     experiments_describe(&figures, profile);
     console_say("%s", figures.chars);
@@ -147,6 +141,23 @@ static void print_summary(char *experiment)
     console_say("to see where the time went, run: sonde report%s", next.chars);
 }
 
+static void finish(struct record_result *result, bool is_quiet)
+{
+    if (is_quiet && !kallsyms_has_addresses())
+        return;
+    if (!is_quiet && WIFSIGNALED(result->wait_status) && isatty(STDERR_FILENO))
+        fputc('\n', stderr); // after the terminal's "^C"
+    SCOPED(profile) *profile = profile_create();
+    struct error *error = profile_load(profile, &result->experiment, 1);
+    if (!error)
+        kernel_keep_symbols(profile);
+    if (!is_quiet && error)
+        console_warn(error->message);
+    else if (!is_quiet)
+        print_summary(profile, result->experiment);
+    error_destroy(error);
+}
+
 static struct error *run(const struct invocation *call, int *status)
 {
     struct record_request request;
@@ -154,11 +165,8 @@ static struct error *run(const struct invocation *call, int *status)
     struct record_result result;
     TRY(request.pid ? record_attach(&request, &result) : record_run(&request, &result));
     debug_copies_add(result.experiment, request.keep);
-    if (!call->values[QUIET] && result.measurable) {
-        if (WIFSIGNALED(result.wait_status) && isatty(STDERR_FILENO))
-            fputc('\n', stderr); // after the terminal's "^C"
-        print_summary(result.experiment);
-    }
+    if (result.measurable)
+        finish(&result, call->values[QUIET] != NULL);
     free(result.experiment);
     *status = child_imitate(result.wait_status);
     return NULL;

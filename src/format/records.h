@@ -45,6 +45,8 @@ static inline struct bytes bytes_of(const char *string)
 #define RECORD_COUNT_FIELDS(NUMBER, BYTES) \
     NUMBER(thread) NUMBER(time) NUMBER(source) NUMBER(value) NUMBER(enabled) NUMBER(running) \
     NUMBER(lost)
+#define RECORD_KERNEL_SYMBOL_FIELDS(NUMBER, BYTES) \
+    BYTES(boot_id) NUMBER(address) NUMBER(size) BYTES(name)
 
 #define RECORD_TYPES(X) \
     X(1, RUN, run) \
@@ -59,7 +61,8 @@ static inline struct bytes bytes_of(const char *string)
     X(10, THREAD_NAME, thread_name) \
     X(13, MARK, mark) \
     X(14, EVENT, event) \
-    X(15, COUNT, count)
+    X(15, COUNT, count) \
+    X(16, KERNEL_SYMBOL, kernel_symbol)
 // clang-format on
 
 enum record_kind {
@@ -172,13 +175,16 @@ static inline bool stack_end_is_complete(uint64_t end)
 // A frame is an address in a space. Spaces up to FRAME_FIRST_MODULE are kept for other kinds of
 // code; the rest are the modules of one image, with link-time addresses.
 enum frame_space {
-    FRAME_ROOT,    // the address is an `enum stack_end`
-    FRAME_UNKNOWN, // a run-time address outside every module
-    FRAME_SIGNAL,  // the kernel's call of a signal handler
+    FRAME_ROOT,        // the address is an `enum stack_end`
+    FRAME_UNKNOWN,     // a run-time address outside every module
+    FRAME_SIGNAL,      // the kernel's call of a signal handler
+    FRAME_KERNEL,      // the low bits of a run-time address
+    FRAME_SYSTEM_CALL, // in which the thread blocked: its number plus 1, or NO_SYSTEM_CALL
     FRAME_FIRST_MODULE = 16,
 };
 
 enum {
+    NO_SYSTEM_CALL = 0,
     FRAME_ADDRESS_BITS = 48
 };
 

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "binary/binary.h"
 #include "format/reader.h"
+#include "profile/kernel.h"
 #include "profile/plausible.h"
 
 #define HIDDEN (NONE - 1) // the agent, whose wrappers are no frames of the program's
@@ -194,6 +195,13 @@ static struct path extend_path(struct reading *reading, const struct writer *wri
                    ? (struct path){NODE_ROOT, (uint8_t)frame->address}
                    : partial_root(reading, frame->address);
     struct path path = find_path(reading, writer, frame->parent);
+    if (frame->space == FRAME_KERNEL || frame->space == FRAME_SYSTEM_CALL) {
+        if (path.node != NODE_ROOT) // else the agent made the call
+            path.node = profile_node(
+                reading->profile, path.node,
+                kernel_site(reading->profile, reading->start, frame->space, frame->address));
+        return path;
+    }
     uint32_t module = map_find(&reading->modules, 0, frame->space);
     if (module == HIDDEN)
         return path;

@@ -10,12 +10,14 @@
 #include "base/sys.h"
 #include "base/text.h"
 #include "format/kept.h"
+#include "profile/kernel.h"
 #include "profile/module_search.h"
 #include "profile/source_file.h"
 
 // The sites inside one that was recorded, outermost first.
 struct chain {
     uint32_t first, count;
+    bool is_left_out;
 };
 
 bool profile_find_copy(const struct profile *profile, const struct module *module,
@@ -148,7 +150,8 @@ static void expand_nodes(struct profile *profile, const struct chain *chains)
     *VECTOR_ADD(&profile->nodes) = old[NODE_ROOT];
     for (size_t i = NODE_ROOT + 1; i < count; i++) {
         const struct chain *chain = &chains[old[i].site];
-        innermost[i] = profile_node(profile, innermost[old[i].parent], old[i].site);
+        uint32_t parent = innermost[old[i].parent];
+        innermost[i] = chain->is_left_out ? parent : profile_node(profile, parent, old[i].site);
         for (uint32_t site = chain->first; site < chain->first + chain->count; site++) {
             *VECTOR_ADD(&profile->nodes) = (struct node){innermost[i], site};
             innermost[i] = (uint32_t)profile->nodes.count - 1;
@@ -166,10 +169,11 @@ void profile_name_sites(struct profile *profile, unsigned naming)
     size_t count = profile->modules.count;
     SCOPED_FREE struct module_search *searches = NEW_ARRAY(struct module_search, count);
     for (uint32_t i = 0; i < count; i++)
-        searches[i] = (struct module_search){profile, i, naming};
+        searches[i] = (struct module_search){profile, i, naming & ~(unsigned)NAMING_KERNEL};
     for (uint32_t i = SPECIAL_SITES; i < recorded; i++) {
         const struct site *site = &profile->sites.items[i];
-        *VECTOR_ADD(&searches[site->module].found.places) = (struct place){site->address, i};
+        if (!kernel_has_site(profile, site))
+            *VECTOR_ADD(&searches[site->module].found.places) = (struct place){site->address, i};
     }
     parallel_for(count, name_module, searches);
     SCOPED_FREE struct chain *chains = NEW_ARRAY(struct chain, recorded);
@@ -184,7 +188,14 @@ void profile_name_sites(struct profile *profile, unsigned naming)
                          module->path);
         module_frames_drop(&search->found);
     }
-    if (profile->sites.count > recorded)
+    if (naming & NAMING_KERNEL)
+        kernel_name_sites(profile);
+    for (size_t i = SPECIAL_SITES; i < recorded; i++) {
+        struct site *site = &profile->sites.items[i];
+        chains[i].is_left_out = site->function == NONE;
+        site->function = chains[i].is_left_out ? SITE_UNKNOWN : site->function;
+    }
+    if (profile->sites.count > recorded || profile->kernel.module != NONE)
         expand_nodes(profile, chains);
     profile_qualify_namesakes(profile);
 }

@@ -12,6 +12,7 @@ enum naming {
     NAMING_INLINED = 4,
     NAMING_LOOPS = 8,
     NAMING_ARITHMETIC = 16,
+    NAMING_KERNEL = 32, // without it the kernel's frames are charged to the code that entered it
 };
 
 // Call it once. Reads only the modules that have samples, in parallel. Adds a warning for each

@@ -17,6 +17,7 @@ struct profile *profile_create(void)
         *VECTOR_ADD(&profile->functions) =
             (struct function){.name = special_names[i], .module = NONE};
     }
+    profile->kernel.module = NONE;
     profile->facts.ended = profile->facts.finished = true;
     return profile;
 }
@@ -46,6 +47,8 @@ void profile_destroy(struct profile *profile)
     VECTOR_FREE(&profile->sources.directories);
     filter_drop(&profile->filter);
     VECTOR_FREE(&profile->definitions);
+    kernel_symbols_drop(&profile->kernel.symbols);
+    map_drop(&profile->kernel.boots);
     map_drop(&profile->module_index);
     map_drop(&profile->site_index);
     map_drop(&profile->node_index);

@@ -8,6 +8,7 @@
 #include "base/hash.h"
 #include "base/map.h"
 #include "base/vector.h"
+#include "binary/kallsyms.h"
 #include "binary/line_table.h"
 #include "binary/operation.h"
 #include "format/records.h"
@@ -154,6 +155,13 @@ struct source_search {
     VECTOR(const char *) directories;
 };
 
+// See kernel.h.
+struct kernel_code {
+    uint32_t module; // NONE without any frame of the kernel's
+    struct map boots;
+    struct kernel_symbols symbols; // at the addresses of sites
+};
+
 struct profile {
     struct arena arena;
     VECTOR(const char *) experiments; // their directories, which may keep copies of modules
@@ -169,6 +177,7 @@ struct profile {
     VECTOR(struct mark) marks;
     VECTOR(const char *) warnings;
     struct source_search sources;
+    struct kernel_code kernel;
     struct filter filter;             // is set before loading
     VECTOR(const char *) definitions; // of derived metrics: "NAME=EXPRESSION"
     bool is_inspection;               // of a binary that has not run, so its weights mean nothing

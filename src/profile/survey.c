@@ -7,6 +7,7 @@
 #include "base/sys.h"
 #include "format/explanation.h"
 #include "format/reader.h"
+#include "profile/kernel.h"
 
 enum {
     MAX_LISTED_UNMEASURED = 8
@@ -115,9 +116,10 @@ static void read_record(struct pass *pass, uint64_t kind, struct cursor body,
         struct record_unmeasured unmeasured;
         struct record_notice notice;
         struct record_event event;
+        struct record_kernel_symbol symbol;
     } record;
-    if ((kind > RECORD_NOTICE && kind != RECORD_EVENT) || kind == RECORD_MODULE ||
-        !record_decode(body, (enum record_kind)kind, &record))
+    if ((kind > RECORD_NOTICE && kind != RECORD_EVENT && kind != RECORD_KERNEL_SYMBOL) ||
+        kind == RECORD_MODULE || !record_decode(body, (enum record_kind)kind, &record))
         return;
     if (kind == RECORD_RUN) {
         keep(pass, &record.run.host);
@@ -138,6 +140,8 @@ static void read_record(struct pass *pass, uint64_t kind, struct cursor body,
         keep(pass, &record.event.name);
         keep(pass, &record.event.meaning);
         *VECTOR_ADD(&pass->survey->events) = record.event;
+    } else if (kind == RECORD_KERNEL_SYMBOL) {
+        kernel_add_symbol(pass->profile, &record.symbol);
     } else if (kind == RECORD_UNMEASURED) {
         warn_of_unmeasured(pass, &record.unmeasured);
     } else if (kind == RECORD_NOTICE && record.notice.code < NOTICE_CODES) {

@@ -94,7 +94,7 @@ bool machine_agent_is_fatal(void)
 bool machine_samples_kernel(void)
 {
     struct perf_clock clock;
-    return perf_clock_open(&clock, SAMPLER_PERF, true, 0) == 0;
+    return perf_clock_open(&clock, SAMPLER_PERF, PERF_KERNEL_TOO, 0) == 0;
 }
 
 static struct error *explain_perf_failure(int error)
@@ -134,6 +134,6 @@ struct error *machine_try_sampler(enum sampler_kind kind, bool perf_is_fatal)
     if (kind == SAMPLER_SIGTRAP && kernel_status_number("TracerPid"))
         return error_failure("a debugger or tracer is attached, and would stop at every sample");
     struct perf_clock clock;
-    int error = perf_clock_open(&clock, kind, false, 0);
+    int error = perf_clock_open(&clock, kind, PERF_USER_ONLY, 0);
     return error ? explain_perf_failure(error) : NULL;
 }

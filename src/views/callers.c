@@ -68,4 +68,4 @@ static struct error *build(const struct view_context *context)
 }
 
 const struct view view_callers = {"callers", "who calls one --function, and what it calls",
-                                  NAMING_FUNCTIONS | NAMING_INLINED, build};
+                                  NAMING_FUNCTIONS | NAMING_INLINED | NAMING_KERNEL, build};

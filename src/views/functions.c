@@ -22,4 +22,4 @@ static struct error *build(const struct view_context *context)
 
 const struct view view_functions = {"functions",
                                     "time in each function, alone and with its callees",
-                                    NAMING_FUNCTIONS | NAMING_INLINED, build};
+                                    NAMING_FUNCTIONS | NAMING_INLINED | NAMING_KERNEL, build};

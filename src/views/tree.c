@@ -1,6 +1,7 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "profile/kernel.h"
 #include "views/view.h"
 
 static const char *label_for_people(const struct view_context *context, const struct call *call)
@@ -38,7 +39,7 @@ static void add_rows(const struct view_context *context, const struct calltree *
         const struct site *site = &profile->sites.items[call->key];
         const struct function *function = &profile->functions.items[site->function];
         table_add(table, value_integer(depth));
-        table_add(table, value_text(kinds[site->kind]));
+        table_add(table, value_text(kernel_has_site(profile, site) ? "kernel" : kinds[site->kind]));
         table_add(table, value_text(context->query->for_people ? label_for_people(context, call)
                                                                : function->name));
         table_add(table, value_text(profile_module_name(context->profile, function->module)));
@@ -79,6 +80,6 @@ static struct error *build(const struct view_context *context)
     return NULL;
 }
 
-const struct view view_tree = {"tree", "the call tree, from the first frame down or --bottom-up",
-                               NAMING_FUNCTIONS | NAMING_LINES | NAMING_INLINED | NAMING_LOOPS,
-                               build};
+const struct view view_tree = {
+    "tree", "the call tree, from the first frame down or --bottom-up",
+    NAMING_FUNCTIONS | NAMING_LINES | NAMING_INLINED | NAMING_LOOPS | NAMING_KERNEL, build};
