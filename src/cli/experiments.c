@@ -6,7 +6,9 @@
 #include "cli/cache_choice.h"
 #include "cli/console.h"
 #include "format/experiment.h"
+#include "output/escape.h"
 #include "profile/load.h"
+#include "profile/runs.h"
 #include "profile/selection.h"
 #include "views/view.h"
 
@@ -21,8 +23,7 @@ struct error *experiments_load(struct profile *profile, char *const *names, size
         console_say("reading %s, the newest experiment here", newest);
     TRY(cache_choose(profile));
     TRY(profile_load(profile, count ? names : &newest, count ? count : 1));
-    profile_name_sites(profile, naming);
-    selection_apply(profile);
+    selection_name_and_apply(profile, naming);
     return NULL;
 }
 
@@ -49,7 +50,8 @@ void experiments_add_argument(struct text *command, const char *name)
 void experiments_describe(struct text *out, const struct profile *profile)
 {
     const struct run_facts *facts = &profile->facts;
-    size_t processes = profile->processes.count, threads = profile->threads.count;
+    size_t processes = selection_count_processes(profile),
+           threads = selection_count_threads(profile);
     text_format(out, "%.3f s of CPU in %.3f s, %zu process%s, %zu thread%s, %" PRIu64 " sample%s",
                 (double)profile_total(profile, METRIC_CPU) / NS_PER_SECOND,
                 (double)facts->wall / NS_PER_SECOND, processes, processes == 1 ? "" : "es", threads,
@@ -67,4 +69,16 @@ void experiments_describe(struct text *out, const struct profile *profile)
     if (facts->paused)
         text_format(out, "; %.3f s of CPU left out while paused",
                     (double)facts->paused / NS_PER_SECOND);
+    if (profile->runs.count > 1)
+        text_format(out, "; the sum of %zu runs", profile->runs.count);
+    if (profile->filter.kinds) {
+        SCOPED(text) options = {0};
+        filter_describe(&options, &profile->filter);
+        struct value share = value_share(profile_total(profile, METRIC_CPU), runs_cpu(profile));
+        text_add(out, "; ");
+        escape_printable(out, options.chars);
+        text_add(out, " keeps ");
+        render_for_people(out, &share);
+        text_add(out, " of the CPU time");
+    }
 }

@@ -16,7 +16,8 @@
         0, "--source-dir", "DIR", "look there for sources that have moved; may be repeated" \
     }
 
-// Loads the named experiments, or else the newest in the current directory, saying so.
+// Loads the named experiments, or else the newest in the current directory, saying so. Applies
+// the profile's filter.
 struct error *experiments_load(struct profile *profile, char *const *names, size_t count,
                                unsigned naming);
 // Collects the values of the two options above, given their places in the command's table.

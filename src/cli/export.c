@@ -27,7 +27,7 @@ static const struct option options[] = {
     [OUTPUT] = {'o', "--output", "FILE",
                 "write here; never overwrites. '-', the default, is standard output"},
     [REPLACE] = {'O', "--replace", "FILE", "the same, but replace an earlier file"},
-    [METRIC] = {0, "--metric", "NAME", "the weights: cpu, or its part in the kernel"},
+    [METRIC] = {0, "--metric", "NAME", "the weights: cpu, kernel or an event"},
     [NO_INLINE] = {0, "--no-inline", NULL, "charge inlined code to the function that contains it"},
     [FILTERS] = FILTER_OPTIONS,
     {0},

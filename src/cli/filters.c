@@ -45,8 +45,9 @@ static struct error *read_list(const char *option, const char *text, struct rang
     return NULL;
 }
 
-static struct error *read_period(const char *text, struct ranges *ranges)
+static struct error *read_period(struct condition *condition, struct ranges *ranges)
 {
+    const char *text = condition->text;
     SCOPED_FREE char *start = string_copy(text);
     char *end = strchr(start, ':');
     if (!end || strcmp(text, ":") == 0)
@@ -62,6 +63,7 @@ static struct error *read_period(const char *text, struct ranges *ranges)
                            "write the earlier time first",
                            text, end);
     *VECTOR_ADD(&ranges->each) = range;
+    condition->start = range.start;
     return NULL;
 }
 
@@ -95,7 +97,7 @@ static struct error *add_condition(struct filter *filter, enum filter_kind kind,
     if (kind == FILTER_FOCUS || kind == FILTER_IGNORE)
         return read_pattern(condition);
     struct ranges *ranges = &filter->ranges[kind];
-    TRY(kind == FILTER_TIME ? read_period(text, ranges)
+    TRY(kind == FILTER_TIME ? read_period(condition, ranges)
                             : read_list(filter_names[kind], text, ranges));
     ranges_join(ranges);
     return NULL;

@@ -13,7 +13,13 @@ void counts_declare(struct profile *profile, const struct survey *survey, struct
         if (metric->is_time) // only in a damaged file
             continue;
         metric->meaning = event->meaning.size ? event->meaning.chars : NULL;
-        metric->is_user_only |= (event->flags & EVENT_USER_ONLY) != 0;
+        bool is_user_only = (event->flags & EVENT_USER_ONLY) != 0;
+        if (metric->runs && metric->is_user_only != is_user_only)
+            profile_warn(profile,
+                         "%s includes the kernel in only some of the runs; record them all as one "
+                         "user",
+                         metric->name);
+        metric->is_user_only |= is_user_only;
         metric->runs++;
         map_intern(metrics, 0, event->source, index);
     }

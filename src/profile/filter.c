@@ -1,5 +1,6 @@
 #include "profile/filter.h"
 
+#include <inttypes.h>
 #include <sys/param.h>
 
 const char *const filter_names[FILTER_KINDS] = {"--thread", "--process", "--cpu",   "--time",
@@ -7,11 +8,16 @@ const char *const filter_names[FILTER_KINDS] = {"--thread", "--process", "--cpu"
 
 bool filter_admits(const struct filter *filter, enum filter_kind kind, uint64_t number)
 {
-    if (!filter_has(filter, kind))
-        return true;
-    const struct ranges *ranges = &filter->ranges[kind];
-    size_t rank = VECTOR_RANK(&ranges->each, start, number);
-    return rank && number < ranges->each.items[rank - 1].end;
+    return !filter_has(filter, kind) || ranges_hold(&filter->ranges[kind], number, &(uint64_t){0});
+}
+
+bool filter_names_mark(const struct filter *filter, const char *name, size_t size)
+{
+    VECTOR_EACH(condition, &filter->conditions)
+        if (condition->kind == FILTER_MARK && strlen(condition->text) == size &&
+            (!size || memcmp(condition->text, name, size) == 0))
+            return true;
+    return false;
 }
 
 void filter_describe(struct text *out, const struct filter *filter)
@@ -52,6 +58,26 @@ void ranges_join(struct ranges *ranges)
             items[kept++] = *range;
     }
     ranges->each.count = kept;
+}
+
+bool ranges_hold(const struct ranges *ranges, uint64_t number, uint64_t *until)
+{
+    size_t rank = VECTOR_RANK(&ranges->each, start, number);
+    bool is_held = rank && number < ranges->each.items[rank - 1].end;
+    if (is_held)
+        *until = MIN(*until, ranges->each.items[rank - 1].end);
+    else if (rank < ranges->each.count)
+        *until = MIN(*until, ranges->each.items[rank].start);
+    return is_held;
+}
+
+void ranges_describe(struct text *out, const struct ranges *ranges)
+{
+    VECTOR_EACH(range, &ranges->each) {
+        text_format(out, "%s%" PRIu64, range == ranges->each.items ? "" : ",", range->start);
+        if (range->end - range->start > 1)
+            text_format(out, "-%" PRIu64, range->end - 1);
+    }
 }
 
 void ranges_drop(struct ranges *ranges)

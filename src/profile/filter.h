@@ -34,6 +34,7 @@ struct condition {
     enum filter_kind kind;
     const char *text; // as it was typed; borrowed
     regex_t *pattern; // of --focus and --ignore
+    uint64_t start;   // of --time
 };
 
 // Zero keeps everything. Conditions of one kind are alternatives, and all kinds must hold.
@@ -41,6 +42,7 @@ struct filter {
     VECTOR(struct condition) conditions;
     unsigned kinds;                        // a bit for each that has a condition
     struct ranges ranges[FILTER_TIME + 1]; // joined
+    bool has_warned;                       // that a condition matches nothing
 };
 
 static inline bool filter_has(const struct filter *filter, enum filter_kind kind)
@@ -50,10 +52,15 @@ static inline bool filter_has(const struct filter *filter, enum filter_kind kind
 
 // True too if it has no condition of that kind.
 bool filter_admits(const struct filter *filter, enum filter_kind kind, uint64_t number);
+bool filter_names_mark(const struct filter *filter, const char *name, size_t size);
 // Adds the options as a shell would take them.
 void filter_describe(struct text *out, const struct filter *filter);
 void filter_drop(struct filter *filter);
 
 // Sorts them, and makes one of those that touch.
 void ranges_join(struct ranges *ranges);
+// These two take joined ones. Lowers `*until` to the next start or end after `number`.
+bool ranges_hold(const struct ranges *ranges, uint64_t number, uint64_t *until);
+// Adds a list such as 0,2-5.
+void ranges_describe(struct text *out, const struct ranges *ranges);
 void ranges_drop(struct ranges *ranges);

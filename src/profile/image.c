@@ -10,6 +10,7 @@
 #include "format/reader.h"
 #include "profile/kernel.h"
 #include "profile/plausible.h"
+#include "profile/slicer.h"
 
 #define HIDDEN (NONE - 1) // the agent, whose wrappers are no frames of the program's
 
@@ -29,6 +30,7 @@ struct reading {
     struct image *image;
     struct profile *profile;
     const char *experiment;
+    const struct image_file *file;
     const struct record_image *start;
     uint64_t end_time;       // 0 while the image runs, and if it was killed
     uint64_t others_read_at; // by the thread that ended it; 0 if it was alone
@@ -248,6 +250,11 @@ static void add_sample(struct reading *reading, const struct writer *writer, uin
     struct image_thread *owner = &reading->image->threads.items[thread];
     struct image *image = reading->image;
     image->damaged += path.has_gap && time < reading->end_time;
+    if (image->slicer)
+        slicer_add_sample(image->slicer,
+                          &(struct sighting){reading->file, thread, path.node, owner->start.thread,
+                                             time, path.end},
+                          sample);
     if (sample->source) {
         add_events(reading, thread, path.node, sample, time);
         return;
@@ -363,6 +370,7 @@ void image_read(struct image *image, struct profile *profile, const char *experi
     struct reading reading = {.image = image,
                               .profile = profile,
                               .experiment = experiment,
+                              .file = file,
                               .start = &file->start,
                               .end_time = file->end.how == IMAGE_RUNNING ? 0 : file->end.time};
     SCOPED(mapped_file) mapping = {0};

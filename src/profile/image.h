@@ -27,6 +27,7 @@ struct counted {
 
 // Zero is empty.
 struct image {
+    struct slicer *slicer;               // is told of each sample, unless it is NULL
     VECTOR(struct image_thread) threads; // in no order
     VECTOR(struct entry) entries;
     VECTOR(struct tally) tallies;

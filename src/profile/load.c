@@ -12,6 +12,8 @@
 #include "profile/counts.h"
 #include "profile/plausible.h"
 #include "profile/quality.h"
+#include "profile/runs.h"
+#include "profile/slicer.h"
 #include "profile/survey.h"
 
 enum {
@@ -29,7 +31,8 @@ struct current {
     struct ledger ledger;
     VECTOR(struct holder) holders; // for each of the ledger's accounts
     struct map metrics;            // by source
-    uint64_t began;                // the run, since 1970
+    const struct survey *survey;
+    struct slicer *slicer; // NULL without a filter
     uint32_t first_thread;
     uint64_t accounted; // the process's CPU time so far
 };
@@ -204,13 +207,15 @@ static uint64_t add_image(struct current *current, const char *experiment,
                           const struct image_file *file)
 {
     struct profile *profile = current->profile;
-    SCOPED(image) image = {0};
+    SCOPED(image) image = {.slicer = current->slicer};
     image_read(&image, profile, experiment, file);
     bool ends_well = plausible_end(&file->start, &file->end, image.threads.count);
     struct record_image_end end = ends_well ? file->end : (struct record_image_end){0};
     if ((image.damaged && !file->ran_out) || !ends_well || !image_has(&image, RECORD_IMAGE))
         warn_of_damage(profile, file->path);
     SCOPED_FREE uint32_t *threads = add_threads(current, &image, file);
+    if (current->slicer)
+        slicer_end_image(current->slicer, &image, file, threads);
 
     counts_charge(profile, &image, &current->metrics, threads);
 
@@ -233,22 +238,20 @@ static uint64_t add_image(struct current *current, const char *experiment,
         charge_special(current, threads[i], SITE_UNSAMPLED,
                        leave_out(current, before_agent, paused));
     }
-    VECTOR_EACH(mark, &image.marks) {
-        uint64_t real_time = file->start.real_time + (mark->time - file->start.time);
-        *VECTOR_ADD(&profile->marks) =
-            (struct mark){mark->name, threads[mark->thread], excess(real_time, current->began)};
-    }
+    VECTOR_EACH(mark, &image.marks)
+        *VECTOR_ADD(&profile->marks) = (struct mark){
+            mark->name, threads[mark->thread], survey_run_time(current->survey, file, mark->time)};
     charge_remainder(current, &image, threads, excess(end.cpu, current->accounted));
     return MAX(image.last_time, end.time);
 }
 
 // Returns the wall time that the processes' own records span.
 static uint64_t add_processes(struct profile *profile, const struct survey *survey,
-                              const char *experiment)
+                              const char *experiment, struct slicer *slicer)
 {
-    struct current current = {.profile = profile, .began = survey->run.real_time};
-    if (!current.began)
-        current.began = survey->images.items[0].start.real_time;
+    struct current current = {.profile = profile, .survey = survey, .slicer = slicer};
+    if (slicer)
+        slicer_begin_run(slicer, survey, &current.metrics);
     profile->metrics.items[METRIC_CPU].runs++;
     profile->metrics.items[METRIC_KERNEL].runs++;
     counts_declare(profile, survey, &current.metrics);
@@ -387,6 +390,8 @@ static struct error *explain_emptiness(const struct survey *survey, const char *
 
 struct error *profile_load(struct profile *profile, char *const *experiments, size_t count)
 {
+    SCOPED(slicer) slicer = {profile};
+    bool is_filtered = profile->filter.kinds != 0;
     for (size_t i = 0; i < count; i++) {
         SCOPED(survey) survey = {0};
         TRY(survey_take(&survey, profile, experiments[i]));
@@ -394,12 +399,19 @@ struct error *profile_load(struct profile *profile, char *const *experiments, si
             return explain_emptiness(&survey, experiments[i]);
         *VECTOR_ADD(&profile->experiments) = arena_string(&profile->arena, experiments[i]);
         uint64_t cpu_before = profile_total(profile, METRIC_CPU) + profile->facts.paused;
-        uint64_t span = add_processes(profile, &survey, experiments[i]);
+        runs_begin(profile, experiments[i]);
+        uint64_t span =
+            add_processes(profile, &survey, experiments[i], is_filtered ? &slicer : NULL);
         check_other_files(profile, &survey, experiments[i]);
         add_run(profile, &survey, experiments[i], span,
                 profile_total(profile, METRIC_CPU) + profile->facts.paused - cpu_before);
+        runs_end(profile, quote_command(profile, survey.run.command));
+        if (is_filtered)
+            slicer_end_run(&slicer, profile->runs.items[i].wall);
     }
     quality_warn(profile);
     counts_warn(profile);
+    runs_join(profile);
+    slicer_cut(&slicer);
     return NULL;
 }

@@ -159,6 +159,8 @@ static void expand_nodes(struct profile *profile, const struct chain *chains)
     }
     VECTOR_EACH(cost, &profile->costs)
         cost->node = innermost[cost->node];
+    VECTOR_EACH(hit, &profile->hits)
+        hit->node = innermost[hit->node];
 }
 
 void profile_name_sites(struct profile *profile, unsigned naming)

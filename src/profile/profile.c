@@ -39,6 +39,12 @@ void profile_destroy(struct profile *profile)
     VECTOR_FREE(&profile->loops);
     VECTOR_FREE(&profile->nodes);
     VECTOR_FREE(&profile->costs);
+    VECTOR_FREE(&profile->hits);
+    VECTOR_EACH(run, &profile->runs) {
+        VECTOR_FREE(&run->before);
+        VECTOR_FREE(&run->measured);
+    }
+    VECTOR_FREE(&profile->runs);
     VECTOR_FREE(&profile->processes);
     VECTOR_FREE(&profile->threads);
     VECTOR_FREE(&profile->marks);
@@ -122,6 +128,20 @@ void profile_warn(struct profile *profile, const char *format, ...)
     uint32_t fresh = (uint32_t)profile->warnings.count;
     if (map_intern_string(&profile->warning_index, text_string(&text), fresh) == fresh)
         *VECTOR_ADD(&profile->warnings) = arena_string(&profile->arena, text_string(&text));
+}
+
+void profile_warn_of_filter(struct profile *profile, enum filter_kind kind, const char *value,
+                            const char *format, ...)
+{
+    SCOPED(text) text = {0};
+    text_add_shell_word(&text, value);
+    text_add(&text, " matches nothing; ");
+    va_list arguments;
+    va_start(arguments, format);
+    text_vformat(&text, format, arguments);
+    va_end(arguments);
+    profile_warn(profile, "%s %s", filter_names[kind], text.chars);
+    profile->filter.has_warned |= kind != FILTER_IGNORE; // which then explains no empty profile
 }
 
 uint64_t profile_total(const struct profile *profile, uint32_t metric)

@@ -108,9 +108,27 @@ struct node {
     uint32_t parent, site;
 };
 
+// One of `kernel` comes right after the one of `cpu` that holds the same time.
 struct cost {
     uint32_t thread, node, metric;
     uint64_t weight;
+};
+
+// How many samples a thread has on a node. Only a profile that has yet to be filtered keeps these.
+struct hit {
+    uint32_t thread, node, metric;
+    uint8_t stack_end;
+    uint64_t samples;
+};
+
+// One of the experiments.
+struct run {
+    const char *command;
+    uint64_t identity; // of its directory
+    uint64_t first_process, process_end, first_cost;
+    uint64_t wall, cpu;           // before any filter
+    VECTOR(struct metric) before; // the profile's, when it had only the earlier runs
+    VECTOR(bool) measured;        // by metric, of those that the profile had after it
 };
 
 struct process {
@@ -124,6 +142,12 @@ struct thread {
     const char *name;
     bool is_left_out; // by the filter, so it has no costs and no row
 };
+
+static inline bool thread_is_listed(const struct thread *thread, const struct filter *filter)
+{
+    return filter_admits(filter, FILTER_THREAD, thread->number) &&
+           filter_admits(filter, FILTER_PROCESS, thread->process);
+}
 
 // A call of sonde_mark.
 struct mark {
@@ -143,7 +167,8 @@ struct run_facts {
     uint64_t paused;        // CPU time that was left out as the user asked
     uint64_t unseen_kernel; // the part of <unsampled> that the external sampler may not see
     uint64_t unmeasured;
-    uint64_t samplers; // a bit for each kind
+    uint64_t unfiltered_marks; // how many there were, if there is a filter
+    uint64_t samplers;         // a bit for each kind
     int wait_status;
     bool ended, finished;
     bool ran_out;  // a write failed, which explains whatever is missing
@@ -172,6 +197,8 @@ struct profile {
     VECTOR(struct code_loop) loops;
     VECTOR(struct node) nodes;
     VECTOR(struct cost) costs;
+    VECTOR(struct hit) hits;
+    VECTOR(struct run) runs;
     VECTOR(struct process) processes;
     VECTOR(struct thread) threads;
     VECTOR(struct mark) marks;
@@ -204,6 +231,9 @@ uint32_t profile_node(struct profile *profile, uint32_t parent, uint32_t site);
 // The same text is kept once.
 void profile_warn(struct profile *profile, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
+// Says that a condition, given by its value, matches nothing, and then what would.
+void profile_warn_of_filter(struct profile *profile, enum filter_kind kind, const char *value,
+                            const char *format, ...) __attribute__((format(printf, 4, 5)));
 
 // A NULL name is `cpu`.
 struct error *profile_find_metric(const struct profile *profile, const char *name,

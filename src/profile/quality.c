@@ -7,7 +7,6 @@
 #include "base/text.h"
 
 enum {
-    FEW_SAMPLES = 100,
     USUAL_RATE = 1000
 };
 

@@ -4,9 +4,9 @@
 #include "base/sys.h"
 #include "profile/profile.h"
 
-// Less missing time than this gets no warning.
 enum {
-    NOTABLE_CPU = 50 * NS_PER_MS
+    NOTABLE_CPU = 50 * NS_PER_MS, // less missing time than this gets no warning
+    FEW_SAMPLES = 100
 };
 
 // Adds warnings about too few samples, partial stacks and time that has no place.

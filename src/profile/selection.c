@@ -1,16 +1,249 @@
 #include "profile/selection.h"
 
-void selection_apply(struct profile *profile)
+#include <inttypes.h>
+#include <sys/param.h>
+
+#include "base/choices.h"
+#include "base/sys.h"
+#include "profile/focus.h"
+#include "profile/naming.h"
+#include "profile/quality.h"
+
+enum {
+    MAX_LISTED_MARKS = 8
+};
+
+static bool has_pattern(const struct filter *filter)
 {
-    const struct filter *filter = &profile->filter;
-    if (!filter->kinds)
-        return;
+    return filter_has(filter, FILTER_FOCUS) || filter_has(filter, FILTER_IGNORE);
+}
+
+// The kernel's IDs are the likeliest mistake.
+static void warn_of_numbers(struct profile *profile, enum filter_kind kind, struct range range,
+                            size_t count)
+{
+    SCOPED(text) wanted = {0};
+    ranges_describe(&wanted, &(struct ranges){{&range, 1}});
+    VECTOR_EACH(thread, &profile->threads) {
+        if (kind == FILTER_THREAD && thread->tid == range.start) {
+            profile_warn_of_filter(profile, kind, wanted.chars,
+                                   "that is the tid of --process %" PRIu32 " --thread %" PRIu32,
+                                   thread->process, thread->number);
+            return;
+        }
+        if (kind == FILTER_PROCESS &&
+            profile->processes.items[thread->process].pid == range.start) {
+            profile_warn_of_filter(profile, kind, wanted.chars,
+                                   "that is the pid of --process %" PRIu32, thread->process);
+            return;
+        }
+    }
+    profile_warn_of_filter(profile, kind, wanted.chars,
+                           "the highest number is %zu; 'sonde report %s' lists them", count - 1,
+                           kind == FILTER_THREAD ? "threads" : "processes");
+}
+
+static void check_lists(struct profile *profile)
+{
+    size_t counts[] = {[FILTER_THREAD] = 0, [FILTER_PROCESS] = profile->processes.count};
     VECTOR_EACH(thread, &profile->threads)
-        thread->is_left_out = !filter_admits(filter, FILTER_THREAD, thread->number) ||
-                              !filter_admits(filter, FILTER_PROCESS, thread->process);
+        counts[FILTER_THREAD] = MAX(counts[FILTER_THREAD], thread->number + (size_t)1);
+    for (enum filter_kind kind = FILTER_THREAD; kind <= FILTER_PROCESS; kind++)
+        VECTOR_EACH(range, &profile->filter.ranges[kind].each)
+            if (range->start >= counts[kind])
+                warn_of_numbers(profile, kind, *range, counts[kind]);
+}
+
+static void check_time(struct profile *profile, const struct condition *condition)
+{
+    uint64_t longest = 0;
+    VECTOR_EACH(run, &profile->runs)
+        longest = MAX(longest, run->wall);
+    if (condition->start >= longest)
+        profile_warn_of_filter(profile, FILTER_TIME, condition->text, "the %srun took %.3f s",
+                               profile->runs.count > 1 ? "longest " : "",
+                               (double)longest / NS_PER_SECOND);
+}
+
+static void check_mark(struct profile *profile, const char *wanted)
+{
+    SCOPED(map) seen = {0};
+    SCOPED(choices) names = {0};
+    SCOPED(text) listed = {0};
+    VECTOR_EACH(mark, &profile->marks) {
+        if (strcmp(mark->name, wanted) == 0)
+            return;
+        uint32_t fresh = (uint32_t)seen.count;
+        if (map_intern_string(&seen, mark->name, fresh) != fresh)
+            continue;
+        choices_add(&names, mark->name);
+        if (fresh < MAX_LISTED_MARKS)
+            text_format(&listed, "%s'%s'", fresh ? ", " : "", mark->name);
+    }
+    const char *nearest = choices_nearest(&names, wanted);
+    if (nearest)
+        profile_warn_of_filter(profile, FILTER_MARK, wanted, "did you mean '%s'?", nearest);
+    else if (seen.count)
+        profile_warn_of_filter(profile, FILTER_MARK, wanted, "the marks are %s%s", listed.chars,
+                               seen.count > MAX_LISTED_MARKS ? ", ..." : "");
+    else
+        profile_warn_of_filter(profile, FILTER_MARK, wanted,
+                               "the program set no marks; call sonde_mark() of sonde.h");
+}
+
+static void check_conditions(struct profile *profile)
+{
+    check_lists(profile);
+    VECTOR_EACH(condition, &profile->filter.conditions) {
+        if (condition->kind == FILTER_TIME)
+            check_time(profile, condition);
+        else if (condition->kind == FILTER_MARK)
+            check_mark(profile, condition->text);
+    }
+}
+
+// `stacks` is NULL if all are kept.
+static bool keeps(const struct profile *profile, const bool *stacks, uint32_t thread, uint32_t node)
+{
+    return !profile->threads.items[thread].is_left_out && (!stacks || stacks[node]);
+}
+
+static void keep_costs(struct profile *profile, const bool *stacks)
+{
     size_t kept = 0;
     VECTOR_EACH(cost, &profile->costs)
-        if (!profile->threads.items[cost->thread].is_left_out)
+        if (cost->weight && keeps(profile, stacks, cost->thread, cost->node))
             profile->costs.items[kept++] = *cost;
     profile->costs.count = kept;
+}
+
+static void count_samples(struct profile *profile, const bool *stacks)
+{
+    struct run_facts *facts = &profile->facts;
+    facts->samples = facts->complete = 0;
+    memset(facts->stack_ends, 0, sizeof facts->stack_ends);
+    VECTOR_EACH(metric, &profile->metrics)
+        metric->samples = 0;
+    VECTOR_EACH(thread, &profile->threads)
+        thread->samples = 0;
+    VECTOR_EACH(hit, &profile->hits) {
+        if (!keeps(profile, stacks, hit->thread, hit->node))
+            continue;
+        profile->metrics.items[hit->metric].samples += hit->samples;
+        if (hit->metric != METRIC_CPU)
+            continue;
+        profile->threads.items[hit->thread].samples += hit->samples;
+        facts->samples += hit->samples;
+        facts->complete += stack_end_is_complete(hit->stack_end) ? hit->samples : 0;
+        if (hit->stack_end < STACK_ENDS)
+            facts->stack_ends[hit->stack_end] += hit->samples;
+    }
+    profile->hits.count = 0;
+}
+
+// Listings find the code to show by the paths, so those without a cost must go.
+static void prune_nodes(struct profile *profile)
+{
+    struct node *nodes = profile->nodes.items;
+    SCOPED_FREE uint32_t *places = NEW_ARRAY(uint32_t, profile->nodes.count);
+    VECTOR_EACH(cost, &profile->costs)
+        for (uint32_t node = cost->node; node != NODE_ROOT && !places[node];
+             node = nodes[node].parent)
+            places[node] = NONE;
+    map_drop(&profile->node_index);
+    profile->node_index = (struct map){0};
+    uint32_t kept = NODE_ROOT + 1;
+    for (size_t i = kept; i < profile->nodes.count; i++) {
+        if (!places[i])
+            continue;
+        nodes[kept] = (struct node){places[nodes[i].parent], nodes[i].site};
+        map_intern(&profile->node_index, nodes[kept].parent, nodes[kept].site, kept);
+        places[i] = kept++;
+    }
+    profile->nodes.count = kept;
+    VECTOR_EACH(cost, &profile->costs)
+        cost->node = places[cost->node];
+}
+
+static void leave_out_idle_threads(struct profile *profile)
+{
+    VECTOR_EACH(thread, &profile->threads)
+        thread->is_left_out = !thread->samples;
+    VECTOR_EACH(cost, &profile->costs)
+        profile->threads.items[cost->thread].is_left_out = false;
+}
+
+// A mark has no processor and no stack, so under such filters it stays or goes with its thread.
+static void keep_marks(struct profile *profile)
+{
+    const struct filter *filter = &profile->filter;
+    bool follows_thread = filter_has(filter, FILTER_CPU) || has_pattern(filter);
+    size_t kept = 0;
+    VECTOR_EACH(mark, &profile->marks) {
+        const struct thread *thread = &profile->threads.items[mark->thread];
+        if ((follows_thread ? !thread->is_left_out : thread_is_listed(thread, filter)) &&
+            filter_admits(filter, FILTER_TIME, mark->time) &&
+            (!filter_has(filter, FILTER_MARK) ||
+             filter_names_mark(filter, mark->name, strlen(mark->name))))
+            profile->marks.items[kept++] = *mark;
+    }
+    profile->facts.unfiltered_marks = profile->marks.count;
+    profile->marks.count = kept;
+}
+
+static void warn_of_little(struct profile *profile, uint64_t samples_before)
+{
+    uint64_t samples = profile->facts.samples;
+    SCOPED(text) options = {0};
+    filter_describe(&options, &profile->filter);
+    if (!profile->costs.count && !profile->filter.has_warned)
+        profile_warn(profile, "%s leaves nothing: no sample matches; widen the filter",
+                     options.chars);
+    else if (profile->costs.count && samples < FEW_SAMPLES && samples_before >= FEW_SAMPLES)
+        profile_warn(profile,
+                     "the filter leaves only %" PRIu64 " sample%s of CPU time, so its shares are "
+                     "rough; widen it, or record with a higher -F",
+                     samples, string_plural(samples));
+}
+
+void selection_name_and_apply(struct profile *profile, unsigned naming)
+{
+    const struct filter *filter = &profile->filter;
+    SCOPED_FREE bool *stacks = has_pattern(filter) ? focus_name_and_judge(profile, naming) : NULL;
+    if (!stacks)
+        profile_name_sites(profile, naming);
+    if (!filter->kinds)
+        return;
+    check_conditions(profile);
+    VECTOR_EACH(thread, &profile->threads)
+        thread->is_left_out = !thread_is_listed(thread, filter);
+    uint64_t samples_before = profile->facts.samples;
+    keep_costs(profile, stacks);
+    count_samples(profile, stacks);
+    prune_nodes(profile);
+    if (filter->kinds & ~(1U << FILTER_THREAD | 1U << FILTER_PROCESS))
+        leave_out_idle_threads(profile);
+    keep_marks(profile);
+    warn_of_little(profile, samples_before);
+}
+
+size_t selection_count_threads(const struct profile *profile)
+{
+    size_t count = 0;
+    VECTOR_EACH(thread, &profile->threads)
+        count += !thread->is_left_out;
+    return count;
+}
+
+size_t selection_count_processes(const struct profile *profile)
+{
+    size_t count = 0;
+    uint32_t last = NONE; // a process's threads lie together
+    VECTOR_EACH(thread, &profile->threads) {
+        if (!thread->is_left_out && thread->process != last) {
+            last = thread->process;
+            count++;
+        }
+    }
+    return count;
 }

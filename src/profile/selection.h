@@ -1,7 +1,11 @@
-// Reduces a loaded profile to what its filter keeps.
+// Reduces a loaded profile to what its filter keeps, and tells of conditions that match nothing.
 #pragma once
 
 #include "profile/profile.h"
 
-// Call it once, after naming. Adds a warning for each condition that matches nothing.
-void selection_apply(struct profile *profile);
+// Takes the place of `profile_name_sites`, since patterns need names. Afterwards the costs, marks
+// and counts of samples are those that remain.
+void selection_name_and_apply(struct profile *profile, unsigned naming);
+// Of those that the filter has not left out.
+size_t selection_count_threads(const struct profile *profile);
+size_t selection_count_processes(const struct profile *profile);

@@ -219,6 +219,14 @@ struct error *survey_take(struct survey *survey, struct profile *profile, const 
     return error;
 }
 
+uint64_t survey_run_time(const struct survey *survey, const struct image_file *file, uint64_t time)
+{
+    uint64_t began =
+        survey->run.real_time ? survey->run.real_time : survey->images.items[0].start.real_time;
+    uint64_t real_time = file->start.real_time + (time - file->start.time);
+    return real_time > began ? real_time - began : 0;
+}
+
 void survey_drop(struct survey *survey)
 {
     file_list_drop(&survey->files);

@@ -25,4 +25,6 @@ struct survey {
 // Adds warnings for what the agent reported, and for files that cannot be read.
 struct error *survey_take(struct survey *survey, struct profile *profile, const char *experiment);
 bool image_file_continues(const struct image_file *earlier, const struct image_file *later);
+// Turns a time in one of its files into the time since the run began.
+uint64_t survey_run_time(const struct survey *survey, const struct image_file *file, uint64_t time);
 void survey_drop(struct survey *survey);

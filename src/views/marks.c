@@ -27,7 +27,9 @@ static struct error *build(const struct view_context *context)
         table_add(table, value_text(mark->name));
     }
     VECTOR_FREE(&marks);
-    if (!profile->marks.count)
+    if (!profile->marks.count && profile->facts.unfiltered_marks)
+        *VECTOR_ADD(&table->warnings) = "the filter matches none of the program's marks";
+    else if (!profile->marks.count && !filter_has(&profile->filter, FILTER_MARK))
         *VECTOR_ADD(&table->warnings) = "the program set no marks; call sonde_mark() of sonde.h";
     return NULL;
 }

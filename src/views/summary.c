@@ -4,7 +4,9 @@
 
 #include "base/sys.h"
 #include "base/text.h"
-#include "views/view.h"
+#include "profile/runs.h"
+#include "profile/selection.h"
+#include "views/derived.h"
 
 static void add(struct table *table, const char *name, struct value value)
 {
@@ -43,27 +45,42 @@ static void add_run(struct table *table, const struct profile *profile)
         facts->finished && !facts->attached ? value_integer(WEXITSTATUS(facts->wait_status))
                                             : value_text(NULL));
     add(table, "signal", value_if_known(VALUE_INTEGER, WTERMSIG(facts->wait_status)));
-    add(table, "processes", value_integer(profile->processes.count));
-    add(table, "threads", value_integer(profile->threads.count));
+    add(table, "experiments", value_integer(profile->runs.count));
+    add(table, "processes", value_integer(selection_count_processes(profile)));
+    add(table, "threads", value_integer(selection_count_threads(profile)));
     add(table, "ranks", value_integer(0));
     add(table, "unmeasured_programs", value_integer(facts->unmeasured));
 }
 
-static void add_times(struct table *table, const struct profile *profile)
+static void add_filter(struct table *table, const struct profile *profile)
+{
+    if (!profile->filter.kinds)
+        return;
+    SCOPED(text) options = {0};
+    filter_describe(&options, &profile->filter);
+    add(table, "filter", value_text(arena_string(&table->arena, options.chars)));
+    add(table, "unfiltered_cpu", value_number(VALUE_TIME, runs_cpu(profile)));
+}
+
+static void add_times(struct table *table, const struct profile *profile,
+                      const struct derived *derived)
 {
     const struct run_facts *facts = &profile->facts;
+    bool is_whole = !profile->filter.kinds; // some figures cannot be divided
     add(table, "wall", value_number(VALUE_TIME, facts->wall));
     VECTOR_EACH(metric, &profile->metrics)
         add(table, metric->name,
             view_metric_value(metric,
                               profile_total(profile, (uint32_t)(metric - profile->metrics.items))));
+    VECTOR_EACH(formula, &derived->formulas.each)
+        add(table, arena_string(&table->arena, formula->name), derived_total(formula, profile));
     add(table, "sonde_cpu", value_number(VALUE_TIME, profile_special_total(profile, SITE_SONDE)));
     add(table, "unsampled_cpu",
         value_number(VALUE_TIME, profile_special_total(profile, SITE_UNSAMPLED)));
-    add(table, "estimated_cpu", value_number(VALUE_TIME, facts->estimated));
+    add(table, "estimated_cpu", value_number(is_whole ? VALUE_TIME : VALUE_NULL, facts->estimated));
     add(table, "paused_cpu", value_number(VALUE_TIME, facts->paused));
     add(table, "rusage_cpu",
-        value_number(facts->ended && !facts->attached ? VALUE_TIME : VALUE_NULL,
+        value_number(is_whole && facts->ended && !facts->attached ? VALUE_TIME : VALUE_NULL,
                      facts->kernels_account));
 }
 
@@ -94,13 +111,33 @@ static void add_sampling(struct table *table, const struct profile *profile)
             add(table, end_names[end], value_share(facts->stack_ends[end], facts->samples));
 }
 
+// What the totals of the metrics other than `cpu` and `kernel` rest on.
+static void add_evidence(struct table *table, const struct profile *profile)
+{
+    for (size_t i = METRIC_KERNEL + 1; i < profile->metrics.count; i++) {
+        const struct metric *metric = &profile->metrics.items[i];
+        add(table, arena_format(&table->arena, "%s.samples", metric->name),
+            value_integer(metric->samples));
+        if (profile->runs.count > 1)
+            add(table, arena_format(&table->arena, "%s.runs", metric->name),
+                value_integer(metric->runs));
+        if (metric_is_scaled(metric))
+            add(table, arena_format(&table->arena, "%s.counted", metric->name),
+                value_share(metric->running, metric->enabled));
+    }
+}
+
 static struct error *build(const struct view_context *context)
 {
+    SCOPED(derived) derived = {0};
+    TRY(derived_prepare(&derived, context->profile, NULL, &(uint32_t){0}));
     table_add_column(context->table, "name", COLUMN_PLAIN);
     table_add_column(context->table, "value", COLUMN_PLAIN);
     add_run(context->table, context->profile);
-    add_times(context->table, context->profile);
+    add_filter(context->table, context->profile);
+    add_times(context->table, context->profile, &derived);
     add_sampling(context->table, context->profile);
+    add_evidence(context->table, context->profile);
     return NULL;
 }
 

@@ -1,5 +1,18 @@
 // The views `threads` and `processes`.
+#include "profile/runs.h"
 #include "views/view.h"
+
+// Where several runs are joined, each knows only its own metrics.
+static void add_metric_cells(const struct view_context *context, const struct weights *sums,
+                             size_t place, uint32_t process)
+{
+    struct table *table = context->table;
+    size_t cell = table->cells.count;
+    view_add_metric_cells(table, sums, place);
+    for (uint32_t metric = 0; metric < sums->metric_count; metric++, cell += 2)
+        if (!runs_measured(context->profile, process, metric))
+            table->cells.items[cell] = table->cells.items[cell + 1] = value_text(NULL);
+}
 
 static struct error *build(const struct view_context *context, bool by_thread)
 {
@@ -13,9 +26,12 @@ static struct error *build(const struct view_context *context, bool by_thread)
         sums.total[place * sums.metric_count + cost->metric] += cost->weight;
     }
     SCOPED_FREE uint64_t *samples = NEW_ARRAY(uint64_t, count);
-    for (size_t i = 0; i < profile->threads.count; i++)
-        samples[by_thread ? i : profile->threads.items[i].process] +=
-            profile->threads.items[i].samples;
+    SCOPED_FREE bool *is_kept = NEW_ARRAY(bool, count);
+    for (size_t i = 0; i < profile->threads.count; i++) {
+        const struct thread *thread = &profile->threads.items[i];
+        samples[by_thread ? i : thread->process] += thread->samples;
+        is_kept[by_thread ? i : thread->process] |= !thread->is_left_out;
+    }
 
     table_add_column(table, "process", COLUMN_PLAIN);
     table_add_column(table, "thread", COLUMN_PLAIN)->optional = !by_thread;
@@ -30,6 +46,8 @@ static struct error *build(const struct view_context *context, bool by_thread)
     table->columns.items[metric.self].optional = true; // it equals the total here
     table->weight_column = metric.total;
     for (size_t i = 0; i < count; i++) {
+        if (!is_kept[i])
+            continue;
         const struct thread *thread = by_thread ? &profile->threads.items[i] : NULL;
         size_t process_number = thread ? thread->process : i;
         const struct process *process = &profile->processes.items[process_number];
@@ -42,7 +60,7 @@ static struct error *build(const struct view_context *context, bool by_thread)
         table_add(table, value_integer(samples[i]));
         table_add(table, value_text(thread ? thread->name : process->name));
         table_add(table, value_text(process->command));
-        view_add_metric_cells(table, &sums, i);
+        add_metric_cells(context, &sums, i, (uint32_t)process_number);
     }
     return NULL;
 }

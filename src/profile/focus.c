@@ -1,0 +1,99 @@
+#include "profile/focus.h"
+
+#include "base/choices.h"
+#include "profile/naming.h"
+
+// A name that is pasted from a report matches too, though its brackets mean something else.
+static bool matches(const struct condition *condition, const char *name)
+{
+    return strcmp(name, condition->text) == 0 || regexec(condition->pattern, name, 0, NULL, 0) == 0;
+}
+
+static void warn_of_no_match(struct profile *profile, const struct condition *condition)
+{
+    SCOPED(choices) names = {0};
+    VECTOR_EACH(function, &profile->functions)
+        choices_add(&names, function->name);
+    const char *nearest = choices_nearest(&names, condition->text);
+    if (nearest)
+        profile_warn_of_filter(profile, condition->kind, condition->text, "did you mean '%s'?",
+                               nearest);
+    else
+        profile_warn_of_filter(profile, condition->kind, condition->text,
+                               "'sonde report functions' lists the functions that were sampled");
+}
+
+// The site as it was recorded, which stands for all the frames of its instruction.
+static uint32_t recorded_site(const struct profile *profile, uint32_t index)
+{
+    const struct site *site = &profile->sites.items[index];
+    return index < SPECIAL_SITES ? index
+                                 : map_find(&profile->site_index, site->module, site->address);
+}
+
+// Sets for each recorded site a bit for each kind of condition that one of its frames meets.
+static void judge_sites(struct profile *profile, uint8_t *verdicts)
+{
+    SCOPED_FREE uint8_t *met = NEW_ARRAY(uint8_t, profile->functions.count);
+    VECTOR_EACH(condition, &profile->filter.conditions) {
+        if (!condition->pattern)
+            continue;
+        bool any = false;
+        for (size_t i = 0; i < profile->functions.count; i++) {
+            if (matches(condition, profile->functions.items[i].name)) {
+                met[i] |= 1U << condition->kind;
+                any = true;
+            }
+        }
+        if (!any)
+            warn_of_no_match(profile, condition);
+    }
+    for (uint32_t i = 0; i < profile->sites.count; i++)
+        if (met[profile->sites.items[i].function])
+            verdicts[recorded_site(profile, i)] |= met[profile->sites.items[i].function];
+}
+
+// Names the sites with no paths in sight, which inlined calls would change, and then forgets all.
+static void judge_sites_on_trial(struct profile *profile, uint8_t *verdicts)
+{
+    const struct profile before = *profile;
+    SCOPED_FREE struct site *sites = NEW_ARRAY(struct site, before.sites.count);
+    memcpy(sites, before.sites.items, before.sites.count * sizeof *sites);
+    memset(&profile->nodes, 0, sizeof profile->nodes);
+    *VECTOR_ADD(&profile->nodes) = before.nodes.items[NODE_ROOT];
+    profile->node_index = (struct map){0};
+    profile->costs.count = profile->hits.count = 0;
+
+    profile_name_sites(profile, NAMING_FUNCTIONS | NAMING_INLINED);
+    judge_sites(profile, verdicts);
+
+    VECTOR_FREE(&profile->nodes);
+    map_drop(&profile->node_index);
+    profile->nodes = before.nodes;
+    profile->node_index = before.node_index;
+    profile->costs = before.costs;
+    profile->hits = before.hits;
+    profile->functions.count = before.functions.count;
+    profile->sites.count = before.sites.count;
+    memcpy(profile->sites.items, sites, before.sites.count * sizeof *sites);
+}
+
+bool *focus_name_and_judge(struct profile *profile, unsigned naming)
+{
+    SCOPED_FREE uint8_t *verdicts = NEW_ARRAY(uint8_t, profile->sites.count);
+    if (!(naming & NAMING_INLINED))
+        judge_sites_on_trial(profile, verdicts);
+    profile_name_sites(profile, naming);
+    if (naming & NAMING_INLINED)
+        judge_sites(profile, verdicts);
+
+    unsigned wanted = profile->filter.kinds & 1U << FILTER_FOCUS;
+    SCOPED_FREE uint8_t *met = NEW_ARRAY(uint8_t, profile->nodes.count);
+    bool *is_kept = NEW_ARRAY(bool, profile->nodes.count);
+    for (size_t i = NODE_ROOT + 1; i < profile->nodes.count; i++) {
+        const struct node *node = &profile->nodes.items[i];
+        met[i] = met[node->parent] | verdicts[recorded_site(profile, node->site)];
+        is_kept[i] = met[i] == wanted;
+    }
+    return is_kept;
+}
