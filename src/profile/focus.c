@@ -48,13 +48,16 @@ static void judge_sites(struct profile *profile, uint8_t *verdicts)
         if (!any)
             warn_of_no_match(profile, condition);
     }
-    for (uint32_t i = 0; i < profile->sites.count; i++)
-        if (met[profile->sites.items[i].function])
-            verdicts[recorded_site(profile, i)] |= met[profile->sites.items[i].function];
+    for (uint32_t i = 0; i < profile->sites.count; i++) {
+        uint32_t function = profile->sites.items[i].function;
+        bool is_frame = i < SPECIAL_SITES || function >= SPECIAL_SITES; // no nameless kernel code
+        if (met[function] && is_frame)
+            verdicts[recorded_site(profile, i)] |= met[function];
+    }
 }
 
-// Names the sites with no paths in sight, which inlined calls would change, and then forgets all.
-static void judge_sites_on_trial(struct profile *profile, uint8_t *verdicts)
+// Names the sites with no paths in sight, since naming changes those, and then forgets the names.
+static void judge_sites_on_trial(struct profile *profile, unsigned naming, uint8_t *verdicts)
 {
     const struct profile before = *profile;
     SCOPED_FREE struct site *sites = NEW_ARRAY(struct site, before.sites.count);
@@ -64,7 +67,7 @@ static void judge_sites_on_trial(struct profile *profile, uint8_t *verdicts)
     profile->node_index = (struct map){0};
     profile->costs.count = profile->hits.count = 0;
 
-    profile_name_sites(profile, NAMING_FUNCTIONS | NAMING_INLINED);
+    profile_name_sites(profile, naming);
     judge_sites(profile, verdicts);
 
     VECTOR_FREE(&profile->nodes);
@@ -78,22 +81,32 @@ static void judge_sites_on_trial(struct profile *profile, uint8_t *verdicts)
     memcpy(profile->sites.items, sites, before.sites.count * sizeof *sites);
 }
 
-bool *focus_name_and_judge(struct profile *profile, unsigned naming)
+static void keep_stacks(struct profile *profile, const uint8_t *verdicts)
 {
-    SCOPED_FREE uint8_t *verdicts = NEW_ARRAY(uint8_t, profile->sites.count);
-    if (!(naming & NAMING_INLINED))
-        judge_sites_on_trial(profile, verdicts);
-    profile_name_sites(profile, naming);
-    if (naming & NAMING_INLINED)
-        judge_sites(profile, verdicts);
-
-    unsigned wanted = profile->filter.kinds & 1U << FILTER_FOCUS;
     SCOPED_FREE uint8_t *met = NEW_ARRAY(uint8_t, profile->nodes.count);
-    bool *is_kept = NEW_ARRAY(bool, profile->nodes.count);
     for (size_t i = NODE_ROOT + 1; i < profile->nodes.count; i++) {
         const struct node *node = &profile->nodes.items[i];
         met[i] = met[node->parent] | verdicts[recorded_site(profile, node->site)];
-        is_kept[i] = met[i] == wanted;
     }
-    return is_kept;
+    unsigned wanted = profile->filter.kinds & 1U << FILTER_FOCUS;
+    VECTOR_EACH(cost, &profile->costs)
+        cost->weight = met[cost->node] == wanted ? cost->weight : 0;
+    VECTOR_EACH(hit, &profile->hits)
+        hit->samples = met[hit->node] == wanted ? hit->samples : 0;
+}
+
+void focus_name_and_apply(struct profile *profile, unsigned naming)
+{
+    unsigned needed =
+        NAMING_FUNCTIONS | NAMING_INLINED | (profile->kernel.module == NONE ? 0 : NAMING_KERNEL);
+    SCOPED_FREE uint8_t *verdicts = NEW_ARRAY(uint8_t, profile->sites.count);
+    if ((naming & needed) == needed) {
+        profile_name_sites(profile, naming);
+        judge_sites(profile, verdicts);
+        keep_stacks(profile, verdicts);
+    } else {
+        judge_sites_on_trial(profile, needed, verdicts);
+        keep_stacks(profile, verdicts);
+        profile_name_sites(profile, naming);
+    }
 }

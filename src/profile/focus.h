@@ -3,6 +3,6 @@
 
 #include "profile/profile.h"
 
-// Names the sites as `profile_name_sites` does, and gives for each node whether its stack is kept.
-// Patterns see inlined calls whatever `naming` is. The caller frees the result.
-bool *focus_name_and_judge(struct profile *profile, unsigned naming);
+// Names the sites as `profile_name_sites` does, and zeroes the costs and hits of the stacks that
+// are not kept. Patterns see inlined calls and the kernel's functions whatever `naming` is.
+void focus_name_and_apply(struct profile *profile, unsigned naming);

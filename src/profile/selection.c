@@ -102,22 +102,16 @@ static void check_conditions(struct profile *profile)
     }
 }
 
-// `stacks` is NULL if all are kept.
-static bool keeps(const struct profile *profile, const bool *stacks, uint32_t thread, uint32_t node)
-{
-    return !profile->threads.items[thread].is_left_out && (!stacks || stacks[node]);
-}
-
-static void keep_costs(struct profile *profile, const bool *stacks)
+static void keep_costs(struct profile *profile)
 {
     size_t kept = 0;
     VECTOR_EACH(cost, &profile->costs)
-        if (cost->weight && keeps(profile, stacks, cost->thread, cost->node))
+        if (cost->weight && !profile->threads.items[cost->thread].is_left_out)
             profile->costs.items[kept++] = *cost;
     profile->costs.count = kept;
 }
 
-static void count_samples(struct profile *profile, const bool *stacks)
+static void count_samples(struct profile *profile)
 {
     struct run_facts *facts = &profile->facts;
     facts->samples = facts->complete = 0;
@@ -127,7 +121,7 @@ static void count_samples(struct profile *profile, const bool *stacks)
     VECTOR_EACH(thread, &profile->threads)
         thread->samples = 0;
     VECTOR_EACH(hit, &profile->hits) {
-        if (!keeps(profile, stacks, hit->thread, hit->node))
+        if (profile->threads.items[hit->thread].is_left_out)
             continue;
         profile->metrics.items[hit->metric].samples += hit->samples;
         if (hit->metric != METRIC_CPU)
@@ -209,8 +203,9 @@ static void warn_of_little(struct profile *profile, uint64_t samples_before)
 void selection_name_and_apply(struct profile *profile, unsigned naming)
 {
     const struct filter *filter = &profile->filter;
-    SCOPED_FREE bool *stacks = has_pattern(filter) ? focus_name_and_judge(profile, naming) : NULL;
-    if (!stacks)
+    if (has_pattern(filter))
+        focus_name_and_apply(profile, naming);
+    else
         profile_name_sites(profile, naming);
     if (!filter->kinds)
         return;
@@ -218,8 +213,8 @@ void selection_name_and_apply(struct profile *profile, unsigned naming)
     VECTOR_EACH(thread, &profile->threads)
         thread->is_left_out = !thread_is_listed(thread, filter);
     uint64_t samples_before = profile->facts.samples;
-    keep_costs(profile, stacks);
-    count_samples(profile, stacks);
+    keep_costs(profile);
+    count_samples(profile);
     prune_nodes(profile);
     if (filter->kinds & ~(1U << FILTER_THREAD | 1U << FILTER_PROCESS))
         leave_out_idle_threads(profile);
