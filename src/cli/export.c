@@ -9,6 +9,7 @@
 #include "cli/experiments.h"
 #include "cli/filters.h"
 #include "output/folded.h"
+#include "views/derived.h"
 
 static const char *const formats[] = {"folded"};
 
@@ -48,6 +49,17 @@ static struct error *open_output(const char *path, bool may_replace, FILE **stre
                : error_failure("cannot write %s: %s; choose another place", path, strerror(errno));
 }
 
+static struct error *find_weights(const struct profile *profile, const char *name, uint32_t *metric)
+{
+    SCOPED(derived) derived = {0};
+    TRY(derived_prepare(&derived, profile, name, metric));
+    if (derived.chosen)
+        return error_usage("%s is a ratio, which does not add up along a stack; export one of its "
+                           "inputs, such as %s",
+                           name, profile->metrics.items[*metric].name);
+    return NULL;
+}
+
 static struct error *run(const struct invocation *call, int *status)
 {
     (void)status;
@@ -65,7 +77,7 @@ static struct error *run(const struct invocation *call, int *status)
                          NAMING_FUNCTIONS | NAMING_KERNEL |
                              (call->values[NO_INLINE] ? 0 : NAMING_INLINED)));
     uint32_t metric;
-    TRY(profile_find_metric(profile, call->values[METRIC], &metric));
+    TRY(find_weights(profile, call->values[METRIC], &metric));
     FILE *stream = stdout;
     if (path && strcmp(path, "-") != 0)
         TRY(open_output(path, call->values[REPLACE] != NULL, &stream));
