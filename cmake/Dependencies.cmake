@@ -40,6 +40,14 @@ if(DEFLATE_INCLUDE AND DEFLATE_LIBRARY)
     set(optional_libraries ${DEFLATE_LIBRARY})
 endif()
 
+# Only its header is needed here. The library is loaded when a name asks for it.
+find_path(PFM_INCLUDE perfmon/pfmlib.h)
+if(PFM_INCLUDE)
+    include_directories(SYSTEM ${PFM_INCLUDE})
+else()
+    message(STATUS "Leaving out the processor's native event names, which need libpfm4-dev")
+endif()
+
 include(CheckCSourceCompiles)
 set(CMAKE_REQUIRED_INCLUDES ${ZYDIS_INCLUDE})
 check_c_source_compiles("

@@ -4,13 +4,15 @@ set(signal_safe
     format/kept.c format/module_id.c format/records.c format/writer.c
     unwind/analysis_x86_64.c unwind/cfi.c unwind/code_module.c unwind/eh_frame.c
     unwind/expression.c unwind/recipe.c unwind/recipe_cache.c unwind/symbolic_x86_64.c
-    unwind/walk.c
+    unwind/skid.c unwind/walk.c
+    agent/counter.c agent/event_pace.c agent/gauge.c
     agent/cpu_timer.c agent/environment.c agent/executable.c agent/handover.c agent/identity.c
     agent/kernel.c agent/mappings.c agent/own_calls.c agent/paths.c agent/perf_clock.c
     agent/plan.c agent/schedule.c agent/settings.c)
 
 file(GLOB analysis RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS
-     base/*.c format/*.c binary/*.c external/*.c record/*.c profile/*.c views/*.c output/*.c)
+     base/*.c format/*.c binary/*.c external/*.c events/*.c record/*.c
+     profile/*.c views/*.c output/*.c)
 list(REMOVE_ITEM analysis ${signal_safe})
 file(GLOB commands RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS cli/*.c)
 list(REMOVE_ITEM commands cli/sampler_main.c)
@@ -51,6 +53,7 @@ set_target_properties(sonde-strings PROPERTIES C_VISIBILITY_PRESET hidden
 
 add_library(sonde-agent MODULE ${signal_safe} $<TARGET_OBJECTS:sonde-strings>
     agent/agent.c agent/arch_x86_64.c agent/exec.c agent/filter.c agent/interpose.c agent/loader.c
+    agent/counting.c
     agent/modules.c agent/note.c agent/pauses.c agent/prctl.c agent/recording.c agent/sample.c
     agent/sampler.c agent/seccomp.c agent/signal_actions.c agent/signal_handlers.c
     agent/signal_jumps.c agent/signal_masks.c agent/signal_restart.c agent/signal_stack.c

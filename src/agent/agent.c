@@ -143,6 +143,7 @@ static void start_recording(uint64_t began)
         at_quick_exit(on_quick_exit);
         pthread_atfork(NULL, NULL, on_fork_in_child);
         signals_take_over(sampler_configure(&settings), (int)settings.toggle_signal);
+        counting_configure();
         thread_begin_first(began);
     }
     signals_adopt_mask(mask);

@@ -21,6 +21,11 @@ bool kernel_has_safe_sigtrap(void)
     return is_at_least(6, 1);
 }
 
+bool kernel_defers_sigtrap(void)
+{
+    return is_at_least(6, 11);
+}
+
 bool kernel_has_safe_cpu_timers(void)
 {
     return is_at_least(5, 10);

@@ -43,6 +43,12 @@ void pauses_note_held_toggle(uint64_t since)
 static void set_paused(bool paused)
 {
     bool state = paused != schedule_is_inverted(&schedule, recording_now());
+    if (agent_settings()->event_count && thread_current && state != own_state) {
+        uint64_t mask = signals_block_all();
+        if (recording_is_mine())
+            counting_mark_edge(thread_current);
+        signals_set_mask(mask);
+    }
     own_state = state;
     agent_pass_on_pause(state);
 }

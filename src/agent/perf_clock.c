@@ -13,8 +13,6 @@ enum {
     CODE_TRAP_PERF = 6, // glibc's headers lack TRAP_PERF and si_perf_data
 };
 
-#define SIGNATURE UINT64_C(0x65646e6f53) // "Sonde"
-
 static _Atomic bool uses_async;
 
 struct request {
@@ -25,7 +23,7 @@ struct request {
     int error;
 };
 
-static int request_signals(int fd, pid_t tid)
+int perf_clock_request_signals(int fd, pid_t tid)
 {
     struct f_owner_ex owner = {.type = F_OWNER_TID, .pid = tid};
     uses_async = true;
@@ -56,7 +54,7 @@ static void open_event(void *argument)
         ring = map_ring(fd, request->clock.size = SYS_PAGE_SIZE);
     int error = ring ? 0 : ENOMEM;
     if (!error && request->enables && !request->event.sigtrap)
-        error = request_signals(fd, request->tid);
+        error = perf_clock_request_signals(fd, request->tid);
     if (!error && request->enables) {
         ring->data_tail = 0; // takes the page fault before the period starts
         error = (int)-SYS(SYS_ioctl, fd, PERF_EVENT_IOC_ENABLE, 0);
@@ -81,7 +79,7 @@ int perf_clock_open(struct perf_clock *clock, enum sampler_kind kind, enum perf_
                                         .exclude_callchain_user = with_kernel,
                                         .remove_on_exec = sigtrap,
                                         .sigtrap = sigtrap,
-                                        .sig_data = sigtrap ? SIGNATURE : 0},
+                                        .sig_data = sigtrap ? PERF_CLOCK_SIGNATURE : 0},
                               .tid = sys_gettid(),
                               .enables = period != 0,
                               .clock.size =
@@ -177,5 +175,5 @@ bool perf_clock_sent(const siginfo_t *info)
                               info->si_code == SI_SIGIO);
     unsigned long data; // follows the address
     memcpy(&data, &info->si_addr + 1, sizeof data);
-    return info->si_code == CODE_TRAP_PERF && data == SIGNATURE;
+    return info->si_code == CODE_TRAP_PERF && data == PERF_CLOCK_SIGNATURE;
 }

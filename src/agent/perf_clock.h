@@ -37,5 +37,10 @@ void perf_clock_release(struct perf_clock *clock);
 // How many periods have ended since the last drain.
 uint64_t perf_clock_waiting(const struct perf_clock *clock);
 void perf_clock_close(struct perf_clock *clock);
-// Whether any perf clock of this process sent the signal.
+
+// Other perf events ring the same way: with this as the `sig_data` of their SIGTRAP, or after this
+// call, which returns 0 or an error number.
+#define PERF_CLOCK_SIGNATURE UINT64_C(0x65646e6f53) // "Sonde"
+int perf_clock_request_signals(int fd, pid_t tid);
+// Whether any of those in this process sent the signal.
 bool perf_clock_sent(const siginfo_t *info);

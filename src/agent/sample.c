@@ -162,7 +162,16 @@ bool sample_on_signal(const siginfo_t *info, const ucontext_t *context)
     if (!timer_rang && !perf_clock_sent(info))
         return false;
     struct thread *thread = thread_current;
-    if (thread && thread->sampler.kind != SAMPLER_AUTO) // one may arrive after the sampler stopped
+    if (!thread)
+        return true;
+    bool counts = thread->counting.is_on;
+    if (counts)
+        counting_enter(thread, context);
+    // One may arrive after the sampler stopped. An event's alone must cause no system call, which
+    // could be that very event.
+    if (thread->sampler.kind != SAMPLER_AUTO &&
+        (!counts || timer_rang || perf_clock_waiting(&thread->sampler.clock)))
         handle(thread, timer_rang, context);
+    counting_leave(thread);
     return true;
 }

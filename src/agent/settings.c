@@ -20,6 +20,17 @@ static void add_string(struct fixed_text *text, const char *string)
     fixed_text_add(text, ":");
 }
 
+static void add_events(struct fixed_text *text, const struct settings *settings)
+{
+    add_number(text, settings->event_count);
+    const char *bytes = (const char *)settings->events;
+    for (uint64_t at = 0, word; at < settings->event_count * sizeof *settings->events;
+         at += sizeof word) {
+        memcpy(&word, bytes + at, sizeof word);
+        add_number(text, word);
+    }
+}
+
 void settings_format(const struct settings *settings, char *buffer)
 {
     struct fixed_text text = fixed_text_in(buffer, SETTINGS_MAX_TEXT);
@@ -34,6 +45,7 @@ void settings_format(const struct settings *settings, char *buffer)
     add_string(&text, settings->job);
     add_string(&text, settings->only);
     add_string(&text, settings->experiment);
+    add_events(&text, settings);
     fixed_text_add(&text, "000");
     settings_update(settings, buffer);
 }
@@ -55,6 +67,23 @@ static bool take_string(const char **at, char *buffer, size_t capacity)
     return *(*at)++ == ':';
 }
 
+static bool take_events(const char **at, struct settings *settings)
+{
+    if (!take_number(at, &settings->event_count) || settings->event_count > EVENTS_MAX)
+        return false;
+    char *bytes = (char *)settings->events;
+    for (uint64_t done = 0, word; done < settings->event_count * sizeof *settings->events;
+         done += sizeof word) {
+        if (!take_number(at, &word))
+            return false;
+        memcpy(bytes + done, &word, sizeof word);
+    }
+    for (uint64_t i = 0; i < settings->event_count; i++)
+        if (settings->events[i].unit_count > EVENT_MAX_UNITS)
+            return false;
+    return true;
+}
+
 bool settings_parse(struct settings *settings, const char *value)
 {
     if (!take_number(&value, &settings->rate) || !settings->rate ||
@@ -66,7 +95,7 @@ bool settings_parse(struct settings *settings, const char *value)
         !take_string(&value, settings->job, sizeof settings->job) ||
         !take_string(&value, settings->only, sizeof settings->only) ||
         !take_string(&value, settings->experiment, sizeof settings->experiment) ||
-        strspn(value, "0123456789") != CHANGEABLE)
+        !take_events(&value, settings) || strspn(value, "0123456789") != CHANGEABLE)
         return false;
     settings->sampler = (enum sampler_kind)(value[0] - '0');
     settings->perf_is_fatal = value[1] != '0';

@@ -3,6 +3,7 @@
 
 #include <limits.h>
 
+#include "agent/event_spec.h"
 #include "base/fixed_text.h"
 #include "format/records.h"
 
@@ -14,7 +15,9 @@
 enum {
     SETTINGS_MAX_PATTERN = 1024,
     SETTINGS_MAX_JOB = 128,
-    SETTINGS_MAX_TEXT = PATH_MAX + SETTINGS_MAX_PATTERN + SETTINGS_MAX_JOB + 256,
+    SETTINGS_MAX_EVENTS = EVENTS_MAX * sizeof(struct event_spec) * 3, // as digits
+    SETTINGS_MAX_TEXT =
+        PATH_MAX + SETTINGS_MAX_PATTERN + SETTINGS_MAX_JOB + SETTINGS_MAX_EVENTS + 256,
 };
 
 struct settings {
@@ -32,6 +35,8 @@ struct settings {
     char job[SETTINGS_MAX_JOB];
     char only[SETTINGS_MAX_PATTERN]; // empty for all processes
     char experiment[PATH_MAX];       // absolute
+    uint64_t event_count;
+    struct event_spec events[EVENTS_MAX];
 };
 
 // Writes "NAME=VALUE" into a buffer of SETTINGS_MAX_TEXT bytes.

@@ -106,6 +106,7 @@ void thread_write_reading(struct thread *thread, bool ended)
     thread_count(&thread->helper_cpu, descriptors_take_helper_time());
     struct record_thread_clock clock = read_clock(thread, 0, ended);
     stream_write(&thread->samples, RECORD_THREAD_CLOCK, &clock, clock.time);
+    counting_write(thread);
     char name[THREAD_NAME_SIZE] = "";
     SYS(SYS_prctl, PR_GET_NAME, name);
     struct record_thread_name named = {thread->number, clock.time, bytes_of(name)};
@@ -124,12 +125,14 @@ static void start_sampler(struct thread *thread, uint64_t began)
     sampler_start(&thread->sampler);
     thread->samplers |= UINT64_C(1) << thread->sampler.kind;
     thread_count(&thread->own_cpu, thread->sampler.accounted - began);
+    counting_start(thread);
     thread_count(&thread->helper_cpu, descriptors_take_helper_time());
 }
 
 static void stop_sampler(struct thread *thread, bool ended)
 {
     uint64_t began = cpu_time_of_thread(0);
+    counting_stop(thread);
     sampler_stop(&thread->sampler);
     thread_count(&thread->own_cpu, cpu_time_of_thread(0) - began);
     thread_write_reading(thread, ended);
@@ -141,6 +144,7 @@ static void start(struct thread *thread, uint64_t began)
     thread->kept = thread->dropped = thread->cpu_at_last_pause = 0;
     thread->cpu_at_start = began;
     thread->name[0] = '\0';
+    counting_reset(thread);
     thread->tid = sys_gettid();
     thread->samples.thread = thread->number;
     sample_reset_pacing(&thread->pacing);
@@ -212,13 +216,14 @@ void thread_begin(struct thread *thread, uint64_t frame)
     start(thread, began);
 }
 
-static void write_reading_of_other(const struct thread *thread)
+static void write_reading_of_other(struct thread *thread)
 {
     pid_t tid = thread->tid;
     struct record_thread_clock clock = read_clock(thread, tid, false);
     if (!tid || !clock.cpu || tid != thread->tid) // it has just ended by itself
         return;
     recording_write(RECORD_THREAD_CLOCK, &clock);
+    counting_write_for(thread);
     char buffer[64], name[THREAD_NAME_SIZE + 1];
     struct fixed_text path = fixed_text_in(buffer, sizeof buffer);
     fixed_text_add(&path, "/proc/self/task/");
@@ -232,7 +237,7 @@ static void write_reading_of_other(const struct thread *thread)
 
 static void write_readings_of_others(void *self)
 {
-    for (const struct thread *thread = all_threads; thread; thread = thread->next)
+    for (struct thread *thread = all_threads; thread; thread = thread->next)
         if (thread != self && thread->tid)
             write_reading_of_other(thread);
 }
@@ -262,8 +267,10 @@ void thread_settle_all(void)
 void thread_stop_all(void)
 {
     for (struct thread *thread = all_threads; thread; thread = thread->next)
-        if (thread->tid)
+        if (thread->tid) {
+            counting_stop(thread);
             sampler_stop(&thread->sampler);
+        }
 }
 
 void thread_resume(void)

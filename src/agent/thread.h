@@ -2,6 +2,7 @@
 // its chunks and its paths, so a stream of short threads costs little space.
 #pragma once
 
+#include "agent/counting.h"
 #include "agent/interpose.h"
 #include "agent/paths.h"
 #include "agent/sampler.h"
@@ -45,6 +46,7 @@ struct thread {
     struct thread_origin origin;
     stack_t signal_stack;
     struct thread *next, *next_free;
+    struct counting counting; // last, since most of it is never touched
 };
 
 extern THREAD_LOCAL struct thread *thread_current;

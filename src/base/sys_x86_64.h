@@ -18,6 +18,14 @@ static inline long sys_call(long number, long a, long b, long c, long d, long e,
     return result;
 }
 
+// One of the processor's event counters. It faults unless the kernel has allowed it.
+static inline unsigned long sys_read_counter(unsigned number)
+{
+    unsigned low, high;
+    __asm__ volatile("rdpmc" : "=a"(low), "=d"(high) : "c"(number) : "memory");
+    return (unsigned long)high << 32 | low;
+}
+
 // Runs `function` in a new thread, on the stack below the caller's frame. `flags` must have
 // CLONE_VFORK, so that the caller sleeps until the thread ends.
 static inline long sys_clone_and_wait(long flags, void (*function)(void *), void *argument)

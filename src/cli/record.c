@@ -9,6 +9,7 @@
 #include "cli/console.h"
 #include "cli/experiments.h"
 #include "cli/values.h"
+#include "events/names.h"
 #include "profile/debug_copies.h"
 #include "profile/kernel.h"
 #include "profile/load.h"
@@ -22,6 +23,7 @@ enum {
     OUTPUT,
     REPLACE,
     RATE,
+    EVENT,
     SAMPLER,
     ONLY,
     KEEP,
@@ -39,6 +41,9 @@ static const struct option options[] = {
     [REPLACE] = {'O', "--replace", "DIR",
                  "the same, but replace an earlier experiment (and nothing else)"},
     [RATE] = {'F', "--rate", "HZ", "samples per CPU second and thread (997)"},
+    [EVENT] = {'e', "--event", "NAME[@PERIOD]",
+               "also sample this event, which becomes a metric; repeat it or separate with commas. "
+               "'sonde events' lists them"},
     [SAMPLER] = {0, "--sampler", "NAME",
                  "sigtrap, perf, timer or external; auto takes the first that works"},
     [ONLY] = {0, "--only", "REGEX", "record only processes whose executable's name matches"},
@@ -162,6 +167,12 @@ static struct error *run(const struct invocation *call, int *status)
 {
     struct record_request request;
     TRY(read_request(call, &request));
+    SCOPED(event_list) list = {0};
+    VECTOR_EACH(given, &call->given)
+        if (given->place == EVENT)
+            TRY(event_list_add(&list, given->value));
+    request.events = list.events.items;
+    request.event_count = list.events.count;
     struct record_result result;
     TRY(request.pid ? record_attach(&request, &result) : record_run(&request, &result));
     debug_copies_add(result.experiment, request.keep);
@@ -186,6 +197,7 @@ const struct command command_record = {
             {"sonde record ./app input.dat", "Write app.1.sonde."},
             {"sonde record -F 5000 -O short.sonde ./app",
              "Sample a short run more often, replacing the last try."},
+            {"sonde record -e cycles,instructions,page-faults ./app", "Count events too."},
             {"sonde record --only '^cc1' make -j4",
              "Record the compilers of a build, and not make or the shells."},
             {"sonde record --delay 60 --duration 10 ./app",

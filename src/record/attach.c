@@ -8,6 +8,7 @@
 #include "external/external.h"
 #include "external/procfs.h"
 #include "format/explanation.h"
+#include "record/event_choice.h"
 #include "record/machine.h"
 #include "record/session.h"
 
@@ -73,6 +74,7 @@ struct error *record_attach(const struct record_request *request, struct record_
     struct error *refusal = machine_try_sampler(SAMPLER_EXTERNAL, session.settings.perf_is_fatal);
     if (refusal)
         return cannot_attach(pid, refusal);
+    TRY(event_choice_settle(&session, request, true));
     char name[TASK_NAME_SIZE + 1], command[IDENTITY_MAX_COMMAND];
     procfs_read(pid, "comm", name, sizeof name);
     size_t size = procfs_read(pid, "cmdline", command, sizeof command);

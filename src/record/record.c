@@ -10,6 +10,7 @@
 #include "format/experiment.h"
 #include "format/explanation.h"
 #include "record/child.h"
+#include "record/event_choice.h"
 #include "record/installation.h"
 #include "record/machine.h"
 #include "record/session.h"
@@ -131,6 +132,7 @@ struct error *record_run(const struct record_request *request, struct record_res
     child_prepare(&child);
     struct plan plan;
     TRY(choose_plan(&plan, path, request->command, &session.settings));
+    TRY(event_choice_settle(&session, request, plan.approach == APPROACH_EXTERNAL));
 
     SCOPED(text) command = {0};
     for (char **word = request->command; *word; word++)

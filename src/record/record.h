@@ -4,6 +4,7 @@
 #include <sys/types.h>
 
 #include "base/error.h"
+#include "events/definition.h"
 #include "format/kept.h"
 #include "format/records.h"
 
@@ -14,6 +15,8 @@ struct record_request {
     bool may_replace;
     uint64_t rate;
     enum sampler_kind sampler;
+    const struct event_definition *events;
+    size_t event_count;
     enum keep_policy keep;
     const char *only;         // NULL for all processes
     uint64_t delay, duration; // nanoseconds; 0 for none

@@ -9,6 +9,7 @@
 
 #include "base/text.h"
 #include "format/kept.h"
+#include "record/event_choice.h"
 #include "record/machine.h"
 
 enum {
@@ -117,6 +118,7 @@ struct error *session_begin(struct session *session, const struct record_request
     stream_init(&session->start, &session->file, STREAM_PROCESS, 1);
     stream_start_chunk(&session->end, RUN_END_SIZE, run.time);
     session_log(session, RECORD_RUN, &run);
+    event_choice_log(session, request);
     if (session->file.error)
         return error_failure("cannot write in %s: %s; choose another place with -o DIR",
                              settings->experiment, strerror(session->file.error));
