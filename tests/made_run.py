@@ -57,7 +57,9 @@ class MadeThread:
         for name in self.run.events:
             counter = {"enabled": 100, "running": self.run.running.get(name, 100)}
             source = self.run.sources[name]
-            records.append(record("count", source=source, value=self.counts[name], **counter, **last))
+            records.append(
+                record("count", source=source, value=self.counts[name], **counter, **last)
+            )
         return chunk(PATHS, paths, self.number) + chunk(
             SAMPLES, records, self.number, time=start, thread=self.number
         )
@@ -92,7 +94,9 @@ class MadeRun:
 
     def write(self, sonde, name="made.sonde"):
         times = {"time": BOOT, "real_time": EPOCH}
-        records = [record("run", command=self.command + b"\0", requested_rate=1000, rate=1000, **times)]
+        records = [
+            record("run", command=self.command + b"\0", requested_rate=1000, rate=1000, **times)
+        ]
         for event, meaning in self.events.items():
             names = {"name": event.encode(), "meaning": meaning.encode()}
             flags = int(event in self.user_only)

@@ -65,7 +65,9 @@ def test_a_miss_rate_appears_only_with_both_inputs(sonde, name, misses, tries):
 
 
 def test_a_ratio_takes_events_that_count_the_same_modes(sonde):
-    made = MadeRun({"c": "cycles", "c:u": "cycles", "i:u": "instructions"}, user_only=["c:u", "i:u"])
+    made = MadeRun(
+        {"c": "cycles", "c:u": "cycles", "i:u": "instructions"}, user_only=["c:u", "i:u"]
+    )
     made.thread().sample(1, F, "c", 8).sample(1, F, "c:u", 4).sample(1, F, "i:u", 8)
     assert facts(made.write(sonde))["ipc"] == 2
 
@@ -114,7 +116,8 @@ def test_sort_columns_and_metric_take_a_derived_one(run):
 
 
 @pytest.mark.parametrize(
-    "view", "functions modules tree callers lines loops blocks source asm flops threads processes".split()
+    "view",
+    "functions modules tree callers lines loops blocks source asm flops threads processes".split(),
 )
 def test_every_view_with_metrics_has_the_derived_ones(stacks_run, view):
     options = "--derive", "twice=2*cpu", "--metric", "twice"
@@ -173,7 +176,11 @@ def test_joined_runs_keep_their_sums_and_give_the_ratios_of_one(joined):
     run, others = joined
     options = "--derive", "speed=instructions/cpu", "--derive", "twice=2*PAPI_TOT_CYC", *others
     row = run.rows("functions", *options)[0]
-    assert (row["cpu.self"], row["PAPI_TOT_CYC.self"], row["instructions.self"]) == (0.6, 8000, 2000)
+    assert (row["cpu.self"], row["PAPI_TOT_CYC.self"], row["instructions.self"]) == (
+        0.6,
+        8000,
+        2000,
+    )
     assert (row["ipc.self"], row["speed.self"], row["twice.self"]) == (0.5, 10000, 16000)
     summary = facts(run, *options)
     assert (summary["experiments"], summary["PAPI_TOT_CYC.runs"], summary["ipc"]) == (3, 2, 1.1)

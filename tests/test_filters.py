@@ -36,9 +36,9 @@ def check_keeps(run, options, functions):
         ("--mark store --mark load", "load store"),
         ("--mark solve --process 0", "left right"),
         ("--focus ^(left|store)$", "left store"),
-        ("--focus ^left --focus ^load", "load left"),
-        ("--ignore ^run_", "prepare load in_child store"),
-        ("--focus ^run_ --ignore ^left", "right"),
+        ("--focus ^left$ --focus ^load$", "load left"),
+        ("--ignore ^run_(left|right)$", "prepare load in_child store"),
+        ("--focus ^run_(left|right)$ --ignore ^left$", "right"),
     ],
 )
 def test_a_filter_keeps_its_functions_whole_and_no_others(run, options, functions):
@@ -96,7 +96,8 @@ def test_listings_follow_the_filter(run, view):
 
 def test_a_listing_leaves_out_the_code_of_other_threads(run):
     done = run.sonde.run(
-        *"report asm --function inlined --thread 2 --format csv --columns function".split(), run.name
+        *"report asm --function inlined --thread 2 --format csv --columns function".split(),
+        run.name,
     )
     assert set(done.stdout.split()) == {"function", "right"}
 

@@ -59,7 +59,9 @@ def test_slices_add_up_to_the_whole(sonde, seed, parts):
 
     whole, slices = figures(), [figures(*part.split()) for part in parts.split("|")]
     assert facts(run)["estimated_cpu"] and whole["<unsampled>", "cpu"]
-    assert all(0 < part[F, "cpu"] + part[H, "cpu"] < whole[F, "cpu"] + whole[H, "cpu"] for part in slices)
+    assert all(
+        0 < part[F, "cpu"] + part[H, "cpu"] < whole[F, "cpu"] + whole[H, "cpu"] for part in slices
+    )
     for key, value in whole.items():
         # Each of the 18 threads rounds to a whole event or nanosecond in each slice.
         rounding = 18 if key[-1] == "faults" else 1e-7
@@ -83,7 +85,19 @@ def test_a_thread_without_samples_counts_while_it_lives(sonde):
     made.thread(start=400, end=800).unsampled("cpu", 40)
     run = made.write(sonde)
     for period, cpu in ("0:0.4", []), ("0:0.5", [0.01]), ("0.3:", [0.04]):
-        assert [row["cpu.total"] for row in run.rows("threads", "--thread", "1", "--time", period)] == cpu
+        assert [
+            row["cpu.total"] for row in run.rows("threads", "--thread", "1", "--time", period)
+        ] == cpu
+
+
+def test_borrowed_time_stays_in_the_slice_in_which_its_function_ran(sonde):
+    made = MadeRun()
+    made.thread().sample(100, F, weight=100).unsampled("cpu", -1)
+    made.thread().sample(900, G, weight=100).unsampled("cpu", 1)
+    run = made.write(sonde)
+    assert facts(run)["estimated_cpu"] == 0.001
+    assert column(run, "cpu.self", "--time", ":0.5") == {F: 0.1, MAIN: 0}
+    assert column(run, "cpu.self", "--time", "0.5:") == {G: 0.1, MAIN: 0}
 
 
 def test_the_samples_are_counted_after_all_filters(sonde):
@@ -162,7 +176,10 @@ def test_time_counts_from_the_start_of_each_run(sonde):
     ],
 )
 def test_a_bad_list_range_or_pattern_is_pointed_at(sonde, option, value, message):
-    for command, program in ("report", BUILD / "bin/sonde-sanitized"), ("export --format folded", None):
+    for command, program in ("report", BUILD / "bin/sonde-sanitized"), (
+        "export --format folded",
+        None,
+    ):
         done = sonde.run(*command.split(), "--ignore", "good", option, value, program=program)
         assert (done.returncode, done.stdout, done.stderr.count("\n")) == (2, "", 1)
         assert message in done.stderr

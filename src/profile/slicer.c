@@ -2,8 +2,15 @@
 
 #include <sys/param.h>
 
+#include "base/sys.h"
+
+#define ALL_THREADS NONE  // as a thread
 #define WHOLE_THREAD NONE // as a node
 #define LIFETIME NONE     // as a metric
+
+enum {
+    LONG_THREAD = 20 * NS_PER_MS
+};
 
 // The weight of one thread's samples on one node. That of `cpu` is only the time in user mode,
 // except for a whole thread.
@@ -197,7 +204,7 @@ void slicer_end_run(struct slicer *slicer, uint64_t wall)
     slicer->phases = (struct phases){0};
 }
 
-// Joins the portions of a thread's images, and adds those of whole threads.
+// Joins the portions of a thread's images, and adds those of all threads and of whole threads.
 static void sum_portions(struct slicer *slicer)
 {
     size_t count = slicer->portions.count;
@@ -208,35 +215,47 @@ static void sum_portions(struct slicer *slicer)
         add_portion(slicer, portion);
         if (portion.node == WHOLE_THREAD)
             continue;
+        add_portion(slicer, (struct portion){ALL_THREADS, portion.node, portion.metric, portion.all,
+                                             portion.kept});
         portion.node = WHOLE_THREAD;
         portion.metric = portion.metric == METRIC_KERNEL ? METRIC_CPU : portion.metric;
         add_portion(slicer, portion);
     }
 }
 
-// Leaves `*share` alone if there is no such portion.
-static bool find_share(const struct slicer *slicer, uint32_t thread, uint32_t node, uint32_t metric,
-                       double *share)
+// NULL if it has no weight.
+static const struct portion *find_portion(const struct slicer *slicer, uint32_t thread,
+                                          uint32_t node, uint32_t metric)
 {
     uint32_t index = map_find(&slicer->portion_index, thread, key_of(node, metric));
-    const struct portion *portion = index == NONE ? NULL : &slicer->portions.items[index];
-    if (portion && portion->all)
-        *share = (double)portion->kept / (double)portion->all;
-    return portion && portion->all;
+    return index < slicer->portions.count && slicer->portions.items[index].all
+               ? &slicer->portions.items[index]
+               : NULL;
 }
 
-// What none of its thread's samples placed goes as they do, and without any as the thread's life.
+// The samples that speak for a cost; NULL if its thread has none.
+static const struct portion *find_witness(const struct slicer *slicer, const struct cost *cost)
+{
+    const struct portion *whole = find_portion(slicer, cost->thread, WHOLE_THREAD, cost->metric);
+    whole = whole ? whole : find_portion(slicer, cost->thread, WHOLE_THREAD, METRIC_CPU);
+    if (!whole || slicer->profile->nodes.items[cost->node].site == SITE_SONDE)
+        return whole;
+    const struct portion *own = find_portion(slicer, cost->thread, cost->node, cost->metric);
+    // Else it may be borrowed from a sibling. That is all the work of a short thread, whose life
+    // tells when it was done; in a long one it would put a function where that never ran.
+    if (!own && cost->metric <= METRIC_KERNEL && whole->all >= LONG_THREAD)
+        own = find_portion(slicer, ALL_THREADS, cost->node, cost->metric);
+    return own ? own : whole;
+}
+
 static double share_of(const struct slicer *slicer, const struct cost *cost)
 {
-    const struct profile *profile = slicer->profile;
-    double share = 0;
-    bool is_by_clock = profile->nodes.items[cost->node].site == SITE_SONDE;
-    if ((!is_by_clock && find_share(slicer, cost->thread, cost->node, cost->metric, &share)) ||
-        find_share(slicer, cost->thread, WHOLE_THREAD, cost->metric, &share) ||
-        find_share(slicer, cost->thread, WHOLE_THREAD, METRIC_CPU, &share))
-        return share;
-    find_share(slicer, cost->thread, WHOLE_THREAD, LIFETIME, &share);
-    if (!filter_has(&profile->filter, FILTER_CPU))
+    const struct portion *samples = find_witness(slicer, cost);
+    if (samples)
+        return (double)samples->kept / (double)samples->all;
+    const struct portion *life = find_portion(slicer, cost->thread, WHOLE_THREAD, LIFETIME);
+    double share = life ? (double)life->kept / (double)life->all : 0;
+    if (!filter_has(&slicer->profile->filter, FILTER_CPU))
         return share;
     return slicer->all ? share * (double)slicer->on_processors / (double)slicer->all : 0;
 }

@@ -71,13 +71,14 @@ struct error *derived_prepare(struct derived *derived, const struct profile *pro
     size_t index = METRIC_CPU;
     if (name)
         TRY(choices_pick(names.names.items, names.names.count, "metric", name, &index));
-    if (index >= profile->metrics.count) {
-        derived->chosen = &derived->formulas.each.items[index - profile->metrics.count];
-        index = METRIC_CPU;
-        VECTOR_EACH(step, &derived->chosen->steps)
-            index = step->operation == 'm' ? step->metric : index;
+    *metric = index < profile->metrics.count ? (uint32_t)index : METRIC_CPU;
+    VECTOR_EACH(formula, &derived->formulas.each) {
+        if (index != profile->metrics.count + (size_t)(formula - derived->formulas.each.items))
+            continue;
+        derived->chosen = formula;
+        VECTOR_EACH(step, &formula->steps)
+            *metric = step->operation == 'm' ? step->metric : *metric;
     }
-    *metric = (uint32_t)index;
     return NULL;
 }
 
