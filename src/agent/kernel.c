@@ -26,6 +26,11 @@ bool kernel_defers_sigtrap(void)
     return is_at_least(6, 11);
 }
 
+bool kernel_samples_inherited_counts(void)
+{
+    return is_at_least(6, 12);
+}
+
 bool kernel_has_safe_cpu_timers(void)
 {
     return is_at_least(5, 10);

@@ -8,6 +8,8 @@
 bool kernel_has_safe_sigtrap(void);
 // Earlier kernels may send it from an interrupt, which would end the call that caused the event.
 bool kernel_defers_sigtrap(void);
+// Whether the sample of an inherited event can hold its thread's own count.
+bool kernel_samples_inherited_counts(void);
 // Earlier kernels send a CPU timer's signal from the tick, which can interrupt a system call.
 bool kernel_has_safe_cpu_timers(void);
 // A number from /proc/self/status, such as "TracerPid"; 0 if it is not there.

@@ -67,3 +67,20 @@ char *explanation_of_unmeasured(const struct record_unmeasured *record)
                          explain_reason(record->reason),
                          explanation_of_external((int)record->error));
 }
+
+char *explanation_of_event_notice(const struct record_notice *notice)
+{
+    if (notice->code == NOTICE_PERIOD_RAISED)
+        return string_copy("an event came too often for its period, which was raised to keep the "
+                           "program going; totals are right, but give it a longer period or none");
+    if (notice->code != NOTICE_NO_EVENT)
+        return NULL;
+    int error = (int)notice->error;
+    return string_format("some threads could not sample an event (%s), so its count may be too "
+                         "low; %s",
+                         strerror(error),
+                         error == ENOMEM   ? "raise 'ulimit -l', or record fewer events"
+                         : error == EMFILE ? "raise 'ulimit -n'"
+                         : error == ENOSPC ? "watch fewer places at once"
+                                           : "try --sampler external");
+}

@@ -7,3 +7,5 @@
 char *explanation_of_unmeasured(const struct record_unmeasured *record);
 // Why the external sampler failed with this error number.
 const char *explanation_of_external(int error);
+// NULL if the notice is not about the events of -e; else the caller frees it.
+char *explanation_of_event_notice(const struct record_notice *notice);

@@ -86,9 +86,10 @@ static struct error *choose_modes(struct event_definition *event, const struct e
         return error_failure("its signal would interrupt system calls, except with the sigtrap "
                              "sampler%s; use --sampler external",
                              is_in_calls ? " from Linux 6.11 on" : "");
+    // A watchpoint would also count the kernel's clearing of the variable at an exec.
+    bool with_kernel = means->may_count_kernel && reaches_kernel && !spec->access;
     if (!spec->traits)
-        spec->traits =
-            TRAIT_IN_USER | (means->may_count_kernel && reaches_kernel ? TRAIT_IN_KERNEL : 0);
+        spec->traits = TRAIT_IN_USER | (with_kernel ? TRAIT_IN_KERNEL : 0);
     spec->traits |= is_in_calls ? TRAIT_INSIDE_CALLS : 0;
     return NULL;
 }
@@ -98,17 +99,17 @@ static bool is_frequent(const struct event_definition *event)
     return strstr(event->meaning, "cycles") || strcmp(event->meaning, "instructions") == 0;
 }
 
-static void choose_period(struct event_definition *event, uint64_t rate)
+static void choose_period(struct event_definition *event, const struct event_means *means)
 {
     struct event_spec *spec = &event->spec;
     uint64_t each_second = is_clock(spec->units) ? NS_PER_SECOND
                            : is_frequent(event)  ? NS_PER_SECOND * CYCLES_PER_NS
                                                  : 0;
     bool has_counter = needs_counter(spec->units);
-    spec->least_period = each_second   ? each_second / machine_max_rate()
-                         : has_counter ? LEAST_COUNTER_PERIOD
-                                       : 1;
-    uint64_t first = each_second   ? pace_prime(each_second / rate)
+    // Only the agent can raise a period that turns out to be too short.
+    uint64_t least = means->is_external ? FIRST_COUNTER_PERIOD : LEAST_COUNTER_PERIOD;
+    spec->least_period = each_second ? each_second / machine_max_rate() : has_counter ? least : 1;
+    uint64_t first = each_second   ? pace_prime(each_second / means->rate)
                      : has_counter ? FIRST_COUNTER_PERIOD
                                    : 1;
     spec->period = MAX(event->period ? event->period : first, spec->least_period);
@@ -177,7 +178,7 @@ struct error *event_try(struct event_definition *event, const struct event_means
     if (means->refusal)
         return error_failure("%s", means->refusal->message);
     TRY(choose_modes(event, means));
-    choose_period(event, means->rate);
+    choose_period(event, means);
     // One kind of core may lack it. The count is then marked as an estimate.
     struct counter_reading sum = {0};
     uint64_t kept = 0;
