@@ -3,6 +3,7 @@
 #include "base/choices.h"
 #include "cli/console.h"
 #include "cli/values.h"
+#include "views/split.h"
 
 static struct error *check_options(const struct command *command, const struct invocation *call,
                                    const struct view *view)
@@ -46,9 +47,17 @@ struct error *query_read(const struct command *command, const struct invocation 
                             .syntax = call->values[QUERY_SYNTAX],
                             .bottom_up = call->values[QUERY_BOTTOM_UP] != NULL,
                             .with_asm = call->values[QUERY_ASM] != NULL,
+                            .with_stats = call->values[QUERY_STATS] != NULL,
                             .no_inline = call->values[QUERY_NO_INLINE] != NULL,
                             .for_people = chosen == FORMAT_TEXT};
     TRY(check_options(command, call, view));
+    if (call->values[QUERY_BY]) {
+        TRY(choices_pick(split_names + 1, SPLITS - 1, "value of --by", call->values[QUERY_BY],
+                         &chosen));
+        query->by = (enum split)(chosen + 1);
+    }
+    if (view)
+        TRY(split_check(view, query));
     bool is_whole = view == &view_summary || view == &view_source || view == &view_asm;
     uint64_t limit = !query->for_people || is_whole ? 0
                      : view                         ? console_rows()

@@ -2,8 +2,8 @@
 #include <unistd.h>
 
 #include "base/choices.h"
+#include "cli/baseline.h"
 #include "cli/console.h"
-#include "cli/query.h"
 #include "output/escape.h"
 
 static const struct option options[] = {
@@ -17,6 +17,15 @@ static const struct option options[] = {
          "the metric to sort by and to show in text: cpu, kernel, an event or a derived one"},
     [QUERY_BOTTOM_UP] = {0, "--bottom-up", NULL,
                          "invert 'tree': from where the time went up to the callers"},
+    [QUERY_BY] = {0, "--by", "WHAT", "split each row by thread or by process"},
+    [QUERY_STATS] = {0, "--stats", NULL,
+                     "add each metric's min, mean, max and stddev across threads"},
+    [QUERY_BASELINE] =
+        {0, "--baseline", "EXPERIMENT",
+         "compare with this earlier run; repeat it for several, and each side is a mean"},
+    [QUERY_FAIL_ABOVE] = {0, "--fail-above", "PERCENT",
+                          "exit with 3 if the total of --metric, which may be wall, rose "
+                          "significantly and by more than this"},
     [QUERY_FILTERS] = FILTER_AND_DERIVE_OPTIONS,
     {0},
 };
@@ -67,41 +76,91 @@ static void print_next_steps(char *const *experiments, size_t width)
     render_paragraph(stdout, line.chars, width, 0);
 }
 
-static struct error *run(const struct invocation *call, int *status)
-{
-    (void)status;
-    const struct view *named;
-    TRY(find_view(call->operands[0], &named));
+// What the command line asks for.
+struct request {
+    const struct invocation *call;
+    const struct view *view;
+    bool is_overview;
     enum query_format format;
     struct query query;
-    TRY(query_read(&command_report, call, named, &format, &query));
-    char *const *experiments = call->operands + (named != NULL);
-    const struct view *view = named ? named : &view_functions;
+    char *const *experiments; // ends with NULL
+    size_t experiment_count;
+};
 
+static unsigned choose_naming(const struct request *request)
+{
+    const struct query *query = &request->query;
+    unsigned naming = request->view->naming;
+    if (request->view == &view_tree && query->for_people && !query->columns && !query->sort)
+        naming &= ~(unsigned)NAMING_LINES;
+    if (query->bottom_up) // its top level is the functions
+        naming &= ~(unsigned)NAMING_LOOPS;
+    if (query->no_inline)
+        naming &= ~(unsigned)NAMING_INLINED;
+    return naming;
+}
+
+// Other lines share the screen.
+static void leave_room(struct request *request, size_t lines)
+{
+    size_t *limit = &request->query.limit;
+    if (!request->call->values[QUERY_LIMIT] && *limit > QUERY_OVERVIEW_ROWS)
+        *limit -= MIN(lines, *limit - QUERY_OVERVIEW_ROWS);
+}
+
+static struct error *report(struct request *request)
+{
+    const struct invocation *call = request->call;
     SCOPED(profile) *profile = profile_create();
     TRY(experiments_read_sources(call, QUERY_SOURCE_MAP, QUERY_SOURCE_DIR, &profile->sources));
     TRY(filters_read(call, QUERY_FILTERS, profile));
-    unsigned naming = view->naming;
-    if (view == &view_tree && query.for_people && !query.columns && !query.sort)
-        naming &= ~(unsigned)NAMING_LINES;
-    if (query.bottom_up) // its top level is the functions
-        naming &= ~(unsigned)NAMING_LOOPS;
-    if (call->values[QUERY_NO_INLINE])
-        naming &= ~(unsigned)NAMING_INLINED;
-    TRY(experiments_load(profile, experiments, call->operand_count - (named != NULL), naming));
-    if (!call->values[QUERY_LIMIT] &&
-        query.limit > QUERY_OVERVIEW_ROWS) // warnings share the screen
-        query.limit -= MIN(2 * profile->warnings.count, query.limit - QUERY_OVERVIEW_ROWS);
+    TRY(experiments_load(profile, request->experiments, request->experiment_count,
+                         choose_naming(request)));
+    leave_room(request, 2 * profile->warnings.count);
     SCOPED(table) table = {0};
-    TRY(view_run(view, profile, &query, &table));
-    bool is_overview = !named && query.for_people;
-    if (is_overview)
+    TRY(view_run(request->view, profile, &request->query, &table));
+    if (request->is_overview)
         print_heading(profile, console_terminal().width);
-    query_print_table(&table, format);
-    if (is_overview)
-        print_next_steps(experiments, console_terminal().width);
-    query_print_warnings(&table, format);
+    query_print_table(&table, request->format);
+    if (request->is_overview)
+        print_next_steps(request->experiments, console_terminal().width);
+    query_print_warnings(&table, request->format);
     return NULL;
+}
+
+static struct error *compare(struct request *request, const struct threshold *threshold,
+                             int *status)
+{
+    enum {
+        TITLE_AND_LEGEND = 4
+    };
+    SCOPED(comparison) comparison = {0};
+    TRY(baseline_load(&comparison, request->call, request->experiments, request->experiment_count,
+                      choose_naming(request)));
+    SCOPED(table) table = {0};
+    TRY(comparison_build(&comparison, request->view, &request->query, &table));
+    leave_room(request, TITLE_AND_LEGEND + 2 * table.warnings.count);
+    TRY(view_finish(&request->query, &table));
+    TRY(baseline_explain(&comparison, threshold->metric, &table));
+    query_print_table(&table, request->format);
+    query_print_warnings(&table, request->format);
+    fflush(stdout); // the verdict comes last
+    return threshold->text ? threshold_check(&comparison, request->call, threshold, status) : NULL;
+}
+
+static struct error *run(const struct invocation *call, int *status)
+{
+    const struct view *named;
+    TRY(find_view(call->operands[0], &named));
+    struct request request = {.call = call,
+                              .view = named ? named : &view_functions,
+                              .experiments = call->operands + (named != NULL),
+                              .experiment_count = call->operand_count - (named != NULL)};
+    TRY(query_read(&command_report, call, named, &request.format, &request.query));
+    request.is_overview = !named && request.query.for_people;
+    struct threshold threshold;
+    TRY(baseline_read(call, request.view, &request.query, &threshold));
+    return call->values[QUERY_BASELINE] ? compare(&request, &threshold, status) : report(&request);
 }
 
 const struct command command_report = {
@@ -121,6 +180,9 @@ const struct command command_report = {
             {"sonde report callers --function solve", "Who calls solve, and what solve calls."},
             {"sonde report --time 2:5 --thread 1-3 --focus solve",
              "What three threads did in solve during those seconds."},
+            {"sonde report --baseline old.sonde --fail-above 10 new.sonde",
+             "What changed most; fails if the CPU time rose by over a tenth."},
+            {"sonde report --stats", "How evenly the threads share each function."},
             {"sonde report lines --format csv --columns file,line,cpu.self",
              "Every line's time, for a spreadsheet."},
             {0}},

@@ -31,6 +31,13 @@ static void add_value(struct text *out, const struct value *value, const char *n
     case VALUE_TIME:
         add_seconds(out, value->integer);
         break;
+    case VALUE_TIME_CHANGE:
+        text_add(out, (int64_t)value->integer < 0 ? "-" : "");
+        add_seconds(out, (int64_t)value->integer < 0 ? -value->integer : value->integer);
+        break;
+    case VALUE_AMOUNT:
+        text_format(out, "%.15g", value->share);
+        break;
     case VALUE_SHARE:
     case VALUE_REAL:
     case VALUE_FIGURE:

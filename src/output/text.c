@@ -10,6 +10,7 @@
 
 #define BOLD "\033[1m"
 #define RED "\033[31m"
+#define GREEN "\033[32m"
 #define YELLOW "\033[33m"
 #define CYAN "\033[36m"
 #define FAINT "\033[2m"
@@ -40,6 +41,7 @@ struct page {
     size_t margin;           // left of the columns, for marks and for the places of quotations
     size_t width;
     bool colour;
+    bool is_crowded; // with statistics or changes
 };
 
 static void add_figure(struct text *out, double figure)
@@ -72,7 +74,12 @@ void render_for_people(struct text *out, const struct value *value)
             text_add(out, "scalar");
         break;
     case VALUE_TIME:
-        text_format(out, "%.3f s", (double)value->integer / NS_PER_SECOND);
+    case VALUE_TIME_CHANGE:
+        text_format(out, "%.3f s", value_as_number(value));
+        break;
+    case VALUE_AMOUNT:
+        text_format(out, "%.*f", fabs(value->share) < 100 && value->share != floor(value->share),
+                    value->share);
         break;
     case VALUE_REAL:
         text_format(out, "%.1f", value->share);
@@ -94,9 +101,19 @@ void render_for_people(struct text *out, const struct value *value)
     }
 }
 
+static double weight_of(const struct value *value)
+{
+    return value->type == VALUE_AMOUNT ? value->share : (double)value->integer;
+}
+
 static double share_of(const struct layout *layout, const struct value *value)
 {
-    return layout->column->whole ? (double)value->integer / (double)layout->column->whole : 0;
+    return layout->column->whole ? weight_of(value) / (double)layout->column->whole : 0;
+}
+
+static const char *heading_of(const struct layout *layout)
+{
+    return layout->column->label ? layout->column->label : layout->column->name;
 }
 
 static size_t depth_of(const struct page *page, const struct layout *layout, size_t row)
@@ -106,6 +123,34 @@ static size_t depth_of(const struct page *page, const struct layout *layout, siz
     return is_nested ? table_cell(page->table, row, page->table->depth_column)->integer : 0;
 }
 
+static void add_compactly(struct text *out, const struct value *value)
+{
+    if (value->type == VALUE_TIME || value->type == VALUE_TIME_CHANGE)
+        text_format(out, "%.3fs", value_as_number(value));
+    else
+        render_for_people(out, value);
+}
+
+static void add_change(struct text *out, const struct value *change)
+{
+    double number = value_as_number(change);
+    text_add(out, number > 0 ? "+" : number == 0 ? "." : "");
+    if (number != 0)
+        add_compactly(out, change);
+    text_add(out, change->item ? "*" : " ");
+}
+
+static void add_ratio(struct text *out, const struct value *ratio)
+{
+    double base = value_as_number(ratio - 2), change = value_as_number(ratio - 1);
+    if (ratio->type == VALUE_NULL)
+        text_add(out, base != 0 ? "-" : change != 0 && !isnan(change) ? "new" : ".");
+    else if (ratio->share == 0)
+        text_add(out, "gone");
+    else
+        text_format(out, fabs(ratio->share) < 100 ? "%.2fx" : "%.0fx", ratio->share);
+}
+
 static void format_cell(struct text *out, const struct page *page, const struct layout *layout,
                         size_t row)
 {
@@ -113,22 +158,27 @@ static void format_cell(struct text *out, const struct page *page, const struct 
     text_truncate(out, 0);
     if (layout->column->sparse && value->type == VALUE_NULL)
         return;
-    if (layout->column->kind != COLUMN_METRIC || value->type == VALUE_NULL)
+    enum column_kind kind = layout->column->kind;
+    if (kind == COLUMN_CHANGE) {
+        add_change(out, value);
+    } else if (kind == COLUMN_RATIO) {
+        add_ratio(out, value);
+    } else if (kind != COLUMN_METRIC && kind != COLUMN_BESIDE) {
         render_for_people(out, value);
-    else if (value->integer && value->type == VALUE_INTEGER)
-        text_format(out, "%" PRIu64 " %5.1f%%", value->integer, 100 * share_of(layout, value));
-    else if (value->integer)
-        text_format(out, "%.3fs %5.1f%%", (double)value->integer / NS_PER_SECOND,
-                    100 * share_of(layout, value));
-    else
+    } else if (value_as_number(value) == 0) {
         text_add(out, ".");
+    } else {
+        add_compactly(out, value);
+        if (kind == COLUMN_METRIC && value->type != VALUE_NULL)
+            text_format(out, " %5.1f%%", 100 * share_of(layout, value));
+    }
 }
 
 static void measure(struct page *page)
 {
     SCOPED(text) cell = {0};
     for (struct layout *layout = page->layouts; layout < page->layouts + page->count; layout++) {
-        layout->width = strlen(layout->column->name);
+        layout->width = strlen(heading_of(layout));
         for (size_t row = 0; row < table_rows(page->table); row++) {
             format_cell(&cell, page, layout, row);
             layout->width = MAX(layout->width, escape_width(text_string(&cell)) +
@@ -167,13 +217,15 @@ static void measure_quotations(struct page *page)
 }
 
 // The width below which a column stops telling its rows apart.
-static size_t useful_width(const struct layout *layout)
+static size_t useful_width(const struct page *page, const struct layout *layout)
 {
+    // Beside many numbers, some of which can be worked out from the rest, names are worth more.
+    size_t name = !page->is_crowded ? 16 : page->table->depth_column == NO_COLUMN ? 20 : 36;
     switch (layout->column->kind) {
     case COLUMN_PATH:
         return MIN(layout->width, 14);
     case COLUMN_FUNCTION:
-        return MIN(layout->width, 16);
+        return MIN(layout->width, name);
     case COLUMN_CODE:
         return MIN(layout->width, 64);
     default:
@@ -186,14 +238,16 @@ static void make_room(struct page *page, struct text *names)
 {
     size_t needed = page->margin + GAP * (page->count - 1);
     for (size_t i = 0; i < page->count; i++)
-        needed += useful_width(&page->layouts[i]);
-    for (size_t i = page->count; i-- && needed > page->width;) {
-        struct layout *layout = &page->layouts[i];
-        if (!layout->column->expendable)
-            continue;
-        text_add_listed(names, layout->column->name);
-        needed -= useful_width(layout) + GAP;
-        memmove(layout, layout + 1, (--page->count - i) * sizeof *layout);
+        needed += useful_width(page, &page->layouts[i]);
+    for (enum worth worth = WORTH_LITTLE; worth < WORTHS; worth++) {
+        for (size_t i = page->count; i-- && needed > page->width;) {
+            struct layout *layout = &page->layouts[i];
+            if (!layout->column->expendable || layout->column->worth != worth)
+                continue;
+            text_add_listed(names, layout->column->name);
+            needed -= useful_width(page, layout) + GAP;
+            memmove(layout, layout + 1, (--page->count - i) * sizeof *layout);
+        }
     }
 }
 
@@ -254,7 +308,9 @@ static void shorten(struct text *cell, const struct page *page, const struct lay
     const char *suffix =
         string_ends_with(text_string(cell), INLINE_MARK) ? INLINE_MARK : RECURSION_MARK;
     size_t mark = string_ends_with(text_string(cell), suffix) ? strlen(suffix) : 0;
-    if (layout->column->kind == COLUMN_FUNCTION) {
+    if (depth && string_starts_with(text_string(cell), LOOP_LABEL)) {
+        escape_cut(cell, room, room);
+    } else if (layout->column->kind == COLUMN_FUNCTION) {
         text_truncate(cell, cell->length - mark);
         mark = room >= 2 * mark ? mark : 0;
         shorten_function(cell, room - mark);
@@ -278,6 +334,8 @@ static const char *style_of(const struct page *page, const struct layout *layout
         double share = share_of(layout, value);
         return share >= HOT ? RED : share >= WARM ? YELLOW : share < 0.005 ? FAINT : NULL;
     }
+    if (layout->column->kind == COLUMN_CHANGE)
+        return !value->item ? FAINT : value_as_number(value) > 0 ? RED : GREEN;
     if (value->type == VALUE_WIDTH && !value->integer)
         return YELLOW;
     return layout->column->kind == COLUMN_FUNCTION && value->type == VALUE_TEXT &&
@@ -305,7 +363,7 @@ static void add_aligned(struct text *line, const struct page *page, const struct
 static void add_margin(struct text *line, const struct page *page, size_t row)
 {
     const struct table *table = page->table;
-    double share = table->heat.whole ? (double)table_cell(table, row, table->heat.column)->integer /
+    double share = table->heat.whole ? weight_of(table_cell(table, row, table->heat.column)) /
                                            (double)table->heat.whole
                                      : 0;
     const char *mark = share >= HOT ? "**" : share >= WARM ? "*" : "";
@@ -381,6 +439,8 @@ void render_text(FILE *stream, const struct table *table, struct terminal termin
     for (size_t i = 0; i < page.count; i++)
         layouts[i] = (struct layout){.index = table->shown.items[i],
                                      .column = &table->columns.items[table->shown.items[i]]};
+    for (size_t i = 0; i < page.count; i++)
+        page.is_crowded |= layouts[i].column->follows != 0;
     measure(&page);
     SCOPED(text) hidden = {0};
     make_room(&page, &hidden);
@@ -390,10 +450,15 @@ void render_text(FILE *stream, const struct table *table, struct terminal termin
 
     SCOPED(text) line = {0};
     SCOPED(text) cell = {0};
+    if (table->title) {
+        escape_printable(&cell, table->title);
+        render_paragraph(stream, cell.chars, terminal.width, 0);
+        write_line(stream, &line);
+    }
     text_repeat(&line, ' ', page.margin);
     for (const struct layout *layout = layouts; layout < layouts + page.count; layout++) {
         text_truncate(&cell, 0);
-        text_append(&cell, layout->column->name, MIN(strlen(layout->column->name), layout->width));
+        text_append(&cell, heading_of(layout), MIN(strlen(heading_of(layout)), layout->width));
         add_aligned(&line, &page, layout, text_string(&cell), BOLD);
     }
     write_line(stream, &line);

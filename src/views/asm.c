@@ -72,16 +72,20 @@ static void add_rows(const struct view_context *context, const struct listing *l
     struct table *table = context->table;
     const struct flow *flow = listing->flow;
     bool for_people = context->query->for_people, has_notes = listing_has_notes(context);
-    SCOPED_FREE struct arrow_row *arrows = arrows_draw(flow);
-    size_t spare = for_people ? count_spare_lanes(arrows, flow->operations.count) : 0;
+    SCOPED_FREE struct arrow_row *arrows = view_is_part(context) ? NULL : arrows_draw(flow);
+    size_t spare = for_people && arrows ? count_spare_lanes(arrows, flow->operations.count) : 0;
     SCOPED(text) text = {0};
     VECTOR_EACH(block, &flow->blocks) {
+        if (listing_skips(context, listing, block->first, block->count))
+            continue;
         SCOPED(weights) sum = listing_sum(listing, block->first, block->count);
         if (table->metrics)
             table->heat.whole += sum.total[context->metric];
         for (size_t i = block->first; i < block->first + block->count; i++) {
             const struct operation *operation = &flow->operations.items[i];
-            if (has_notes)
+            if (listing_skips(context, listing, i, 1))
+                continue;
+            if (has_notes && arrows)
                 add_notes(context, listing, page, i, arrows[i].above + spare);
             text_truncate(&text, 0);
             text_add(&text, has_notes && page->source.file ? "  " : "");
@@ -95,7 +99,9 @@ static void add_rows(const struct view_context *context, const struct listing *l
             view_add_source_cells(table,
                                   binary_line(listing->structure->binary, operation->address));
             view_add_address_cell(table, operation->address);
-            table_add(table, value_text(arena_string(&table->arena, arrows[i].beside + spare)));
+            table_add(
+                table,
+                value_text(arrows ? arena_string(&table->arena, arrows[i].beside + spare) : NULL));
             table_add(table, value_text(arena_string(&table->arena, text.chars)));
             view_add_function_cells(context, listing->function);
             view_add_metric_cells(table, &listing->weights, i);

@@ -11,6 +11,8 @@ enum definition {
 static void add_block(const struct view_context *context, const struct listing *listing,
                       size_t first, size_t end)
 {
+    if (listing_skips(context, listing, first, end - first))
+        return;
     struct table *table = context->table;
     const struct operation *operations = listing->flow->operations.items;
     struct arithmetic sums = {0};

@@ -19,8 +19,13 @@ const struct source_file *excerpts_open(struct excerpts *excerpts,
     const struct module *module =
         &profile->modules.items[profile->functions.items[function].module];
     struct source_file *file = VECTOR_ADD(&excerpts->files);
-    *file =
-        source_file_read(source_file_locate(profile, module, path, &table->arena), &table->arena);
+    if (view_is_part(context))
+        return file;
+    struct source_place place = source_file_locate(profile, module, path, &table->arena);
+    // A baseline's source has usually been edited since, and only lines that are gone need it.
+    if (context->series && context->series->is_baseline && (!place.path || place.is_newer))
+        return file;
+    *file = source_file_read(place, &table->arena);
     if (!file->place.path && ++excerpts->missing <= MAX_MISSING)
         *VECTOR_ADD(&table->warnings) = arena_format(
             &table->arena,

@@ -56,6 +56,24 @@ static void add_mixture(struct table *table, const struct mixture *mixture)
     table_add(table, value_real(mixture->stores / mixture->weight));
 }
 
+// A function that is listed for another run or thread may only have called others in this one.
+static void add_spare_rows(const struct view_context *context, const struct mixture *mixtures,
+                           const struct weights *sums)
+{
+    struct table *table = context->table;
+    size_t counts = table_column(table, "function");
+    for (uint32_t function = 0; function < context->profile->functions.count; function++) {
+        if (mixtures[function].weight > 0 || !weights_any(sums, function))
+            continue;
+        for (size_t i = 0; i < counts; i++)
+            table_add(table, value_text(NULL));
+        view_add_function_cells(context, function);
+        view_add_metric_cells(table, sums, function);
+        view_add_qualifier_cell(context, function);
+        table->cells.items[table->cells.count - table->columns.count].item = ROW_IS_SPARE;
+    }
+}
+
 static struct error *build(const struct view_context *context)
 {
     const struct profile *profile = context->profile;
@@ -76,6 +94,8 @@ static struct error *build(const struct view_context *context)
         view_add_metric_cells(context->table, &sums, function);
         view_add_qualifier_cell(context, function);
     }
+    if (context->series)
+        add_spare_rows(context, mixtures, &sums);
     context->table->legend =
         "These are static counts of a basic block's code, weighted by the function's samples; "
         "they do not count what ran. An FMA counts twice.";

@@ -37,28 +37,26 @@ void listing_each_of(const struct view_context *context, const bool *chosen, lis
     const struct profile *profile = context->profile;
     SCOPED_FREE bool *is_holder = NEW_ARRAY(bool, profile->sites.count);
     find_holders(profile, chosen, is_holder);
+    SCOPED(open_modules) own = {0};
+    struct open_modules *open = context->series ? &context->series->open : &own;
     for (uint32_t module = 0; module < profile->modules.count; module++) {
-        struct structure structure = {0};
+        struct structure *structure = NULL;
         SCOPED(map) listed = {0};
         for (uint32_t i = SPECIAL_SITES; i < profile->sites.count; i++) {
             const struct site *site = &profile->sites.items[i];
             if (!is_holder[i] || site->module != module)
                 continue;
-            if (!structure.binary)
-                structure = structure_of(profile_open_module(
-                    profile, &profile->modules.items[module], &context->table->arena));
-            const struct flow *flow = structure_flow(&structure, site->address);
-            if (map_intern(&listed, 0, structure.entry, i) != i)
+            structure = open_modules_get(open, profile, module);
+            const struct flow *flow = structure_flow(structure, site->address);
+            if (map_intern(&listed, 0, structure->entry, i) != i)
                 continue;
             SCOPED(weights) weights = weigh_operations(profile, module, flow);
-            visit(context, &(struct listing){site->function, &structure, flow, weights}, argument);
+            visit(context, &(struct listing){site->function, structure, flow, weights}, argument);
         }
-        if (structure.binary) {
-            table_warn(context->table, binary_any_problem(structure.binary));
-            binary_close(structure.binary);
-        }
-        structure_drop(&structure);
+        if (structure)
+            table_warn(context->table, binary_any_problem(structure->binary));
     }
+    arena_adopt(&context->table->arena, &own.arena);
 }
 
 struct error *listing_each(const struct view_context *context, listing_visitor *visit,
@@ -81,9 +79,19 @@ struct weights listing_sum(const struct listing *listing, size_t first, size_t c
     return sum;
 }
 
+bool listing_skips(const struct view_context *context, const struct listing *listing, size_t first,
+                   size_t count)
+{
+    for (size_t i = first; view_is_part(context) && i < first + count; i++)
+        if (weights_any(&listing->weights, i))
+            return false;
+    return view_is_part(context);
+}
+
 bool listing_has_notes(const struct view_context *context)
 {
-    return context->query->for_people && !context->query->sort && !context->query->columns;
+    return context->query->for_people && !context->query->sort && !context->query->columns &&
+           !view_is_part(context);
 }
 
 void listing_add_heading(const struct view_context *context, uint32_t function, const char *place)

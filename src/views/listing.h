@@ -25,6 +25,9 @@ void listing_each_of(const struct view_context *context, const bool *chosen, lis
                      void *argument);
 // The weights of `count` operations from `first` on, as the only place.
 struct weights listing_sum(const struct listing *listing, size_t first, size_t count);
+// Whether those need no row: a part is only asked for the ones that have weight.
+bool listing_skips(const struct view_context *context, const struct listing *listing, size_t first,
+                   size_t count);
 
 // For `asm` and `source`.
 

@@ -34,7 +34,7 @@ static struct error *build(const struct view_context *context)
         const struct code_loop *loop = &profile->loops.items[i];
         if (!weights_any(&sums, i))
             continue;
-        view_add_source_cells(table, loop->source);
+        view_add_loop_source_cells(context, (uint32_t)i);
         table_add(table, value_integer(loop->depth));
         counts_add_cells(table, &loop->arithmetic);
         view_add_function_cells(context, loop->function);

@@ -21,7 +21,9 @@ static struct error *build(const struct view_context *context)
             continue;
         const struct module *module =
             key < SPECIAL_SITES ? NULL : &profile->modules.items[key - SPECIAL_SITES];
-        table_add(table, value_text(module ? module->name : profile->functions.items[key].name));
+        table_add(table,
+                  module ? (struct value){VALUE_TEXT, key - SPECIAL_SITES + 1, .text = module->name}
+                         : value_text(profile->functions.items[key].name));
         table_add(table, value_text(module && *module->name != '[' ? module->path : NULL));
         view_add_metric_cells(table, &sums, key);
     }

@@ -94,6 +94,8 @@ static void find_instructions(const struct view_context *context, const struct l
     struct arena *arena = &context->table->arena;
     struct binary *binary = listing->structure->binary;
     for (size_t i = 0; i < listing->flow->operations.count; i++) {
+        if (listing_skips(context, listing, i, 1))
+            continue;
         const struct operation *operation = &listing->flow->operations.items[i];
         struct entry entry = {binary_line(binary, operation->address),
                               .address = operation->address};
@@ -220,7 +222,7 @@ static struct error *build(const struct view_context *context)
             end++;
         add_file(context, &page, &entries[first], &entries[end]);
     }
-    if (!page.entries.count)
+    if (!page.entries.count && (page.subjects.count || !context->series))
         *VECTOR_ADD(&table->warnings) =
             "that function has no line information; compile it with -g, or see the view 'asm'";
     else if (table->metrics)

@@ -117,8 +117,8 @@ static struct error *none_matches(const struct view_context *context, const stru
                          kind, context->query->function, is_inspection ? "inspect" : "report");
 }
 
-struct error *subject_choose(const struct view_context *context, const struct weights *sums,
-                             bool *chosen)
+static struct error *choose(const struct view_context *context, const struct weights *sums,
+                            bool *chosen)
 {
     const char *wanted = context->query->function;
     if (!wanted) {
@@ -149,8 +149,25 @@ struct error *subject_choose(const struct view_context *context, const struct we
     return none_matches(context, sums);
 }
 
+struct error *subject_choose(const struct view_context *context, const struct weights *sums,
+                             bool *chosen)
+{
+    struct series *series = context->series;
+    size_t count = context->profile->functions.count;
+    if (series && series->subject) {
+        memcpy(chosen, series->subject, count * sizeof *chosen);
+        return NULL;
+    }
+    TRY(choose(context, sums, chosen));
+    if (series)
+        series->subject = memcpy(NEW_ARRAY(bool, count), chosen, count * sizeof *chosen);
+    return NULL;
+}
+
 struct error *subject_find(const struct view_context *context, bool *chosen)
 {
+    if (context->series && context->series->subject)
+        return subject_choose(context, NULL, chosen);
     SCOPED(calltree) tree = calltree_by_function(context->profile);
     SCOPED(weights) sums = calltree_sum(&tree, NULL, context->profile->functions.count);
     return subject_choose(context, &sums, chosen);

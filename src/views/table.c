@@ -1,7 +1,29 @@
 #include "views/table.h"
 
+#include <math.h>
+
 #include "base/choices.h"
+#include "base/sys.h"
 #include "base/text.h"
+
+double value_as_number(const struct value *value)
+{
+    switch (value->type) {
+    case VALUE_INTEGER:
+        return (double)value->integer;
+    case VALUE_TIME:
+        return (double)value->integer / NS_PER_SECOND;
+    case VALUE_TIME_CHANGE:
+        return (double)(int64_t)value->integer / NS_PER_SECOND;
+    case VALUE_SHARE:
+    case VALUE_REAL:
+    case VALUE_FIGURE:
+    case VALUE_AMOUNT:
+        return value->share;
+    default:
+        return NAN;
+    }
+}
 
 struct table table_create(const char *view)
 {
@@ -9,6 +31,20 @@ struct table table_create(const char *view)
                           .depth_column = NO_COLUMN,
                           .weight_column = NO_COLUMN,
                           .sorted_column = NO_COLUMN};
+}
+
+struct table table_create_like(const struct table *model)
+{
+    struct table table = {.view = model->view,
+                          .depth_column = model->depth_column,
+                          .weight_column = model->weight_column,
+                          .sorted_column = model->sorted_column,
+                          .heat = model->heat,
+                          .metrics = model->metrics,
+                          .legend = model->legend};
+    VECTOR_EACH(column, &model->columns)
+        *VECTOR_ADD(&table.columns) = *column;
+    return table;
 }
 
 struct column *table_add_column(struct table *table, const char *name, enum column_kind kind)
@@ -50,12 +86,26 @@ const struct value *table_cell(const struct table *table, size_t row, size_t col
     return &table->cells.items[row * table->columns.count + column];
 }
 
+bool table_row_is_spare(const struct table *table, size_t row)
+{
+    return table_cell(table, row, 0)->item == ROW_IS_SPARE;
+}
+
 struct error *table_find_column(const struct table *table, const char *name, size_t *column)
 {
     SCOPED(choices) names = {0};
     VECTOR_EACH(each, &table->columns)
-        choices_add(&names, each->name);
+        if (!each->internal) // those come last
+            choices_add(&names, each->name);
     return choices_pick(names.names.items, names.names.count, "column", name, column);
+}
+
+size_t table_column(const struct table *table, const char *name)
+{
+    VECTOR_EACH(column, &table->columns)
+        if (strcmp(column->name, name) == 0)
+            return (size_t)(column - table->columns.items);
+    return NO_COLUMN;
 }
 
 static int compare_cells(const struct table *table, size_t row_a, size_t row_b, size_t column)
@@ -63,11 +113,13 @@ static int compare_cells(const struct table *table, size_t row_a, size_t row_b, 
     const struct value *a = table_cell(table, row_a, column), *b = table_cell(table, row_b, column);
     if (a->type != b->type) // what is not known comes last
         return COMPARE(b->type, a->type);
-    bool is_real = a->type == VALUE_SHARE || a->type == VALUE_REAL || a->type == VALUE_FIGURE;
-    int order = a->type == VALUE_TEXT   ? strcmp(a->text, b->text)
-                : is_real               ? COMPARE(a->share, b->share)
-                : a->type == VALUE_NULL ? 0
-                                        : COMPARE(a->integer, b->integer);
+    bool is_real = a->type == VALUE_SHARE || a->type == VALUE_REAL || a->type == VALUE_FIGURE ||
+                   a->type == VALUE_AMOUNT;
+    int order = a->type == VALUE_TEXT          ? strcmp(a->text, b->text)
+                : is_real                      ? COMPARE(a->share, b->share)
+                : a->type == VALUE_NULL        ? 0
+                : a->type == VALUE_TIME_CHANGE ? COMPARE((int64_t)a->integer, (int64_t)b->integer)
+                                               : COMPARE(a->integer, b->integer);
     return table->columns.items[column].kind >= COLUMN_COUNT ? -order : order;
 }
 

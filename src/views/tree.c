@@ -22,8 +22,8 @@ static const char *label_for_people(const struct view_context *context, const st
                             : arena_format(arena, "0x%" PRIx64, loop->address);
     const struct arithmetic *sums = &loop->arithmetic;
     if (sums->vector_bits)
-        return arena_format(arena, "loop at %s, %" PRIu32 "-bit", place, sums->vector_bits);
-    return arena_format(arena, "loop at %s%s", place, arithmetic_flops(sums) ? ", scalar" : "");
+        return arena_format(arena, LOOP_LABEL "%s, %" PRIu32 "-bit", place, sums->vector_bits);
+    return arena_format(arena, LOOP_LABEL "%s%s", place, arithmetic_flops(sums) ? ", scalar" : "");
 }
 
 static void add_rows(const struct view_context *context, const struct calltree *tree)
@@ -40,12 +40,14 @@ static void add_rows(const struct view_context *context, const struct calltree *
         const struct function *function = &profile->functions.items[site->function];
         table_add(table, value_integer(depth));
         table_add(table, value_text(kernel_has_site(profile, site) ? "kernel" : kinds[site->kind]));
-        table_add(table, value_text(context->query->for_people ? label_for_people(context, call)
-                                                               : function->name));
-        table_add(table, value_text(profile_module_name(context->profile, function->module)));
-        view_add_source_cells(table, site->kind == SITE_LOOP
-                                         ? profile->loops.items[site->loop].source
-                                         : function->source);
+        view_add_labelled_cells(context, site->function,
+                                context->query->for_people && !view_is_part(context)
+                                    ? label_for_people(context, call)
+                                    : function->name);
+        if (site->kind == SITE_LOOP)
+            view_add_loop_source_cells(context, site->loop);
+        else
+            view_add_source_cells(table, function->source);
         view_add_metric_cells(table, &tree->weights, index);
         view_add_qualifier_cell(context, site->function);
     }

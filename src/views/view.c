@@ -4,6 +4,8 @@
 
 #include "base/text.h"
 #include "views/derived.h"
+#include "views/identity.h"
+#include "views/split.h"
 
 const struct view *const views[] = {&view_summary,   &view_functions, &view_modules, &view_tree,
                                     &view_callers,   &view_lines,     &view_loops,   &view_blocks,
@@ -61,11 +63,17 @@ void view_add_function_columns(struct table *table)
     table_add_column(table, "module", COLUMN_PLAIN);
 }
 
-void view_add_function_cells(const struct view_context *context, uint32_t index)
+void view_add_labelled_cells(const struct view_context *context, uint32_t function,
+                             const char *label)
 {
-    const struct function *function = &context->profile->functions.items[index];
-    table_add(context->table, value_text(function->name));
-    table_add(context->table, value_text(profile_module_name(context->profile, function->module)));
+    uint32_t module = context->profile->functions.items[function].module;
+    table_add(context->table, (struct value){VALUE_TEXT, function + 1, .text = label});
+    table_add(context->table, value_text(profile_module_name(context->profile, module)));
+}
+
+void view_add_function_cells(const struct view_context *context, uint32_t function)
+{
+    view_add_labelled_cells(context, function, context->profile->functions.items[function].name);
 }
 
 void view_add_qualifier_column(struct table *table)
@@ -90,6 +98,13 @@ void view_add_source_cells(struct table *table, struct source_line source)
     table_add(table, value_if_known(VALUE_INTEGER, source.line));
 }
 
+void view_add_loop_source_cells(const struct view_context *context, uint32_t loop)
+{
+    struct table *table = context->table;
+    view_add_source_cells(table, context->profile->loops.items[loop].source);
+    table->cells.items[table->cells.count - 1].item = loop + 1;
+}
+
 static bool interests_people(const struct table *table, size_t column)
 {
     if (!table->columns.items[column].sparse)
@@ -103,6 +118,35 @@ static bool interests_people(const struct table *table, size_t column)
 void view_add_address_cell(struct table *table, uint64_t address)
 {
     table_add(table, value_text(arena_format(&table->arena, "0x%" PRIx64, address)));
+}
+
+static void show_column(struct table *table, const struct query *query, size_t sorted_by,
+                        size_t index)
+{
+    if (!query->for_people || interests_people(table, index) || index == sorted_by)
+        *VECTOR_ADD(&table->shown) = index;
+    else // a short heading needs the full one before it
+        VECTOR_EACH(column, &table->columns)
+            column->label = column->follows == index + 1 ? NULL : column->label;
+}
+
+static void show_family(struct table *table, const struct query *query, size_t sorted_by,
+                        size_t head)
+{
+    // A metric's own change leads, before its statistics and theirs.
+    const struct column *columns = table->columns.items;
+    show_column(table, query, sorted_by, head);
+    for (size_t i = head + 1; i < table->columns.count; i++)
+        if (columns[i].follows == head + 1 && columns[i].leads)
+            show_column(table, query, sorted_by, i);
+    for (size_t i = head + 1; i < table->columns.count; i++) {
+        if (columns[i].follows != head + 1 || columns[i].leads)
+            continue;
+        show_column(table, query, sorted_by, i);
+        for (size_t j = i + 1; j < table->columns.count; j++)
+            if (columns[j].follows == i + 1)
+                show_column(table, query, sorted_by, j);
+    }
 }
 
 static struct error *choose_columns(struct table *table, const struct query *query,
@@ -120,34 +164,40 @@ static struct error *choose_columns(struct table *table, const struct query *que
                     return error_usage("the column '%s' is named twice; name it once", name);
             *VECTOR_ADD(&table->shown) = column;
             table->columns.items[column].expendable = false;
+            table->columns.items[column].label = NULL;
         }
         return NULL;
     }
     // People read the numbers first, and long names are best at the end of a line.
-    for (int metrics = 1; metrics >= 0; metrics--) {
+    for (int rank = 0; rank <= 2; rank++) {
         for (size_t i = 0; i < table->columns.count; i++) {
             const struct column *column = &table->columns.items[i];
-            if (query->for_people ? (column->kind >= COLUMN_METRIC) == metrics &&
-                                        (interests_people(table, i) || i == sorted_by)
-                                  : metrics)
-                *VECTOR_ADD(&table->shown) = i;
+            bool is_first = query->for_people && column->kind >= COLUMN_METRIC;
+            if (!column->follows && !column->internal && rank == (is_first ? 0 : 2 - column->leads))
+                show_family(table, query, sorted_by, i);
         }
     }
     return NULL;
 }
 
-struct error *view_run(const struct view *view, const struct profile *profile,
-                       const struct query *query, struct table *table)
+struct error *view_build(const struct view *view, const struct profile *profile,
+                         const struct query *query, struct series *series, struct table *table)
 {
     *table = table_create(view->name);
     table->metrics = profile->is_inspection ? NULL : profile->metrics.items;
-    struct view_context context = {.profile = profile, .query = query, .table = table};
+    struct view_context context = {
+        .profile = profile, .query = query, .table = table, .series = series};
     SCOPED(derived) derived = {0};
     TRY(derived_prepare(&derived, profile, query->metric, &context.metric));
     VECTOR_EACH(warning, &profile->warnings)
         *VECTOR_ADD(&table->warnings) = *warning;
     TRY(view->build(&context));
     derived_add_columns(&derived, &context);
+    return NULL;
+}
+
+struct error *view_finish(const struct query *query, struct table *table)
+{
     size_t sorted_by = NO_COLUMN;
     if (query->sort) {
         TRY(table_find_column(table, query->sort, &sorted_by));
@@ -159,4 +209,24 @@ struct error *view_run(const struct view *view, const struct profile *profile,
     if (query->limit)
         table_limit(table, query->limit);
     return choose_columns(table, query, sorted_by);
+}
+
+struct error *view_run(const struct view *view, const struct profile *profile,
+                       const struct query *query, struct table *table)
+{
+    SCOPED(series) series = {0};
+    bool splits = query->by || query->with_stats;
+    TRY(view_build(view, profile, query, splits ? &series : NULL, table));
+    if (splits) {
+        SCOPED_FREE uint64_t *keys = identity_in_profile(table);
+        TRY(split_table(view, profile, query, &series, table, keys, NULL));
+    }
+    arena_adopt(&table->arena, &series.open.arena);
+    return view_finish(query, table);
+}
+
+void series_drop(struct series *series)
+{
+    free(series->subject);
+    open_modules_drop(&series->open);
 }

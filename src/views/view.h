@@ -3,8 +3,16 @@
 
 #include "profile/calltree.h"
 #include "profile/naming.h"
+#include "profile/open_modules.h"
 #include "profile/source_file.h"
 #include "views/table.h"
+
+enum split {
+    SPLIT_NONE,
+    SPLIT_THREAD,
+    SPLIT_PROCESS,
+    SPLITS
+};
 
 // NULL strings ask for the default.
 struct query {
@@ -12,8 +20,17 @@ struct query {
     const char *columns; // separated by commas
     size_t limit;        // 0 for all rows
     const char *blocks, *syntax;
-    bool bottom_up, with_asm, no_inline;
+    enum split by;
+    bool bottom_up, with_asm, no_inline, with_stats;
     bool for_people; // fewer columns, and direct recursion as one row
+};
+
+// What is kept while a view is built for one run of a comparison, or for a profile and its parts.
+struct series {
+    bool *subject; // by function; if NULL, the first view that needs one sets it
+    struct open_modules open;
+    bool is_baseline;
+    bool is_part; // so only the numbers of the rows that have weight are wanted
 };
 
 struct view_context {
@@ -21,6 +38,7 @@ struct view_context {
     const struct query *query;
     uint32_t metric; // the one to sort by
     struct table *table;
+    struct series *series; // NULL for a plain report
 };
 
 struct view {
@@ -42,8 +60,19 @@ const struct view *view_find(const char *name);
 // the view asks, and must outlive the table.
 struct error *view_run(const struct view *view, const struct profile *profile,
                        const struct query *query, struct table *table);
+// Its first step, which knows nothing of --by and --stats. `series` may be NULL.
+struct error *view_build(const struct view *view, const struct profile *profile,
+                         const struct query *query, struct series *series, struct table *table);
+// Its last: the order, the limit and the columns that the query asks for.
+struct error *view_finish(const struct query *query, struct table *table);
+void series_drop(struct series *series);
 
 // For the views themselves.
+
+static inline bool view_is_part(const struct view_context *context)
+{
+    return context->series && context->series->is_part;
+}
 
 struct metric_columns {
     size_t self, total; // of the query's metric
@@ -56,10 +85,14 @@ void view_add_metric_cells(struct table *table, const struct weights *weights, s
 // Adds the columns `function` and `module`, and then their cells.
 void view_add_function_columns(struct table *table);
 void view_add_function_cells(const struct view_context *context, uint32_t function);
+// The same with another text than its name.
+void view_add_labelled_cells(const struct view_context *context, uint32_t function,
+                             const char *label);
 // The same for `qualifier`, which comes last.
 void view_add_qualifier_column(struct table *table);
 void view_add_qualifier_cell(const struct view_context *context, uint32_t function);
 // The same for `file` and `line`.
 void view_add_source_columns(struct table *table, bool optional);
 void view_add_source_cells(struct table *table, struct source_line source);
+void view_add_loop_source_cells(const struct view_context *context, uint32_t loop);
 void view_add_address_cell(struct table *table, uint64_t address);

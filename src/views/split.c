@@ -1,0 +1,267 @@
+#include "views/split.h"
+
+#include "profile/parts.h"
+#include "views/identity.h"
+#include "views/statistics.h"
+
+const char *const split_names[SPLITS] = {[SPLIT_THREAD] = "thread", [SPLIT_PROCESS] = "process"};
+
+// A row of the result.
+struct share {
+    uint32_t row;   // the whole's
+    uint32_t part;  // NONE if the row is not split
+    size_t numbers; // where its cells are, if it is
+};
+
+struct splitting {
+    const struct view *view;
+    const struct profile *profile;
+    const struct query *query;
+    struct series *series;
+    const struct table *whole;
+    struct map rows; // by key
+    VECTOR(struct share) shares;
+    VECTOR(struct value) cells; // the parts' rows, of which only the numbers are valid
+    struct measures measures;
+    struct statistics statistics;
+};
+
+static void splitting_drop(struct splitting *splitting)
+{
+    map_drop(&splitting->rows);
+    VECTOR_FREE(&splitting->shares);
+    VECTOR_FREE(&splitting->cells);
+    statistics_drop(&splitting->statistics);
+    measures_drop(&splitting->measures);
+}
+
+struct error *split_check(const struct view *view, const struct query *query)
+{
+    if ((query->by || query->with_stats) && (view == &view_summary || view == &view_marks))
+        return error_usage("%s means nothing in '%s', which has no metric columns; use it with "
+                           "'functions' or 'tree', or see 'threads'",
+                           query->by ? "--by" : "--stats", view->name);
+    if (query->by && (view == &view_threads || view == &view_processes))
+        return error_usage("--by means nothing in '%s', whose rows are split already; see '%s', or "
+                           "use it with 'functions' or 'tree'",
+                           view->name, query->by == SPLIT_THREAD ? "threads" : "processes");
+    return NULL;
+}
+
+static uint32_t part_of(const struct profile *profile, enum split by, uint32_t thread)
+{
+    return by == SPLIT_THREAD ? thread : profile->threads.items[thread].process;
+}
+
+typedef void row_visitor(struct splitting *splitting, uint32_t part, uint32_t whole_row,
+                         const struct table *table, size_t row);
+
+static struct error *visit_parts(struct splitting *splitting, enum split by, row_visitor *visit)
+{
+    const struct profile *profile = splitting->profile;
+    size_t count = profile->threads.count; // no split has more parts
+    SCOPED_FREE uint32_t *numbers = NEW_ARRAY(uint32_t, count);
+    for (uint32_t thread = 0; thread < count; thread++)
+        numbers[thread] = part_of(profile, by, thread);
+    SCOPED(parts) parts = parts_create(profile, numbers, count);
+    splitting->series->is_part = true;
+    for (uint32_t i = 0; i < count; i++) {
+        const struct profile *part = parts_take(&parts, i);
+        if (!part)
+            continue;
+        SCOPED(table) table = {0};
+        TRY(view_build(splitting->view, part, splitting->query, splitting->series, &table));
+        SCOPED_FREE uint64_t *keys = identity_in_profile(&table);
+        for (size_t row = 0; row < table_rows(&table); row++) {
+            uint32_t whole_row = map_find(&splitting->rows, 0, keys[row]);
+            if (whole_row != NONE)
+                visit(splitting, i, whole_row, &table, row);
+        }
+    }
+    return NULL;
+}
+
+static void keep_share(struct splitting *splitting, uint32_t part, uint32_t whole_row,
+                       const struct table *table, size_t row)
+{
+    bool has_weight = false;
+    for (size_t i = 0; i < splitting->measures.plain; i++)
+        has_weight |= value_as_number(table_cell(table, row, splitting->measures.columns[i])) > 0;
+    if (!has_weight)
+        return;
+    *VECTOR_ADD(&splitting->shares) = (struct share){whole_row, part, splitting->cells.count};
+    for (size_t column = 0; column < table->columns.count; column++)
+        *VECTOR_ADD(&splitting->cells) = *table_cell(table, row, column);
+}
+
+// The threads that statistics are taken across: those of one part, or for NONE all.
+static uint32_t group_of(const struct splitting *splitting, uint32_t thread)
+{
+    if (splitting->view == &view_processes)
+        return part_of(splitting->profile, SPLIT_PROCESS, thread);
+    enum split by = splitting->query->by;
+    return by == SPLIT_NONE || by == SPLIT_THREAD ? NONE : part_of(splitting->profile, by, thread);
+}
+
+static void count_share(struct splitting *splitting, uint32_t thread, uint32_t whole_row,
+                        const struct table *table, size_t row)
+{
+    statistics_add(&splitting->statistics, whole_row, group_of(splitting, thread), thread, table,
+                   row);
+}
+
+static bool lists_tasks(const struct splitting *splitting)
+{
+    return splitting->view == &view_threads || splitting->view == &view_processes;
+}
+
+static struct error *gather_statistics(struct splitting *splitting)
+{
+    const struct profile *profile = splitting->profile;
+    splitting->statistics = statistics_create(&splitting->measures);
+    for (uint32_t thread = 0; thread < profile->threads.count; thread++)
+        if (!profile->threads.items[thread].is_left_out)
+            statistics_enrol(&splitting->statistics, group_of(splitting, thread), thread);
+    if (!lists_tasks(splitting))
+        return visit_parts(splitting, SPLIT_THREAD, count_share);
+    // These rows are threads and not places, so all count as one place.
+    SCOPED(table) table = {0};
+    TRY(view_build(&view_threads, profile, splitting->query, NULL, &table));
+    for (uint32_t thread = 0, row = 0; thread < profile->threads.count; thread++)
+        if (!profile->threads.items[thread].is_left_out)
+            count_share(splitting, thread, 0, &table, row++);
+    return NULL;
+}
+
+static int by_row(const void *left, const void *right)
+{
+    const struct share *a = left, *b = right;
+    return a->row != b->row ? COMPARE(a->row, b->row) : COMPARE(a->part, b->part);
+}
+
+// A tree stays in the order of the parts, each of which is then a tree of its own.
+static struct error *gather_shares(struct splitting *splitting)
+{
+    const struct table *whole = splitting->whole;
+    const struct query *query = splitting->query;
+    if (query->by)
+        TRY(visit_parts(splitting, query->by, keep_share));
+    SCOPED_FREE bool *is_split = NEW_ARRAY(bool, table_rows(whole));
+    VECTOR_EACH(share, &splitting->shares)
+        is_split[share->row] = true;
+    // People need the rest of a listing to read it.
+    bool keeps_rest = !query->by || (query->for_people && whole->heat.whole);
+    for (uint32_t row = 0; keeps_rest && row < table_rows(whole); row++)
+        if (!is_split[row])
+            *VECTOR_ADD(&splitting->shares) = (struct share){row, NONE};
+    if (whole->depth_column == NO_COLUMN)
+        VECTOR_SORT(&splitting->shares, by_row);
+    return NULL;
+}
+
+static void add_part_columns(const struct splitting *splitting, struct table *table)
+{
+    enum split by = splitting->query->by;
+    struct column *process = table_add_column(table, "process", COLUMN_RIGID);
+    process->leads = process->sparse = true;
+    if (by != SPLIT_THREAD)
+        return;
+    process->optional = splitting->profile->processes.count == 1;
+    process->sparse = !process->optional;
+    struct column *thread = table_add_column(table, "thread", COLUMN_RIGID);
+    thread->leads = thread->sparse = true;
+}
+
+// Returns `key` with the part mixed in.
+static uint64_t add_part_cells(const struct splitting *splitting, struct table *table,
+                               uint32_t part, uint64_t key)
+{
+    enum value_type type = part == NONE ? VALUE_NULL : VALUE_INTEGER;
+    if (splitting->query->by == SPLIT_PROCESS) {
+        table_add(table, value_number(type, type ? part : 0));
+        return hash_pair(key, part);
+    }
+    struct thread thread = type ? splitting->profile->threads.items[part] : (struct thread){0};
+    table_add(table, value_number(type, thread.process));
+    table_add(table, value_number(type, thread.number));
+    return hash_pair(hash_pair(key, type), (uint64_t)thread.process << 32 | thread.number);
+}
+
+static void add_statistics(const struct splitting *splitting, struct table *table,
+                           const struct share *share)
+{
+    const struct table *whole = splitting->whole;
+    uint32_t group = splitting->query->by == SPLIT_THREAD ? NONE : share->part;
+    if (splitting->view == &view_processes)
+        group = (uint32_t)table_cell(whole, share->row, table_column(whole, "process"))->integer;
+    statistics_add_cells(&splitting->statistics, table, lists_tasks(splitting) ? 0 : share->row,
+                         group);
+}
+
+static uint64_t *add_rows(const struct splitting *splitting, struct table *table,
+                          const uint64_t *old_keys)
+{
+    const struct table *whole = splitting->whole;
+    uint64_t *keys = NEW_ARRAY(uint64_t, splitting->shares.count);
+    VECTOR_RESERVE(&table->cells, splitting->shares.count * table->columns.count);
+    size_t notes = 0;
+    VECTOR_EACH(share, &splitting->shares) {
+        bool is_spare = table_row_is_spare(whole, share->row);
+        if (is_spare && !old_keys)
+            continue;
+        size_t row = table_rows(table);
+        for (; notes < whole->notes.count && whole->notes.items[notes].row <= share->row; notes++) {
+            struct note *note = VECTOR_ADD(&table->notes);
+            *note = whole->notes.items[notes];
+            note->row = row;
+        }
+        for (size_t i = 0; i < whole->columns.count; i++) {
+            bool is_own = share->part != NONE && whole->columns.items[i].kind >= COLUMN_COUNT;
+            struct value value = is_own ? splitting->cells.items[share->numbers + i]
+                                        : *table_cell(whole, share->row, i);
+            value.item = !i && is_spare ? ROW_IS_SPARE : 0;
+            table_add(table, value);
+        }
+        keys[row] = old_keys ? old_keys[share->row] : 0;
+        if (splitting->query->by)
+            keys[row] = add_part_cells(splitting, table, share->part, keys[row]);
+        if (splitting->query->with_stats)
+            add_statistics(splitting, table, share);
+    }
+    return keys;
+}
+
+struct error *split_table(const struct view *view, const struct profile *profile,
+                          const struct query *query, struct series *series, struct table *table,
+                          const uint64_t *own_keys, uint64_t **keys)
+{
+    SCOPED(splitting) splitting = {view, profile, query, series, table};
+    TRY(measures_find(&splitting.measures, profile, query->metric, table));
+    if (!splitting.measures.columns)
+        return error_usage("'%s' has no metrics to split", view->name);
+    for (uint32_t row = 0; row < table_rows(table); row++)
+        map_intern(&splitting.rows, 0, own_keys[row], row);
+    TRY(gather_shares(&splitting));
+    if (query->with_stats)
+        TRY(gather_statistics(&splitting));
+
+    struct table result = table_create_like(table);
+    if (query->by)
+        add_part_columns(&splitting, &result);
+    if (query->with_stats)
+        statistics_add_columns(&splitting.statistics, &result);
+    SCOPED_FREE uint64_t *spent = add_rows(&splitting, &result, keys ? *keys : NULL);
+    if (keys) {
+        uint64_t *fresh = spent;
+        spent = *keys;
+        *keys = fresh;
+    } else if (query->by && result.depth_column == NO_COLUMN && result.sorted_column != NO_COLUMN) {
+        table_sort(&result, result.sorted_column);
+    }
+    VECTOR_EACH(warning, &table->warnings)
+        *VECTOR_ADD(&result.warnings) = *warning;
+    arena_adopt(&result.arena, &table->arena);
+    table_drop(table);
+    *table = result;
+    return NULL;
+}
