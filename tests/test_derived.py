@@ -110,9 +110,10 @@ def test_sort_columns_and_metric_take_a_derived_one(run):
     assert order("functions", "--metric", "x", "--derive", "x=-cpu") == [MAIN, H, G, F]
     assert order("tree", "--metric", "ipc") == [MAIN, G, F, H]
     assert run.rows("functions", "--columns", "cpi.total", "-n", "1") == [{"cpi.total": 2}]
-    # Text keeps the row with the most cycles, and not the highest ratio.
-    heading, only = run.text("functions", "--metric", "ipc", "-n", "1").splitlines()[:2]
-    assert "ipc.total" in heading and "PAPI_TOT_CYC.self" in heading and F in only
+    heading, only = run.text("functions", "--metric", "cpi", "-n", "1").splitlines()[:2]
+    assert "cpi.total" in heading and "PAPI_TOT_CYC.self" in heading and F in only
+    # Text keeps the row with the most faults, though another has the higher ratio.
+    assert G in run.text("functions", "--metric", "x", "--derive", "x=page-faults*-1", "-n", "1")
 
 
 @pytest.mark.parametrize(

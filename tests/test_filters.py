@@ -4,11 +4,14 @@ import pytest
 from harness import BUILD
 from made_run import column, facts, warnings
 
+SANITIZED = BUILD / "bin/sonde-sanitized"
 FUNCTIONS = "prepare load left right in_child store".split()
 
 
-def record(sonde, prefix, setup):
-    return sonde.record(sonde.build("slices.c", f"-I{prefix}/include"), setup=setup)
+def record(sonde, prefix, setup, *options):
+    return sonde.record(
+        sonde.build("slices.c", f"-I{prefix}/include"), setup=setup, options=options
+    )
 
 
 @pytest.fixture(scope="module")
@@ -60,6 +63,25 @@ def test_each_sampler_knows_the_time_and_the_processor(sonde, prefix, setup):
     totals = column(run, "cpu.total", "--cpu", f"{run.truth['right_processor']:.0f}")
     assert totals["right"] == pytest.approx(run.total("right"))
     assert not {"load", "left", "in_child", "store"} & set(totals)
+
+
+def test_events_are_filtered_and_their_runs_joined(sonde, prefix):
+    run, other = (
+        record(sonde, prefix, "user-sigtrap", "-e", f"{event}@10")
+        for event in ("page-faults", "minor-faults")
+    )
+    for options, name in (
+        ("--mark load", "load"),
+        ("--thread 2", "right"),
+        ("--mark solve", "right"),
+    ):
+        faults = column(run, "page-faults.self", *options.split(), other.name)["touch"]
+        assert faults == pytest.approx(run.truth[f"{name}_pages"], abs=10)
+    assert "touch" not in column(run, "page-faults.self", "--mark", "store")
+    options = "--derive", "minor=minor-faults/page-faults", "--derive", "pace=page-faults/cpu"
+    assert column(run, "minor.self", *options, other.name)["touch"] == pytest.approx(1, rel=0.02)
+    pace = run.truth["load_pages"] / ((run.truth["load"] + other.truth["load"]) / 2)
+    assert column(run, "pace.total", *options, other.name)["load"] == pytest.approx(pace, rel=0.15)
 
 
 def test_patterns_see_inlined_functions_in_every_view(run):
@@ -151,9 +173,13 @@ def test_a_filter_that_matches_nothing_says_so(run, options, message):
     options = options.format(**run.rows("threads")[2]).split()
     assert run.rows("functions", *options) == []
     assert message in warnings(run, "functions", *options)
-    sanitized = BUILD / "bin/sonde-sanitized"
-    done = run.sonde.run("export", "--format", "folded", *options, run.name, program=sanitized)
-    assert (done.returncode, done.stdout) == (0, "") and message in done.stderr
+    done = run.sonde.run("report", "threads", *options, run.name, program=SANITIZED)
+    assert done.returncode == 0 and message in done.stderr
+
+
+def test_export_tells_of_a_filter_that_matches_nothing(run):
+    done = run.sonde.run("export", "--format", "folded", "--thread", "9", run.name)
+    assert (done.returncode, done.stdout) == (0, "") and "9 matches nothing" in done.stderr
 
 
 def test_an_idle_condition_is_told_of_though_others_match(run):

@@ -76,8 +76,9 @@ struct error *derived_prepare(struct derived *derived, const struct profile *pro
         if (index != profile->metrics.count + (size_t)(formula - derived->formulas.each.items))
             continue;
         derived->chosen = formula;
-        VECTOR_EACH(step, &formula->steps)
-            *metric = step->operation == 'm' ? step->metric : *metric;
+        for (size_t i = formula->steps.count; i--;)
+            if (formula->steps.items[i].operation == 'm')
+                *metric = formula->steps.items[i].metric;
     }
     return NULL;
 }

@@ -12,7 +12,7 @@ struct derived {
 };
 
 // Finds the profile's derived metrics, and the metric that `name` stands for as
-// `profile_find_metric` does. For a derived one that is the last of its inputs.
+// `profile_find_metric` does. For a derived one that is the first of its inputs.
 struct error *derived_prepare(struct derived *derived, const struct profile *profile,
                               const char *name, uint32_t *metric);
 // Appends NAME.self and NAME.total, of the kind COLUMN_DERIVED, to a table that has M.self and

@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <sched.h>
 #include <sonde.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -32,6 +33,18 @@ static inline __attribute__((always_inline)) void inlined(double seconds)
     burn_for(seconds);
 }
 
+WHOLE static void touch(const char *name, long pages)
+{
+    long size = sysconf(_SC_PAGESIZE);
+    char *memory =
+        mmap(NULL, pages * size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    CHECK(memory != MAP_FAILED);
+    madvise(memory, pages * size, MADV_NOHUGEPAGE);
+    for (long page = 0; page < pages; page++)
+        ((volatile char *)memory)[page * size] = 1;
+    printf("truth %s %ld\n", name, pages);
+}
+
 WHOLE static void prepare(void)
 {
     burn_for(0.05);
@@ -39,6 +52,7 @@ WHOLE static void prepare(void)
 
 WHOLE static void load(void)
 {
+    touch("load_pages", 1500);
     burn_for(0.1);
     TIMED("inlined", inlined(0.06));
 }
@@ -50,6 +64,7 @@ WHOLE static void left(void)
 
 WHOLE static void right(void)
 {
+    touch("right_pages", 700);
     burn_for(0.1);
     TIMED("inlined", inlined(0.1));
 }
