@@ -115,12 +115,21 @@ static bool lists_tasks(const struct splitting *splitting)
     return splitting->view == &view_threads || splitting->view == &view_processes;
 }
 
+// A pattern chooses among stacks, so a thread that has none of them did 0 of that work. One that a
+// time or a processor leaves out may not have been there at all.
+static bool is_counted(const struct filter *filter, const struct thread *thread)
+{
+    bool is_sliced = filter_has(filter, FILTER_TIME) || filter_has(filter, FILTER_MARK) ||
+                     filter_has(filter, FILTER_CPU);
+    return is_sliced ? !thread->is_left_out : thread_is_listed(thread, filter);
+}
+
 static struct error *gather_statistics(struct splitting *splitting)
 {
     const struct profile *profile = splitting->profile;
     splitting->statistics = statistics_create(&splitting->measures);
     for (uint32_t thread = 0; thread < profile->threads.count; thread++)
-        if (!profile->threads.items[thread].is_left_out)
+        if (is_counted(&profile->filter, &profile->threads.items[thread]))
             statistics_enrol(&splitting->statistics, group_of(splitting, thread), thread);
     if (!lists_tasks(splitting))
         return visit_parts(splitting, SPLIT_THREAD, count_share);
