@@ -11,8 +11,8 @@ set(signal_safe
     agent/plan.c agent/schedule.c agent/settings.c)
 
 file(GLOB analysis RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS
-     base/*.c format/*.c binary/*.c external/*.c events/*.c record/*.c
-     profile/*.c views/*.c output/*.c)
+     base/*.c format/*.c binary/*.c external/*.c events/*.c blocked/*.c
+     record/*.c profile/*.c views/*.c output/*.c)
 list(REMOVE_ITEM analysis ${signal_safe})
 file(GLOB commands RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS cli/*.c)
 list(REMOVE_ITEM commands cli/sampler_main.c)

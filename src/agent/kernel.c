@@ -56,3 +56,22 @@ uint64_t kernel_tick(void)
     SYS(SYS_clock_getres, CLOCK_MONOTONIC_COARSE, &resolution);
     return (uint64_t)resolution.tv_nsec;
 }
+
+size_t kernel_read_task_file(pid_t tid, const char *name, char *text, size_t size)
+{
+    char buffer[64];
+    struct fixed_text path = fixed_text_in(buffer, sizeof buffer);
+    fixed_text_add(&path, "/proc/self/task/");
+    fixed_text_add_number(&path, (uint64_t)tid);
+    fixed_text_add(&path, name);
+    return sys_read_text(buffer, text, size);
+}
+
+uint64_t kernel_run_delay(pid_t tid)
+{
+    char text[96];
+    kernel_read_task_file(tid, "/schedstat", text, sizeof text);
+    const char *at = text + strcspn(text, " ");
+    at += *at == ' ';
+    return fixed_text_parse(&at, 10);
+}

@@ -3,6 +3,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <sys/types.h>
 
 // Earlier kernels deliver perf's SIGTRAP differently, and some kill a thread that blocks it.
 bool kernel_has_safe_sigtrap(void);
@@ -16,3 +17,7 @@ bool kernel_has_safe_cpu_timers(void);
 uint64_t kernel_status_number(const char *name);
 // The scheduler's tick, in nanoseconds.
 uint64_t kernel_tick(void);
+// A file of one of this process's threads, as a string; `name` starts with a slash.
+size_t kernel_read_task_file(pid_t tid, const char *name, char *text, size_t size);
+// How long that thread has waited for a processor; 0 if that is not known.
+uint64_t kernel_run_delay(pid_t tid);

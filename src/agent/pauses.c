@@ -40,6 +40,12 @@ void pauses_note_held_toggle(uint64_t since)
     toggle_held_since = since;
 }
 
+void pauses_write_own_state(void)
+{
+    recording_write(RECORD_PAUSE,
+                    &(struct record_pause){recording_now(), PAUSE_BY_PROGRAM, own_state});
+}
+
 static void set_paused(bool paused)
 {
     bool state = paused != schedule_is_inverted(&schedule, recording_now());
@@ -51,6 +57,12 @@ static void set_paused(bool paused)
     }
     own_state = state;
     agent_pass_on_pause(state);
+    if (!agent_settings()->blocked)
+        return;
+    uint64_t mask = signals_block_all();
+    if (recording_is_mine())
+        pauses_write_own_state();
+    signals_set_mask(mask);
 }
 
 static void write_mark(const char *name)

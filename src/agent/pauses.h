@@ -14,3 +14,5 @@ void pauses_toggle(void);
 void pauses_note_held_toggle(uint64_t since);
 // Serves a request of sonde.h.
 void pauses_take_request(unsigned long request, const char *text);
+// For those who measure the process's time off the processor. Block all signals first.
+void pauses_write_own_state(void);

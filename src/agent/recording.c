@@ -86,6 +86,8 @@ static void write_image(const struct settings *settings, bool forked)
     image.executable = bytes_of(executable);
     image.command = (struct bytes){command, command_size};
     recording_write(RECORD_IMAGE, &image);
+    if (settings->blocked)
+        pauses_write_own_state();
 }
 
 bool recording_start(const struct settings *settings, bool forked)

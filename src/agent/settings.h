@@ -27,6 +27,7 @@ struct settings {
     bool paused;        // by --paused or by the program
 
     uint64_t rate;
+    uint64_t blocked;          // whether time off the processor is measured too
     uint64_t keep;             // an `enum keep_policy`
     uint64_t file_system_view; // the launcher's `kept_file_system_view`
     uint64_t begin, end;       // of the part to record, since 1970, or 0

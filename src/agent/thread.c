@@ -2,6 +2,8 @@
 
 #include <sys/prctl.h>
 
+#include "agent/agent.h"
+#include "agent/kernel.h"
 #include "agent/pauses.h"
 #include "agent/recording.h"
 #include "agent/sample.h"
@@ -86,6 +88,22 @@ static uint64_t paused_part(const struct thread *thread, uint64_t cpu, uint64_t 
                            pauses_apply(time));
 }
 
+// From the thread's ID to its delay.
+static void read_run_delay(void *word)
+{
+    *(uint64_t *)word = kernel_run_delay((pid_t)*(uint64_t *)word);
+}
+
+// How long the calling thread has waited for a processor; 0 unless that is measured.
+static uint64_t own_run_delay(void)
+{
+    if (!agent_settings()->blocked)
+        return 0;
+    uint64_t word = (uint64_t)sys_gettid();
+    descriptors_isolate(read_run_delay, &word);
+    return word;
+}
+
 static struct record_thread_clock read_clock(const struct thread *thread, pid_t tid, bool ended)
 {
     uint64_t time = recording_now(), cpu = cpu_time_of_thread(tid);
@@ -103,8 +121,10 @@ static struct record_thread_clock read_clock(const struct thread *thread, pid_t 
 
 void thread_write_reading(struct thread *thread, bool ended)
 {
+    uint64_t run_delay = thread->sampler.kind == SAMPLER_AUTO ? own_run_delay() : 0; // the last one
     thread_count(&thread->helper_cpu, descriptors_take_helper_time());
     struct record_thread_clock clock = read_clock(thread, 0, ended);
+    clock.run_delay = run_delay;
     stream_write(&thread->samples, RECORD_THREAD_CLOCK, &clock, clock.time);
     counting_write(thread);
     char name[THREAD_NAME_SIZE] = "";
@@ -148,12 +168,14 @@ static void start(struct thread *thread, uint64_t began)
     thread->tid = sys_gettid();
     thread->samples.thread = thread->number;
     sample_reset_pacing(&thread->pacing);
+    uint64_t run_delay = own_run_delay();
     struct record_thread record = {.thread = thread->number,
                                    .time = recording_now(),
                                    .tid = (uint64_t)thread->tid,
                                    .creator = thread->origin.creator,
                                    .routine = (uintptr_t)thread->origin.routine,
-                                   .cpu = began};
+                                   .cpu = began,
+                                   .run_delay = run_delay};
     stream_write(&thread->samples, RECORD_THREAD, &record, record.time);
     thread_current = thread;
     if (has_end_key)
@@ -222,15 +244,12 @@ static void write_reading_of_other(struct thread *thread)
     struct record_thread_clock clock = read_clock(thread, tid, false);
     if (!tid || !clock.cpu || tid != thread->tid) // it has just ended by itself
         return;
+    clock.run_delay = agent_settings()->blocked ? kernel_run_delay(tid) : 0;
     recording_write(RECORD_THREAD_CLOCK, &clock);
     counting_write_for(thread);
-    char buffer[64], name[THREAD_NAME_SIZE + 1];
-    struct fixed_text path = fixed_text_in(buffer, sizeof buffer);
-    fixed_text_add(&path, "/proc/self/task/");
-    fixed_text_add_number(&path, (uint64_t)tid);
-    fixed_text_add(&path, "/comm");
+    char name[THREAD_NAME_SIZE + 1];
     struct record_thread_name named = {
-        clock.thread, clock.time, {name, sys_read_text(buffer, name, sizeof name)}};
+        clock.thread, clock.time, {name, kernel_read_task_file(tid, "/comm", name, sizeof name)}};
     if (named.name.size)
         recording_write(RECORD_THREAD_NAME, &named);
 }

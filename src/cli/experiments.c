@@ -66,6 +66,11 @@ void experiments_describe(struct text *out, const struct profile *profile)
         render_for_people(out, &complete);
         text_add(out, " complete stacks");
     }
+    for (uint32_t i = METRIC_KERNEL + 1, first = i; i < profile->metrics.count; i++)
+        if (profile->metrics.items[i].is_time)
+            text_format(out, "%s %.3f s %s", i == first ? ";" : ",",
+                        (double)profile_total(profile, i) / NS_PER_SECOND,
+                        profile->metrics.items[i].name);
     if (facts->paused)
         text_format(out, "; %.3f s of CPU left out while paused",
                     (double)facts->paused / NS_PER_SECOND);

@@ -24,6 +24,7 @@ enum {
     REPLACE,
     RATE,
     EVENT,
+    BLOCKED,
     SAMPLER,
     ONLY,
     KEEP,
@@ -44,6 +45,8 @@ static const struct option options[] = {
     [EVENT] = {'e', "--event", "NAME[@PERIOD]",
                "also sample this event, which becomes a metric; repeat it or separate with commas. "
                "'sonde events' lists them"},
+    [BLOCKED] = {0, "--blocked", NULL,
+                 "also measure time off the CPU, as the metrics blocked and preempted"},
     [SAMPLER] = {0, "--sampler", "NAME",
                  "sigtrap, perf, timer or external; auto takes the first that works"},
     [ONLY] = {0, "--only", "REGEX", "record only processes whose executable's name matches"},
@@ -114,6 +117,7 @@ static struct error *read_request(const struct invocation *call, struct record_r
                                 .rate = DEFAULT_RATE,
                                 .only = call->values[ONLY],
                                 .paused = call->values[PAUSED] != NULL,
+                                .blocked = call->values[BLOCKED] != NULL,
                                 .warn = console_warn,
                                 .inform = call->values[QUIET] ? keep_quiet : say};
     if (call->values[OUTPUT] && call->values[REPLACE])

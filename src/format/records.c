@@ -158,7 +158,8 @@ bool record_decode_sample(struct cursor body, struct record_sample *sample)
         uint64_t source = cursor_uleb(&body), weight = cursor_uleb(&body);
         if (source < WEIGHT_SOURCES) {
             sample->weights[source] = weight;
-        } else if (source >= SOURCE_FIRST_EVENT) {
+        } else if (source >= SOURCE_FIRST_EVENT || source == SOURCE_BLOCKED ||
+                   source == SOURCE_PREEMPTED) {
             sample->source = source;
             sample->count = weight;
         }

@@ -19,9 +19,10 @@ static inline struct bytes bytes_of(const char *string)
 #define RECORD_RUN_FIELDS(NUMBER, BYTES) \
     BYTES(job) BYTES(version) BYTES(host) BYTES(directory) BYTES(command) BYTES(only) \
     NUMBER(requested_rate) NUMBER(rate) NUMBER(sampler) NUMBER(time) NUMBER(real_time) \
-    NUMBER(attached_pid) NUMBER(delay) NUMBER(duration)
+    NUMBER(attached_pid) NUMBER(delay) NUMBER(duration) NUMBER(blocked)
 #define RECORD_RUN_END_FIELDS(NUMBER, BYTES) \
-    NUMBER(time) NUMBER(wait_status) NUMBER(user_cpu) NUMBER(system_cpu)
+    NUMBER(time) NUMBER(wait_status) NUMBER(user_cpu) NUMBER(system_cpu) NUMBER(machine_busy) \
+    NUMBER(machine_stolen)
 #define RECORD_IMAGE_FIELDS(NUMBER, BYTES) \
     BYTES(job) BYTES(host) BYTES(boot_id) BYTES(kernel) NUMBER(machine) NUMBER(address_bits) \
     NUMBER(pid_namespace) NUMBER(pid) NUMBER(start_ticks) NUMBER(parent_pid) NUMBER(flags) \
@@ -34,10 +35,12 @@ static inline struct bytes bytes_of(const char *string)
     NUMBER(time) NUMBER(pid) NUMBER(reason) BYTES(path) NUMBER(error)
 #define RECORD_NOTICE_FIELDS(NUMBER, BYTES) NUMBER(time) NUMBER(code) NUMBER(error)
 #define RECORD_THREAD_FIELDS(NUMBER, BYTES) \
-    NUMBER(thread) NUMBER(time) NUMBER(tid) NUMBER(creator) NUMBER(routine) NUMBER(cpu)
+    NUMBER(thread) NUMBER(time) NUMBER(tid) NUMBER(creator) NUMBER(routine) NUMBER(cpu) \
+    NUMBER(run_delay)
 #define RECORD_THREAD_CLOCK_FIELDS(NUMBER, BYTES) \
     NUMBER(thread) NUMBER(time) NUMBER(cpu) NUMBER(own_cpu) NUMBER(lost) NUMBER(skipped) \
-    NUMBER(samplers) NUMBER(ended) NUMBER(helper_cpu) NUMBER(paused_cpu) NUMBER(unseen_kernel)
+    NUMBER(samplers) NUMBER(ended) NUMBER(helper_cpu) NUMBER(paused_cpu) NUMBER(unseen_kernel) \
+    NUMBER(run_delay)
 #define RECORD_THREAD_NAME_FIELDS(NUMBER, BYTES) NUMBER(thread) NUMBER(time) BYTES(name)
 #define RECORD_MARK_FIELDS(NUMBER, BYTES) NUMBER(thread) NUMBER(time) BYTES(name)
 #define RECORD_EVENT_FIELDS(NUMBER, BYTES) \
@@ -47,6 +50,7 @@ static inline struct bytes bytes_of(const char *string)
     NUMBER(lost)
 #define RECORD_KERNEL_SYMBOL_FIELDS(NUMBER, BYTES) \
     BYTES(boot_id) NUMBER(address) NUMBER(size) BYTES(name)
+#define RECORD_PAUSE_FIELDS(NUMBER, BYTES) NUMBER(time) NUMBER(cause) NUMBER(holds)
 
 #define RECORD_TYPES(X) \
     X(1, RUN, run) \
@@ -62,7 +66,8 @@ static inline struct bytes bytes_of(const char *string)
     X(13, MARK, mark) \
     X(14, EVENT, event) \
     X(15, COUNT, count) \
-    X(16, KERNEL_SYMBOL, kernel_symbol)
+    X(16, KERNEL_SYMBOL, kernel_symbol) \
+    X(17, PAUSE, pause)
 // clang-format on
 
 enum record_kind {
@@ -99,6 +104,15 @@ enum image_flag {
     IMAGE_FORKED = 1,
     IMAGE_START_UNKNOWN = 2, // the CPU time before it may belong to an image that was left out
     IMAGE_PAUSED = 4,        // it began during a pause
+    IMAGE_OFF_CPU = 8,       // it is no image, but has a process's time off the processor
+};
+
+// A process is paused if the first holds, or just one of the others.
+enum pause_cause {
+    PAUSE_BY_TIME,
+    PAUSE_BY_PROGRAM,
+    PAUSE_INVERTED,
+    PAUSE_CAUSES,
 };
 
 enum image_end {
@@ -152,6 +166,7 @@ enum notice_code {
     NOTICE_LOST_TRACK,
     NOTICE_NO_EVENT,
     NOTICE_PERIOD_RAISED,
+    NOTICE_NO_BLOCKED_STACKS,
     NOTICE_CODES,
 };
 
@@ -213,6 +228,8 @@ enum weight_source {
     WEIGHT_USER_TICKS,
     WEIGHT_KERNEL_TICKS,
     WEIGHT_SOURCES,
+    SOURCE_BLOCKED = 8, // these two are nanoseconds off the processor, in samples of their own
+    SOURCE_PREEMPTED,
     SOURCE_FIRST_EVENT = 16, // from here on a weight is a number of events
 };
 
@@ -220,7 +237,7 @@ struct record_sample {
     uint64_t delay; // since the chunk's previous sample, or its start
     uint64_t path, cpu;
     uint64_t weights[WEIGHT_SOURCES];
-    uint64_t source, count; // of an event, which has samples of its own; else 0
+    uint64_t source, count; // of a source that has samples of its own; else 0
 };
 
 enum {

@@ -18,6 +18,7 @@ struct path {
     uint32_t node; // NODE_ROOT for a root
     uint8_t end;
     bool has_gap; // a path or a module that it refers to is missing
+    bool is_ours; // its innermost frame is the agent's
 };
 
 struct writer {
@@ -116,6 +117,8 @@ static bool read_general(struct reading *reading, uint64_t kind, struct cursor b
     } record;
     if (kind == RECORD_COUNT)
         return read_count(reading, body);
+    if (kind == RECORD_PAUSE)
+        return record_decode(body, RECORD_PAUSE, VECTOR_ADD(&reading->image->pauses));
     if (kind != RECORD_MODULE && kind != RECORD_MARK &&
         (kind < RECORD_THREAD || kind > RECORD_THREAD_NAME))
         return true;
@@ -197,6 +200,8 @@ static struct path extend_path(struct reading *reading, const struct writer *wri
                    ? (struct path){NODE_ROOT, (uint8_t)frame->address}
                    : partial_root(reading, frame->address);
     struct path path = find_path(reading, writer, frame->parent);
+    if (frame->space == FRAME_SYSTEM_CALL && path.is_ours) // wrappers leave waiting to libc
+        return (struct path){NODE_ROOT, path.end};
     if (frame->space == FRAME_KERNEL || frame->space == FRAME_SYSTEM_CALL) {
         if (path.node != NODE_ROOT) // else the agent made the call
             path.node = profile_node(
@@ -205,7 +210,8 @@ static struct path extend_path(struct reading *reading, const struct writer *wri
         return path;
     }
     uint32_t module = map_find(&reading->modules, 0, frame->space);
-    if (module == HIDDEN)
+    path.is_ours = module == HIDDEN;
+    if (path.is_ours)
         return path;
     path.has_gap |= module == NONE && frame->space >= FRAME_FIRST_MODULE;
     uint32_t site = frame->space == FRAME_SIGNAL ? SITE_SIGNAL
@@ -249,7 +255,18 @@ static void add_sample(struct reading *reading, const struct writer *writer, uin
         path.node = profile_node(reading->profile, NODE_ROOT, SITE_SONDE);
     struct image_thread *owner = &reading->image->threads.items[thread];
     struct image *image = reading->image;
-    image->damaged += path.has_gap && time < reading->end_time;
+    bool is_wait = sample->source && sample->source < SOURCE_FIRST_EVENT;
+    bool has_path = sample->path || !is_wait;
+    image->damaged += has_path && path.has_gap && time < reading->end_time;
+    if (image->keeps_moments && sample->source < SOURCE_FIRST_EVENT)
+        *VECTOR_ADD(&image->moments) = (struct moment){thread,
+                                                       has_path ? path.node : NONE,
+                                                       (uint32_t)sample->source,
+                                                       (uint32_t)sample->cpu,
+                                                       time,
+                                                       sample->count};
+    if (is_wait || reading->start->flags & IMAGE_OFF_CPU)
+        return;
     if (image->slicer)
         slicer_add_sample(image->slicer,
                           &(struct sighting){reading->file, thread, path.node, owner->start.thread,
@@ -411,4 +428,6 @@ void image_drop(struct image *image)
     VECTOR_FREE(&image->tallies);
     VECTOR_FREE(&image->counted);
     VECTOR_FREE(&image->marks);
+    VECTOR_FREE(&image->moments);
+    VECTOR_FREE(&image->pauses);
 }

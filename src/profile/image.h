@@ -9,6 +9,7 @@ struct image_thread {
     struct record_thread_clock clock; // the latest reading; its time is 0 if there is none
     uint64_t after_clock;             // the weight of the samples since then
     uint64_t samples, weight, named_at;
+    uint64_t life; // 0 if it is not known
     const char *name;
 };
 
@@ -25,6 +26,13 @@ struct counted {
     uint64_t weight;
 };
 
+// A sample of CPU time or of time off the processor, by itself.
+struct moment {
+    uint32_t thread, node;      // the node is NONE if it has no path
+    uint32_t source, processor; // the source is 0 for CPU time
+    uint64_t time, weight;
+};
+
 // Zero is empty.
 struct image {
     struct slicer *slicer;               // is told of each sample, unless it is NULL
@@ -33,6 +41,9 @@ struct image {
     VECTOR(struct tally) tallies;
     VECTOR(struct counted) counted;
     VECTOR(struct mark) marks; // with the image's own threads and times
+    bool keeps_moments;
+    VECTOR(struct moment) moments;
+    VECTOR(struct record_pause) pauses;
     uint64_t last_time;
     size_t damaged;
     uint64_t kinds; // a bit for each kind of record that the file has

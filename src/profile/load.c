@@ -10,6 +10,7 @@
 #include "base/sys.h"
 #include "base/text.h"
 #include "profile/counts.h"
+#include "profile/off_cpu.h"
 #include "profile/plausible.h"
 #include "profile/quality.h"
 #include "profile/runs.h"
@@ -33,6 +34,7 @@ struct current {
     struct map metrics;            // by source
     const struct survey *survey;
     struct slicer *slicer; // NULL without a filter
+    struct off_cpu off_cpu;
     uint32_t first_thread;
     uint64_t accounted; // the process's CPU time so far
 };
@@ -116,6 +118,7 @@ static uint32_t *add_threads(struct current *current, const struct image *image,
                                 .tid = order[i]->start.tid};
         struct thread *thread = &profile->threads.items[index];
         thread->samples += order[i]->samples;
+        thread->life += order[i]->life;
         thread->name = order[i]->name ? order[i]->name : file->start.name.chars;
         indexes[order[i] - image->threads.items] = index;
     }
@@ -207,8 +210,12 @@ static uint64_t add_image(struct current *current, const char *experiment,
                           const struct image_file *file)
 {
     struct profile *profile = current->profile;
-    SCOPED(image) image = {.slicer = current->slicer};
+    SCOPED(image) image = {.slicer = current->slicer,
+                           .keeps_moments = current->survey->run.blocked};
     image_read(&image, profile, experiment, file);
+    if (image.keeps_moments)
+        off_cpu_add(&current->off_cpu, &image, file,
+                    file != current->survey->images.items && image_file_continues(file - 1, file));
     bool ends_well = plausible_end(&file->start, &file->end, image.threads.count);
     struct record_image_end end = ends_well ? file->end : (struct record_image_end){0};
     if ((image.damaged && !file->ran_out) || !ends_well || !image_has(&image, RECORD_IMAGE))
@@ -249,11 +256,15 @@ static uint64_t add_image(struct current *current, const char *experiment,
 static uint64_t add_processes(struct profile *profile, const struct survey *survey,
                               const char *experiment, struct slicer *slicer)
 {
-    struct current current = {.profile = profile, .survey = survey, .slicer = slicer};
+    struct current current = {.profile = profile,
+                              .survey = survey,
+                              .slicer = slicer,
+                              .off_cpu = {profile, survey, experiment}};
     if (slicer)
         slicer_begin_run(slicer, survey, &current.metrics);
     profile->metrics.items[METRIC_CPU].runs++;
     profile->metrics.items[METRIC_KERNEL].runs++;
+    off_cpu_declare(profile, survey, &current.metrics);
     counts_declare(profile, survey, &current.metrics);
     uint64_t first = UINT64_MAX, last = 0;
     VECTOR_EACH(file, &survey->images) {
@@ -277,6 +288,7 @@ static uint64_t add_processes(struct profile *profile, const struct survey *surv
     }
     close_accounts(&current);
     map_drop(&current.metrics);
+    off_cpu_drop(&current.off_cpu);
     return excess(last, first);
 }
 
@@ -411,6 +423,7 @@ struct error *profile_load(struct profile *profile, char *const *experiments, si
     }
     quality_warn(profile);
     counts_warn(profile);
+    off_cpu_warn(profile);
     runs_join(profile);
     slicer_cut(&slicer);
     return NULL;

@@ -139,6 +139,7 @@ struct process {
 struct thread {
     uint32_t process, number; // it is the `number`th of its process
     uint64_t tid, samples;
+    uint64_t life; // known only with its time off the processor; else 0
     const char *name;
     bool is_left_out; // by the filter, so it has no costs and no row
 };

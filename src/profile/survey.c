@@ -82,6 +82,11 @@ static void warn_of_notice(struct pass *pass, const struct record_notice *notice
                      "the external sampler fell behind, so it may lack short threads and part of "
                      "the CPU time of others; raise 'ulimit -l', or leave it a processor");
         break;
+    case NOTICE_NO_BLOCKED_STACKS:
+        profile_warn(pass->profile,
+                     "some blocked time has no stack, since its process may not be traced; it must "
+                     "be dumpable, and kernel.yama.ptrace_scope at most 1, or 0 for --pid");
+        break;
     default:
         break;
     }
@@ -173,7 +178,9 @@ static struct error *read_file(struct pass *pass, const char *experiment, const 
         return experiment_too_new(experiment, scan.new_version);
     for (int code = 0; code < NOTICE_CODES; code++)
         warn_of_notice(pass, &notices[code]);
-    if (pass->image.start.pid || has_samples)
+    if (pass->image.start.flags & IMAGE_OFF_CPU)
+        *VECTOR_ADD(&pass->survey->watches) = pass->image;
+    else if (pass->image.start.pid || has_samples)
         *VECTOR_ADD(&pass->survey->images) = pass->image;
     return NULL;
 }
@@ -199,6 +206,13 @@ static int by_process_then_time(const void *left, const void *right)
     return order ? order : strcmp(a->path, b->path);
 }
 
+static int by_pid_then_time(const void *left, const void *right)
+{
+    const struct image_file *a = left, *b = right;
+    int order = COMPARE(a->start.pid, b->start.pid);
+    return order ? order : by_process_then_time(a, b);
+}
+
 bool image_file_continues(const struct image_file *earlier, const struct image_file *later)
 {
     return later->start.pid && !(later->start.flags & IMAGE_FORKED) &&
@@ -216,6 +230,7 @@ struct error *survey_take(struct survey *survey, struct profile *profile, const 
         error = read_file(&pass, experiment, survey->files.paths.items[i]);
     map_drop(&pass.unmeasured_paths);
     VECTOR_SORT(&survey->images, by_process_then_time);
+    VECTOR_SORT(&survey->watches, by_pid_then_time);
     return error;
 }
 
@@ -231,5 +246,6 @@ void survey_drop(struct survey *survey)
 {
     file_list_drop(&survey->files);
     VECTOR_FREE(&survey->images);
+    VECTOR_FREE(&survey->watches);
     VECTOR_FREE(&survey->events);
 }

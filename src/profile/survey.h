@@ -14,8 +14,9 @@ struct image_file {
 // Zero is empty.
 struct survey {
     struct file_list files;
-    VECTOR(struct image_file) images; // by process in order of creation, then by time
-    struct record_run run;            // its time is 0 if it is missing; so too the end's
+    VECTOR(struct image_file) images;  // by process in order of creation, then by time
+    VECTOR(struct image_file) watches; // the monitor's files, by PID and then by time
+    struct record_run run;             // its time is 0 if it is missing; so too the end's
     struct record_run_end end;
     VECTOR(struct record_event) events;
     uint64_t unmeasured;

@@ -87,6 +87,7 @@ struct error *record_attach(const struct record_request *request, struct record_
     if (error)
         return cannot_attach(pid, explain_failure(error));
     *result = (struct record_result){.experiment = session_keep(&session), .measurable = true};
+    session_watch(&session, request, pid);
     SCOPED_FREE char *message = string_format("attached to process %d (%s)%s", pid, name,
                                               request->duration ? "" : "; press Ctrl-C to stop");
     request->inform(message);

@@ -140,6 +140,7 @@ struct error *record_run(const struct record_request *request, struct record_res
     TRY(session_begin(&session, request, request->command[0],
                       (struct bytes){command.chars, command.length}));
     TRY(start_program(request, path, &session, &plan, &child));
+    session_watch(&session, request, child.pid);
     result->experiment = session_keep(&session);
     result->measurable = plan.approach != APPROACH_NONE;
     if (!result->measurable)

@@ -21,7 +21,7 @@ struct record_request {
     const char *only;         // NULL for all processes
     uint64_t delay, duration; // nanoseconds; 0 for none
     int toggle_signal;        // or 0
-    bool paused;
+    bool paused, blocked;
     // Both tell the user something before the recording starts.
     void (*warn)(const char *message);
     void (*inform)(const char *message);

@@ -8,13 +8,14 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "blocked/monitor.h"
 #include "format/kept.h"
 #include "record/event_choice.h"
 #include "record/machine.h"
 
 enum {
     MAX_COMMAND = 16 * 1024,
-    RUN_END_SIZE = 64
+    RUN_END_SIZE = 80
 };
 
 static struct error *check_pattern(const char *only)
@@ -48,6 +49,9 @@ struct error *session_configure(struct session *session, const struct record_req
     struct settings *settings = &session->settings;
     if (request->only)
         TRY(check_pattern(request->only));
+    if (request->blocked)
+        TRY(monitor_check());
+    settings->blocked = request->blocked;
     settings->sampler = request->sampler;
     settings->perf_is_fatal = request->sampler != SAMPLER_TIMER && machine_perf_is_fatal();
     struct error *refusal = request->sampler == SAMPLER_AUTO
@@ -110,7 +114,8 @@ struct error *session_begin(struct session *session, const struct record_request
                              .real_time = sys_clock(CLOCK_REALTIME),
                              .attached_pid = (uint64_t)request->pid,
                              .delay = request->delay,
-                             .duration = request->duration};
+                             .duration = request->duration,
+                             .blocked = request->blocked};
     start_schedule(session, request, run.real_time);
     // The end's chunk is allocated first, in case the disk fills up.
     data_file_create(&session->file, settings->experiment, WRITE_BUFFERED);
@@ -132,6 +137,17 @@ char *session_keep(struct session *session)
     return string_copy(session->destination.name);
 }
 
+void session_watch(struct session *session, const struct record_request *request, pid_t pid)
+{
+    if (!request->blocked)
+        return;
+    session->times = machine_read_times();
+    session->monitor = monitor_start(&session->settings, pid, !request->pid);
+    if (!session->monitor)
+        request->warn("cannot start the thread that finds where others block; check 'ulimit -u' "
+                      "and free memory");
+}
+
 void session_log(struct session *session, enum record_kind kind, const void *record)
 {
     stream_write(&session->start, kind, record, sys_clock(CLOCK_MONOTONIC));
@@ -146,10 +162,14 @@ static uint64_t nanoseconds(struct timeval time)
 void session_end(struct session *session, uint64_t time, int wait_status,
                  const struct rusage *usage)
 {
+    struct machine_times times = session->monitor ? machine_read_times() : session->times;
+    monitor_stop(session->monitor);
     struct record_run_end end = {.time = time,
                                  .wait_status = (uint64_t)wait_status,
                                  .user_cpu = nanoseconds(usage->ru_utime),
-                                 .system_cpu = nanoseconds(usage->ru_stime)};
+                                 .system_cpu = nanoseconds(usage->ru_stime),
+                                 .machine_busy = times.busy - session->times.busy,
+                                 .machine_stolen = times.stolen - session->times.stolen};
     stream_write(&session->end, RECORD_RUN_END, &end, end.time);
     stream_seal(&session->end);
 }

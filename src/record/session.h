@@ -7,6 +7,7 @@
 #include "agent/schedule.h"
 #include "format/writer.h"
 #include "record/destination.h"
+#include "record/machine.h"
 #include "record/record.h"
 
 // Zero at first. It must stay in place.
@@ -17,6 +18,8 @@ struct session {
     bool is_tentative; // dropping it now takes the experiment back
     struct data_file file;
     struct stream start, end;
+    struct monitor *monitor;    // of --blocked
+    struct machine_times times; // when that began
 };
 
 // Checks the request against the machine.
@@ -27,6 +30,8 @@ struct error *session_begin(struct session *session, const struct record_request
                             const char *name, struct bytes command);
 // Once the recording has really started. Gives the experiment's name, which the caller frees.
 char *session_keep(struct session *session);
+// Measures the time off the processor, if that was asked for, until `session_end`.
+void session_watch(struct session *session, const struct record_request *request, pid_t pid);
 void session_log(struct session *session, enum record_kind kind, const void *record);
 void session_end(struct session *session, uint64_t time, int wait_status,
                  const struct rusage *usage);

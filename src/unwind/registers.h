@@ -29,6 +29,7 @@ enum {
     REGISTER_PC = DWARF_RIP, // in a rule, the return address
     REGISTER_COUNT,
     WORD_SIZE = 8,
+    SYSTEM_CALL_LENGTH = 2, // of the instruction
 };
 
 // What a caller gets back from a call: the return address, fp, and the other callee-saved ones.

@@ -376,6 +376,7 @@ enum stack_end walk_stack(struct walker *walker, const struct registers *interru
         } while (take_careful_step(&walk) && (tracks_all || !walk.lacked_register));
         if (tracks_all || !walk.lacked_register) {
             *count = (size_t)(walk.next - frames);
+            walker->last_sp = walk.frame.registers.values[REGISTER_SP];
             return walk.end;
         }
     }

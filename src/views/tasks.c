@@ -44,6 +44,7 @@ static struct error *build(const struct view_context *context, bool by_thread)
     table_add_column(table, "command", COLUMN_PLAIN)->optional = by_thread;
     struct metric_columns metric = view_add_metric_columns(context);
     table->columns.items[metric.self].optional = true; // it equals the total here
+    table_add_column(table, "life", COLUMN_COUNT)->sparse = true;
     table->weight_column = metric.total;
     for (size_t i = 0; i < count; i++) {
         if (!is_kept[i])
@@ -61,6 +62,7 @@ static struct error *build(const struct view_context *context, bool by_thread)
         table_add(table, value_text(thread ? thread->name : process->name));
         table_add(table, value_text(process->command));
         add_metric_cells(context, &sums, i, (uint32_t)process_number);
+        table_add(table, value_if_known(VALUE_TIME, thread ? thread->life : 0));
     }
     return NULL;
 }

@@ -1,0 +1,19 @@
+// The code and the stacks of an observed process, which may change at any time.
+#pragma once
+
+#include "blocked/sighting.h"
+#include "external/image_log.h"
+
+// Zero past `fd` at first.
+struct observed_memory {
+    struct code_files *files;
+    struct image_log *log; // gets the modules that walks meet
+    int fd;                // or -1
+    struct address_space space;
+    uint64_t maps_hash, maps_read_at, maps_cost;
+};
+
+// Leaves a sleeping thread's frames in `stack`. False if it woke before they could be read.
+bool observed_memory_walk(struct observed_memory *memory, struct copied_stack *stack,
+                          const struct thread_view *view, const struct sighting *now);
+void observed_memory_drop(struct observed_memory *memory);
