@@ -158,7 +158,7 @@ def test_a_process_that_may_not_be_traced_keeps_its_totals(sonde, waits):
 
 
 def test_sleepers_are_not_disturbed(sonde, build):
-    run = record(sonde, build("sleeps.c"), options=["-q", "-F", "5000"])
+    run = record(sonde, build("sleeps.c"), "of_every_kind", options=["-q", "-F", "5000"])
     assert run.done.stderr == "" and run.summary["blocked"] > 0
 
 

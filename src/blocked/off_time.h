@@ -1,4 +1,4 @@
-// Turns the sightings of one thread into time off the processor. docs/accuracy.md gives the rules.
+// Turns the sightings of one thread into time off the processor. docs/waiting.md gives the rules.
 #pragma once
 
 #include "blocked/sighting.h"

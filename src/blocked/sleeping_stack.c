@@ -4,8 +4,8 @@
 #include "external/call_check.h"
 
 enum {
-    MAX_SEARCHED = 1 << 20, // bytes of a frame that has grown
-    MAX_WALKS = 8,
+    MAX_SEARCHED = 256 * 1024, // bytes of a frame that has grown
+    MAX_WALKS = 16,
 };
 
 bool sleeping_stack_fits(const struct copied_stack *stack)
@@ -16,43 +16,77 @@ bool sleeping_stack_fits(const struct copied_stack *stack)
     return true;
 }
 
-// Whether a frame pointer at `address` would give `callee` a caller that can have called it.
-static bool may_be_frame(struct copied_stack *stack, uint64_t callee, uint64_t address,
-                         bool *is_readable)
+// How well the return address above a frame pointer suits the function that it would belong to.
+enum credit {
+    CREDIT_NONE,
+    CREDIT_OWN_STUB, // which mostly leads to another module
+    CREDIT_OTHER_MODULE,
+    CREDIT_OWN_POINTER,
+    CREDIT_NAMED,
+};
+
+struct search {
+    struct copied_stack *stack;
+    struct registers *registers;
+    uint64_t callee; // the frame that needs the pointer
+    size_t depth;    // of the stack up to that
+    unsigned walks;
+};
+
+static enum credit credit_of(const struct search *search, uint64_t pc)
 {
-    uint64_t pc;
-    *is_readable = stack_memory_read(&stack->walker.memory, address + WORD_SIZE, &pc);
-    const struct placed_code *code = *is_readable ? address_space_find(stack->space, pc - 1) : NULL;
-    return code &&
-           call_check_frames(stack->files,
-                             frame_make(code->module.space, pc - 1 - code->module.bias), callee);
+    const struct placed_code *code = address_space_find(search->stack->space, pc - 1);
+    if (!code)
+        return CREDIT_NONE;
+    enum call_fit fit = call_check_frames(
+        search->stack->files, frame_make(code->module.space, pc - 1 - code->module.bias),
+        search->callee);
+    return fit == CALL_MISFITS                                 ? CREDIT_NONE
+           : fit == CALL_FITS                                  ? CREDIT_NAMED
+           : code->module.space != frame_space(search->callee) ? CREDIT_OTHER_MODULE
+           : fit == CALL_BY_POINTER                            ? CREDIT_OWN_POINTER
+                                                               : CREDIT_OWN_STUB;
+}
+
+// Tries each word of a range as the frame pointer, until one gives a whole stack.
+static bool try_range(struct search *search, uint64_t fp, uint64_t size, enum credit least)
+{
+    struct copied_stack *stack = search->stack;
+    for (uint64_t end = fp + size, pc;
+         fp < end && search->walks < MAX_WALKS &&
+         stack_memory_read(&stack->walker.memory, fp + WORD_SIZE, &pc);
+         fp += WORD_SIZE) {
+        if (credit_of(search, pc) < least)
+            continue;
+        search->registers->values[REGISTER_FP] = fp;
+        search->walks++;
+        // A coroutine's stack is whole at its own first frame.
+        enum stack_end how = copied_stack_walk_still(stack);
+        if ((how == STACK_COMPLETE || how == STACK_OTHER_STACK) && stack->count > search->depth + 1)
+            return true;
+    }
+    return false;
 }
 
 // The walk has stopped at the first function that needs the frame pointer, which no callee has
-// saved. Old calls have left frames in its variables, so the search starts above those.
-static void walk_with_found_pointer(struct copied_stack *stack, struct event *sleep)
+// saved. Its first instructions tell where that is, unless the frame has grown since. Then earlier
+// calls have left their return addresses in it too, so the most credible are tried first.
+static void walk_with_found_pointer(struct copied_stack *stack, struct registers *registers)
 {
-    size_t stuck = stack->count - 2;
-    uint64_t callee = stack->frames[stuck], fp = stack->walker.last_sp;
-    if (frame_space(callee) < FRAME_FIRST_MODULE)
+    struct search search = {stack, registers, stack->frames[stack->count - 2], stack->count - 1};
+    if (frame_space(search.callee) < FRAME_FIRST_MODULE)
         return;
     const struct code_file *file =
-        stack->files->files.items[frame_space(callee) - FRAME_FIRST_MODULE];
-    fp += frame_pointer_least_height(&stack->decoder, &file->elf.code, frame_address(callee));
-    struct registers *registers = &sleep->sample.registers;
+        stack->files->files.items[frame_space(search.callee) - FRAME_FIRST_MODULE];
+    uint64_t fp =
+        stack->walker.last_sp +
+        frame_pointer_least_height(&stack->decoder, &file->elf.code, frame_address(search.callee));
     registers->known |= UINT32_C(1) << REGISTER_FP;
-    bool is_readable = true;
-    for (uint64_t end = fp + MAX_SEARCHED, walks = 0; is_readable && fp < end && walks < MAX_WALKS;
-         fp += WORD_SIZE) {
-        if (!may_be_frame(stack, callee, fp, &is_readable))
-            continue;
-        registers->values[REGISTER_FP] = fp;
-        walks++;
-        // A coroutine's stack is whole at its own first frame.
-        enum stack_end how = copied_stack_walk_still(stack);
-        if ((how == STACK_COMPLETE || how == STACK_OTHER_STACK) && stack->count > stuck + 2)
+    if (try_range(&search, fp, WORD_SIZE, CREDIT_OWN_STUB))
+        return;
+    for (enum credit least = CREDIT_NAMED; least > CREDIT_NONE; least--)
+        if (try_range(&search, fp, MAX_SEARCHED, least))
             return;
-    }
     registers->known &= ~(UINT32_C(1) << REGISTER_FP);
     copied_stack_walk_still(stack);
 }
@@ -72,7 +106,7 @@ enum stack_end sleeping_stack_walk(struct copied_stack *stack, const struct addr
     stack->memory = memory;
     stack->unwritten.count = 0;
     if (copied_stack_walk_still(stack) == STACK_NO_RULE)
-        walk_with_found_pointer(stack, &sleep);
+        walk_with_found_pointer(stack, &sleep.sample.registers);
     stack->sample = NULL;
     return (enum stack_end)frame_address(stack->frames[stack->count - 1]);
 }

@@ -1,5 +1,5 @@
 // Gives an image's threads their blocked and preempted time, from what the monitor saw of them and
-// from their own clocks. docs/accuracy.md gives the rules.
+// from their own clocks. docs/waiting.md gives the rules.
 #pragma once
 
 #include "profile/image.h"
