@@ -10,7 +10,8 @@ from typing import Callable
 from analysis import Analysis
 from recording import Recording, build_programs
 
-RECORDING = "sample start threads compiler stacks steady external memory hour lammps".split()
+RECORDING = "sample start threads compiler stacks steady blocked external memory hour".split()
+RECORDING += ["lammps"]
 ANALYSIS = "inspect library templates".split()
 
 

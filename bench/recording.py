@@ -109,6 +109,21 @@ class Recording:
         show("`fixed_work.c`: its peak memory, MiB", series, "memory", BARE, GPROFNG)
         show("`fixed_work.c`: time that the profile finds, %", series, "found", GPROFNG)
 
+    def blocked(self) -> None:
+        def once(tool: Profiler) -> Figures:
+            left = 1 - tool.record("./interruptions").truth("interrupted")
+            return {"seconds": tool.record("./fixed_work").truth("seconds"), "stretch": 1 / left}
+
+        path, without = Path(self.sonde.path), "without it"
+        for one_core, label in ((False, "`--blocked`"), (True, "The same on one core")):
+            contenders = {
+                SONDE: partial(once, Sonde(path, "--blocked", one_core=one_core)),
+                without: partial(once, Sonde(path, one_core=one_core)),
+            }
+            series = interleave(contenders, 2 * self.rounds)
+            show(f"{label}: `fixed_work.c`'s own time, s", series, "seconds", without)
+            show("Wall time for each second that a spinner runs", series, "stretch", without)
+
     def external(self) -> None:
         def fixed(tool: Profiler) -> Figures:
             return {"seconds": tool.record("./fixed_work_static").truth("seconds")}

@@ -1,5 +1,6 @@
 """Runs a program under each profiler, and reads what the profiler stored."""
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -61,12 +62,15 @@ class EmptyHandler(Profiler):
 
 
 class Sonde(Profiler):
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, *options: str, one_core: bool = False) -> None:
         self.path = str(path)
+        self.options = options
+        self.before = ["taskset", "-c", str(min(os.sched_getaffinity(0)))] if one_core else []
 
     def prefix(self, rate: int) -> list[str]:
         shutil.rmtree("bench.sonde", ignore_errors=True)
-        return [self.path, "record", "-o", "bench.sonde", "-F", str(rate)]
+        options = ["-o", "bench.sonde", "-F", str(rate), *self.options]
+        return [*self.before, self.path, "record", *options]
 
     def report(self, *arguments: str) -> Finished:
         return run(self.path, "report", *arguments, "bench.sonde")
