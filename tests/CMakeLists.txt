@@ -1,6 +1,6 @@
 find_library(CMOCKA_LIBRARY cmocka REQUIRED)
 
-foreach(name accounting analysis cfi environment format names recipe_cache round_trip table
+foreach(name accounting analysis cfi counters environment format names recipe_cache round_trip table
         text_output walk)
     add_executable(test_${name} unit/test_${name}.c)
     target_link_libraries(test_${name} PRIVATE sonde-sanitized-core ${CMOCKA_LIBRARY})

@@ -91,11 +91,15 @@ void counter_drain(struct counter *counter, uint64_t tick, struct counter_news *
     if (!counter->page)
         return;
     uint64_t head = head_of(counter);
+    bool is_full = head - counter->page->data_tail > RING_SIZE * 3 / 4;
     for (uint64_t at = counter->page->data_tail; at < head;) {
         const struct perf_event_header *record = (const void *)word_at(counter, at);
         uint64_t first = *word_at(counter, at + WORD); // an address or a time
         if (record->type == PERF_RECORD_SAMPLE) {
             bool in_user = (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_USER;
+            // One event can count for many periods, and leave no room to tell of the throttling.
+            news->was_throttled |=
+                is_full && counter->sampled.value == *word_at(counter, at + 2 * WORD);
             news->rang = true;
             news->address = in_user ? first : 0;
             counter->sampled = (struct counter_reading){*word_at(counter, at + 2 * WORD),

@@ -5,6 +5,7 @@
 #include <sys/param.h>
 
 #include "agent/agent.h"
+#include "agent/arch.h"
 #include "agent/kernel.h"
 #include "agent/pauses.h"
 #include "agent/recording.h"
@@ -38,7 +39,7 @@ void counting_reset(struct thread *thread)
 {
     struct counting *counting = &thread->counting;
     counting->lock = (struct lock){0};
-    counting->is_on = false;
+    counting->is_on = counting->is_echo = false;
     counting->was_slow = true;
     for (uint64_t i = 0; i < spec_count; i++)
         counting->events[i] = (struct counted_event){.pace.period = specs[i].period};
@@ -120,35 +121,37 @@ static struct counter_news listen(struct counted_event *event)
     return news;
 }
 
-// Books the events since the last call as the program's, less `ours`, and gives their number.
-static uint64_t catch_up(struct counted_event *event, uint64_t ours, bool is_own_thread,
-                         bool is_paused)
+// The events since the last call, less `ours`.
+static uint64_t take_fresh(struct counted_event *event, uint64_t ours, bool is_own_thread)
 {
     uint64_t value = MAX(gauge_read(&event->gauge, is_own_thread).value, event->seen);
-    uint64_t fresh = value - event->seen - MIN(ours, value - event->seen);
+    uint64_t fresh = value - event->seen;
     event->seen = value;
+    return fresh - MIN(ours, fresh);
+}
+
+static void book(struct counted_event *event, uint64_t fresh, bool is_paused)
+{
     event->window.events += fresh;
     event->total += is_paused ? 0 : fresh;
     event->pending = is_paused ? 0 : event->pending + fresh;
-    return fresh;
 }
 
 // What has no sample by now never gets one, since the next would be in quite another place.
 static void close_books(struct thread *thread, bool is_own_thread)
 {
-    struct counting *counting = &thread->counting;
     bool is_paused = pauses_apply(recording_now()), is_live = true;
-    for (uint64_t i = 0; i < spec_count; i++)
-        is_live &= gauge_is_live(&counting->events[i].gauge);
-    for (uint64_t i = 0; i < spec_count; i++) { // before the sleep adds to them
-        listen(&counting->events[i]);
-        catch_up(&counting->events[i], 0, is_own_thread, is_paused);
+    struct counted_event *events = thread->counting.events;
+    for (struct counted_event *event = events; event < events + spec_count; event++) {
+        listen(event);
+        book(event, take_fresh(event, 0, is_own_thread), is_paused);
+        is_live &= gauge_is_live(&event->gauge);
     }
-    if (!is_live && is_own_thread)
+    if (!is_live && is_own_thread) // a context switch brings the others up to date
         sys_sleep(1);
-    for (uint64_t i = 0; i < spec_count; i++) {
-        struct counted_event *event = &counting->events[i];
-        catch_up(event, gauge_is_live(&event->gauge) ? UINT64_MAX : 0, is_own_thread, is_paused);
+    for (struct counted_event *event = events; event < events + spec_count; event++) {
+        uint64_t fresh = take_fresh(event, 0, is_own_thread);
+        book(event, gauge_is_live(&event->gauge) ? 0 : fresh, is_paused);
         event->pending = 0;
     }
 }
@@ -174,7 +177,7 @@ void counting_stop(struct thread *thread)
         gauge_close(&event->gauge, thread == thread_current);
         event->seen = event->gauge.earlier.value;
     }
-    counting->is_on = false;
+    counting->is_on = counting->is_echo = false;
     lock_release(&counting->lock);
 }
 
@@ -234,35 +237,64 @@ static void review_period(struct thread *thread, uint64_t index, uint64_t time)
     lock_release(&thread->counting.lock);
 }
 
+static bool has_moved(struct counting *counting, const ucontext_t *context)
+{
+    struct registers registers;
+    arch_read_registers(context, &registers);
+    uint64_t pc = registers.values[REGISTER_PC], sp = registers.values[REGISTER_SP];
+    bool moved = pc != counting->last_pc || sp != counting->last_sp;
+    counting->last_pc = pc;
+    counting->last_sp = sp;
+    return moved;
+}
+
+// Stores the samples that are due, and gives their number.
+static size_t find_due(struct counting *counting, const struct counter_news *news,
+                       const uint64_t *fresh, uint64_t events, bool is_paused,
+                       struct due_sample *due)
+{
+    size_t count = 0;
+    for (uint64_t i = 0; i < events; i++) {
+        struct counted_event *event = &counting->events[i];
+        book(event, fresh[i], is_paused);
+        counting->is_echo &= !fresh[i];
+        // Without fresh events, it was the last signal's own return that ended the period.
+        if (!fresh[i] || !news[i].rang || is_paused)
+            continue;
+        due[count++] =
+            (struct due_sample){i, event->pending, event_spec_culprit(&specs[i], news[i].address)};
+        event->pending = 0;
+    }
+    return count;
+}
+
 void counting_enter(struct thread *thread, const ucontext_t *context)
 {
     struct counting *counting = &thread->counting;
-    uint64_t time = recording_now(), rang = 0;
-    bool is_paused = pauses_apply(time);
+    struct counter_news news[EVENTS_MAX];
+    uint64_t fresh[EVENTS_MAX], count = spec_count;
+    struct due_sample due[EVENTS_MAX];
+    lock_acquire(&counting->lock);
+    for (uint64_t i = 0; i < count; i++) { // first, since even reading the time can be an event
+        news[i] = listen(&counting->events[i]);
+        fresh[i] = take_fresh(&counting->events[i], specs[i].echo, true);
+    }
+    uint64_t time = recording_now();
+    counting->is_echo = !has_moved(counting, context);
+    size_t due_count = find_due(counting, news, fresh, count, pauses_apply(time), due);
+    lock_release(&counting->lock);
     if (pauses_are_final(time) || recording_file()->error) {
         counting_stop(thread);
         return;
     }
-    struct due_sample due[EVENTS_MAX];
-    size_t count = 0;
-    lock_acquire(&counting->lock);
-    for (uint64_t i = 0; i < spec_count; i++) {
-        struct counted_event *event = &counting->events[i];
-        struct counter_news news = listen(event);
-        // Without fresh events, it was the last signal's own return that ended the period.
-        if (catch_up(event, specs[i].echo, true, is_paused) && news.rang && !is_paused) {
-            due[count++] =
-                (struct due_sample){i, event->pending, event_spec_culprit(&specs[i], news.address)};
-            event->pending = 0;
-        }
-        // A handler that rings the bell itself, again and again, must come to a review too.
-        rang |= (uint64_t)(news.rang || event->window.signals > 2 * WINDOW_SIGNALS) << i;
+    if (due_count)
+        write_samples(thread, context, due, due_count, time);
+    // An event that is throttled, or that only the handler itself rings, needs a review too.
+    for (uint64_t i = 0; i < count; i++) {
+        const struct pace_window *window = &counting->events[i].window;
+        if (news[i].rang || window->was_throttled || window->signals > 2 * WINDOW_SIGNALS)
+            review_period(thread, i, time);
     }
-    lock_release(&counting->lock);
-    if (count)
-        write_samples(thread, context, due, count, time);
-    for (; rang; rang &= rang - 1)
-        review_period(thread, (uint64_t)__builtin_ctzll(rang), time);
 }
 
 void counting_leave(struct thread *thread)
@@ -273,7 +305,7 @@ void counting_leave(struct thread *thread)
     lock_acquire(&counting->lock);
     for (uint64_t i = 0; i < spec_count; i++) {
         listen(&counting->events[i]);
-        catch_up(&counting->events[i], UINT64_MAX, true, false);
+        take_fresh(&counting->events[i], 0, true);
     }
     lock_release(&counting->lock);
 }

@@ -25,6 +25,8 @@ struct counted_event {
 struct counting {
     struct lock lock; // against the thread that ends the image, and reads all counts
     bool is_on, was_slow;
+    bool is_echo; // the last signal caused this one, and the program has not moved since
+    uint64_t last_pc, last_sp;
     struct counted_event events[EVENTS_MAX];
 };
 

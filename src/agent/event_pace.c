@@ -40,18 +40,19 @@ bool pace_choose(struct pace *pace, const struct event_spec *spec, const struct 
 {
     bool is_automatic = spec->traits & TRAIT_AUTOMATIC;
     // A watchpoint's trap costs about as much as the signal, whatever the period.
-    uint64_t unseen = spec->access && !is_automatic ? 0 : window->signals * SIGNAL_COST;
+    uint64_t unseen =
+        spec->access && !is_automatic && window->events ? 0 : window->signals * SIGNAL_COST;
     uint64_t own = window->handler + unseen;
     uint64_t program = window->cpu - MIN(unseen, window->cpu / 2) + 1;
     int64_t excess = (int64_t)own - (int64_t)(program / PROGRAM_PARTS);
     pace->events += window->events;
-    bool must_grow = window->was_throttled;
+    bool rings_itself = excess > 0 && !window->events; // by what Sonde's handler does
+    bool must_grow = window->was_throttled || rings_itself;
     if (is_fixed(pace, spec)) {
         if (!must_grow && (excess <= 0 || atomic_fetch_sub(&budget->credit, excess) > excess))
             return false;
         pace->is_overruled = must_grow = true;
     }
-    must_grow |= excess > 0 && !window->events; // only Sonde itself keeps it ringing
 
     uint64_t interval = MAX(budget->interval, own / MAX(window->signals, 1) * PROGRAM_PARTS);
     double fitting = (double)window->events * (double)interval / (double)program;

@@ -111,6 +111,23 @@ static void send_again(int number, siginfo_t *info, bool to_this_thread)
         SYS(SYS_kill, pid, number);
 }
 
+// A signal is lost if one of its number is pending, and the agent's own work can cause events that
+// make it so. They stop meanwhile, and what they have sent is let in first.
+static void keep_pending(int number, siginfo_t *info)
+{
+    struct thread *thread = thread_current;
+    bool counts = thread && thread->counting.is_on && signals_are_mine();
+    if (counts) {
+        counting_stop(thread);
+        uint64_t bit = SIGNAL_BIT(number);
+        SYS(SYS_rt_sigprocmask, SIG_UNBLOCK, &bit, NULL, sizeof bit);
+        SYS(SYS_rt_sigprocmask, SIG_BLOCK, &bit, NULL, sizeof bit);
+    }
+    send_again(number, info, info->si_code == SI_TKILL);
+    if (counts)
+        counting_start(thread);
+}
+
 // Does for a signal from elsewhere what the kernel would have done without us.
 static void forward(int number, siginfo_t *info, ucontext_t *context)
 {
@@ -120,7 +137,7 @@ static void forward(int number, siginfo_t *info, ucontext_t *context)
     if (is_blocked && !is_fault) {
         // The kernel keeps it pending for us, so that sigpending and sigwait work as usual.
         signals_store(&context->uc_sigmask, mask | bit);
-        send_again(number, info, info->si_code == SI_TKILL);
+        keep_pending(number, info);
         return;
     }
     bool mine = signals_are_mine();
@@ -152,6 +169,16 @@ static bool is_sample(const siginfo_t *info)
     return cpu_timer_sent(info) || perf_clock_sent(info);
 }
 
+// The calls that this takes can be events, which must neither be counted nor ring for ever.
+static void mend(int number, ucontext_t *context)
+{
+    struct thread *thread = number == toggle_signal ? NULL : thread_current;
+    if (thread && thread->counting.is_echo)
+        return;
+    if (signals_mend_interrupted_call(context) && thread)
+        counting_leave(thread);
+}
+
 static void on_signal(int number, siginfo_t *info, void *context)
 {
     arch_allow_unaligned_access(context);
@@ -162,7 +189,7 @@ static void on_signal(int number, siginfo_t *info, void *context)
     if (number == toggle_signal || (may_call ? sample_on_signal(info, context) : is_sample(info))) {
         handled++;
         if (may_call)
-            signals_mend_interrupted_call(context);
+            mend(number, context);
         errno = saved_errno;
     } else {
         forward(number, info, context);

@@ -44,26 +44,27 @@ static void finish_sleep(ucontext_t *context)
     arch_confirm_interruption(context);
 }
 
-void signals_mend_interrupted_call(ucontext_t *context)
+bool signals_mend_interrupted_call(ucontext_t *context)
 {
     struct sigaction action;
     if (arch_repeats_interruptible_call(context)) {
         if (find_due_handler(context, &action) && !(action.sa_flags & SA_RESTART))
             arch_interrupt_call(context);
-        return;
+        return true;
     }
     if (arch_continues_sleep(context)) {
         arch_interrupt_call(context);
         finish_sleep(context);
-        return;
+        return false;
     }
     // With no handler to blame, the sleep was ended by a stop or by the freezer.
     long call;
     enum arch_sleep sleep = arch_interrupted_sleep(context, &call);
     if (sleep == ARCH_NO_SLEEP || find_due_handler(context, &action) || has_unseen_handler())
-        return;
+        return sleep != ARCH_NO_SLEEP;
     if (sleep == ARCH_SLEEP_REPEATS)
         arch_repeat_call(context, call);
     else
         finish_sleep(context);
+    return sleep == ARCH_SLEEP_REPEATS;
 }

@@ -66,7 +66,8 @@ void signals_run_handler(int number, siginfo_t *info, ucontext_t *context, void 
 // Interrupted calls: signal_restart.c.
 
 // Makes a system call end as it would have without the signal that is being handled. May sleep.
-void signals_mend_interrupted_call(ucontext_t *context);
+// True if it made system calls that were only the agent's own.
+bool signals_mend_interrupted_call(ucontext_t *context);
 
 // Masks: signal_masks.c.
 

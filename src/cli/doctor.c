@@ -8,8 +8,10 @@
 #include "agent/settings.h"
 #include "cli/command.h"
 #include "cli/console.h"
+#include "events/names.h"
 #include "format/writer.h"
 #include "output/escape.h"
+#include "record/event_trial.h"
 #include "record/installation.h"
 #include "record/machine.h"
 
@@ -100,6 +102,20 @@ static void check_kernel_time(enum sampler_kind sampler)
              "5.10 mends both");
 }
 
+static void check_events(void)
+{
+    SCOPED(event_means) means = event_means_find(SAMPLER_AUTO, 1);
+    struct event_definition cycles;
+    struct error *error = names_find("cycles", &cycles);
+    if (!error)
+        error = event_try(&cycles, &means);
+    if (error)
+        tell(LIMITED, "counters", "%s", error->message);
+    else
+        tell(GOOD, "counters", "cycles can be sampled; 'sonde events' lists the others");
+    error_destroy(error);
+}
+
 static void check_limits(enum sampler_kind sampler)
 {
     if (sampler == SAMPLER_SIGTRAP || sampler == SAMPLER_PERF) {
@@ -136,6 +152,7 @@ static struct error *run(const struct invocation *call, int *status)
     bool installed = check_installation();
     enum sampler_kind sampler = check_samplers();
     check_kernel_time(sampler);
+    check_events();
     check_limits(sampler);
     if (installed && sampler != SAMPLER_AUTO) {
         printf("\nSonde can record here, with the %s sampler.\n", sampler_names[sampler]);
