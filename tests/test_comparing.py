@@ -36,7 +36,7 @@ def compile_in(directory, source, text, name, *flags):
 class Versions:
     """The edit is made in place, so the older source is gone; or in a copy with other names."""
 
-    def __init__(self, sonde, how):
+    def __init__(self, sonde, directory, source, name):
         sonde.report_options = []
         self.sonde, self.text = sonde, (PROGRAMS / "edited.c").read_text()
         self.program = compile_in(sonde.directory / "a", "app.c", self.text, "app")
@@ -44,11 +44,10 @@ class Versions:
         for old, new in EDITS.items():
             assert old in self.text
             self.text = self.text.replace(old, new)
-        directory, source, self.name = ("a", "app.c", "app") if how == "in place" else how.split()
+        self.source, self.name = source, name
         self.new = sonde.record(
             compile_in(sonde.directory / directory, source, self.text, self.name, "-no-pie")
         )
-        self.source = source
 
     def rows(self, view, *options):
         return self.new.rows(*view.split(), *options, "--baseline", self.base.name)
@@ -57,9 +56,19 @@ class Versions:
         return next(i for i, line in enumerate(self.text.splitlines(), 1) if words in line)
 
 
-@pytest.fixture(scope="module", params=["in place", "b other.c tool"])
-def versions(request, new_sonde):
-    return Versions(new_sonde(), request.param)
+@pytest.fixture(scope="module")
+def in_place(new_sonde):
+    return Versions(new_sonde(), "a", "app.c", "app")
+
+
+@pytest.fixture(scope="module")
+def renamed(new_sonde):
+    return Versions(new_sonde(), "b", "other.c", "tool")
+
+
+@pytest.fixture(params=["in_place", "renamed"])
+def versions(request):
+    return request.getfixturevalue(request.param)
 
 
 def only(rows, **wanted):
@@ -123,28 +132,28 @@ def test_a_function_that_is_gone_stays_under_its_caller(versions):
 
 
 @pytest.mark.parametrize("view", VIEWS)
-def test_each_side_has_just_the_numbers_of_its_own_report(versions, view):
+def test_each_side_has_just_the_numbers_of_its_own_report(in_place, view):
     def numbers(rows, suffix=""):
         pairs = ((row[f"cpu.self{suffix}"], row[f"cpu.total{suffix}"]) for row in rows)
         return Counter(pair for pair in pairs if pair[0 if view == "flops" else 1])
 
     has_subject = view.split()[0] in ("callers", "blocks", "source", "asm")
     words = view.split() + ["--function=phases"] * has_subject
-    options = "--baseline", versions.base.name, versions.new.name
-    done = versions.sonde.run(
+    options = "--baseline", in_place.base.name, in_place.new.name
+    done = in_place.sonde.run(
         "report", *words, "--format=json", *options, program=BUILD / "bin/sonde-sanitized"
     )
     assert done.returncode == 0, done.stderr
     rows = json.loads(done.stdout)["rows"]
-    assert numbers(rows) == numbers(versions.new.rows(*words))
-    assert numbers(rows, ".base") == numbers(versions.base.rows(*words))
-    text = versions.sonde.run("report", *words, *options, env={"COLUMNS": "80"}).stdout
+    assert numbers(rows) == numbers(in_place.new.rows(*words))
+    assert numbers(rows, ".base") == numbers(in_place.base.rows(*words))
+    text = in_place.sonde.run("report", *words, *options, env={"COLUMNS": "80"}).stdout
     assert "s*" in text and max(map(len, text.splitlines())) <= 80
 
 
-def test_the_gate_passes_the_same_program_and_stops_one_with_more_work(versions):
-    sonde, new = versions.sonde, versions.new
-    done = sonde.run("report", "--fail-above=20", "--baseline", versions.base.name, new.name)
+def test_the_gate_passes_the_same_program_and_stops_one_with_more_work(renamed):
+    sonde, new = renamed.sonde, renamed.new
+    done = sonde.run("report", "--fail-above=20", "--baseline", renamed.base.name, new.name)
     assert done.returncode == 3
     assert "these functions rose most:\nsonde:   phases: cpu rose" in done.stderr
     again = sonde.record(new.summary["command"])

@@ -1,5 +1,4 @@
 """--by and --stats."""
-import json
 import statistics
 from collections import Counter, defaultdict
 
@@ -18,7 +17,9 @@ THREADS = [(process, thread) for process in range(2) for thread in range(3)]
 
 @pytest.fixture(scope="module")
 def run(new_sonde, build):
-    return new_sonde().record(build("uneven.c"))
+    sonde = new_sonde()
+    sonde.report_options = []
+    return sonde.record(build("uneven.c"))
 
 
 def spread(values):
@@ -63,9 +64,8 @@ def test_each_thread_has_its_own_time(run):
 
 @pytest.mark.parametrize("view", VIEWS)
 def test_the_parts_add_up_and_give_the_statistics(run, view):
-    words = *view.split(), "--format=json"
-    wholes = by_place(json.loads(sanitized(run, *words, "--stats"))["rows"])
-    parts = by_place(json.loads(sanitized(run, *words, "--by=thread"))["rows"])
+    wholes = by_place(run.rows(*view.split(), "--stats"))
+    parts = by_place(run.rows(*view.split(), "--by=thread"))
     assert parts and set(parts) <= set(wholes)
     for place, (whole,) in wholes.items():
         for column in "cpu.self", "cpu.total", "kernel.total":

@@ -232,6 +232,7 @@ void changes_add_rows(const struct comparison *comparison, const struct lineup *
     average_wholes(&job, table);
     const struct table *first = &lineup->tables[0];
     size_t notes = 0;
+    VECTOR_RESERVE(&table->cells, lineup->entries.count * table->columns.count);
     for (uint32_t entry = 0; (entry = lineup_next(lineup, entry));) {
         uint32_t row = lineup->rows.items[entry * lineup->count];
         for (;
