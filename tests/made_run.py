@@ -68,10 +68,10 @@ class MadeThread:
 class MadeRun:
     """`events` maps names to meanings, and `running` some to the percentage with a counter."""
 
-    def __init__(self, events=(), running=(), user_only=(), command=b"a", duration=1000):
+    def __init__(self, events=(), running=(), user_only=(), command=b"a", build=b"l"):
         self.events, self.running, self.user_only = dict(events), dict(running), user_only
         self.sources = {**SOURCES, **{name: 16 + i for i, name in enumerate(self.events)}}
-        self.command, self.duration = command, duration
+        self.command, self.build, self.duration = command, build, 1000
         self.processes, self.parents = {}, {}
 
     def thread(self, process=0, start=0, end=None, parent=None):
@@ -87,7 +87,7 @@ class MadeRun:
         cpu = sum(thread.counts["cpu"] for thread in threads)
         records = [
             image_record(100 + process, parent_pid=self.parents[process], **times),
-            record("module", space=16, path=b"/nonexistent/lib", id=b"l" * 20),
+            record("module", space=16, path=b"/nonexistent/lib", id=self.build * 20),
             record("image_end", time=BOOT + threads[0].end * MS, how=1, cpu=cpu),
         ]
         return chunk(PROCESS, records) + b"".join(thread.chunks() for thread in threads)

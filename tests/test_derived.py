@@ -220,6 +220,7 @@ def test_a_run_that_never_had_a_counter_is_no_run_of_zero(sonde):
     "events, options, message",
     [
         (["instructions"], {"command": b"b"}, "different metrics of different commands"),
+        (["instructions"], {"build": b"m"}, "different builds of /nonexistent/lib"),
         (["instructions"], {"slowness": 2}, "took from 0.35 to 0.70 s of CPU time"),
         ([WATCH], {"user_only": [WATCH]}, "includes the kernel in only some of the runs"),
     ],

@@ -48,9 +48,9 @@ def test_a_filter_keeps_its_functions_whole_and_no_others(run, options, function
     check_keeps(run, options, functions)
 
 
-@pytest.mark.parametrize("setup", ["user-sigtrap", "denied-auto", "user-external"])
-def test_each_sampler_knows_the_time_and_the_processor(sonde, prefix, setup):
-    run = record(sonde, prefix, setup)
+@pytest.mark.parametrize("setup", ["any-auto", "denied-auto", "user-external"])
+def test_each_sampler_knows_the_time_and_the_processor(sonde, prefix, run, setup):
+    run = run if setup == "any-auto" else record(sonde, prefix, setup)
     marks = {row["name"]: row["time"] for row in run.rows("marks")}
     for options in f"--time {marks['solve']}:{marks['store']}", "--mark solve":
         totals = column(run, "cpu.total", *options.split())
@@ -82,6 +82,16 @@ def test_events_are_filtered_and_their_runs_joined(sonde, prefix):
     assert column(run, "minor.self", *options, other.name)["touch"] == pytest.approx(1, rel=0.02)
     pace = run.truth["load_pages"] / ((run.truth["load"] + other.truth["load"]) / 2)
     assert column(run, "pace.total", *options, other.name)["load"] == pytest.approx(pace, rel=0.15)
+
+
+def test_a_wait_is_cut_at_the_edge_and_unknown_in_a_run_without_it(sonde, prefix, run):
+    waits = record(sonde, prefix, "user-sigtrap", "--blocked")
+    start = waits.rows("marks")[1]["time"]
+    options = "--focus", "pthread_(clock)?join", "--time", f"{start + 0.05}:{start + 0.1}"
+    assert facts(waits, *options)["blocked"] == pytest.approx(0.05, rel=0.1)
+    both = str(run.path), "--process", "0"
+    assert facts(waits, *both)["blocked"] is None
+    assert "blocked" not in waits.text(*both).partition("cpu.self")[0]
 
 
 def test_patterns_see_inlined_functions_in_every_view(run):

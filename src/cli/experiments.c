@@ -66,9 +66,9 @@ void experiments_describe(struct text *out, const struct profile *profile)
         render_for_people(out, &complete);
         text_add(out, " complete stacks");
     }
-    for (uint32_t i = METRIC_KERNEL + 1, first = i; i < profile->metrics.count; i++)
-        if (profile->metrics.items[i].is_time)
-            text_format(out, "%s %.3f s %s", i == first ? ";" : ",",
+    for (uint32_t i = METRIC_KERNEL + 1, shown = 0; i < profile->metrics.count; i++)
+        if (profile->metrics.items[i].is_time && profile->metrics.items[i].is_known)
+            text_format(out, "%s %.3f s %s", shown++ ? "," : ";",
                         (double)profile_total(profile, i) / NS_PER_SECOND,
                         profile->metrics.items[i].name);
     if (facts->paused)

@@ -97,6 +97,21 @@ static void warn_of_unlike_runs(struct profile *profile)
                      (double)least / NS_PER_SECOND, (double)most / NS_PER_SECOND);
 }
 
+// The builds have rows of their own, each with only its runs' metrics.
+static void warn_of_rebuilds(struct profile *profile)
+{
+    SCOPED(map) paths = {0};
+    for (uint32_t i = 0; i < profile->modules.count; i++) {
+        if (map_intern_string(&paths, profile->modules.items[i].path, i) == i)
+            continue;
+        profile_warn(profile,
+                     "the runs measured different metrics of different builds of %s, whose rows "
+                     "stay apart, so their ratios mean nothing; record one build each time",
+                     profile->modules.items[i].path);
+        return;
+    }
+}
+
 void runs_join(struct profile *profile)
 {
     uint32_t listed = 0;
@@ -123,4 +138,5 @@ void runs_join(struct profile *profile)
                  "--derive, which allows for that",
                  listed, partial.chars);
     warn_of_unlike_runs(profile);
+    warn_of_rebuilds(profile);
 }
