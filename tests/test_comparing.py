@@ -169,3 +169,13 @@ def test_namesakes_that_each_ran_on_one_side_stay_apart(sonde):
     rows = new.rows("functions", "--baseline", base.name)
     assert only(rows, function="twin", qualifier="app.c")["cpu.total.base"] == 0
     assert only(rows, function="twin", qualifier="names_twin.c")["cpu.total"] == 0
+
+
+def test_blocked_time_is_compared_like_any_other(sonde):
+    base, new = (sonde.record("sleep", time, options=["--blocked"]) for time in ("0.1", "0.4"))
+    options = "--baseline", base.name, "--metric=blocked"
+    (row,) = new.rows("threads", *options, "--stats")
+    assert row["blocked.total.max.base"] == base.summary["blocked"] >= 0.09
+    assert row["blocked.total"] == new.summary["blocked"] and row["significant"]
+    done = sonde.run("report", *options, "--fail-above=20", new.name)
+    assert done.returncode == 3 and "nanosleep: blocked rose" in done.stderr

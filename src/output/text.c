@@ -308,9 +308,8 @@ static void shorten(struct text *cell, const struct page *page, const struct lay
     const char *suffix =
         string_ends_with(text_string(cell), INLINE_MARK) ? INLINE_MARK : RECURSION_MARK;
     size_t mark = string_ends_with(text_string(cell), suffix) ? strlen(suffix) : 0;
-    if (depth && string_starts_with(text_string(cell), LOOP_LABEL)) {
-        escape_cut(cell, room, room);
-    } else if (layout->column->kind == COLUMN_FUNCTION) {
+    bool is_loop = depth && string_starts_with(text_string(cell), LOOP_LABEL);
+    if (layout->column->kind == COLUMN_FUNCTION && !is_loop) {
         text_truncate(cell, cell->length - mark);
         mark = room >= 2 * mark ? mark : 0;
         shorten_function(cell, room - mark);

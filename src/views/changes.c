@@ -102,7 +102,9 @@ static void add_columns(const struct job *job, const struct query *query, struct
         added[0].worth = WORTH_SOME;
         added[2].worth = WORTH_MORE;
         added[0].optional |= query->with_stats;
-        added[1].optional = !is_main && (column->optional || column->follows || is_listing);
+        bool is_input = measure < measures->plain && measures->chosen >= measures->plain;
+        added[1].optional =
+            !is_main && (column->optional || column->follows || is_listing || is_input);
         added[1].expendable = !is_main;
         column->optional |= !is_main && !column->follows;
         column->expendable = !is_main && (column->expendable || column->follows);
@@ -147,7 +149,7 @@ static struct verdict judge_column(const struct job *job, uint32_t entry, size_t
                                  job->measures->count);
 }
 
-// Two columns that are no metrics still tell what happened, and not what the code is like.
+// Times and samples are averaged though they are no metrics. The rest tell what the code is like.
 static struct value describe(const struct job *job, uint32_t entry, const struct table *table,
                              size_t column)
 {
@@ -157,7 +159,7 @@ static struct value describe(const struct job *job, uint32_t entry, const struct
     const char *name = table->columns.items[column].name;
     value.item = 0;
     if (table->columns.items[column].kind != COLUMN_COUNT || value.type == VALUE_NULL ||
-        (strcmp(name, "block") != 0 && strcmp(name, "samples") != 0))
+        (value.type != VALUE_TIME && strcmp(name, "block") != 0 && strcmp(name, "samples") != 0))
         return value;
     size_t runs = job->comparison->sides.current;
     double sum = 0;

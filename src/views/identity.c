@@ -126,8 +126,11 @@ static uint64_t mix_code(struct reading *reading, uint64_t key, size_t row)
 
 static uint64_t mix_row(struct reading *reading, uint64_t key, size_t row)
 {
-    VECTOR_EACH(column, &reading->plain)
-        key = mix(key, *table_cell(reading->table, row, *column));
+    VECTOR_EACH(column, &reading->plain) {
+        const struct value *cell = table_cell(reading->table, row, *column);
+        if (cell->type == VALUE_TEXT || cell->type == VALUE_INTEGER) // a time is never the same
+            key = hash_pair(mix(key, *cell), *column);
+    }
     struct value module = cell_of(reading, row, ROLE_MODULE);
     if (cell_of(reading, row, ROLE_FUNCTION).item)
         return mix_code(reading, key, row);

@@ -9,6 +9,9 @@ static const double NORMAL_LIMIT = 2.576;
 // A time that is measured and not sampled counts as a sample for each of these.
 static const double CLOCK_GRAIN = 0.001;
 
+// While threads keep falling asleep, which is when chance decides what is seen.
+static const double PERIODS_A_LOOK = 2;
+
 struct summary {
     double runs, mean, squares;
     double grain; // what one sample adds to the mean
@@ -89,11 +92,13 @@ static void find_grains(double *grains, struct profile *const *profiles, size_t 
     double coarsest = 0, largest = 0;
     for (size_t run = 0; run < count; run++) {
         const struct metric *metric = &profiles[run]->metrics.items[index];
-        double total =
-            (double)profile_total(profiles[run], index) / (metric->is_time ? NS_PER_SECOND : 1);
+        double total = (double)profile_total(profiles[run], index);
+        total = metric->is_time ? total / NS_PER_SECOND : total;
         grains[run] = metric->samples ? total / (double)metric->samples : 0;
-        if (metric->is_time && index > METRIC_KERNEL) // each wait is timed
-            grains[run] = CLOCK_GRAIN;
+        // One sample of a long wait stands for many looks, and is known to within one of them.
+        uint64_t rate = profiles[run]->facts.requested_rate;
+        if (metric->is_time && index > METRIC_KERNEL)
+            grains[run] = rate ? PERIODS_A_LOOK / (double)rate : CLOCK_GRAIN;
         coarsest = fmax(coarsest, grains[run]);
         largest = fmax(largest, total);
     }

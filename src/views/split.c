@@ -259,14 +259,15 @@ struct error *split_table(const struct view *view, const struct profile *profile
         add_part_columns(&splitting, &result);
     if (query->with_stats)
         statistics_add_columns(&splitting.statistics, &result);
-    SCOPED_FREE uint64_t *spent = add_rows(&splitting, &result, keys ? *keys : NULL);
-    if (keys) {
-        uint64_t *fresh = spent;
-        spent = *keys;
-        *keys = fresh;
-    } else if (query->by && result.depth_column == NO_COLUMN && result.sorted_column != NO_COLUMN) {
+    SCOPED_FREE uint64_t *old_keys = keys ? *keys : NULL;
+    uint64_t *new_keys = add_rows(&splitting, &result, old_keys);
+    if (keys)
+        *keys = new_keys;
+    else
+        free(new_keys);
+    // Rows with keys are sorted once they are compared.
+    if (!keys && query->by && result.depth_column == NO_COLUMN && result.sorted_column != NO_COLUMN)
         table_sort(&result, result.sorted_column);
-    }
     VECTOR_EACH(warning, &table->warnings)
         *VECTOR_ADD(&result.warnings) = *warning;
     arena_adopt(&result.arena, &table->arena);
