@@ -33,6 +33,13 @@ def test_views_of_code_charge_the_line_that_entered_the_kernel(run):
     assert in_faults > 0.3 * run.total("in_kernel_faults")
 
 
+def test_they_can_be_folded_everywhere(run):
+    rows = {row["function"]: row for row in run.rows("functions", "--no-kernel")}
+    assert "vfs_read" not in rows
+    assert rows["read"]["cpu.self"] == pytest.approx(run.total("read"), rel=0.01)
+    assert not any("vfs_read" in stack for stack in run.stacks("--no-kernel"))
+
+
 def test_names_come_from_the_experiment(run):
     if Path("/proc/sys/kernel/perf_event_paranoid").read_text().strip() in ("-1", "0", "1"):
         pytest.skip("every user may read the kernel's symbols here")

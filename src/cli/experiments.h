@@ -15,6 +15,10 @@
     {                                                                                       \
         0, "--source-dir", "DIR", "look there for sources that have moved; may be repeated" \
     }
+#define OPTION_NO_KERNEL                                                                    \
+    {                                                                                       \
+        0, "--no-kernel", NULL, "charge the kernel's functions to the code that entered it" \
+    }
 
 // Loads the named experiments, or else the newest in the current directory, saying so. Applies
 // the profile's filter.

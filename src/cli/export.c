@@ -19,6 +19,7 @@ enum {
     REPLACE,
     METRIC,
     NO_INLINE,
+    NO_KERNEL,
     FILTERS
 };
 
@@ -28,8 +29,9 @@ static const struct option options[] = {
     [OUTPUT] = {'o', "--output", "FILE",
                 "write here; never overwrites. '-', the default, is standard output"},
     [REPLACE] = {'O', "--replace", "FILE", "the same, but replace an earlier file"},
-    [METRIC] = {0, "--metric", "NAME", "the weights: cpu, kernel or an event"},
+    [METRIC] = {0, "--metric", "NAME", "the weights: cpu, kernel, blocked, preempted or an event"},
     [NO_INLINE] = {0, "--no-inline", NULL, "charge inlined code to the function that contains it"},
+    [NO_KERNEL] = OPTION_NO_KERNEL,
     [FILTERS] = FILTER_OPTIONS,
     {0},
 };
@@ -74,7 +76,7 @@ static struct error *run(const struct invocation *call, int *status)
     SCOPED(profile) *profile = profile_create();
     TRY(filters_read(call, FILTERS, profile));
     TRY(experiments_load(profile, call->operands, call->operand_count,
-                         NAMING_FUNCTIONS | NAMING_KERNEL |
+                         NAMING_FUNCTIONS | (call->values[NO_KERNEL] ? 0 : NAMING_KERNEL) |
                              (call->values[NO_INLINE] ? 0 : NAMING_INLINED)));
     uint32_t metric;
     TRY(find_weights(profile, call->values[METRIC], &metric));

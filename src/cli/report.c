@@ -12,11 +12,13 @@ static const struct option options[] = {
         {0, "--function", "NAME",
          "the subject of 'callers', 'source', 'blocks' and 'asm', by its name or a unique part of "
          "it; by default the hottest"},
-    [QUERY_METRIC] =
-        {0, "--metric", "NAME",
-         "the metric to sort by and to show in text: cpu, kernel, an event or a derived one"},
+    [QUERY_METRIC] = {0, "--metric", "NAME",
+                      "the metric to sort by and to show in text: cpu, kernel, blocked, preempted, "
+                      "an event or a "
+                      "derived one"},
     [QUERY_BOTTOM_UP] = {0, "--bottom-up", NULL,
                          "invert 'tree': from where the time went up to the callers"},
+    [QUERY_NO_KERNEL] = OPTION_NO_KERNEL,
     [QUERY_BY] = {0, "--by", "WHAT", "split each row by thread or by process"},
     [QUERY_STATS] = {0, "--stats", NULL,
                      "add each metric's min, mean, max and stddev across threads"},
@@ -63,7 +65,7 @@ static void print_heading(const struct profile *profile, size_t width)
     putchar('\n');
 }
 
-static void print_next_steps(char *const *experiments, size_t width)
+static void print_next_steps(const struct profile *profile, char *const *experiments, size_t width)
 {
     SCOPED(text) command = {0};
     for (; *experiments; experiments++)
@@ -71,7 +73,12 @@ static void print_next_steps(char *const *experiments, size_t width)
     SCOPED(text) line = {0};
     text_add(&line, "Next: sonde report tree");
     escape_printable(&line, text_string(&command));
-    text_add(&line, "  (or loops, source, callers, threads, summary)");
+    text_add(&line, "  (or loops, source, callers, threads, summary");
+    if (profile->metrics.count > METRIC_KERNEL + 1) {
+        text_add(&line, "; --metric ");
+        escape_printable(&line, profile->metrics.items[METRIC_KERNEL + 1].name);
+    }
+    text_add_char(&line, ')');
     putchar('\n');
     render_paragraph(stdout, line.chars, width, 0);
 }
@@ -97,6 +104,8 @@ static unsigned choose_naming(const struct request *request)
         naming &= ~(unsigned)NAMING_LOOPS;
     if (query->no_inline)
         naming &= ~(unsigned)NAMING_INLINED;
+    if (request->call->values[QUERY_NO_KERNEL])
+        naming = (naming | NAMING_FUNCTIONS) & ~(unsigned)NAMING_KERNEL;
     return naming;
 }
 
@@ -123,7 +132,7 @@ static struct error *report(struct request *request)
         print_heading(profile, console_terminal().width);
     query_print_table(&table, request->format);
     if (request->is_overview)
-        print_next_steps(request->experiments, console_terminal().width);
+        print_next_steps(profile, request->experiments, console_terminal().width);
     query_print_warnings(&table, request->format);
     return NULL;
 }

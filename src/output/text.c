@@ -41,7 +41,7 @@ struct page {
     size_t margin;           // left of the columns, for marks and for the places of quotations
     size_t width;
     bool colour;
-    bool is_crowded; // with statistics or changes
+    bool is_crowded; // with statistics, changes or further metrics
 };
 
 static void add_figure(struct text *out, double figure)
@@ -439,7 +439,9 @@ void render_text(FILE *stream, const struct table *table, struct terminal termin
         layouts[i] = (struct layout){.index = table->shown.items[i],
                                      .column = &table->columns.items[table->shown.items[i]]};
     for (size_t i = 0; i < page.count; i++)
-        page.is_crowded |= layouts[i].column->follows != 0;
+        page.is_crowded |=
+            layouts[i].column->follows != 0 ||
+            (layouts[i].column->kind == COLUMN_METRIC && layouts[i].column->expendable);
     measure(&page);
     SCOPED(text) hidden = {0};
     make_room(&page, &hidden);

@@ -27,6 +27,10 @@ static void warn_of_few_samples(struct profile *profile, uint64_t cpu, uint64_t 
                               "--paused, --toggle and the calls of sonde_resume()");
         return;
     }
+    for (uint32_t i = METRIC_KERNEL + 1; i < profile->metrics.count; i++)
+        if (profile->metrics.items[i].is_time &&
+            profile_total(profile, i) > MAX(10 * cpu, NOTABLE_CPU))
+            return; // its time went elsewhere, and was measured
     // Otherwise there are few for another reason, which has a warning of its own.
     bool is_short = facts->skipped < FEW_SAMPLES && !facts->unmeasured &&
                     unsampled < NOTABLE_CPU + 2 * NS_PER_SECOND / MAX(facts->requested_rate, 1);

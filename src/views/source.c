@@ -222,7 +222,8 @@ static struct error *build(const struct view_context *context)
             end++;
         add_file(context, &page, &entries[first], &entries[end]);
     }
-    if (!page.entries.count && (page.subjects.count || !context->series))
+    if (!page.entries.count &&
+        (page.subjects.count || (!context->series && context->profile->costs.count)))
         *VECTOR_ADD(&table->warnings) =
             "that function has no line information; compile it with -g, or see the view 'asm'";
     else if (table->metrics)

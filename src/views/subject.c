@@ -110,6 +110,10 @@ static struct error *none_matches(const struct view_context *context, const stru
     const char *nearest = choices_nearest(&names, context->query->function);
     bool is_inspection = context->profile->is_inspection;
     const char *kind = is_inspection ? "compiled" : "sampled";
+    if (!nearest && context->profile->filter.kinds)
+        return error_failure("no function that the filter keeps matches '%s'; 'sonde report "
+                             "functions' with the same filter lists those there are",
+                             context->query->function);
     if (nearest)
         return error_failure("no %s function matches '%s'; did you mean '%s'?", kind,
                              context->query->function, nearest);

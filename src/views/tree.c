@@ -32,8 +32,13 @@ static void add_rows(const struct view_context *context, const struct calltree *
     const struct profile *profile = context->profile;
     struct table *table = context->table;
     size_t depth = 0;
+    const struct query *query = context->query;
+    bool has_one_metric =
+        query->for_people && query->metric && !query->columns && !query->sort && !context->series;
     for (uint32_t index = 0; (index = calltree_next(tree, index, &depth));) {
-        if (!weights_any(&tree->weights, index))
+        const struct weights *weights = &tree->weights;
+        if (has_one_metric ? !weights->total[index * weights->metric_count + context->metric]
+                           : !weights_any(weights, index))
             continue;
         const struct call *call = &tree->calls.items[index];
         const struct site *site = &profile->sites.items[call->key];

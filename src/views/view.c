@@ -34,7 +34,10 @@ struct metric_columns view_add_metric_columns(const struct view_context *context
                              total ? "total" : "self");
             struct column *column = table_add_column(table, name, COLUMN_METRIC);
             column->whole = whole;
-            column->optional = metric != context->metric;
+            // People want a glance at what they asked `record` for.
+            column->expendable =
+                total && metric > METRIC_KERNEL && !context->query->metric && !context->series;
+            column->optional = metric != context->metric && !column->expendable;
         }
     }
     return (struct metric_columns){self, self + 1};

@@ -1,5 +1,6 @@
 // Fuzzes the loading of an experiment, and every view and format of what was loaded.
-// The input is a byte that tells what to repair, a byte that picks the view, and then data files.
+// The input is a byte that tells what to repair and whether to filter, a byte that picks the view,
+// and then data files.
 #include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -10,6 +11,7 @@
 #include "output/folded.h"
 #include "output/render.h"
 #include "profile/load.h"
+#include "profile/selection.h"
 #include "views/view.h"
 
 enum {
@@ -20,6 +22,7 @@ enum repair {
     REPAIR_HEADERS = 1,
     REPAIR_SEALS = 2,
     OPEN_CHUNKS = 4,
+    WITH_FILTER = 8,
 };
 
 static char *directory, *files[MAX_FILES];
@@ -102,6 +105,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         write_file(files[i], take_part(&input), repairs);
 
     SCOPED(profile) *profile = profile_create();
+    if (repairs & WITH_FILTER) {
+        profile->filter.kinds = 1U << FILTER_TIME;
+        *VECTOR_ADD(&profile->filter.ranges[FILTER_TIME].each) =
+            (struct range){choice << 16, choice << 22};
+    }
     struct error *error = profile_load(profile, &directory, 1);
     if (!error) {
         // The machine's binaries are no part of the input, and would take most of the time.
@@ -109,7 +117,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
             module->path = directory;
             module->id.size = 0;
         }
-        profile_name_sites(profile, ~0U);
+        selection_name_and_apply(profile, ~0U);
         show(profile, choice);
     }
     error_destroy(error);
