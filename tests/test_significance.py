@@ -12,7 +12,8 @@ pytestmark = pytest.mark.computing
 
 def make(sonde, name, samples, events=(), period=10, duration=5000):
     """`samples` has the milliseconds of each function, and `events` such counts for each event."""
-    made = MadeRun({event: event for event in events}, duration=duration)
+    made = MadeRun({event: event for event in events})
+    made.duration = duration
     thread = made.thread()
     for metric, counts in {"cpu": samples, **dict(events)}.items():
         for function, count in counts.items():
