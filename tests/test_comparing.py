@@ -179,3 +179,14 @@ def test_blocked_time_is_compared_like_any_other(sonde):
     assert row["blocked.total"] == new.summary["blocked"] and row["significant"]
     done = sonde.run("report", *options, "--fail-above=20", new.name)
     assert done.returncode == 3 and "nanosleep: blocked rose" in done.stderr
+
+
+def test_kernel_frames_that_one_side_lacks_are_left_out(sonde):
+    command = "dd if=/dev/zero of=/dev/null bs=1M count=8000".split()
+    base, new = (sonde.record(*command, setup=f"{user}-auto") for user in ("user", "root"))
+    if [run.rows("modules")[0]["module"] == "[kernel]" for run in (base, new)] != [False, True]:
+        pytest.skip("here the kernel's frames are not for root alone")
+    table = new.table("functions", "--baseline", base.name)
+    row = table["rows"][0]
+    assert "read" in row["function"] and "kernel's own frames" in "".join(table["warnings"])
+    assert row["cpu.self.base"] > base.summary["cpu"] / 2

@@ -12,6 +12,7 @@ struct moments {
 };
 
 static const char *const suffixes[] = {".min", ".mean", ".max", ".stddev"};
+static const enum worth worths[] = {WORTH_MORE, WORTH_MOST, WORTH_MOST, WORTH_MORE};
 
 struct statistics statistics_create(const struct measures *measures)
 {
@@ -90,9 +91,9 @@ void statistics_add_columns(const struct statistics *statistics, struct table *t
                                 .kind = COLUMN_BESIDE,
                                 .label = suffixes[j],
                                 .follows = head + 1,
-                                .worth = WORTH_MORE,
+                                .worth = worths[j],
                                 .optional = i != measures->main,
-                                .expendable = j == COUNT_OF(suffixes) - 1};
+                                .expendable = true};
         }
     }
     size_t module = table_column(table, "module");
