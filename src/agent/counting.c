@@ -38,11 +38,12 @@ void counting_configure(void)
 void counting_reset(struct thread *thread)
 {
     struct counting *counting = &thread->counting;
-    counting->lock = (struct lock){0};
+    lock_acquire(&counting->lock);
     counting->is_on = counting->is_echo = false;
     counting->was_slow = true;
     for (uint64_t i = 0; i < spec_count; i++)
         counting->events[i] = (struct counted_event){.pace.period = specs[i].period};
+    lock_release(&counting->lock);
 }
 
 static void charge_to_sonde(struct thread *thread, uint64_t time)
@@ -352,9 +353,8 @@ void counting_write_for(struct thread *thread)
         return;
     uint64_t cpu = cpu_time_of_thread(thread->tid);
     lock_acquire(&counting->lock);
-    bool is_on = counting->is_on, is_paused = pauses_apply(recording_now());
-    // One that has stopped writes its own; unless --duration did that, long ago.
-    for (uint64_t i = 0; (is_on || is_paused) && i < spec_count; i++) {
+    bool is_paused = pauses_apply(recording_now());
+    for (uint64_t i = 0; i < spec_count; i++) {
         struct counted_event *event = &counting->events[i];
         struct record_count count = describe(thread, i, cpu);
         uint64_t value = gauge_read(&event->gauge, false).value;

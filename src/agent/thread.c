@@ -91,7 +91,7 @@ static uint64_t paused_part(const struct thread *thread, uint64_t cpu, uint64_t 
 // From the thread's ID to its delay.
 static void read_run_delay(void *word)
 {
-    *(uint64_t *)word = kernel_run_delay((pid_t)*(uint64_t *)word);
+    *(uint64_t *)word = kernel_run_delay((pid_t) * (uint64_t *)word);
 }
 
 // How long the calling thread has waited for a processor; 0 unless that is measured.
@@ -224,6 +224,7 @@ void thread_begin_forked(uint64_t began)
     if (!thread || !recording_is_mine())
         return;
     sampler_forget(&thread->sampler);
+    thread->counting.lock = (struct lock){0};
     adopt(thread);
     thread->number = thread_count_so_far++;
     thread->origin = (struct thread_origin){0};

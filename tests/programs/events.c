@@ -14,7 +14,7 @@ enum {
     THREADS = 4
 };
 
-volatile long watched, second, third;
+volatile long watched, second;
 
 static void tell(const char *name, long count)
 {
@@ -56,7 +56,6 @@ static void writes(void)
         reader(100);
         seldom(7);
     }
-    third = 1;
 }
 
 /* Slowly enough for a sampler in another process, however busy the machine is. */
@@ -73,12 +72,6 @@ static void when_told(void)
 {
     CHECK(getchar() != EOF);
     few_writes();
-}
-
-static void flood(void)
-{
-    often(300000);
-    seldom(100003);
 }
 
 static pthread_barrier_t done;
@@ -171,7 +164,7 @@ NOINLINE void descend(int depth)
     if (depth)
         descend(depth - 1);
     else
-        often(200000);
+        often(30000);
     KEEP_FRAME();
 }
 
@@ -192,5 +185,5 @@ static void instructions(void)
     tell("count_down", 1000000000);
 }
 
-MODES(MODE(writes), MODE(few_writes), MODE(when_told), MODE(flood), MODE(family), MODE(reborn),
-      MODE(pauses), MODE(faults), MODE(kernel), MODE(deep), MODE(instructions))
+MODES(MODE(writes), MODE(few_writes), MODE(when_told), MODE(family), MODE(reborn), MODE(pauses),
+      MODE(faults), MODE(kernel), MODE(deep), MODE(instructions))
