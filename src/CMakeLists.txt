@@ -5,10 +5,10 @@ set(signal_safe
     unwind/analysis_x86_64.c unwind/cfi.c unwind/code_module.c unwind/eh_frame.c
     unwind/expression.c unwind/recipe.c unwind/recipe_cache.c unwind/symbolic_x86_64.c
     unwind/skid.c unwind/walk.c
-    agent/counter.c agent/event_pace.c agent/gauge.c
-    agent/cpu_timer.c agent/environment.c agent/executable.c agent/handover.c agent/identity.c
-    agent/kernel.c agent/mappings.c agent/own_calls.c agent/paths.c agent/perf_clock.c
-    agent/plan.c agent/schedule.c agent/settings.c)
+    agent/counter.c agent/cpu_timer.c agent/environment.c agent/event_pace.c agent/executable.c
+    agent/gauge.c agent/handover.c agent/identity.c agent/kernel.c agent/mappings.c
+    agent/own_calls.c agent/paths.c agent/perf_clock.c agent/plan.c agent/schedule.c
+    agent/settings.c)
 
 file(GLOB analysis RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS
      base/*.c format/*.c binary/*.c external/*.c events/*.c blocked/*.c
@@ -52,8 +52,8 @@ set_target_properties(sonde-strings PROPERTIES C_VISIBILITY_PRESET hidden
     POSITION_INDEPENDENT_CODE ON INTERPROCEDURAL_OPTIMIZATION OFF)
 
 add_library(sonde-agent MODULE ${signal_safe} $<TARGET_OBJECTS:sonde-strings>
-    agent/agent.c agent/arch_x86_64.c agent/exec.c agent/filter.c agent/interpose.c agent/loader.c
-    agent/counting.c
+    agent/agent.c agent/arch_x86_64.c agent/counting.c agent/exec.c agent/filter.c
+    agent/interpose.c agent/loader.c
     agent/modules.c agent/note.c agent/pauses.c agent/prctl.c agent/recording.c agent/sample.c
     agent/sampler.c agent/seccomp.c agent/signal_actions.c agent/signal_handlers.c
     agent/signal_jumps.c agent/signal_masks.c agent/signal_restart.c agent/signal_stack.c

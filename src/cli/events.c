@@ -35,7 +35,7 @@ enum {
 struct survey {
     struct table table;
     struct event_means means;
-    bool shows_all;
+    bool shows_all, for_people;
     size_t missing;
     // Closing a tracepoint takes the kernel tens of milliseconds, and there are thousands. So one
     // is tried for those of system calls, and one for the others.
@@ -119,14 +119,14 @@ static bool is_plentiful(enum event_family family)
     return family == FAMILY_NATIVE || family == FAMILY_TRACEPOINT;
 }
 
-static void add_everything(struct survey *survey, const struct catalog *catalog, bool is_brief)
+static void add_everything(struct survey *survey, const struct catalog *catalog)
 {
     size_t left_out[EVENT_FAMILIES] = {0}, counters = 0;
     for (enum event_family family = 0; family < EVENT_FAMILIES; family++) {
         VECTOR_EACH(entry, &catalog->entries) {
             if (entry->family != family || entry->is_alias)
                 continue;
-            if (is_brief && is_plentiful(family))
+            if (survey->for_people && is_plentiful(family))
                 left_out[family]++;
             else
                 counters += add_entry(survey, entry) && family == FAMILY_HARDWARE;
@@ -165,7 +165,9 @@ static struct error *add_chosen(struct survey *survey, const struct catalog *cat
         VECTOR_EACH(entry, &catalog->entries)
             if (strcasecmp(entry->name, word) == 0 && entry->family == event.family)
                 named.description = entry->description;
-        add_row(survey, &named, &event, try_event(survey, &event));
+        struct verdict verdict = try_event(survey, &event);
+        add_row(survey, &named, &event, verdict);
+        table_warn(&survey->table, survey->for_people ? verdict.reason : NULL); // a cell may be cut
         return NULL;
     }
     size_t known = 0, working = 0;
@@ -193,14 +195,14 @@ static struct error *add_chosen(struct survey *survey, const struct catalog *cat
     return error;
 }
 
-static void choose_columns(struct survey *survey, bool for_people, bool has_operands)
+static void choose_columns(struct survey *survey, bool has_operands)
 {
     for (size_t column = 0; column < COLUMNS; column++) {
         bool is_shown = column == AVAILABLE || column == REASON ? survey->missing
                         : column == ENCODING                    ? has_operands && !survey->missing
                         : column == DESCRIPTION || column == MODES ? !survey->missing
                                                                    : column != MEANING;
-        if (is_shown || !for_people)
+        if (is_shown || !survey->for_people)
             *VECTOR_ADD(&survey->table.shown) = column;
     }
 }
@@ -225,15 +227,15 @@ static struct error *run(const struct invocation *call, int *status)
     *VECTOR_ADD(&catalog.entries) = (struct catalog_entry){
         WATCHPOINT_FORM, "writes to an address, or all accesses", FAMILY_WATCHPOINT};
     SCOPED(survey) survey = {table_create("events"), event_means_find(SAMPLER_AUTO, 1),
-                             call->values[ALL] != NULL};
+                             call->values[ALL] != NULL, format == FORMAT_TEXT};
     for (size_t i = 0; i < COLUMNS; i++)
         table_add_column(&survey.table, columns[i], i < DESCRIPTION ? COLUMN_RIGID : COLUMN_CODE)
             ->sparse = i > AVAILABLE;
     if (!call->operand_count)
-        add_everything(&survey, &catalog, format == FORMAT_TEXT);
+        add_everything(&survey, &catalog);
     for (size_t i = 0; i < call->operand_count; i++)
         TRY(add_chosen(&survey, &catalog, call->operands[i]));
-    choose_columns(&survey, format == FORMAT_TEXT, call->operand_count);
+    choose_columns(&survey, call->operand_count);
     query_print_table(&survey.table, (enum query_format)format);
     query_print_warnings(&survey.table, (enum query_format)format);
     return NULL;
