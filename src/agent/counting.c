@@ -15,7 +15,6 @@
 #include "unwind/skid.h"
 
 enum {
-    WINDOW_SIGNALS = 32,
     WINDOW_TIME = 100 * NS_PER_MS,
     // As for samples of the clock: the wall clock is cheap, but goes on while the thread waits.
     SLOW_HANDLER = 30 * NS_PER_US,
@@ -221,7 +220,7 @@ static void review_period(struct thread *thread, uint64_t index, uint64_t time)
 {
     struct counted_event *event = &thread->counting.events[index];
     const struct event_spec *spec = &specs[index];
-    if (event->window.signals < WINDOW_SIGNALS && !event->window.was_throttled &&
+    if (event->window.signals < PACE_WINDOW && !event->window.was_throttled &&
         time - event->window_began < WINDOW_TIME)
         return;
     uint64_t cpu = cpu_time_of_thread(0), program_cpu = program_time(thread, cpu);
@@ -293,7 +292,7 @@ void counting_enter(struct thread *thread, const ucontext_t *context)
     // An event that is throttled, or that only the handler itself rings, needs a review too.
     for (uint64_t i = 0; i < count; i++) {
         const struct pace_window *window = &counting->events[i].window;
-        if (news[i].rang || window->was_throttled || window->signals > 2 * WINDOW_SIGNALS)
+        if (news[i].rang || window->was_throttled || window->signals > 2 * PACE_WINDOW)
             review_period(thread, i, time);
     }
 }

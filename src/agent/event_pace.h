@@ -5,6 +5,10 @@
 
 #include "agent/event_spec.h"
 
+enum {
+    PACE_WINDOW = 32 // signals from one choice to the next, unless they are rare
+};
+
 // What happened since the last choice. Times are nanoseconds.
 struct pace_window {
     uint64_t events, signals;

@@ -170,7 +170,7 @@ bool sample_on_signal(const siginfo_t *info, const ucontext_t *context)
     // One may arrive after the sampler stopped. An event's alone must cause no system call, which
     // could be that very event.
     if (thread->sampler.kind != SAMPLER_AUTO &&
-        (!counts || timer_rang || perf_clock_waiting(&thread->sampler.clock))) {
+        (!counts || timer_rang || weighing_is_due(&thread->sampler))) {
         thread->counting.is_echo = false;
         handle(thread, timer_rang, context);
     }

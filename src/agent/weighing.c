@@ -12,6 +12,12 @@ static bool was_held_back(uint64_t user_time, uint64_t period, uint64_t own_time
     return user_time > own_time + SLACK * period;
 }
 
+bool weighing_is_due(const struct sampler *sampler)
+{
+    uint64_t waiting = perf_clock_waiting(&sampler->clock);
+    return waiting && (sampler->stage != STAGE_GATHERING || waiting >= sampler->periods_left);
+}
+
 static uint64_t collect_periods(struct sampler *sampler, uint64_t own_time, uint64_t *weights)
 {
     if (sampler->stage == STAGE_GATHERING &&

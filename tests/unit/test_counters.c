@@ -187,6 +187,16 @@ TEST(throttling_raises_any_period_at_once)
     assert_in_range(pace.period, 1000000, 4000000);
 }
 
+TEST(only_an_event_that_keeps_ringing_itself_loses_its_period)
+{
+    struct event_spec spec = {TRAIT_TALLIED, 1, 1};
+    struct pace_budget budget;
+    pace_budget_init(&budget, RATE);
+    struct pace pace = {.period = 1};
+    assert_false(pace_choose(&pace, &spec, &(struct pace_window){0, 1, 5000}, &budget));
+    assert_true(pace_choose(&pace, &spec, &(struct pace_window){0, PACE_WINDOW, 160000}, &budget));
+}
+
 RUN_TESTS(CASE(a_counter_that_took_turns_keeps_its_times_across_a_new_period),
           CASE(one_that_never_had_a_turn_is_not_taken_for_whole),
           CASE(two_kinds_of_core_make_one_whole_count),
@@ -195,4 +205,5 @@ RUN_TESTS(CASE(a_counter_that_took_turns_keeps_its_times_across_a_new_period),
           CASE(the_external_sampler_hears_of_throttling),
           CASE(an_automatic_period_finds_the_sampling_rate),
           CASE(a_tiny_period_gives_way_and_an_affordable_one_does_not),
-          CASE(throttling_raises_any_period_at_once))
+          CASE(throttling_raises_any_period_at_once),
+          CASE(only_an_event_that_keeps_ringing_itself_loses_its_period))
