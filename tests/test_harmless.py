@@ -112,6 +112,10 @@ def test_sleeps_go_on_after_a_stop(sonde, build, setup):
     assert run.truth["failures"] == 0
 
 
+def test_a_stop_completes_while_threads_start(sonde, build):
+    sonde.record(build("sleeps.c"), "stopped_while_starting_threads")
+
+
 @pytest.mark.parametrize("setup", MECHANISMS)
 def test_fortified_jumps(sonde, build, setup):
     sonde.record_unharmed(build("handlers.c", "-D_FORTIFY_SOURCE=2"), "jumps_out", setup=setup)

@@ -1,6 +1,7 @@
 #include "base/descriptors.h"
 
 #include <sched.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <time.h>
 
@@ -79,12 +80,18 @@ void descriptors_isolate(void (*work)(void *), void *argument)
 {
     struct job job = {.work = work, .argument = argument};
     bool helped = descriptors_have_other_threads() && gate_is_inside();
+    uint64_t all = UINT64_MAX, mask;
+    bool is_masked = helped && !SYS(SYS_rt_sigprocmask, SIG_SETMASK, &all, &mask, sizeof mask);
     while (helped && !job.done) {
         job.shares_table = !must_copy_table;
+        // Not CLONE_VFORK: that wait cannot be stopped, so a stop of the helper would never
+        // become one of the process, and the shell would wait for ever after Ctrl-Z.
         long flags = CLONE_VM | CLONE_FS | CLONE_SIGHAND | CLONE_THREAD | CLONE_SYSVSEM |
-                     CLONE_VFORK | CLONE_UNTRACED | (job.shares_table ? CLONE_FILES : 0);
+                     CLONE_CHILD_CLEARTID | CLONE_UNTRACED | (job.shares_table ? CLONE_FILES : 0);
         helped = sys_clone_and_wait(flags, run_job, &job) > 0 && job.shares_table;
     }
+    if (is_masked)
+        SYS(SYS_rt_sigprocmask, SIG_SETMASK, &mask, NULL, sizeof mask);
     helper_time += job.cpu;
     if (!job.done)
         work(argument);

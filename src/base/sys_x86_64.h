@@ -1,6 +1,8 @@
 // What needs the system call instruction itself. Include base/sys.h instead.
 #pragma once
 
+#include <sched.h>
+
 enum {
     SYS_PAGE_SIZE = 4096
 };
@@ -26,12 +28,14 @@ static inline unsigned long sys_read_counter(unsigned number)
     return (unsigned long)high << 32 | low;
 }
 
-// Runs `function` in a new thread, on the stack below the caller's frame. `flags` must have
-// CLONE_VFORK, so that the caller sleeps until the thread ends.
+// Runs `function` in a new task, on the stack below the caller's frame, and sleeps until that ends
+// or execs. `flags` must have CLONE_VFORK, or else CLONE_CHILD_CLEARTID with all signals blocked.
 static inline long sys_clone_and_wait(long flags, void (*function)(void *), void *argument)
 {
     register void *r12 __asm__("r12") = function;
     register void *r13 __asm__("r13") = argument;
+    int is_running = !(flags & CLONE_VFORK);
+    register void *r10 __asm__("r10") = &is_running;
     long result;
     __asm__ volatile("lea -256(%%rsp), %%rsi\n" // past the red zone
                      "and $-16, %%rsi\n"
@@ -43,9 +47,20 @@ static inline long sys_clone_and_wait(long flags, void (*function)(void *), void
                      "xor %%edi, %%edi\n"
                      "mov %[exit], %%eax\n"
                      "syscall\n"
-                     "1:"
-                     : "=a"(result)
-                     : "a"((long)SYS_clone), "D"(flags), "r"(r12), "r"(r13), [exit] "i"(SYS_exit)
-                     : "rcx", "rsi", "r11", "memory", "cc");
+                     "1: mov %%rax, %%r12\n"
+                     "js 3f\n"
+                     "mov %%r10, %%rdi\n"
+                     "xor %%r10d, %%r10d\n" // no timeout
+                     "xor %%esi, %%esi\n"   // FUTEX_WAIT
+                     "2: mov (%%rdi), %%edx\n"
+                     "test %%edx, %%edx\n"
+                     "jz 3f\n"
+                     "mov %[futex], %%eax\n"
+                     "syscall\n"
+                     "jmp 2b\n"
+                     "3: mov %%r12, %%rax"
+                     : "=a"(result), "+D"(flags), "+r"(r10), "+r"(r12)
+                     : "a"((long)SYS_clone), "r"(r13), [exit] "i"(SYS_exit), [futex] "i"(SYS_futex)
+                     : "rcx", "rdx", "rsi", "r11", "memory", "cc");
     return result;
 }

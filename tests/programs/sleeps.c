@@ -1,5 +1,6 @@
 /* Sleeps without retrying, and checks that no sleep ends early. Usage: sleeps MODE */
 #include <poll.h>
+#include <pthread.h>
 #include <semaphore.h>
 #include <signal.h>
 #include <sys/epoll.h>
@@ -153,6 +154,32 @@ static void while_stopped(void)
     CHECK(status == 0);
 }
 
+static void *end_at_once(void *unused)
+{
+    return unused;
+}
+
+/* A stop must reach every thread, whatever Sonde is doing in them. */
+static void stopped_while_starting_threads(void)
+{
+    int status;
+    pid_t child = fork();
+    for (pthread_t thread; child == 0;)
+        CHECK(!pthread_create(&thread, NULL, end_at_once, NULL) && !pthread_join(thread, NULL));
+    for (int i = 0; i < 300; i++) {
+        usleep(300);
+        kill(child, SIGSTOP);
+        double end = wall_seconds() + 20;
+        while (!waitpid(child, &status, WUNTRACED | WNOHANG) && wall_seconds() < end)
+            usleep(50);
+        int has_stopped = wall_seconds() < end;
+        kill(child, has_stopped ? SIGCONT : SIGKILL);
+        CHECK(has_stopped);
+    }
+    kill(child, SIGKILL);
+    waitpid(child, &status, 0);
+}
+
 static volatile sig_atomic_t alarms;
 
 static void count_alarm(int number)
@@ -177,4 +204,4 @@ static void until_alarms(void)
 }
 
 MODES(MODE(ten_thousand), MODE(of_every_kind), MODE(in_semop), MODE(while_stopped),
-      MODE(until_alarms))
+      MODE(stopped_while_starting_threads), MODE(until_alarms))
