@@ -204,7 +204,8 @@ def test_a_library_loaded_in_anothers_place(sonde, build, link, setup):
         build("plugin.c", "-shared", "-fPIC", f"-DNAME={name}", *link, name=f"{name}.so")
         for name in ("aaa", "bbb")
     )
-    run = sonde.record(build("plugin_host.c"), first, second, first, setup=setup, rate=HIGH_RATE)
+    host = build("plugin_host.c", "-DWARM_UP")
+    run = sonde.record(host, first, second, first, setup=setup, rate=HIGH_RATE)
     assert len({line for line in run.done.stdout.splitlines() if line.startswith("address")}) == 1
     assert_truths_hold(run)
     for name in run.truth:

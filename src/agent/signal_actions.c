@@ -111,19 +111,25 @@ static void send_again(int number, siginfo_t *info, bool to_this_thread)
         SYS(SYS_kill, pid, number);
 }
 
-// A signal is lost if one of its number is pending, and the agent's own work can cause events that
-// make it so. They stop meanwhile, and what they have sent is let in first.
+// A signal is lost if one of its number is pending, as a sample or an event can be by now. Those
+// stop meanwhile, and what they have sent is let in first.
 static void keep_pending(int number, siginfo_t *info)
 {
-    struct thread *thread = thread_current;
-    bool counts = thread && thread->counting.is_on && signals_are_mine();
-    if (counts) {
+    struct thread *thread = signals_are_mine() ? thread_current : NULL;
+    bool counts = thread && thread->counting.is_on;
+    bool samples = thread && thread->sampler.kind != SAMPLER_AUTO;
+    if (counts)
         counting_stop(thread);
+    if (samples)
+        sampler_stop(&thread->sampler);
+    if (counts || samples) {
         uint64_t bit = SIGNAL_BIT(number);
         SYS(SYS_rt_sigprocmask, SIG_UNBLOCK, &bit, NULL, sizeof bit);
         SYS(SYS_rt_sigprocmask, SIG_BLOCK, &bit, NULL, sizeof bit);
     }
     send_again(number, info, info->si_code == SI_TKILL);
+    if (samples)
+        sampler_start(&thread->sampler);
     if (counts)
         counting_start(thread);
 }

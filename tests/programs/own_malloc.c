@@ -100,11 +100,16 @@ static void allocates(void)
     allocate_in_threads();
     work();
     sigset_t set;
-    raise(SIGTRAP);
-    CHECK(traps == 0);
-    sigemptyset(&set);
-    sigprocmask(SIG_SETMASK, &set, NULL);
-    CHECK(traps == 1);
+    sigset_t none;
+    sigemptyset(&none);
+    for (int i = 0; i < 500; i++) { /* so that some meet a sample */
+        burn(i * 37 % 20000);
+        raise(SIGTRAP);
+        CHECK(traps == i);
+        sigprocmask(SIG_SETMASK, &none, &set);
+        CHECK(traps == i + 1);
+        sigprocmask(SIG_SETMASK, &set, NULL);
+    }
 }
 
 MODES(MODE(allocates))

@@ -2,12 +2,17 @@
 #include <dlfcn.h>
 #include <stdio.h>
 
+#include "burn.h"
+
 #ifndef STEPS
 #define STEPS 60000000
 #endif
 
 int main(int argc, char **argv)
 {
+#ifdef WARM_UP /* Sonde's first samples change its mappings, and so where libraries land. */
+    burn(STEPS / 5);
+#endif
     for (int i = 1; i < argc; i++) {
         void *library = dlopen(argv[i], RTLD_NOW);
         if (!library) {
