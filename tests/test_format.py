@@ -16,7 +16,7 @@ def test_a_reader_written_from_the_page(sonde, build):
     program = build("stacks.c")
     run = sonde.record(program, "30000000")
     files = list(map(DataFile, run.path.glob("data/*.chunks")))
-    (launcher,), (image,) = ([f for f in files if kind in f.records] for kind in ("run", "image"))
+    (launcher,), (image,) = ([f for f in files if f.records[kind]] for kind in ("run", "image"))
     assert launcher.records["run"][0]["command"] == bytes(program) + b"\00030000000\0"
     assert launcher.records["run_end"][0]["wait_status"] == 0
     assert image.records["image"][0]["pid"] == run.rows("processes")[0]["pid"]
