@@ -140,7 +140,8 @@ def test_pauses_and_slices(sonde, waits, setup):
     run = record(sonde, waits(), "pause", setup=setup)
     assert off_cpu(run, "before") == about(run, run.truth["before"])
     assert off_cpu(run, "between") == pytest.approx(0, abs=0.03)
-    marked = {row["function"]: row["blocked.total"] for row in run.rows("functions", "--mark", "end")}
+    rows = run.rows("functions", "--mark", "end")
+    marked = {row["function"]: row["blocked.total"] for row in rows}
     assert marked["after"] == about(run, run.truth["after"]) and "before" not in marked
     (thread,) = run.rows("threads", "--time", "0.08:0.13")
     assert parts_of(thread) == about(run, 0.05)

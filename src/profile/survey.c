@@ -87,8 +87,11 @@ static void warn_of_notice(struct pass *pass, const struct record_notice *notice
                      "some blocked time has no stack, since its process may not be traced; it must "
                      "be dumpable, and kernel.yama.ptrace_scope at most 1, or 0 for --pid");
         break;
-    default:
-        break;
+    default: {
+        SCOPED_FREE char *explanation = explanation_of_event_notice(notice);
+        if (explanation)
+            profile_warn(pass->profile, "%s", explanation);
+    }
     }
 }
 
