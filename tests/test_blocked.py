@@ -92,6 +92,20 @@ def test_a_thread_that_never_wakes(sonde, waits):
     assert any(stack[-3:] == ("hang", "read", "<syscall read>") for stack in blocked_stacks(run))
 
 
+def test_killed_threads_have_no_more_than_their_lives(sonde, waits):
+    run = sonde.record(waits(), "killed", options=["--blocked"], status=-signal.SIGKILL)
+    threads = [thread for thread in run.rows("threads")[1:] if thread["life"]]
+    assert len(threads) > 250
+    assert sum(map(parts_of, threads)) == pytest.approx(sum(t["life"] for t in threads), rel=0.02)
+
+
+def test_more_processes_than_descriptors(sonde, waits):
+    script = 'ulimit -n 128; exec "$0" record --blocked -o many.sonde "$1" processes'
+    assert sonde.run("-c", script, sonde.path, waits(), program="sh").returncode == 0
+    run = sonde.open("many.sonde")
+    assert run.total("between", "blocked.total") > 0.8 * 150 * 0.6
+
+
 def await_hang(sonde):
     for _ in range(TIMEOUT * 10):
         done = sonde.run("export", "--format", "folded", "--metric", "blocked", "hung.sonde")

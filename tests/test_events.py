@@ -139,6 +139,11 @@ def test_a_pause_is_left_out(count, program, watch, setup, period):
     assert not run.total("left_out", f"{watch}.total")
 
 
+def test_the_programs_signal_still_ends_its_read(count, build):
+    run = count("page-faults", build("sleeps.c"), "reads_in_young_threads", setup="root-sigtrap")
+    assert run.truth["missed"] < 15
+
+
 def test_a_static_child_of_a_shell(count, build):
     program = build("events.c", "-static", f"-I{ROOT / 'include'}")
     watch = watchpoint(program)
@@ -163,7 +168,7 @@ def test_a_period_that_costs_too_much_is_raised_and_the_total_stays(count, progr
     run = count(f"{watch}@1", program, "deep", setup="user-auto")
     assert run.summary[watch] == run.truth["often"]
     assert run.summary[f"{watch}.samples"] < run.truth["often"] / 2
-    assert PERIOD_RAISED in notices(run)
+    assert PERIOD_RAISED in notices(run) and "which was raised" in run.warnings
 
 
 @pytest.mark.parametrize("setup", ["user-sigtrap", "user-external"])
@@ -175,7 +180,7 @@ def test_a_period_that_the_kernel_would_throttle_is_clamped(count, program, setu
 
 def test_a_process_that_forbids_perf_events_is_not_taken_to_have_none(count, build):
     run = count("page-faults", build("sandbox.c"), "forbids_perf", setup="user-auto")
-    assert NO_EVENT in notices(run)
+    assert NO_EVENT in notices(run) and "could not sample an event" in run.warnings
     assert "page-faults is an estimate" in run.warnings
 
 

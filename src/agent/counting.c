@@ -280,7 +280,10 @@ void counting_enter(struct thread *thread, const ucontext_t *context)
         fresh[i] = take_fresh(&counting->events[i], specs[i].echo, true);
     }
     uint64_t time = recording_now();
-    counting->is_echo = !has_moved(counting, context);
+    bool rang = false; // else it is the clock's signal, which no call of ours can have caused
+    for (uint64_t i = 0; i < count; i++)
+        rang |= news[i].rang;
+    counting->is_echo = !has_moved(counting, context) && rang;
     size_t due_count = find_due(counting, news, fresh, count, pauses_apply(time), due);
     lock_release(&counting->lock);
     if (pauses_are_final(time) || recording_file()->error) {

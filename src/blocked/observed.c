@@ -13,7 +13,7 @@ struct observed *observed_create(struct observer *observer, const struct newborn
                                  uint64_t since)
 {
     struct observed *process = NEW(struct observed);
-    *process = (struct observed){newborn->pid, observer, observer->common, .memory.fd = -1};
+    *process = (struct observed){newborn->pid, observer, observer->common};
     struct record_image *image = &process->image;
     SCOPED_FREE char *path = string_format("/proc/%d/ns/pid", newborn->pid);
     struct stat status;
@@ -81,7 +81,7 @@ static void open_log(struct observed *process)
         return;
     process->is_open = true;
     process->log = image_log_open(process->observer->settings->experiment, &process->image);
-    process->memory = (struct observed_memory){&process->observer->files, process->log, -1};
+    process->memory = (struct observed_memory){&process->observer->files, process->log};
     write_pauses(process, process->image.time);
 }
 

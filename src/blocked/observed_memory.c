@@ -38,16 +38,10 @@ static void code_ranges_drop(struct code_ranges *ranges)
 static bool read_maps_of(struct observed_memory *memory, pid_t tid)
 {
     uint64_t began = sys_clock(CLOCK_THREAD_CPUTIME_ID);
-    SCOPED_FREE char *path = string_format("/proc/%d/mem", tid);
-    int fd = sys_open(path, O_RDONLY);
     SCOPED(code_ranges) ranges = {0};
     procfs_code_ranges(tid, add_range, &ranges);
-    int unused = ranges.each.count ? memory->fd : fd;
-    if (unused >= 0)
-        sys_close(unused);
     if (!ranges.each.count)
         return false;
-    memory->fd = fd;
     memory->maps_cost = sys_clock(CLOCK_THREAD_CPUTIME_ID) - began;
     if (ranges.hash != memory->maps_hash) {
         address_space_drop(&memory->space);
@@ -70,15 +64,19 @@ static bool read_maps(struct observed_memory *memory, const struct thread_view *
 
 // The innermost frames, which are the first to change if the thread wakes.
 struct stack_copy {
+    int memory; // a descriptor, for the rest
     uint8_t bytes[2 * SYS_PAGE_SIZE];
     size_t size;
     bool is_torn;
 };
 
-static void copy_stack(const struct observed_memory *memory, const struct thread_view *view,
-                       const struct sighting *now, struct stack_copy *copy)
+// The descriptor is not kept, since there can be too many processes for that.
+static void copy_stack(const struct thread_view *view, const struct sighting *now,
+                       struct stack_copy *copy)
 {
-    long size = SYS(SYS_pread64, memory->fd, copy->bytes,
+    SCOPED_FREE char *path = string_format("/proc/%d/mem", view->tid);
+    copy->memory = sys_open(path, O_RDONLY);
+    long size = SYS(SYS_pread64, copy->memory, copy->bytes,
                     sizeof copy->bytes - now->sp % SYS_PAGE_SIZE, now->sp);
     copy->size = size > 0 ? (size_t)size : 0;
     struct sighting after;
@@ -88,7 +86,7 @@ static void copy_stack(const struct observed_memory *memory, const struct thread
 static bool walk(struct observed_memory *memory, struct copied_stack *stack,
                  const struct sighting *now, const struct stack_copy *copy)
 {
-    enum stack_end end = sleeping_stack_walk(stack, &memory->space, memory->fd, now,
+    enum stack_end end = sleeping_stack_walk(stack, &memory->space, copy->memory, now,
                                              cursor_over(copy->bytes, copy->size));
     image_log_write_modules(memory->log, stack, now->time);
     return end == STACK_COMPLETE;
@@ -98,19 +96,17 @@ bool observed_memory_walk(struct observed_memory *memory, struct copied_stack *s
                           const struct thread_view *view, const struct sighting *now)
 {
     struct stack_copy copy;
-    copy_stack(memory, view, now, &copy);
+    copy_stack(view, now, &copy);
+    if (copy.memory < 0)
+        return false;
     read_maps(memory, view, REST_OTHERWISE);
-    bool is_whole = walk(memory, stack, now, &copy);
-    if (!is_whole && read_maps(memory, view, REST_WHEN_LOST)) {
-        copy_stack(memory, view, now, &copy); // after an exec the first is of no use
-        is_whole = walk(memory, stack, now, &copy);
-    }
+    bool is_whole = walk(memory, stack, now, &copy) ||
+                    (read_maps(memory, view, REST_WHEN_LOST) && walk(memory, stack, now, &copy));
+    sys_close(copy.memory);
     return !copy.is_torn || (is_whole && sleeping_stack_fits(stack));
 }
 
 void observed_memory_drop(struct observed_memory *memory)
 {
-    if (memory->fd >= 0)
-        sys_close(memory->fd);
     address_space_drop(&memory->space);
 }

@@ -4,11 +4,10 @@
 #include "blocked/sighting.h"
 #include "external/image_log.h"
 
-// Zero past `fd` at first.
+// Zero past `log` at first.
 struct observed_memory {
     struct code_files *files;
     struct image_log *log; // gets the modules that walks meet
-    int fd;                // or -1
     struct address_space space;
     uint64_t maps_hash, maps_read_at, maps_cost;
 };

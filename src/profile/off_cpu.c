@@ -93,10 +93,16 @@ static size_t rank_of(const struct image *image, uint64_t thread, uint64_t time)
     return low;
 }
 
+static int by_id_then_time(const void *left, const void *right)
+{
+    const struct image_thread *a = left, *b = right;
+    int order = COMPARE(a->start.tid, b->start.tid);
+    return order ? order : COMPARE(a->start.time, b->start.time);
+}
+
 void off_cpu_drop(struct off_cpu *off)
 {
     image_drop(&off->watch);
-    map_drop(&off->watched);
 }
 
 static void read_watch(struct off_cpu *off, const struct image_file *watch)
@@ -106,15 +112,28 @@ static void read_watch(struct off_cpu *off, const struct image_file *watch)
     off_cpu_drop(off);
     off->file = watch;
     off->watch = (struct image){.keeps_moments = true};
-    off->watched = (struct map){0};
     if (!watch)
         return;
     image_read(&off->watch, off->profile, off->experiment, watch);
     VECTOR_EACH(moment, &off->watch.moments)
         moment->thread = (uint32_t)off->watch.threads.items[moment->thread].start.tid;
     VECTOR_SORT(&off->watch.moments, by_thread_then_time);
-    for (uint32_t i = 0; i < off->watch.threads.count; i++)
-        map_intern(&off->watched, 0, off->watch.threads.items[i].start.tid, i);
+    VECTOR_SORT(&off->watch.threads, by_id_then_time);
+}
+
+// An ID may be used again.
+static const struct image_thread *find_watched(const struct off_cpu *off,
+                                               const struct image_file *file,
+                                               const struct record_thread *start)
+{
+    const struct image_thread *threads = off->watch.threads.items, *found = NULL;
+    for (size_t rank = VECTOR_RANK(&off->watch.threads, start.tid, start->tid);
+         rank && threads[rank - 1].start.tid == start->tid; rank--) {
+        const struct image_thread *thread = &threads[rank - 1];
+        if (!found || image_time(off->file, file, thread->clock.time) >= start->time)
+            found = thread;
+    }
+    return found;
 }
 
 static int by_time(const void *a, const void *b)
@@ -168,7 +187,7 @@ static uint32_t node_of(struct profile *profile, const struct moment *wait,
 {
     if (wait->node != NONE)
         return wait->node;
-    if (wait->source == SOURCE_BLOCKED || !nearest ||
+    if (wait->source == SOURCE_BLOCKED || !nearest || nearest->node == NONE ||
         MAX(nearest->time, time) - MIN(nearest->time, time) > NEARBY + wait->weight)
         return profile_node(profile, NODE_ROOT, SITE_UNSAMPLED);
     const struct node *nodes = profile->nodes.items;
@@ -279,8 +298,7 @@ static void add_thread(struct placing *placing, uint64_t first_begins)
     struct image *image = placing->image;
     const struct off_cpu *off = placing->off;
     struct image_thread *thread = &image->threads.items[placing->thread];
-    uint32_t index = map_find(&off->watched, 0, thread->start.tid);
-    const struct image_thread *watched = index == NONE ? NULL : &off->watch.threads.items[index];
+    const struct image_thread *watched = find_watched(off, placing->file, &thread->start);
     // Without a last reading, the thread was killed or is still there.
     bool is_final = thread->clock.time && (thread->clock.ended || placing->file->end.how);
     struct range life = {thread->start.time, thread->clock.time};
@@ -295,10 +313,19 @@ static void add_thread(struct placing *placing, uint64_t first_begins)
     uint64_t until = life.end;
     bool is_unbroken = ranges_hold(placing->recorded, life.start, &until) && until == life.end &&
                        (off->file || !off->survey->run.delay);
-    if (is_final && is_unbroken && !off->survey->run.duration) {
+    const struct record_run *run = &off->survey->run;
+    if (run->duration)
+        is_unbroken &=
+            survey_run_time(off->survey, placing->file, life.end) < run->delay + run->duration;
+    if (is_final && is_unbroken) {
         if (watched && off->file->end.time) // else the monitor was killed, or is still at work
             place_last_sleep(placing, &watched->clock);
         square_with_clocks(placing, life);
+    } else if (watched) { // its first sighting may stand for time before it began
+        uint64_t running =
+            excess(watched->clock.cpu, thread->start.cpu) + placing->placed[KIND_PREEMPTED];
+        placing->placed[KIND_BLOCKED] = MIN(placing->placed[KIND_BLOCKED],
+                                            excess(life.end - life.start, is_final ? 0 : running));
     }
     thread->life = whole.end - whole.start;
 }

@@ -11,7 +11,6 @@ struct off_cpu {
     const char *experiment;
     const struct image_file *file; // the monitor's for the current process, or NULL
     struct image watch;            // what that has, with threads known by their IDs
-    struct map watched;            // its threads, by ID
     uint64_t reached;              // the end of the process's last image
 };
 

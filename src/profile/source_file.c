@@ -99,7 +99,7 @@ static const char *convert_line(struct arena *arena, const uint8_t *bytes, size_
     if (is_utf8(text_string(&line)))
         return arena_string(arena, text_string(&line));
     SCOPED(text) converted = {0};
-    for (const uint8_t *byte = (const uint8_t *)line.chars; *byte; byte++) {
+    for (const uint8_t *byte = (const uint8_t *)text_string(&line); *byte; byte++) {
         if (*byte >= 0x80)
             text_add_char(&converted, (char)(0xc0 | *byte >> 6));
         text_add_char(&converted, (char)(*byte < 0x80 ? *byte : 0x80 | (*byte & 0x3f)));

@@ -203,5 +203,54 @@ static void until_alarms(void)
     work();
 }
 
+static int wakeup[2];
+static timer_t read_timer;
+static volatile sig_atomic_t rings;
+
+static void arm_read_timer(long ns)
+{
+    timer_settime(read_timer, 0, &(struct itimerspec){.it_value.tv_nsec = ns}, NULL);
+}
+
+static void ring(int number)
+{
+    (void)number;
+    if (++rings == 1)
+        arm_read_timer(20000000);
+    else
+        CHECK(write(wakeup[1], "", 1) == 1);
+}
+
+static void *read_until_rung(void *missed)
+{
+    struct sigevent event = {
+        .sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SIGUSR1, ._sigev_un._tid = gettid()};
+    CHECK(timer_create(CLOCK_MONOTONIC, &event, &read_timer) == 0);
+    for (int i = 0; i < 50; i++) {
+        char byte;
+        rings = 0;
+        arm_read_timer(400000);
+        int was_early = rings;
+        *(int *)missed += read(wakeup[0], &byte, 1) == 1 && !was_early;
+        arm_read_timer(0);
+    }
+    timer_delete(read_timer);
+    return NULL;
+}
+
+/* A signal without SA_RESTART must end a read. It misses only if it comes just before the call. */
+static void reads_in_young_threads(void)
+{
+    int missed = 0;
+    CHECK(pipe(wakeup) == 0);
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = ring}, NULL);
+    for (int i = 0; i < 60; i++) {
+        pthread_t thread;
+        CHECK(!pthread_create(&thread, NULL, read_until_rung, &missed) &&
+              !pthread_join(thread, NULL));
+    }
+    printf("truth missed %d\n", missed);
+}
+
 MODES(MODE(ten_thousand), MODE(of_every_kind), MODE(in_semop), MODE(while_stopped),
-      MODE(stopped_while_starting_threads), MODE(until_alarms))
+      MODE(stopped_while_starting_threads), MODE(until_alarms), MODE(reads_in_young_threads))

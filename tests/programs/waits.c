@@ -3,6 +3,7 @@
 #include <alloca.h>
 #include <pthread.h>
 #include <sched.h>
+#include <signal.h>
 #include <sonde.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -15,6 +16,7 @@
 
 enum {
     CROWD = 4,
+    MANY = 300,
     BRIEF_THREADS = 200
 };
 
@@ -98,11 +100,38 @@ NOINLINE void *hang(void *unused)
     return pipe(ends) || read(ends[0], &byte, 1) ? NULL : unused;
 }
 
+static void *sleep_on(void *unused)
+{
+    pause();
+    return unused;
+}
+
 static void leave_hanging(void)
 {
     pthread_t thread;
     pthread_create(&thread, NULL, hang, NULL);
     TIMED(between, 300000);
+}
+
+static void die_among_sleepers(void)
+{
+    pthread_t thread;
+    for (int i = 0; i < MANY; i++)
+        pthread_create(&thread, NULL, sleep_on, NULL);
+    usleep(300000);
+    raise(SIGKILL);
+}
+
+static void many_processes(void)
+{
+    for (int i = 0; i < MANY / 2; i++) {
+        if (fork() == 0) {
+            between(600000);
+            _exit(0);
+        }
+    }
+    while (wait(NULL) > 0)
+        ;
 }
 
 NOINLINE void leave_frames(int depth)
@@ -116,8 +145,7 @@ NOINLINE void leave_frames(int depth)
 NOINLINE void grown_frame(int size)
 {
     char unused[512];
-    char *volatile room = alloca((size_t)size);
-    room = unused;
+    __asm__ volatile("" : : "r"(unused), "r"(alloca((size_t)size)));
     usleep(200000);
     KEEP_FRAME();
 }
@@ -175,6 +203,10 @@ int main(int argc, char **argv)
         leave_hanging();
     else if (!strcmp(how, "forever"))
         hang(NULL);
+    else if (!strcmp(how, "killed"))
+        die_among_sleepers();
+    else if (!strcmp(how, "processes"))
+        many_processes();
     else if (!strcmp(how, "stale"))
         stale_frames();
     else if (!strcmp(how, "children"))
