@@ -180,6 +180,8 @@ def test_sleepers_are_not_disturbed(sonde, build):
 def test_without_the_option_there_is_no_such_metric(stacks_run):
     assert "blocked.total" not in stacks_run.table("functions")["columns"]
     assert stacks_run.rows("threads")[0]["life"] is None
+    done = stacks_run.sonde.run("report", "--metric", "blocked", stacks_run.name)
+    assert done.returncode == 2 and "record with --blocked" in done.stderr
 
 
 @pytest.mark.computing

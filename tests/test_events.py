@@ -144,6 +144,10 @@ def test_the_programs_signal_still_ends_its_read(count, build):
     assert run.truth["missed"] < 15
 
 
+def test_a_watchpoint_that_never_fires_is_explained(count, program):
+    assert "-no-pie" in count("mem:0x4080", program, "few_writes", setup="user-auto").warnings
+
+
 def test_a_static_child_of_a_shell(count, build):
     program = build("events.c", "-static", f"-I{ROOT / 'include'}")
     watch = watchpoint(program)

@@ -104,3 +104,9 @@ def test_commands_under_the_sanitizers(stacks_run, command):
         plain.stdout,
         plain.stderr,
     )
+
+
+def test_stored_kernel_frames_and_system_calls_keep_their_names(sonde):
+    run = sonde.open(str(FIXTURES / "version1-metrics.sonde"))
+    assert run.total("vfs_read") > 0.5 * run.summary["cpu"]
+    assert run.total("<syscall clock_nanosleep>", "blocked.total") == pytest.approx(0.1, abs=0.005)

@@ -261,3 +261,20 @@ def test_keeping_the_systems_binaries(sonde, policy, kept):
         assert [path.read_bytes() for path in run.path.glob("binaries/*")].count(
             shell.read()
         ) == kept
+
+
+def test_a_pattern_for_a_function_keeps_its_openmp_bodies(sonde):
+    text = '#include "burn.h"\nint main() {\n#pragma omp parallel num_threads(2)\nburn(5e7);\n}\n'
+    (sonde.directory / "x.c").write_text(text)
+    command = ["gcc", "-O2", "-g", "-fopenmp", f"-I{PROGRAMS}", "x.c"]
+    subprocess.run(command, cwd=sonde.directory, check=True)
+    assert len(sonde.record("./a.out").rows("threads", "--focus", "^main$")) == 2
+
+
+def test_a_vector_loop_that_adds_one_by_one_says_so(sonde):
+    text = """float a[4096], b[4096];
+        __attribute__((noipa)) float dot(void) {
+            float sum = 0; for (int i = 0; i < 4096; i++) sum += a[i] * b[i]; return sum; }
+        int main() { for (int i = 0; i < 30000; i++) dot(); }"""
+    run = record_texts(sonde, "gcc", x_c=text)
+    assert "128-bit in part" in run.text("tree") and "one by one" in run.text("loops")

@@ -222,3 +222,25 @@ def test_the_gate_takes_the_wall_time(sonde):
 def test_a_wrong_call_is_explained(run, options, status, message):
     done = run.sonde.run("report", *options.split(), "new")
     assert (done.returncode, done.stdout) == (status, "") and message in done.stderr
+
+
+@pytest.mark.parametrize(
+    "options, script, status, message",
+    [
+        ([], "exit 4", 4, "did not end as the baseline did"),
+        ([], "kill -SEGV $$", -11, "did not end as the baseline did"),
+        (["--delay", "100"], "true", 0, "only part of a new run"),
+    ],
+)
+def test_the_gate_does_not_pass_a_run_that_fell_short(sonde, options, script, status, message):
+    base = make(sonde, "base", {F: 500})
+    new = sonde.record("sh", "-c", script, options=options, status=status)
+    done = compare(sonde, [base.name], [new.name], "--fail-above=20")
+    assert done.returncode == 1 and message in done.stderr
+
+
+def test_the_gate_does_not_pass_a_function_that_is_gone(sonde):
+    base, new = make(sonde, "base", {F: 500}), make(sonde, "new", {G: 900})
+    name = base.rows("functions")[0]["function"]
+    done = compare(sonde, [base.name], [new.name], "--fail-above=20", "--focus", name)
+    assert done.returncode == 1 and "leaves nothing of the new run" in done.stderr

@@ -85,6 +85,10 @@ static struct error *run(const struct invocation *call, int *status)
         TRY(open_output(path, call->values[REPLACE] != NULL, &stream));
     VECTOR_EACH(warning, &profile->warnings)
         console_warn(*warning);
+    if (!call->values[METRIC] && !profile->facts.samples &&
+        profile->metrics.count > METRIC_KERNEL + 1)
+        console_say("there is no sample of CPU time; try --metric %s",
+                    profile->metrics.items[METRIC_KERNEL + 1].name);
     folded_write(stream, profile, metric);
     return stream == stdout ? NULL : console_finish(stream, path);
 }

@@ -114,6 +114,27 @@ static const char *remedy_for(const struct verdict *verdict, const char *metric)
                : "record more work, more samples or more runs";
 }
 
+// A run that did less than the baseline, or of which less was recorded, proves nothing by being
+// fast.
+static const char *find_shortfall(const struct comparison *comparison,
+                                  const struct verdict *verdict)
+{
+    const struct profile *base = comparison->runs.items[comparison->runs.count - 1];
+    for (size_t i = 0; i < comparison->sides.current; i++) {
+        const struct run_facts *facts = &comparison->runs.items[i]->facts;
+        if (facts->finished != base->facts.finished ||
+            facts->wait_status != base->facts.wait_status)
+            return "a new run did not end as the baseline did; see 'sonde report summary' of each";
+        if (facts->paused && !base->facts.paused)
+            return "only part of a new run was recorded; record both sides with the same options";
+        if (facts->ran_out)
+            return "the data of a new run ends early; record it again where there is room";
+    }
+    return base->filter.kinds && verdict->now == 0 && verdict->base > 0
+               ? "the filter leaves nothing of the new run; give one that matches both sides"
+               : NULL;
+}
+
 struct error *threshold_check(struct comparison *comparison, const struct invocation *call,
                               const struct threshold *threshold, int *status)
 {
@@ -131,6 +152,9 @@ struct error *threshold_check(struct comparison *comparison, const struct invoca
     if (rise > allowed && verdict_is_significant(&verdict)) {
         console_say("%s %s, which is significant and above --fail-above %s", metric, change.chars,
                     threshold->text);
+        if (comparison->runs.count == 2)
+            console_say("with one run a side, a machine that got slower looks the same; repeat "
+                        "--baseline and name several runs to allow for that");
         *status = EXIT_ROSE;
         // The answer must not depend on the view, and lies in the program's own code.
         TRY(baseline_reload(comparison, call,
@@ -138,6 +162,9 @@ struct error *threshold_check(struct comparison *comparison, const struct invoca
                                 (call->values[QUERY_NO_INLINE] ? 0 : NAMING_INLINED)));
         return name_causes(comparison, metric);
     }
+    const char *shortfall = find_shortfall(comparison, &verdict);
+    if (shortfall)
+        return error_failure("too little data for --fail-above: %s", shortfall);
     bool is_surely_below = rise + verdict.margin < allowed;
     if (!is_surely_below && verdict.samples < ENOUGH_SAMPLES)
         return error_failure("too little data for --fail-above: %s %s, which rests on %.0f "

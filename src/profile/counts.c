@@ -88,6 +88,12 @@ void counts_warn(struct profile *profile)
                          "%s is an estimate: it had a counter for %.0f%% of the time, and is "
                          "scaled up; record fewer events at once for exact counts",
                          metric->name, 100.0 * (double)metric->running / (double)metric->enabled);
+        if (metric->is_known && string_starts_with(metric->name, "mem:") &&
+            !profile_total(profile, (uint32_t)(metric - profile->metrics.items)))
+            profile_warn(profile,
+                         "%s never fired; an address from nm holds only in a program that is "
+                         "linked with -no-pie",
+                         metric->name);
         if (metric->lost > metric->samples / 100 + 1)
             profile_warn(profile,
                          "%" PRIu64 " samples of %s were lost, and their events are <unsampled>; "

@@ -6,7 +6,13 @@
 // A name that is pasted from a report matches too, though its brackets mean something else.
 static bool matches(const struct condition *condition, const char *name)
 {
-    return strcmp(name, condition->text) == 0 || regexec(condition->pattern, name, 0, NULL, 0) == 0;
+    if (strcmp(name, condition->text) == 0 || regexec(condition->pattern, name, 0, NULL, 0) == 0)
+        return true;
+    // A worker's stack has an OpenMP body, but not the function that holds it.
+    const char *mark = strstr(name, " [omp");
+    SCOPED_FREE char *holder = mark ? string_format("%.*s", (int)(mark - name), name) : NULL;
+    return holder && (strcmp(holder, condition->text) == 0 ||
+                      regexec(condition->pattern, holder, 0, NULL, 0) == 0);
 }
 
 static void warn_of_no_match(struct profile *profile, const struct condition *condition)

@@ -128,7 +128,7 @@ static const struct image_thread *find_watched(const struct off_cpu *off,
 {
     const struct image_thread *threads = off->watch.threads.items, *found = NULL;
     for (size_t rank = VECTOR_RANK(&off->watch.threads, start.tid, start->tid);
-         rank && threads[rank - 1].start.tid == start->tid; rank--) {
+         threads && rank && threads[rank - 1].start.tid == start->tid; rank--) {
         const struct image_thread *thread = &threads[rank - 1];
         if (!found || image_time(off->file, file, thread->clock.time) >= start->time)
             found = thread;

@@ -89,7 +89,8 @@ static void warn_of_unsampled_time(struct profile *profile, double percent)
     else
         profile_warn(
             profile,
-            "%.0f%% of the CPU time is <unsampled>: the start and end of processes and threads, or "
+            "%.0f%% of the CPU time is <unsampled>: context switches, the start and end of "
+            "processes and threads, or "
             "threads that libc started by itself or that kept Sonde's signal blocked%s",
             percent,
             used_perf ? "; or perf events were throttled or stopped, which --sampler timer avoids"

@@ -104,10 +104,11 @@ static void warn_of_rebuilds(struct profile *profile)
     for (uint32_t i = 0; i < profile->modules.count; i++) {
         if (map_intern_string(&paths, profile->modules.items[i].path, i) == i)
             continue;
-        profile_warn(profile,
-                     "the runs measured different metrics of different builds of %s, whose rows "
-                     "stay apart, so their ratios mean nothing; record one build each time",
-                     profile->modules.items[i].path);
+        profile_warn(
+            profile,
+            "the runs have different builds of %s, whose functions keep rows of their own, told "
+            "apart by 'qualifier'; to hold one against the other, use --baseline",
+            profile->modules.items[i].path);
         return;
     }
 }
@@ -131,6 +132,8 @@ void runs_join(struct profile *profile)
             text_format(&partial, "%s%s in %" PRIu32, partial.length ? ", " : "", metric->name,
                         metric->runs);
     }
+    if (listed > 1)
+        warn_of_rebuilds(profile);
     if (!partial.length)
         return;
     profile_warn(profile,
@@ -138,5 +141,4 @@ void runs_join(struct profile *profile)
                  "--derive, which allows for that",
                  listed, partial.chars);
     warn_of_unlike_runs(profile);
-    warn_of_rebuilds(profile);
 }

@@ -188,12 +188,16 @@ static void keep_marks(struct profile *profile)
 static void warn_of_little(struct profile *profile, uint64_t samples_before)
 {
     uint64_t samples = profile->facts.samples;
+    bool has_waits = false; // which may be what the filter is for
+    VECTOR_EACH(cost, &profile->costs)
+        has_waits |= cost->metric > METRIC_KERNEL && profile->metrics.items[cost->metric].is_time;
     SCOPED(text) options = {0};
     filter_describe(&options, &profile->filter);
     if (!profile->costs.count && !profile->filter.has_warned)
         profile_warn(profile, "%s leaves nothing: no sample matches; widen the filter",
                      options.chars);
-    else if (profile->costs.count && samples < FEW_SAMPLES && samples_before >= FEW_SAMPLES)
+    else if (profile->costs.count && !has_waits && samples < FEW_SAMPLES &&
+             samples_before >= FEW_SAMPLES)
         profile_warn(profile,
                      "the filter leaves only %" PRIu64 " sample%s of CPU time, so its shares are "
                      "rough; widen it, or record with a higher -F",

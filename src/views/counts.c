@@ -2,13 +2,20 @@
 
 static const char SHARE[] = "vector_share";
 
+void counts_add_share_column(struct table *table)
+{
+    struct column *column = table_add_column(table, SHARE, COLUMN_COUNT);
+    column->expendable = true;
+    column->worth = WORTH_SOME;
+}
+
 void counts_add_columns(struct table *table)
 {
     static const char *const details[] = {"single", "double", "add",   "multiply",
                                           "fma",    "divide", "loads", "stores"};
     table_add_column(table, "flops", COLUMN_COUNT);
     table_add_column(table, "vector_bits", COLUMN_COUNT);
-    table_add_column(table, SHARE, COLUMN_COUNT)->expendable = true;
+    counts_add_share_column(table);
     for (size_t i = 0; i < COUNT_OF(details); i++)
         table_add_column(table, details[i], COLUMN_COUNT)->optional = true;
 }
@@ -32,7 +39,7 @@ void counts_add_width_cell(struct table *table, uint32_t vector_bits, bool has_f
               value_number(vector_bits || has_flops ? VALUE_WIDTH : VALUE_NO_WIDTH, vector_bits));
 }
 
-static uint64_t sum_scalar_rows(const struct table *table, size_t column)
+static uint64_t sum_scalar_rows(const struct table *table, size_t column, double most_share)
 {
     size_t shares = 0;
     while (table->columns.items[shares].name != SHARE)
@@ -40,7 +47,7 @@ static uint64_t sum_scalar_rows(const struct table *table, size_t column)
     uint64_t sum = 0;
     for (size_t row = 0; row < table_rows(table); row++) {
         const struct value *share = table_cell(table, row, shares);
-        if (share->type == VALUE_SHARE && share->share == 0)
+        if (share->type == VALUE_SHARE && share->share <= most_share)
             sum += table_cell(table, row, column)->integer;
     }
     return sum;
@@ -50,7 +57,15 @@ void counts_explain(struct table *table, const char *thing, struct metric_column
 {
     table->legend = arena_format(
         &table->arena, "flops is a static count: the %s's code once, not how often it ran.", thing);
-    uint64_t scalar = table->metrics ? sum_scalar_rows(table, metric.self) : 0;
+    uint64_t scalar = table->metrics ? sum_scalar_rows(table, metric.self, 0) : 0;
+    uint64_t half = table->metrics ? sum_scalar_rows(table, metric.self, 0.5) - scalar : 0;
+    if (half)
+        table->legend =
+            arena_format(&table->arena,
+                         "%.1f%% of the time is in vector %ss that do half or more of their flops "
+                         "one by one. %s",
+                         100 * value_share(half, table->columns.items[metric.self].whole).share,
+                         thing, table->legend);
     if (scalar)
         table->legend = arena_format(
             &table->arena, "%.1f%% of the time is in %ss whose floating-point work is scalar. %s",

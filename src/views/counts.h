@@ -5,6 +5,7 @@
 
 // One for each count, of which text shows `flops`, `vector_bits` and `vector_share`.
 void counts_add_columns(struct table *table);
+void counts_add_share_column(struct table *table);
 void counts_add_cells(struct table *table, const struct arithmetic *sums);
 void counts_add_width_cell(struct table *table, uint32_t vector_bits, bool has_flops);
 // Sets the legend of a filled table whose rows are each a `thing`: what the counts mean, and how

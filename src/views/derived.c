@@ -69,8 +69,13 @@ struct error *derived_prepare(struct derived *derived, const struct profile *pro
     VECTOR_EACH(formula, &derived->formulas.each)
         choices_add(&names, formula->name);
     size_t index = METRIC_CPU;
-    if (name)
-        TRY(choices_pick(names.names.items, names.names.count, "metric", name, &index));
+    struct error *error =
+        name ? choices_pick(names.names.items, names.names.count, "metric", name, &index) : NULL;
+    if (error && (strcmp(name, "blocked") == 0 || strcmp(name, "preempted") == 0)) {
+        error_destroy(error);
+        return error_usage("the metric '%s' was not measured; record with --blocked", name);
+    }
+    TRY(error);
     *metric = index < profile->metrics.count ? (uint32_t)index : METRIC_CPU;
     VECTOR_EACH(formula, &derived->formulas.each) {
         if (index != profile->metrics.count + (size_t)(formula - derived->formulas.each.items))
@@ -148,6 +153,7 @@ static void add_headings(const struct derived *derived, struct table *table, siz
             column->optional = is_wanted ? models[side].optional
                                          : side != main || strcmp(formula->name, "cpi") == 0;
             column->expendable = !is_wanted || side != main;
+            column->worth = context->series ? column->worth : WORTH_SOME; // more than its inputs
         }
     }
 }

@@ -28,7 +28,7 @@ static struct metric_columns add_columns(const struct view_context *context)
     struct table *table = context->table;
     table_add_column(table, "single", COLUMN_COUNT);
     table_add_column(table, "double", COLUMN_COUNT);
-    table_add_column(table, "vector_share", COLUMN_COUNT)->expendable = true;
+    counts_add_share_column(table);
     table_add_column(table, "vector_bits", COLUMN_COUNT);
     for (size_t i = 0; i < COUNT_OF(details); i++)
         table_add_column(table, details[i], COLUMN_COUNT)->optional = true;

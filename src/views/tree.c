@@ -22,7 +22,10 @@ static const char *label_for_people(const struct view_context *context, const st
                             : arena_format(arena, "0x%" PRIx64, loop->address);
     const struct arithmetic *sums = &loop->arithmetic;
     if (sums->vector_bits)
-        return arena_format(arena, LOOP_LABEL "%s, %" PRIu32 "-bit", place, sums->vector_bits);
+        return arena_format(arena, LOOP_LABEL "%s, %" PRIu32 "-bit%s", place, sums->vector_bits,
+                            arithmetic_flops(sums) && 2 * sums->in_vectors <= arithmetic_flops(sums)
+                                ? " in part"
+                                : "");
     return arena_format(arena, LOOP_LABEL "%s%s", place, arithmetic_flops(sums) ? ", scalar" : "");
 }
 
