@@ -153,7 +153,7 @@ static void add_headings(const struct derived *derived, struct table *table, siz
             column->optional = is_wanted ? models[side].optional
                                          : side != main || strcmp(formula->name, "cpi") == 0;
             column->expendable = !is_wanted || side != main;
-            column->worth = context->series ? column->worth : WORTH_SOME; // more than its inputs
+            column->worth = WORTH_SOME; // more than its inputs
         }
     }
 }
