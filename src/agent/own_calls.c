@@ -48,6 +48,7 @@ const struct own_call own_calls[] = {
     {SYS_mprotect, .may_fail = true},
     {SYS_mremap, .may_fail = true},
     {SYS_msync, .may_fail = true},
+    {SYS_ppoll, .may_fail = true},
     {SYS_prctl, .may_fail = true},
     {SYS_prlimit64, .may_fail = true},
     {SYS_readlinkat, .may_fail = true},

@@ -92,7 +92,8 @@ void sys_sleep(uint64_t nanoseconds)
 {
     struct timespec time = {(time_t)(nanoseconds / NS_PER_SECOND),
                             (long)(nanoseconds % NS_PER_SECOND)};
-    SYS(SYS_clock_nanosleep, CLOCK_MONOTONIC, 0, &time, NULL);
+    // nanosleep would erase what the kernel knows of a sleep that a signal handler has interrupted.
+    SYS(SYS_ppoll, NULL, 0, &time, NULL);
 }
 
 bool sys_page_is_readable(uint64_t address)
