@@ -151,6 +151,13 @@ static void open_accounts(struct current *current, const struct image *image,
             is_short_process
                 ? XXH3_64bits_withSeed(start->name.chars, start->name.size, start->flags)
                 : hash_pair(current->first_thread + 1, thread->start.routine);
+        // Else the other samples could grow into the time of the lost ones. The external sampler
+        // does not know whose it has lost.
+        if (clock->lost && start->rate && !(clock->samplers >> SAMPLER_EXTERNAL & 1))
+            *VECTOR_ADD(&ledger->entries) = (struct entry){
+                (uint32_t)ledger->accounts.count,
+                profile_node(current->profile, NODE_ROOT, SITE_UNSAMPLED), WEIGHT_USER,
+                MIN(clock->lost * (NS_PER_SECOND / start->rate), budget)};
         *VECTOR_ADD(&ledger->accounts) = (struct account){family, budget};
         *VECTOR_ADD(&current->holders) = (struct holder){threads[i], clock->unseen_kernel};
         current->accounted += budget;
