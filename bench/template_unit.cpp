@@ -17,11 +17,12 @@ namespace unit0000
 template <int Kind> struct Cell {
     long key;
     double value;
-    bool operator<(const Cell &other) const
-    {
-        return std::tie(key, value) < std::tie(other.key, other.value);
-    }
 };
+
+template <int Kind> bool operator<(const Cell<Kind> &a, const Cell<Kind> &b)
+{
+    return std::tie(a.key, a.value) < std::tie(b.key, b.value);
+}
 
 template <int Kind> __attribute__((noinline)) double work(int size)
 {

@@ -50,10 +50,21 @@ NOINLINE void on_two_lines(void)
     COUNT_TO(3L * STEPS); /* the second line */
 }
 
+NOINLINE static long unchanged(long number)
+{
+    return number;
+}
+
+/* A processor hardly ever stops in a stub, except after a call whose target it guessed wrongly. */
 NOINLINE void through_plt(void)
 {
-    for (long n = 0; n < STEPS; n++)
-        sink = labs(n);
+    long (*targets[2])(long) = {unchanged};
+    __asm__("lea labs@PLT(%%rip), %0" : "=r"(targets[1]));
+    unsigned long random = 1;
+    for (long n = 0; n < STEPS / 2; n++) {
+        random = random * 6364136223846793005UL + 1;
+        sink = targets[random >> 63](n);
+    }
 }
 
 NOINLINE void through_vdso(void)
