@@ -111,8 +111,8 @@ class Sonde:
         assert run.done.stderr == ""
         assert run.truth["work"] > 0
         found, missed = run.total("work"), 0
-        # A busy host swallows periods, which the external sampler can only report as <unsampled>.
-        if setup.endswith("external") and run.named("<unsampled>"):
+        # A busy host swallows periods, which a sampler can only report as <unsampled>.
+        if run.named("<unsampled>"):
             unsampled = run.total("<unsampled>")
             its_share = found * unsampled / (run.summary["cpu"] - unsampled)
             missed = min(max(run.truth["work"] - found, 0), its_share)

@@ -3,6 +3,7 @@
 #include <sched.h>
 #include <sys/param.h>
 
+#include "agent/arch.h"
 #include "agent/pauses.h"
 #include "agent/recording.h"
 #include "agent/weighing.h"
@@ -15,6 +16,7 @@ enum {
     // bound the next handler uses the CPU clock; until then, the second limits the error.
     SLOW_HANDLER = 30 * NS_PER_US,
     MAX_WALL_TIME = 250 * NS_PER_US,
+    MAX_DELIVERY = 50 * NS_PER_US, // of one signal after another
     READING_INTERVAL = 250 * NS_PER_MS,
     // Buffered data is written out before it is more than a small share of the whole.
     FLUSH_SHARE = 32,
@@ -36,11 +38,11 @@ static uint64_t sum_of(const uint64_t *weights)
 }
 
 // Returns the program's time since the last signal, and keeps it as pending weights unless paused.
-static uint64_t collect(struct thread *thread, bool timer_rang, bool paused)
+static uint64_t collect(struct thread *thread, enum bell bell, bool paused)
 {
     struct pacing *pacing = &thread->pacing;
     uint64_t fresh[WEIGHT_SOURCES] = {0};
-    uint64_t lost = weighing_collect(&thread->sampler, timer_rang, pacing->debt, fresh);
+    uint64_t lost = weighing_collect(&thread->sampler, bell, pacing->debt, fresh);
     if (lost && !paused)
         thread_count(&thread->lost, lost);
     for (int source = 0; source < WEIGHT_SOURCES; source++) {
@@ -116,6 +118,23 @@ static void do_periodic_work(struct thread *thread)
     }
 }
 
+// Such a tick's signal comes together with the perf clock's, or before the program has moved on.
+static enum bell tell_bell(struct thread *thread, bool timer_rang, const ucontext_t *context,
+                           uint64_t time)
+{
+    struct pacing *pacing = &thread->pacing;
+    struct registers registers;
+    arch_read_registers(context, &registers);
+    uint64_t pc = registers.values[REGISTER_PC];
+    if (!timer_rang) {
+        pacing->last_pc = pc;
+        pacing->last_time = time;
+        return BELL_PERF;
+    }
+    bool follows = pc == pacing->last_pc && time - pacing->last_time < MAX_DELIVERY;
+    return follows || weighing_is_due(&thread->sampler) ? BELL_OWN_TICK : BELL_TICK;
+}
+
 static void handle(struct thread *thread, bool timer_rang, const ucontext_t *context)
 {
     struct pacing *pacing = &thread->pacing;
@@ -129,7 +148,7 @@ static void handle(struct thread *thread, bool timer_rang, const ucontext_t *con
         flush(thread);
         return;
     }
-    uint64_t fresh = collect(thread, timer_rang, paused);
+    uint64_t fresh = collect(thread, tell_bell(thread, timer_rang, context, time), paused);
     pacing->sampled += fresh;
     pacing->allowance = MIN(pacing->allowance + (int64_t)(fresh / PROGRAM_PARTS), MAX_ALLOWANCE);
 

@@ -26,6 +26,7 @@ struct pacing {
     uint64_t debt;                    // handler time that the next weights will include
     int64_t allowance;                // handler time that may still be spent
     bool was_slow;
+    uint64_t last_pc, last_time;                // of the perf clock's latest signal
     uint64_t sampled, next_reading, next_flush; // CPU time
 };
 

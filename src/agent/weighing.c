@@ -116,7 +116,8 @@ static void replace_silent_event(struct sampler *sampler, const struct cpu_ticks
     }
 }
 
-static uint64_t collect_ticks(struct sampler *sampler, uint64_t own_time, uint64_t *weights)
+static uint64_t collect_ticks(struct sampler *sampler, enum bell bell, uint64_t own_time,
+                              uint64_t *weights)
 {
     struct cpu_ticks now = cpu_ticks_read();
     uint64_t user = growth(&sampler->ticks.user, now.user);
@@ -125,7 +126,9 @@ static uint64_t collect_ticks(struct sampler *sampler, uint64_t own_time, uint64
     if (!(user + kernel))
         return 0;
     uint64_t time = time_behind_ticks(sampler, &now, user + kernel);
-    uint64_t in_kernel = (uint64_t)((double)time * (double)kernel / (double)(user + kernel));
+    // The perf clock runs on while its signal is delivered, so that time has its weight already.
+    uint64_t unweighed = bell == BELL_OWN_TICK ? kernel - MIN(kernel, sampler->tick) : kernel;
+    uint64_t in_kernel = (uint64_t)((double)time * (double)unweighed / (double)(user + kernel));
     if (was_held_back(user, step, own_time))
         return (sampler->kind == SAMPLER_TIMER ? time : in_kernel) / step;
     replace_silent_event(sampler, &now, step);
@@ -143,10 +146,11 @@ static uint64_t collect_ticks(struct sampler *sampler, uint64_t own_time, uint64
     return 0;
 }
 
-uint64_t weighing_collect(struct sampler *sampler, bool timer_rang, uint64_t own_time,
+uint64_t weighing_collect(struct sampler *sampler, enum bell bell, uint64_t own_time,
                           uint64_t *weights)
 {
-    uint64_t lost =
-        timer_rang && sampler->timer.open ? collect_ticks(sampler, own_time, weights) : 0;
+    uint64_t lost = bell != BELL_PERF && sampler->timer.open
+                        ? collect_ticks(sampler, bell, own_time, weights)
+                        : 0;
     return lost + (sampler->clock.ring ? collect_periods(sampler, own_time, weights) : 0);
 }
