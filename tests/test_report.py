@@ -184,7 +184,9 @@ def test_odd_names_stay_text(sonde, build):
         assert "\033" not in run.text(view) and "\udcff" not in run.text(view)
     rows = list(csv.DictReader(io.StringIO(run.text("modules", "--format", "csv"))))
     assert rows[0]["module"] == '\'=a,"b";\\x0a\\x1b[31m<|script>\\xffé'
-    assert all(len(stack) < 12 and "" not in stack for stack in run.stacks())
+    frames = {frame for stack in run.stacks() for frame in stack}
+    own = {frame for frame in frames if "script" in frame}
+    assert own and all(frame.startswith('=a,"b":') for frame in own) and "" not in frames
 
 
 ODD = os.fsdecode(b"= a,'b\":;\n\r\t\x1b]0;t\x07\xc2\x9b</script>\xff\xe2\x80\xae")

@@ -107,6 +107,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     SCOPED(profile) *profile = profile_create();
     if (repairs & WITH_FILTER) {
         profile->filter.kinds = 1U << FILTER_TIME;
+        *VECTOR_ADD(&profile->filter.conditions) =
+            (struct condition){FILTER_TIME, "A:B", .start = choice << 16};
         *VECTOR_ADD(&profile->filter.ranges[FILTER_TIME].each) =
             (struct range){choice << 16, choice << 22};
     }
