@@ -36,7 +36,8 @@ def assert_loops_are_right(run, source):
 def test_loops_of_c_and_cpp(sonde, build, compiler, level):
     run = sonde.record(build("nests.c", level, compiler=compiler))
     assert_loops_are_right(run, "nests.c")
-    tangled = [row for row in run.rows("loops") if row["irreducible"]]
+    own = [row for row in run.rows("loops") if row["module"] == "nests"]
+    tangled = [row for row in own if row["irreducible"]]
     assert [row["function"].partition("(")[0] for row in tangled] == ["tangled"]
     assert tangled[0]["cpu.self"] == run.about(run.truth["tangled"], rel=0.1)
 

@@ -145,6 +145,19 @@ static void add_address(struct fixed_text *text, uint64_t address)
         fixed_text_append(text, &"0123456789abcdef"[address >> shift & 15], 1);
 }
 
+// Since the mapping was read. On some file systems the two numbers of one file differ too.
+static bool was_replaced(int fd, const struct mapping *mapping)
+{
+    struct stat status = {0};
+    SYS(SYS_newfstatat, fd, "", &status, AT_EMPTY_PATH);
+    if (status.st_ino == mapping->inode)
+        return false;
+    struct mapping now;
+    struct lookup lookup = {.address = mapping->start, .mapping = &now};
+    look_up(&lookup);
+    return lookup.found && (now.deleted || strcmp(now.path, mapping->path) != 0);
+}
+
 int mappings_open_file(const struct mapping *mapping)
 {
     // This link leads to the very file, even if it is deleted or hidden, but it takes privilege.
@@ -155,5 +168,11 @@ int mappings_open_file(const struct mapping *mapping)
     fixed_text_add(&link, "-");
     add_address(&link, mapping->end);
     int fd = open_regular(buffer);
-    return fd >= 0 || mapping->deleted ? fd : open_regular(mapping->path);
+    if (fd >= 0 || mapping->deleted)
+        return fd;
+    fd = open_regular(mapping->path);
+    if (fd < 0 || !was_replaced(fd, mapping))
+        return fd;
+    sys_close(fd);
+    return -ENOENT;
 }
