@@ -131,6 +131,9 @@ static enum bell tell_bell(struct thread *thread, bool timer_rang, const ucontex
         pacing->last_time = time;
         return BELL_PERF;
     }
+    if (thread->sampler.period <
+        2 * MAX_DELIVERY) // then periods end in deliveries, and are dropped
+        return BELL_TICK;
     bool follows = pc == pacing->last_pc && time - pacing->last_time < MAX_DELIVERY;
     return follows || weighing_is_due(&thread->sampler) ? BELL_OWN_TICK : BELL_TICK;
 }
