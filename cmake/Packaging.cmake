@@ -1,5 +1,5 @@
 install(TARGETS sonde RUNTIME DESTINATION bin)
-install(TARGETS sonde-agent LIBRARY DESTINATION ${SONDE_AGENT_DIRECTORY})
+install(TARGETS sonde-agent sonde-locks-agent LIBRARY DESTINATION ${SONDE_AGENT_DIRECTORY})
 install(TARGETS sonde-sampler RUNTIME DESTINATION ${SONDE_AGENT_DIRECTORY})
 install(FILES include/sonde.h DESTINATION include)
 install(FILES ${PROJECT_BINARY_DIR}/${SONDE_AGENT_DIRECTORY}/libsonde-zydis.so

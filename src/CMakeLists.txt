@@ -51,7 +51,9 @@ target_compile_options(sonde-strings PRIVATE -ffreestanding -O3
 set_target_properties(sonde-strings PROPERTIES C_VISIBILITY_PRESET hidden
     POSITION_INDEPENDENT_CODE ON INTERPROCEDURAL_OPTIMIZATION OFF)
 
-add_library(sonde-agent MODULE ${signal_safe} $<TARGET_OBJECTS:sonde-strings>
+file(GLOB sync RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS agent/sync/*.c)
+list(REMOVE_ITEM sync agent/sync/posix_locks.c)
+add_library(sonde-agent-objects OBJECT ${signal_safe} ${sync}
     agent/agent.c agent/arch_x86_64.c agent/counting.c agent/exec.c agent/filter.c
     agent/interpose.c agent/loader.c
     agent/modules.c agent/note.c agent/pauses.c agent/prctl.c agent/recording.c agent/sample.c
@@ -60,18 +62,28 @@ add_library(sonde-agent MODULE ${signal_safe} $<TARGET_OBJECTS:sonde-strings>
     agent/signal_waits.c agent/stack.c agent/syscall.c agent/thread.c agent/thread_create.c
     agent/thread_notify.c agent/user_change.c agent/weighing.c agent/withdrawal.c)
 # Fortified headers would rename the functions that it wraps. Cancellation unwinds through some.
-target_compile_options(sonde-agent PRIVATE -U_FORTIFY_SOURCE -fasynchronous-unwind-tables
+target_compile_options(sonde-agent-objects PUBLIC -U_FORTIFY_SOURCE -fasynchronous-unwind-tables
                        -ffunction-sections -fdata-sections -fno-plt)
+# Link-time optimization does not see what assembly defines and refers to.
+set_source_files_properties(agent/sync/entries_x86_64.c PROPERTIES COMPILE_OPTIONS -fno-lto)
 # Immediate binding keeps the loader out of the signal handler.
-target_link_options(sonde-agent PRIVATE
+set(versions ${CMAKE_CURRENT_SOURCE_DIR}/agent/sync/versions.map)
+target_link_options(sonde-agent-objects PUBLIC LINKER:--version-script=${versions}
                     LINKER:-z,now,-z,defs,-z,nodelete,--gc-sections,-Bsymbolic-functions)
-target_link_libraries(sonde-agent PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(sonde-agent-objects PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
+
+# Only --locks preloads the second, so that other runs pay nothing for each mutex.
+add_library(sonde-agent MODULE $<TARGET_OBJECTS:sonde-strings>)
+add_library(sonde-locks-agent MODULE $<TARGET_OBJECTS:sonde-strings> agent/sync/posix_locks.c)
+target_link_libraries(sonde-agent PRIVATE sonde-agent-objects)
+target_link_libraries(sonde-locks-agent PRIVATE sonde-agent-objects)
+set_target_properties(sonde-locks-agent PROPERTIES PREFIX locks-lib OUTPUT_NAME sonde-agent)
 # A sample starts with cold caches, so it pays to have the handler's code in one piece.
 include(CheckIPOSupported)
 check_ipo_supported(RESULT can_optimize_at_link_time)
-set_target_properties(sonde-agent PROPERTIES
+set_target_properties(sonde-agent-objects sonde-agent sonde-locks-agent PROPERTIES
     INTERPROCEDURAL_OPTIMIZATION ${can_optimize_at_link_time}
-    C_VISIBILITY_PRESET hidden
+    C_VISIBILITY_PRESET hidden POSITION_INDEPENDENT_CODE ON LINK_DEPENDS ${versions}
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${SONDE_AGENT_DIRECTORY})
 
 get_filename_component(zydis_file ${ZYDIS_LIBRARY} REALPATH)

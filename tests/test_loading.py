@@ -142,7 +142,9 @@ def test_the_agent_stays_small(prefix):
 
     def symbols(which):
         lines = subprocess.check_output([need("nm"), "-DP", which, agent], text=True).splitlines()
-        return {line.split()[0].partition("@")[0] for line in lines} - allowed["toolchain"]
+        names = [name for name, kind, *_ in map(str.split, lines) if kind != "A"]
+        own = {name.partition("@")[0] for name in names if not re.search("@G?OMP_", name)}
+        return own - allowed["toolchain"]
 
     headers = subprocess.check_output([need("objdump"), "-p", agent], text=True)
     needed = set(re.findall(r"NEEDED\s+(\S+)", headers))

@@ -4,9 +4,11 @@
 #include <stdlib.h>
 
 #include "agent/kernel.h"
+#include "agent/loader.h"
 #include "agent/pauses.h"
 #include "agent/recording.h"
 #include "agent/signals.h"
+#include "agent/sync/sync.h"
 #include "agent/thread.h"
 #include "agent/withdrawal.h"
 #include "base/descriptors.h"
@@ -103,6 +105,7 @@ ALSO_NAMED(_exit, _Exit);
 static void on_fork_in_child(void)
 {
     withdrawal_after_fork();
+    sync_forget_other_threads();
     if (gate_is_closed())
         return;
     int saved_errno = errno;
@@ -112,6 +115,7 @@ static void on_fork_in_child(void)
     if (!pauses_are_final(recording_now()) && recording_start(&settings, true))
         modules_after_fork();
     thread_begin_forked(began);
+    sync_after_fork();
     signals_set_mask(mask);
     errno = saved_errno;
 }
@@ -145,6 +149,7 @@ static void start_recording(uint64_t began)
         signals_take_over(sampler_configure(&settings), (int)settings.toggle_signal);
         counting_configure();
         thread_begin_first(began);
+        sync_configure(&settings);
     }
     signals_adopt_mask(mask);
 }
@@ -162,6 +167,7 @@ __attribute__((constructor)) void agent_start(void)
     if (__lsan_disable) // what the loader allocates for us is no leak of the program's
         __lsan_disable();
     interpose_resolve();
+    loader_init();
     if (value && settings_parse(&settings, value) && dladdr(&settings, &self)) {
         settings_format(&settings, settings_text);
         if (realpath(self.dli_fname, directory)) // the preload may be a link

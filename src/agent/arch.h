@@ -61,3 +61,5 @@ void arch_move_frame(int number, siginfo_t *info, ucontext_t *context, void *han
                      arch_frame_user *user);
 // Executes a breakpoint instruction.
 void arch_trap(void);
+// Runs `work` with its stack pointer at `top`. No signal may arrive meanwhile.
+void arch_call_on_stack(void (*work)(void *), void *argument, void *top);

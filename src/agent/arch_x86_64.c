@@ -4,6 +4,7 @@
 #include <linux/futex.h>
 #include <string.h>
 
+#include "agent/forwarder_x86_64.h"
 #include "base/sys.h"
 
 enum {
@@ -225,4 +226,19 @@ void arch_move_frame(int number, siginfo_t *info, ucontext_t *context, void *han
 void arch_trap(void)
 {
     __asm__ volatile("int3");
+}
+
+__attribute__((naked)) NO_CANARY void arch_call_on_stack(void (*work)(void *)
+                                                             __attribute__((unused)),
+                                                         void *argument __attribute__((unused)),
+                                                         void *top __attribute__((unused)))
+{
+    __asm__("push %rbp\n"
+            "mov %rsp, %rbp\n"
+            "and $-16, %rdx\n"
+            "mov %rdx, %rsp\n"
+            "xchg %rdi, %rsi\n"
+            "call *%rsi\n"
+            "leave\n"
+            "ret");
 }

@@ -10,6 +10,7 @@
 #include "agent/pauses.h"
 #include "agent/recording.h"
 #include "agent/signals.h"
+#include "agent/sync/sync.h"
 #include "agent/thread.h"
 #include "base/descriptors.h"
 #include "unwind/skid.h"
@@ -191,7 +192,7 @@ static void write_samples(struct thread *thread, const ucontext_t *context,
     struct counting *counting = &thread->counting;
     struct stack *stack = &thread->stack;
     uint64_t cpu_before = counting->was_slow ? cpu_time_of_thread(0) : 0;
-    bool has_stack = stack_capture(stack, context);
+    bool has_stack = stack_capture(stack, context) && sync_splice(stack);
     uint64_t leaf = has_stack ? stack->frames[0] : 0;
     for (size_t i = 0; i < count; i++) {
         struct record_sample sample = {.cpu = (uint32_t)sched_getcpu(),

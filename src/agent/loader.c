@@ -7,6 +7,7 @@
 
 #include "agent/interpose.h"
 #include "agent/recording.h"
+#include "agent/sync/sites.h"
 #include "base/descriptors.h"
 #include "base/hash.h"
 #include "unwind/code_module.h"
@@ -69,6 +70,11 @@ static const struct permanent *find_permanent(uint64_t address)
         if (address >= permanent[i].start && address < permanent[i].end)
             return &permanent[i];
     return NULL;
+}
+
+bool loader_is_permanent(uint64_t address)
+{
+    return find_permanent(address) != NULL;
 }
 
 static bool ask_loader(uint64_t address, struct found_object *found)
@@ -228,5 +234,6 @@ EXPORT int dlclose(void *handle)
 {
     int result = REAL(dlclose)(handle);
     generation++;
+    sites_forget_unloadable();
     return result;
 }

@@ -31,5 +31,7 @@ bool loader_may_know(uint64_t address);
 uint64_t loader_object_start(uint64_t address);
 // A hash of the name by which that object was opened, or 0.
 uint64_t loader_object_name(uint64_t address);
+// Whether the object that holds this code was loaded with the program.
+bool loader_is_permanent(uint64_t address);
 // Grows with each dlclose.
 uint64_t loader_generation(void);

@@ -16,7 +16,7 @@ enum {
 struct module {
     struct code_module code;
     _Atomic bool loaded;
-    bool permanent, known_to_loader;
+    bool permanent, known_to_loader, is_system;
     uint32_t flags;
     uint64_t first_address;
     uint64_t opened_as;          // its `loader_object_name`
@@ -42,7 +42,6 @@ bool modules_init(const struct settings *settings)
     experiment = settings->experiment;
     launchers_view = settings->file_system_view;
     keep_policy = (enum keep_policy)settings->keep;
-    loader_init();
     table = sys_map_zeroed(sizeof *table);
     return table != NULL;
 }
@@ -204,6 +203,10 @@ static struct module *add(const struct module *found, const struct mapping *mapp
     module->path = memcpy(table->paths + table->paths_used, found->path, path_size);
     table->paths_used += path_size;
     module->flags = flags_of(module);
+    module->is_system = module->flags & MODULE_VDSO ||
+                        module->first_address == getauxval(AT_BASE) ||
+                        covers(&module->code, (uintptr_t)getauxval) ||
+                        string_base_name(module->path) == strstr(module->path, "libpthread");
     keep_if_needed(module, mapping);
     write_module(module);
     table->count++;
@@ -281,6 +284,11 @@ const struct code_module *modules_find(struct module_memo *memo, uint64_t addres
     }
     memo->checked |= UINT32_C(1) << place;
     return &memo->modules[place]->code;
+}
+
+bool modules_is_system(uint64_t space)
+{
+    return space >= FRAME_FIRST_MODULE && table->modules[space - FRAME_FIRST_MODULE].is_system;
 }
 
 void modules_after_fork(void)

@@ -23,5 +23,7 @@ struct module_memo {
 bool modules_init(const struct settings *settings);
 // NULL if no ELF object has code at this run-time address. The result lives for ever.
 const struct code_module *modules_find(struct module_memo *memo, uint64_t address);
+// Whether a space is that of the C library, the loader or the vDSO.
+bool modules_is_system(uint64_t space);
 // In the child of a fork, whose file must name the modules again.
 void modules_after_fork(void);

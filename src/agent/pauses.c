@@ -6,6 +6,7 @@
 #include "agent/recording.h"
 #include "agent/schedule.h"
 #include "agent/signals.h"
+#include "agent/sync/sync.h"
 #include "agent/thread.h"
 
 static struct schedule schedule;
@@ -55,7 +56,8 @@ static void set_paused(bool paused)
             counting_mark_edge(thread_current);
         signals_set_mask(mask);
     }
-    own_state = state;
+    if (atomic_exchange(&own_state, state) != state)
+        sync_note_pause();
     agent_pass_on_pause(state);
     if (!agent_settings()->blocked)
         return;
@@ -70,7 +72,7 @@ static void write_mark(const char *name)
     uint64_t mask = signals_block_all();
     struct thread *thread = thread_current;
     struct record_mark mark = {.thread = thread ? thread->number : 0,
-                               .time = recording_now(),
+                               .time = sync_flush(), // so that phases have exact counts
                                .name = {name, strnlen(name, SONDE_MARK_MAX)}};
     bool is_recorded = recording_is_mine();
     if (is_recorded && thread)

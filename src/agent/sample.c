@@ -6,6 +6,7 @@
 #include "agent/arch.h"
 #include "agent/pauses.h"
 #include "agent/recording.h"
+#include "agent/sync/sync.h"
 #include "agent/weighing.h"
 
 enum {
@@ -81,8 +82,15 @@ static void write_sample(struct thread *thread, const ucontext_t *context, uint6
     struct record_sample sample = {.cpu = (uint32_t)sched_getcpu()};
     memcpy(sample.weights, pacing->weights, sizeof sample.weights);
     memset(pacing->weights, 0, sizeof pacing->weights);
-    if (stack_capture(stack, context))
+    uint64_t idle = sync_blame(sum_of(sample.weights));
+    if (stack_capture(stack, context) && sync_splice(stack))
         sample.path = paths_intern(&thread->paths, stack->frames, stack->count, time);
+    if (sample.path && idle)
+        stream_write_sample(
+            &thread->samples,
+            &(struct record_sample){
+                .path = sample.path, .cpu = sample.cpu, .source = SOURCE_IDLE, .count = idle},
+            time);
     if (sample.path && sample.weights[WEIGHT_KERNEL])
         write_kernel_samples(thread, &sample, time);
     if (sample.path &&
@@ -144,6 +152,7 @@ static void handle(struct thread *thread, bool timer_rang, const ucontext_t *con
     uint64_t time = recording_now();
     uint64_t cpu_before = pacing->was_slow ? cpu_time_of_thread(0) : 0;
     bool paused = pauses_apply(time);
+    sync_keep_up(time, paused);
     if (paused && pauses_are_final(time)) {
         sampler_stop(&thread->sampler);
         thread->cpu_at_last_pause = cpu_time_of_thread(0);

@@ -37,6 +37,7 @@ void settings_format(const struct settings *settings, char *buffer)
     fixed_text_add(&text, SETTINGS_VARIABLE "=");
     add_number(&text, settings->rate);
     add_number(&text, settings->blocked);
+    add_number(&text, settings->interception);
     add_number(&text, settings->keep);
     add_number(&text, settings->file_system_view);
     add_number(&text, settings->begin);
@@ -88,7 +89,8 @@ static bool take_events(const char **at, struct settings *settings)
 bool settings_parse(struct settings *settings, const char *value)
 {
     if (!take_number(&value, &settings->rate) || !settings->rate ||
-        !take_number(&value, &settings->blocked) || !take_number(&value, &settings->keep) ||
+        !take_number(&value, &settings->blocked) || !take_number(&value, &settings->interception) ||
+        !take_number(&value, &settings->keep) ||
         !take_number(&value, &settings->file_system_view) ||
         !take_number(&value, &settings->begin) || !take_number(&value, &settings->end) ||
         !take_number(&value, &settings->toggle_signal) ||

@@ -9,6 +9,7 @@
 
 #define SETTINGS_VARIABLE "SONDE_RECORDING"
 #define AGENT_FILE "libsonde-agent.so"
+#define LOCKS_AGENT_FILE "locks-" AGENT_FILE // also wraps POSIX locks
 #define SAMPLER_FILE "sonde-sampler"
 #define DECODER_FILE "libsonde-zydis.so"
 
@@ -28,6 +29,7 @@ struct settings {
 
     uint64_t rate;
     uint64_t blocked;          // whether time off the processor is measured too
+    uint64_t interception;     // bits of `enum interception`
     uint64_t keep;             // an `enum keep_policy`
     uint64_t file_system_view; // the launcher's `kept_file_system_view`
     uint64_t begin, end;       // of the part to record, since 1970, or 0

@@ -131,19 +131,84 @@ static bool grow(struct stack *stack)
     return frames != NULL;
 }
 
-bool stack_capture(struct stack *stack, const ucontext_t *context)
+static bool walk_on(struct stack *stack, const struct registers *registers)
 {
-    if (!stack->frames && !grow(stack))
-        return false;
-    struct registers registers;
-    arch_read_registers(context, &registers);
+    while (stack->count + 1 >= stack->capacity)
+        if (!grow(stack))
+            return false;
     stack->modules.checked = 0;
     enum stack_end end;
+    size_t added;
     do {
-        open_window(stack, registers.values[REGISTER_SP]);
-        end = walk_stack(&stack->walker, &registers, stack->frames, stack->capacity - 1,
-                         &stack->count);
+        open_window(stack, registers->values[REGISTER_SP]);
+        end = walk_stack(&stack->walker, registers, stack->frames + stack->count,
+                         stack->capacity - 1 - stack->count, &added);
     } while (end == STACK_TOO_DEEP && grow(stack));
+    stack->count += added;
     stack->frames[stack->count++] = frame_make(FRAME_ROOT, end);
+    return true;
+}
+
+bool stack_capture(struct stack *stack, const ucontext_t *context)
+{
+    struct registers registers;
+    arch_read_registers(context, &registers);
+    stack->count = 0;
+    return walk_on(stack, &registers);
+}
+
+static struct registers registers_of(const struct caller *caller)
+{
+    return (struct registers){
+        {[REGISTER_PC] = caller->pc, [REGISTER_SP] = caller->sp, [REGISTER_FP] = caller->fp},
+        1U << REGISTER_PC | 1U << REGISTER_SP | 1U << REGISTER_FP};
+}
+
+// A copy that shares the frames' buffer, and has the bounds of `owner`.
+static struct stack borrow_bounds(const struct stack *stack, const struct stack *owner)
+{
+    struct stack copy = *stack;
+    init(&copy, owner->low, owner->high, owner->walker.first_frame_low, owner->grows);
+    copy.walker.starts_at_return = true;
+    return copy;
+}
+
+bool stack_continue(struct stack *stack, const struct stack *owner, const struct caller *caller)
+{
+    struct stack copy = borrow_bounds(stack, owner);
+    struct registers registers = registers_of(caller);
+    bool has_walked = walk_on(&copy, &registers);
+    stack->modules = copy.modules;
+    stack->frames = copy.frames;
+    stack->count = copy.count;
+    stack->capacity = copy.capacity;
+    if (owner == stack)
+        stack->low = copy.low;
+    return has_walked;
+}
+
+uint64_t stack_pointer_at(struct stack *stack, const struct caller *caller, size_t depth)
+{
+    struct stack copy = borrow_bounds(stack, stack);
+    struct registers registers = registers_of(caller);
+    size_t count;
+    open_window(&copy, caller->sp);
+    return depth < stack->capacity && walk_stack(&copy.walker, &registers, stack->frames, depth,
+                                                 &count) == STACK_TOO_DEEP
+               ? copy.walker.last_sp
+               : 0;
+}
+
+bool stack_replace(struct stack *stack, size_t start, size_t end, const uint64_t *frames,
+                   size_t count)
+{
+    size_t rest = stack->count - end;
+    while (start + count + rest > stack->capacity)
+        if (!grow(stack))
+            return false;
+    memmove(stack->frames + start + count, stack->frames + end, rest * sizeof *frames);
+    for (size_t i = 0; i < count; i++)
+        stack->frames[start + i] = frames[i];
+    stack->count = start + count + rest;
     return true;
 }

@@ -19,6 +19,11 @@ struct stack {
     size_t count, capacity;
 };
 
+// A frame that has made a call, as its callee finds it.
+struct caller {
+    uint64_t pc, sp, fp;
+};
+
 // Once for each image. The decoder is in `directory`. False if there is no memory.
 bool stack_configure(const char *directory);
 // Whether the decoder could be loaded.
@@ -29,3 +34,12 @@ void stack_init_first(struct stack *stack);
 void stack_init_created(struct stack *stack, uint64_t frame, size_t size);
 // Signal-safe. False if there is no memory.
 bool stack_capture(struct stack *stack, const ucontext_t *context);
+// Adds the frames from `caller` outwards, which lie on the stack of `owner` and must not change
+// meanwhile. Signal-safe, like the next two.
+bool stack_continue(struct stack *stack, const struct stack *owner, const struct caller *caller);
+// The stack pointer of the `depth`th of the calling thread's frames from `caller` outwards; 0 if
+// there is none. Overwrites the frames before it.
+uint64_t stack_pointer_at(struct stack *stack, const struct caller *caller, size_t depth);
+// Puts `count` frames in the place of those from `start` up to `end`.
+bool stack_replace(struct stack *stack, size_t start, size_t end, const uint64_t *frames,
+                   size_t count);

@@ -3,13 +3,16 @@
 #include <sys/prctl.h>
 
 #include "agent/agent.h"
+#include "agent/arch.h"
 #include "agent/kernel.h"
 #include "agent/pauses.h"
 #include "agent/recording.h"
 #include "agent/sample.h"
 #include "agent/signal_stack.h"
 #include "agent/signals.h"
+#include "agent/sync/sync.h"
 #include "base/descriptors.h"
+#include "base/gate.h"
 
 THREAD_LOCAL struct thread *thread_current;
 
@@ -195,6 +198,7 @@ static void end_thread(void *round)
     if (!thread || !recording_is_mine())
         return;
     uint64_t mask = signals_block_all();
+    sync_end_thread();
     stop_sampler(thread, true);
     thread_current = NULL;
     if (signal_stack_remove())
@@ -237,6 +241,7 @@ void thread_begin(struct thread *thread, uint64_t frame)
     stack_init_created(&thread->stack, frame, thread->origin.stack_size);
     signal_stack_install(&thread->signal_stack);
     start(thread, began);
+    sync_begin_thread(thread->origin.pool);
 }
 
 static void write_reading_of_other(struct thread *thread)
@@ -276,6 +281,7 @@ static void settle_others(void *self)
 void thread_settle_all(void)
 {
     struct thread *self = thread_current;
+    sync_flush();
     if (self) {
         stop_sampler(self, false);
         stream_seal(&self->paths.stream);
@@ -291,6 +297,17 @@ void thread_stop_all(void)
             counting_stop(thread);
             sampler_stop(&thread->sampler);
         }
+}
+
+void thread_work_apart(void (*work)(void *), void *argument)
+{
+    uint64_t mask = signals_block_all();
+    const stack_t *own = thread_current && gate_is_inside() ? &thread_current->signal_stack : NULL;
+    if (own && (uintptr_t)__builtin_frame_address(0) - (uintptr_t)own->ss_sp >= own->ss_size)
+        arch_call_on_stack(work, argument, (char *)own->ss_sp + own->ss_size);
+    else
+        work(argument);
+    signals_set_mask(mask);
 }
 
 void thread_resume(void)

@@ -18,6 +18,7 @@ struct thread_origin {
     uint32_t creator; // its number plus 1, or 0
     uint64_t blocked; // those of our signals that it believes blocked
     size_t stack_size;
+    struct member *pool; // if an OpenMP runtime starts it
 };
 
 // What the sample handler carries from one call to the next.
@@ -46,6 +47,7 @@ struct thread {
     char name[THREAD_NAME_SIZE];
     struct thread_origin origin;
     stack_t signal_stack;
+    struct member *member; // once it has met OpenMP or a measured lock
     struct thread *next, *next_free;
     struct counting counting; // last, since most of it is never touched
 };
@@ -61,6 +63,10 @@ static inline void thread_count(_Atomic uint64_t *counter, uint64_t more)
 
 // Starts measuring the calling thread, which libc started by itself to run `routine`.
 void thread_enter_unannounced(void *routine);
+
+// Runs `work` with all signals blocked, and on the stack of samples, since the program's own may
+// have little room left.
+void thread_work_apart(void (*work)(void *), void *argument);
 
 // Call all of these with all signals blocked.
 

@@ -4,7 +4,7 @@
 #include "agent/agent.h"
 #include "agent/recording.h"
 #include "agent/signals.h"
-#include "agent/thread.h"
+#include "agent/sync/sync.h"
 #include "base/gate.h"
 
 static size_t stack_size_of(const pthread_attr_t *attributes)
@@ -34,7 +34,8 @@ static struct thread *prepare(const pthread_attr_t *attributes, void *routine, v
                                    .argument = argument,
                                    .creator = thread_current ? thread_current->number + 1 : 0,
                                    .blocked = signals_believed_blocked(),
-                                   .stack_size = stack_size_of(attributes)};
+                                   .stack_size = stack_size_of(attributes),
+                                   .pool = sync_pool_of_new_thread()};
     return thread;
 }
 

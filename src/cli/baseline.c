@@ -31,6 +31,10 @@ struct error *baseline_read(const struct invocation *call, const struct view *vi
     if (view == &view_marks)
         return error_usage("--baseline means nothing in 'marks', which has no metrics; compare the "
                            "time after a mark with --mark NAME in another view");
+    if (view == &view_trace || view == &view_locks)
+        return error_usage("--baseline means nothing in '%s', which has no metrics; compare the "
+                           "runs with 'functions' or 'omp'",
+                           view->name);
     if (strcmp(threshold->metric, COMPARISON_WALL) == 0)
         query->metric = NULL;
     return NULL;

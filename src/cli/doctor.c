@@ -51,7 +51,7 @@ static bool tell_outcome(const char *subject, struct error *error, const char *i
 static bool check_installation(void)
 {
     SCOPED_FREE char *agent = NULL;
-    struct error *error = installation_find_agent(&agent);
+    struct error *error = installation_find_agent(AGENT_FILE, &agent);
     bool found = tell_outcome("agent", error, agent);
     SCOPED_FREE char *decoder = installation_file(DECODER_FILE);
     void *library = dlopen(decoder, RTLD_NOW | RTLD_LOCAL);

@@ -22,6 +22,7 @@ struct error *experiments_load(struct profile *profile, char *const *names, size
     if (newest)
         console_say("reading %s, the newest experiment here", newest);
     TRY(cache_choose(profile));
+    profile->sync.keeps_calls = naming & NAMING_CALLS;
     TRY(profile_load(profile, count ? names : &newest, count ? count : 1));
     selection_name_and_apply(profile, naming);
     return NULL;

@@ -9,9 +9,16 @@
 #include "cli/experiments.h"
 #include "cli/filters.h"
 #include "output/folded.h"
+#include "output/pgomp.h"
 #include "views/derived.h"
 
-static const char *const formats[] = {"folded"};
+enum export_format {
+    EXPORT_FOLDED,
+    EXPORT_PGOMP_TRACE,
+    EXPORT_PGOMP_AGGREGATE
+};
+
+static const char *const formats[] = {"folded", "pgomp-trace", "pgomp-aggregate"};
 
 enum {
     FORMAT,
@@ -25,11 +32,13 @@ enum {
 
 static const struct option options[] = {
     [FORMAT] = {0, "--format", "FORMAT",
-                "folded: a line 'root;...;leaf MICROSECONDS' for each stack"},
+                "folded: a line 'root;...;leaf MICROSECONDS' for each stack. "
+                "pgomp-trace and pgomp-aggregate: OpenMP's events and totals, as PGOMP wrote them"},
     [OUTPUT] = {'o', "--output", "FILE",
                 "write here; never overwrites. '-', the default, is standard output"},
     [REPLACE] = {'O', "--replace", "FILE", "the same, but replace an earlier file"},
-    [METRIC] = {0, "--metric", "NAME", "the weights: cpu, kernel, blocked, preempted or an event"},
+    [METRIC] = {0, "--metric", "NAME",
+                "the weights: cpu, kernel, blocked, preempted, idle or an event"},
     [NO_INLINE] = {0, "--no-inline", NULL, "charge inlined code to the function that contains it"},
     [NO_KERNEL] = OPTION_NO_KERNEL,
     [FILTERS] = FILTER_OPTIONS,
@@ -76,20 +85,26 @@ static struct error *run(const struct invocation *call, int *status)
     SCOPED(profile) *profile = profile_create();
     TRY(filters_read(call, FILTERS, profile));
     TRY(experiments_load(profile, call->operands, call->operand_count,
-                         NAMING_FUNCTIONS | (call->values[NO_KERNEL] ? 0 : NAMING_KERNEL) |
+                         NAMING_FUNCTIONS | (format == EXPORT_PGOMP_TRACE ? NAMING_CALLS : 0) |
+                             (call->values[NO_KERNEL] ? 0 : NAMING_KERNEL) |
                              (call->values[NO_INLINE] ? 0 : NAMING_INLINED)));
     uint32_t metric;
     TRY(find_weights(profile, call->values[METRIC], &metric));
+    if (format != EXPORT_FOLDED)
+        TRY(pgomp_check(profile, format == EXPORT_PGOMP_TRACE));
     FILE *stream = stdout;
     if (path && strcmp(path, "-") != 0)
         TRY(open_output(path, call->values[REPLACE] != NULL, &stream));
     VECTOR_EACH(warning, &profile->warnings)
         console_warn(*warning);
-    if (!call->values[METRIC] && !profile->facts.samples &&
+    if (format == EXPORT_FOLDED && !call->values[METRIC] && !profile->facts.samples &&
         profile->metrics.count > METRIC_KERNEL + 1)
         console_say("there is no sample of CPU time; try --metric %s",
                     profile->metrics.items[METRIC_KERNEL + 1].name);
-    folded_write(stream, profile, metric);
+    if (format == EXPORT_FOLDED)
+        folded_write(stream, profile, metric);
+    else
+        (format == EXPORT_PGOMP_TRACE ? pgomp_write_trace : pgomp_write_aggregate)(stream, profile);
     return stream == stdout ? NULL : console_finish(stream, path);
 }
 

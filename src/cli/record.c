@@ -25,6 +25,9 @@ enum {
     RATE,
     EVENT,
     BLOCKED,
+    LOCKS,
+    TRACE,
+    NO_OMP,
     SAMPLER,
     ONLY,
     KEEP,
@@ -47,6 +50,10 @@ static const struct option options[] = {
                "'sonde events' lists them"},
     [BLOCKED] = {0, "--blocked", NULL,
                  "also measure time off the CPU, as the metrics blocked and preempted"},
+    [LOCKS] = {0, "--locks", NULL,
+               "also measure contended POSIX mutexes, read-write locks and barriers"},
+    [TRACE] = {0, "--trace", NULL, "keep every OpenMP event with its times, not only totals"},
+    [NO_OMP] = {0, "--no-omp", NULL, "leave OpenMP's runtime alone, and only sample it"},
     [SAMPLER] = {0, "--sampler", "NAME",
                  "sigtrap, perf, timer or external; auto takes the first that works"},
     [ONLY] = {0, "--only", "REGEX", "record only processes whose executable's name matches"},
@@ -98,6 +105,21 @@ static struct error *read_target(const struct invocation *call, struct record_re
     return NULL;
 }
 
+static struct error *read_interception(const struct invocation *call,
+                                       struct record_request *request)
+{
+    request->interception = (call->values[NO_OMP] ? INTERCEPT_NO_OMP : INTERCEPT_OMP) |
+                            (call->values[LOCKS] ? INTERCEPT_LOCKS : 0) |
+                            (call->values[TRACE] ? INTERCEPT_TRACE : 0);
+    if ((call->values[LOCKS] || call->values[TRACE]) &&
+        (call->values[PID] || request->sampler == SAMPLER_EXTERNAL))
+        return error_usage("%s needs Sonde's agent in the program, which %s rules out; leave out "
+                           "one of them",
+                           options[call->values[LOCKS] ? LOCKS : TRACE].name,
+                           call->values[PID] ? "--pid" : "--sampler external");
+    return NULL;
+}
+
 static void say(const char *message)
 {
     console_say("%s", message);
@@ -135,6 +157,7 @@ static struct error *read_request(const struct invocation *call, struct record_r
     TRY(values_parse_seconds("--delay", call->values[DELAY], true, &request->delay));
     TRY(values_parse_seconds("--duration", call->values[DURATION], false, &request->duration));
     TRY(read_toggle(call->values[TOGGLE], &request->toggle_signal));
+    TRY(read_interception(call, request));
     return read_target(call, request);
 }
 

@@ -14,8 +14,7 @@ static const struct option options[] = {
          "it; by default the hottest"},
     [QUERY_METRIC] = {0, "--metric", "NAME",
                       "the metric to sort by and to show in text: cpu, kernel, blocked, preempted, "
-                      "an event or a "
-                      "derived one"},
+                      "idle, an event or a derived one"},
     [QUERY_BOTTOM_UP] = {0, "--bottom-up", NULL,
                          "invert 'tree': from where the time went up to the callers"},
     [QUERY_NO_KERNEL] = OPTION_NO_KERNEL,
@@ -73,7 +72,9 @@ static void print_next_steps(const struct profile *profile, char *const *experim
     SCOPED(text) line = {0};
     text_add(&line, "Next: sonde report tree");
     escape_printable(&line, text_string(&command));
-    text_add(&line, "  (or loops, source, callers, threads, summary");
+    text_add(&line, profile->sync.module == NONE ? "  (or " : "  (or omp, efficiency, ");
+    text_add(&line, profile->sync.interception & INTERCEPT_LOCKS ? "locks, " : "");
+    text_add(&line, "loops, source, callers, threads, summary");
     if (profile->metrics.count > METRIC_KERNEL + 1) {
         text_add(&line, "; --metric ");
         escape_printable(&line, profile->metrics.items[METRIC_KERNEL + 1].name);

@@ -33,6 +33,13 @@ static inline void put_number(struct encoder *encoder, uint64_t number)
     }
 }
 
+uint8_t *record_encode_number(uint8_t *out, uint64_t number)
+{
+    struct encoder encoder = {.out = out};
+    put_number(&encoder, number);
+    return out + encoder.size;
+}
+
 static size_t put_fields(struct encoder encoder, enum record_kind kind, const char *field)
 {
     for (const char *letter = layouts[kind]; *letter; field += field_size(*letter++)) {
@@ -158,8 +165,8 @@ bool record_decode_sample(struct cursor body, struct record_sample *sample)
         uint64_t source = cursor_uleb(&body), weight = cursor_uleb(&body);
         if (source < WEIGHT_SOURCES) {
             sample->weights[source] = weight;
-        } else if (source >= SOURCE_FIRST_EVENT || source == SOURCE_BLOCKED ||
-                   source == SOURCE_PREEMPTED) {
+        } else if (source >= SOURCE_FIRST_EVENT ||
+                   (source >= SOURCE_BLOCKED && source <= SOURCE_IDLE)) {
             sample->source = source;
             sample->count = weight;
         }

@@ -2,7 +2,7 @@
 // docs/format.md gives each field's meaning. Fields and values may be added at the end, only.
 #pragma once
 
-#include "base/cursor.h"
+#include "format/constructs.h"
 
 // Not NUL-terminated. A decoded one points into its chunk.
 struct bytes {
@@ -19,7 +19,7 @@ static inline struct bytes bytes_of(const char *string)
 #define RECORD_RUN_FIELDS(NUMBER, BYTES) \
     BYTES(job) BYTES(version) BYTES(host) BYTES(directory) BYTES(command) BYTES(only) \
     NUMBER(requested_rate) NUMBER(rate) NUMBER(sampler) NUMBER(time) NUMBER(real_time) \
-    NUMBER(attached_pid) NUMBER(delay) NUMBER(duration) NUMBER(blocked)
+    NUMBER(attached_pid) NUMBER(delay) NUMBER(duration) NUMBER(blocked) NUMBER(interception)
 #define RECORD_RUN_END_FIELDS(NUMBER, BYTES) \
     NUMBER(time) NUMBER(wait_status) NUMBER(user_cpu) NUMBER(system_cpu) NUMBER(machine_busy) \
     NUMBER(machine_stolen)
@@ -51,6 +51,12 @@ static inline struct bytes bytes_of(const char *string)
 #define RECORD_KERNEL_SYMBOL_FIELDS(NUMBER, BYTES) \
     BYTES(boot_id) NUMBER(address) NUMBER(size) BYTES(name)
 #define RECORD_PAUSE_FIELDS(NUMBER, BYTES) NUMBER(time) NUMBER(cause) NUMBER(holds)
+#define RECORD_SITE_FIELDS(NUMBER, BYTES) \
+    NUMBER(site) NUMBER(construct) NUMBER(flags) BYTES(call) NUMBER(frame) NUMBER(body) \
+    NUMBER(closer)
+#define RECORD_TALLIES_FIELDS(NUMBER, BYTES) \
+    NUMBER(thread) NUMBER(time) NUMBER(duration) BYTES(entries)
+#define RECORD_CALLS_FIELDS(NUMBER, BYTES) NUMBER(thread) NUMBER(time) BYTES(entries)
 
 #define RECORD_TYPES(X) \
     X(1, RUN, run) \
@@ -67,7 +73,10 @@ static inline struct bytes bytes_of(const char *string)
     X(14, EVENT, event) \
     X(15, COUNT, count) \
     X(16, KERNEL_SYMBOL, kernel_symbol) \
-    X(17, PAUSE, pause)
+    X(17, PAUSE, pause) \
+    X(18, SITE, site) \
+    X(19, TALLIES, tallies) \
+    X(20, CALLS, calls)
 // clang-format on
 
 enum record_kind {
@@ -167,6 +176,9 @@ enum notice_code {
     NOTICE_NO_EVENT,
     NOTICE_PERIOD_RAISED,
     NOTICE_NO_BLOCKED_STACKS,
+    NOTICE_OTHER_OMP_TOOL,
+    NOTICE_TOO_MANY_SITES,
+    NOTICE_TOO_MANY_ORIGINS,
     NOTICE_CODES,
 };
 
@@ -197,6 +209,7 @@ enum frame_space {
     FRAME_SIGNAL,      // the kernel's call of a signal handler
     FRAME_KERNEL,      // the low bits of a run-time address
     FRAME_SYSTEM_CALL, // in which the thread blocked: its number plus 1, or NO_SYSTEM_CALL
+    FRAME_CONSTRUCT,   // stands for the frames of an OpenMP runtime; see `enum construct_role`
     FRAME_FIRST_MODULE = 16,
 };
 
@@ -230,6 +243,7 @@ enum weight_source {
     WEIGHT_SOURCES,
     SOURCE_BLOCKED = 8, // these two are nanoseconds off the processor, in samples of their own
     SOURCE_PREEMPTED,
+    SOURCE_IDLE, // nanoseconds for which other threads waited, as far as the sample can tell
     SOURCE_FIRST_EVENT = 16, // from here on a weight is a number of events
 };
 
@@ -246,6 +260,7 @@ enum {
     RECORD_PATH_MAX_FRAMES = 256,
 };
 
+uint8_t *record_encode_number(uint8_t *out, uint64_t number);
 // Encoders write a whole record at `out` and return its end; the `_size` functions give a bound.
 size_t record_size(enum record_kind kind, const void *record);
 uint8_t *record_encode(uint8_t *out, enum record_kind kind, const void *record);

@@ -128,7 +128,7 @@ static struct error *add_modules(struct archive *archive)
     SCOPED_FREE bool *is_done = NEW_ARRAY(bool, profile->modules.count);
     for (size_t i = SPECIAL_SITES; i < profile->sites.count; i++) {
         uint32_t index = profile->sites.items[i].module;
-        if (is_done[index] || index == profile->kernel.module)
+        if (is_done[index] || !profile_module_has_file(profile, index))
             continue;
         is_done[index] = true;
         struct module *module = &profile->modules.items[index];

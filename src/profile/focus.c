@@ -8,11 +8,25 @@ static bool matches(const struct condition *condition, const char *name)
 {
     if (strcmp(name, condition->text) == 0 || regexec(condition->pattern, name, 0, NULL, 0) == 0)
         return true;
-    // A worker's stack has an OpenMP body, but not the function that holds it.
+    // Where constructs are not seen, a worker's stack has a body but not the function that holds
+    // it.
     const char *mark = strstr(name, " [omp");
     SCOPED_FREE char *holder = mark ? string_format("%.*s", (int)(mark - name), name) : NULL;
     return holder && (strcmp(holder, condition->text) == 0 ||
                       regexec(condition->pattern, holder, 0, NULL, 0) == 0);
+}
+
+bool focus_keeps(const struct filter *filter, const char *name, bool has_cost)
+{
+    bool is_kept = has_cost || !filter_has(filter, FILTER_FOCUS);
+    VECTOR_EACH(condition, &filter->conditions) {
+        if (!condition->pattern || !matches(condition, name))
+            continue;
+        if (condition->kind == FILTER_IGNORE)
+            return false;
+        is_kept = true;
+    }
+    return is_kept;
 }
 
 static void warn_of_no_match(struct profile *profile, const struct condition *condition)

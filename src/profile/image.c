@@ -105,6 +105,34 @@ static bool read_count(struct reading *reading, struct cursor body)
     return true;
 }
 
+// NONE for a frame in no module of the program's.
+static uint32_t site_at(struct reading *reading, uint64_t frame)
+{
+    uint32_t module = map_find(&reading->modules, 0, frame_space(frame));
+    return module >= HIDDEN ? NONE : profile_site(reading->profile, module, frame_address(frame));
+}
+
+static bool read_constructs(struct reading *reading, uint64_t kind, struct cursor body)
+{
+    union {
+        struct record_site site;
+        struct record_tallies tallies;
+        struct record_calls calls;
+    } record;
+    if (!record_decode(body, (enum record_kind)kind, &record))
+        return false;
+    if (kind == RECORD_SITE) {
+        uint32_t site = site_at(reading, record.site.frame);
+        constructs_define(reading->profile, &reading->image->constructs, &record.site, site,
+                          site_at(reading, record.site.body));
+        return true;
+    }
+    struct construct_reading place = {reading->profile, reading->image, reading->file,
+                                      thread_index(reading, record.tallies.thread)};
+    return kind == RECORD_TALLIES ? constructs_read_tallies(&place, &record.tallies)
+                                  : constructs_read_calls(&place, &record.calls);
+}
+
 // The records that mean the same in any stream. False if damaged.
 static bool read_general(struct reading *reading, uint64_t kind, struct cursor body)
 {
@@ -117,6 +145,8 @@ static bool read_general(struct reading *reading, uint64_t kind, struct cursor b
     } record;
     if (kind == RECORD_COUNT)
         return read_count(reading, body);
+    if (kind >= RECORD_SITE && kind <= RECORD_CALLS)
+        return read_constructs(reading, kind, body);
     if (kind == RECORD_PAUSE)
         return record_decode(body, RECORD_PAUSE, VECTOR_ADD(&reading->image->pauses));
     if (kind != RECORD_MODULE && kind != RECORD_MARK &&
@@ -214,9 +244,12 @@ static struct path extend_path(struct reading *reading, const struct writer *wri
     if (path.is_ours)
         return path;
     path.has_gap |= module == NONE && frame->space >= FRAME_FIRST_MODULE;
-    uint32_t site = frame->space == FRAME_SIGNAL ? SITE_SIGNAL
-                    : module == NONE             ? SITE_UNKNOWN
-                                     : profile_site(reading->profile, module, frame->address);
+    uint32_t site =
+        frame->space == FRAME_SIGNAL ? SITE_SIGNAL
+        : frame->space == FRAME_CONSTRUCT
+            ? constructs_marker(reading->profile, &reading->image->constructs, frame->address)
+        : module == NONE ? SITE_UNKNOWN
+                         : profile_site(reading->profile, module, frame->address);
     path.node = profile_node(reading->profile, path.node, site);
     return path;
 }
@@ -255,10 +288,10 @@ static void add_sample(struct reading *reading, const struct writer *writer, uin
         path.node = profile_node(reading->profile, NODE_ROOT, SITE_SONDE);
     struct image_thread *owner = &reading->image->threads.items[thread];
     struct image *image = reading->image;
-    bool is_wait = sample->source && sample->source < SOURCE_FIRST_EVENT;
+    bool is_wait = sample->source == SOURCE_BLOCKED || sample->source == SOURCE_PREEMPTED;
     bool has_path = sample->path || !is_wait;
     image->damaged += has_path && path.has_gap && time < reading->end_time;
-    if (image->keeps_moments && sample->source < SOURCE_FIRST_EVENT)
+    if (image->keeps_moments && (is_wait || !sample->source))
         *VECTOR_ADD(&image->moments) = (struct moment){thread,
                                                        has_path ? path.node : NONE,
                                                        (uint32_t)sample->source,
@@ -390,6 +423,7 @@ void image_read(struct image *image, struct profile *profile, const char *experi
                               .file = file,
                               .start = &file->start,
                               .end_time = file->end.how == IMAGE_RUNNING ? 0 : file->end.time};
+    image->constructs.first_call = profile->sync.calls.count;
     SCOPED(mapped_file) mapping = {0};
     mapped_file_open(&mapping, file->path);
     struct chunk_scan scan = {.bytes = mapping.bytes, .size = mapping.size};
@@ -430,4 +464,5 @@ void image_drop(struct image *image)
     VECTOR_FREE(&image->marks);
     VECTOR_FREE(&image->moments);
     VECTOR_FREE(&image->pauses);
+    image_constructs_drop(&image->constructs);
 }

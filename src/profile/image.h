@@ -2,7 +2,7 @@
 #pragma once
 
 #include "profile/accounting.h"
-#include "profile/survey.h"
+#include "profile/constructs.h"
 
 struct image_thread {
     struct record_thread start;
@@ -44,6 +44,7 @@ struct image {
     bool keeps_moments;
     VECTOR(struct moment) moments;
     VECTOR(struct record_pause) pauses;
+    struct image_constructs constructs;
     uint64_t last_time;
     size_t damaged;
     uint64_t kinds; // a bit for each kind of record that the file has

@@ -231,6 +231,7 @@ static uint64_t add_image(struct current *current, const char *experiment,
     if (current->slicer)
         slicer_end_image(current->slicer, &image, file, threads);
 
+    constructs_add(profile, &image, current->survey, file, threads);
     counts_charge(profile, &image, &current->metrics, threads);
 
     uint64_t start_up = 0;
@@ -273,6 +274,7 @@ static uint64_t add_processes(struct profile *profile, const struct survey *surv
     profile->metrics.items[METRIC_KERNEL].runs++;
     off_cpu_declare(profile, survey, &current.metrics);
     counts_declare(profile, survey, &current.metrics);
+    constructs_declare(profile, survey, &current.metrics);
     uint64_t first = UINT64_MAX, last = 0;
     VECTOR_EACH(file, &survey->images) {
         if (file == survey->images.items || !image_file_continues(file - 1, file)) {
@@ -428,6 +430,7 @@ struct error *profile_load(struct profile *profile, char *const *experiments, si
         if (is_filtered)
             slicer_end_run(&slicer, profile->runs.items[i].wall);
     }
+    constructs_sort(profile);
     quality_warn(profile);
     counts_warn(profile);
     off_cpu_warn(profile);

@@ -10,6 +10,8 @@
 #include "base/sys.h"
 #include "base/text.h"
 #include "format/kept.h"
+#include "profile/construct_names.h"
+#include "profile/directives.h"
 #include "profile/kernel.h"
 #include "profile/module_search.h"
 #include "profile/source_file.h"
@@ -163,6 +165,22 @@ static void expand_nodes(struct profile *profile, const struct chain *chains)
         hit->node = innermost[hit->node];
 }
 
+static void place_constructs(struct profile *profile, const struct chain *chains)
+{
+    const struct site *sites = profile->sites.items;
+    VECTOR_EACH(construct, &profile->sync.sites) {
+        uint32_t site = construct->site == NONE ? SITE_UNKNOWN : construct->site;
+        VECTOR(const struct site *) frames = {0};
+        *VECTOR_ADD(&frames) = &sites[site];
+        for (uint32_t i = 0; i < chains[site].count; i++)
+            *VECTOR_ADD(&frames) = &sites[chains[site].first + i];
+        construct_names_place(profile, construct, frames.items, frames.count,
+                              construct->body == NONE ? NULL : &sites[construct->body]);
+        VECTOR_FREE(&frames);
+    }
+    construct_names_warn(profile);
+}
+
 void profile_name_sites(struct profile *profile, unsigned naming)
 {
     if (naming == NAMING_NONE)
@@ -171,10 +189,10 @@ void profile_name_sites(struct profile *profile, unsigned naming)
     size_t count = profile->modules.count;
     SCOPED_FREE struct module_search *searches = NEW_ARRAY(struct module_search, count);
     for (uint32_t i = 0; i < count; i++)
-        searches[i] = (struct module_search){profile, i, naming & ~(unsigned)NAMING_KERNEL};
+        searches[i] = (struct module_search){profile, i, naming % NAMING_KERNEL};
     for (uint32_t i = SPECIAL_SITES; i < recorded; i++) {
         const struct site *site = &profile->sites.items[i];
-        if (!kernel_has_site(profile, site))
+        if (profile_module_has_file(profile, site->module))
             *VECTOR_ADD(&searches[site->module].found.places) = (struct place){site->address, i};
     }
     parallel_for(count, name_module, searches);
@@ -192,12 +210,17 @@ void profile_name_sites(struct profile *profile, unsigned naming)
     }
     if (naming & NAMING_KERNEL)
         kernel_name_sites(profile);
+    construct_names_of_frames(profile, naming & NAMING_CONSTRUCTS);
     for (size_t i = SPECIAL_SITES; i < recorded; i++) {
         struct site *site = &profile->sites.items[i];
         chains[i].is_left_out = site->function == NONE;
         site->function = chains[i].is_left_out ? SITE_UNKNOWN : site->function;
     }
-    if (profile->sites.count > recorded || profile->kernel.module != NONE)
+    if (profile->sites.count > recorded || profile->kernel.module != NONE ||
+        profile->sync.module != NONE)
         expand_nodes(profile, chains);
+    place_constructs(profile, chains);
+    if (naming & (NAMING_CONSTRUCTS | NAMING_CALLS))
+        directives_find(profile);
     profile_qualify_namesakes(profile);
 }

@@ -12,7 +12,10 @@ enum naming {
     NAMING_INLINED = 4,
     NAMING_LOOPS = 8,
     NAMING_ARITHMETIC = 16,
+    // From here on they do not concern a module's search.
     NAMING_KERNEL = 32, // without it the kernel's frames are charged to the code that entered it
+    NAMING_CONSTRUCTS = 64, // keeps the frames that link a region's or a task's body
+    NAMING_CALLS = 128,     // keeps the trace
 };
 
 // Call it once. Reads only the modules that have samples, in parallel. Adds a warning for each

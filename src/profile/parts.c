@@ -7,6 +7,7 @@ struct parts parts_create(const struct profile *whole, const uint32_t *part_of, 
     struct parts parts = {.whole = whole,
                           .count = count,
                           .starts = NEW_ARRAY(size_t, count + 2),
+                          .encounter_starts = NEW_ARRAY(size_t, count + 1),
                           .order = NEW_ARRAY(size_t, whole->costs.count),
                           .node_of = NEW_ARRAY(uint32_t, whole->nodes.count),
                           .site_of = NEW_ARRAY(uint32_t, whole->sites.count),
@@ -17,6 +18,10 @@ struct parts parts_create(const struct profile *whole, const uint32_t *part_of, 
         parts.starts[i + 2] += parts.starts[i + 1];
     for (size_t i = 0; i < whole->costs.count; i++)
         parts.order[parts.starts[part_of[whole->costs.items[i].thread] + 1]++] = i;
+    VECTOR_EACH(encounter, &whole->sync.encounters)
+        parts.encounter_starts[part_of[encounter->thread] + 1]++;
+    for (size_t i = 0; i < count; i++)
+        parts.encounter_starts[i + 1] += parts.encounter_starts[i];
     struct profile *part = &parts.part;
     memset(&part->sites, 0, sizeof part->sites);
     memset(&part->nodes, 0, sizeof part->nodes);
@@ -73,9 +78,15 @@ const struct profile *parts_take(struct parts *parts, size_t index)
         cost.node = take_path(parts, cost.node);
         *VECTOR_ADD(&part->costs) = cost;
     }
-    if (!part->costs.count)
+    size_t first = parts->encounter_starts[index];
+    part->sync.encounters.count = parts->encounter_starts[index + 1] - first;
+    if (part->sync.encounters.count)
+        part->sync.encounters.items = parts->whole->sync.encounters.items + first;
+    else if (!part->costs.count)
         return NULL;
-    uint32_t process = part->threads.items[part->costs.items[0].thread].process;
+    uint32_t thread =
+        part->costs.count ? part->costs.items[0].thread : part->sync.encounters.items[0].thread;
+    uint32_t process = part->threads.items[thread].process;
     for (uint32_t i = 0; i < part->metrics.count; i++) {
         struct metric *metric = &part->metrics.items[i];
         *metric = parts->whole->metrics.items[i];
@@ -88,6 +99,7 @@ const struct profile *parts_take(struct parts *parts, size_t index)
 void parts_drop(struct parts *parts)
 {
     free(parts->starts);
+    free(parts->encounter_starts);
     free(parts->order);
     free(parts->node_of);
     free(parts->site_of);

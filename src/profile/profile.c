@@ -17,7 +17,7 @@ struct profile *profile_create(void)
         *VECTOR_ADD(&profile->functions) =
             (struct function){.name = special_names[i], .module = NONE};
     }
-    profile->kernel.module = NONE;
+    profile->kernel.module = profile->sync.module = NONE;
     profile->facts.ended = profile->facts.finished = true;
     return profile;
 }
@@ -55,6 +55,10 @@ void profile_destroy(struct profile *profile)
     VECTOR_FREE(&profile->definitions);
     kernel_symbols_drop(&profile->kernel.symbols);
     map_drop(&profile->kernel.boots);
+    map_drop(&profile->sync.index);
+    VECTOR_FREE(&profile->sync.sites);
+    VECTOR_FREE(&profile->sync.encounters);
+    VECTOR_FREE(&profile->sync.calls);
     map_drop(&profile->module_index);
     map_drop(&profile->site_index);
     map_drop(&profile->node_index);

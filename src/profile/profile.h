@@ -188,6 +188,43 @@ struct kernel_code {
     struct kernel_symbols symbols; // at the addresses of sites
 };
 
+// A place from which an OpenMP runtime or a POSIX lock was called.
+struct construct_site {
+    enum construct construct;
+    bool closes;
+    const char *call;         // empty if the runtime did not tell
+    uint32_t site, body;      // either may be NONE
+    uint64_t address, closer; // link-time; the second is 0 if it is not known
+    // `profile_name_sites` fills these in.
+    uint32_t function;
+    const char *label; // mostly that function's name
+    struct source_line source;
+};
+
+// The sums of one thread at one of those.
+struct encounter {
+    uint32_t thread, construct;
+    uint64_t sums[TALLY_FIELDS];
+};
+
+struct traced_call {
+    uint32_t thread, construct;
+    enum construct_role role;
+    uint64_t time, duration; // the time is since its run began
+};
+
+// See constructs.h.
+struct sync_data {
+    uint32_t module;       // NONE without any frame that stands for a runtime
+    unsigned interception; // of all runs
+    bool keeps_calls;      // is set before loading
+    bool is_explained;     // a warning says why constructs were not seen
+    struct map index;
+    VECTOR(struct construct_site) sites;
+    VECTOR(struct encounter) encounters;
+    VECTOR(struct traced_call) calls;
+};
+
 struct profile {
     struct arena arena;
     VECTOR(const char *) experiments; // their directories, which may keep copies of modules
@@ -206,6 +243,7 @@ struct profile {
     VECTOR(const char *) warnings;
     struct source_search sources;
     struct kernel_code kernel;
+    struct sync_data sync;
     struct filter filter;             // is set before loading
     VECTOR(const char *) definitions; // of derived metrics: "NAME=EXPRESSION"
     bool is_inspection;               // of a binary that has not run, so its weights mean nothing
@@ -242,5 +280,11 @@ struct error *profile_find_metric(const struct profile *profile, const char *nam
 uint64_t profile_total(const struct profile *profile, uint32_t metric);
 // The CPU time charged to one of the special sites as a root.
 uint64_t profile_special_total(const struct profile *profile, uint32_t site);
+// Whether there is a file behind it, as there is none behind the kernel's frames or a runtime's.
+static inline bool profile_module_has_file(const struct profile *profile, uint32_t module)
+{
+    return module != NONE && module != profile->kernel.module && module != profile->sync.module;
+}
+
 // NULL for NONE.
 const char *profile_module_name(const struct profile *profile, uint32_t module);

@@ -185,6 +185,41 @@ static void keep_marks(struct profile *profile)
     profile->marks.count = kept;
 }
 
+// A construct has no stack, so under a pattern it goes by its function.
+static bool *find_kept_constructs(const struct profile *profile)
+{
+    const struct sync_data *sync = &profile->sync;
+    bool *is_kept = NEW_ARRAY(bool, sync->sites.count);
+    SCOPED_FREE bool *has_cost = NEW_ARRAY(bool, profile->functions.count);
+    for (size_t i = NODE_ROOT + 1; has_pattern(&profile->filter) && i < profile->nodes.count; i++)
+        has_cost[profile->sites.items[profile->nodes.items[i].site].function] = true;
+    for (size_t i = 0; i < sync->sites.count; i++) {
+        const struct construct_site *site = &sync->sites.items[i];
+        is_kept[i] =
+            !has_pattern(&profile->filter) ||
+            (site->label && focus_keeps(&profile->filter, site->label, has_cost[site->function]));
+    }
+    return is_kept;
+}
+
+static void keep_constructs(struct profile *profile)
+{
+    struct sync_data *sync = &profile->sync;
+    SCOPED_FREE bool *is_kept = find_kept_constructs(profile);
+    size_t kept = 0;
+    VECTOR_EACH(each, &sync->encounters)
+        if (is_kept[each->construct] &&
+            thread_is_listed(&profile->threads.items[each->thread], &profile->filter))
+            sync->encounters.items[kept++] = *each;
+    sync->encounters.count = kept;
+    kept = 0;
+    VECTOR_EACH(each, &sync->calls)
+        if (is_kept[each->construct] &&
+            thread_is_listed(&profile->threads.items[each->thread], &profile->filter))
+            sync->calls.items[kept++] = *each;
+    sync->calls.count = kept;
+}
+
 static void warn_of_little(struct profile *profile, uint64_t samples_before)
 {
     uint64_t samples = profile->facts.samples;
@@ -223,6 +258,7 @@ void selection_name_and_apply(struct profile *profile, unsigned naming)
     if (filter->kinds & ~(1U << FILTER_THREAD | 1U << FILTER_PROCESS))
         leave_out_idle_threads(profile);
     keep_marks(profile);
+    keep_constructs(profile);
     warn_of_little(profile, samples_before);
 }
 

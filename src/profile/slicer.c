@@ -68,6 +68,18 @@ static uint64_t keep_of_period(const struct slicer *slicer, uint32_t timeline, s
     return kept;
 }
 
+double slicer_share_of(const struct slicer *slicer, const struct image_file *file,
+                       uint64_t thread_number, uint64_t end, uint64_t duration)
+{
+    uint32_t timeline = timeline_of(slicer, file, thread_number);
+    end = survey_run_time(slicer->survey, file, end);
+    duration = MIN(duration, end);
+    if (!duration)
+        return keeps_moment(slicer, timeline, end, &(uint64_t){0});
+    return (double)keep_of_period(slicer, timeline, (struct range){end - duration, end}, NULL) /
+           (double)duration;
+}
+
 static uint64_t key_of(uint32_t node, uint32_t metric)
 {
     return (uint64_t)node << 32 | metric;
@@ -128,7 +140,7 @@ void slicer_add_sample(struct slicer *slicer, const struct sighting *sighting,
             return;
         uint64_t all = sample->count, kept = is_kept ? all : 0;
         // A wait is one sample however long it is, so an edge of the slice may lie inside it.
-        if (is_here && slicer->profile->metrics.items[metric].is_time && all && time) {
+        if (is_here && sample->source < SOURCE_IDLE && all && time) {
             all = MIN(all, time);
             kept = keep_of_period(slicer, timeline, (struct range){time - all, time}, NULL);
             is_kept = kept != 0;

@@ -34,6 +34,9 @@ void slicer_begin_run(struct slicer *slicer, const struct survey *survey,
                       const struct map *metrics);
 void slicer_add_sample(struct slicer *slicer, const struct sighting *sighting,
                        const struct record_sample *sample);
+// How much --time and --mark keep of a thread's period, or of a moment if `duration` is 0.
+double slicer_share_of(const struct slicer *slicer, const struct image_file *file,
+                       uint64_t thread_number, uint64_t end, uint64_t duration);
 // `threads` has the profile's index for each of the image's threads.
 void slicer_end_image(struct slicer *slicer, const struct image *image,
                       const struct image_file *file, const uint32_t *threads);

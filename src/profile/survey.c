@@ -87,6 +87,25 @@ static void warn_of_notice(struct pass *pass, const struct record_notice *notice
                      "some blocked time has no stack, since its process may not be traced; it must "
                      "be dumpable, and kernel.yama.ptrace_scope at most 1, or 0 for --pid");
         break;
+    case NOTICE_OTHER_OMP_TOOL:
+        pass->profile->sync.is_explained = true;
+        profile_warn(pass->profile,
+                     "OpenMP's constructs were not seen in %s: its runtime serves one tool, and it "
+                     "has another; run it without that, OMP_TOOL_LIBRARIES or ThreadSanitizer",
+                     image->name.chars);
+        break;
+    case NOTICE_TOO_MANY_SITES:
+        profile_warn(pass->profile,
+                     "%s has more sites of constructs and locks than the agent can track, and the "
+                     "later ones are left out",
+                     image->name.chars);
+        break;
+    case NOTICE_TOO_MANY_ORIGINS:
+        profile_warn(pass->profile,
+                     "%s creates tasks on more call paths than the agent can track, so some stand "
+                     "under another path to the same directive",
+                     image->name.chars);
+        break;
     default: {
         SCOPED_FREE char *explanation = explanation_of_event_notice(notice);
         if (explanation)
@@ -125,8 +144,10 @@ static void read_record(struct pass *pass, uint64_t kind, struct cursor body,
         struct record_notice notice;
         struct record_event event;
         struct record_kernel_symbol symbol;
+        struct record_site site;
     } record;
-    if ((kind > RECORD_NOTICE && kind != RECORD_EVENT && kind != RECORD_KERNEL_SYMBOL) ||
+    if ((kind > RECORD_NOTICE && kind != RECORD_EVENT && kind != RECORD_KERNEL_SYMBOL &&
+         kind != RECORD_SITE) ||
         kind == RECORD_MODULE || !record_decode(body, (enum record_kind)kind, &record))
         return;
     if (kind == RECORD_RUN) {
@@ -150,6 +171,8 @@ static void read_record(struct pass *pass, uint64_t kind, struct cursor body,
         *VECTOR_ADD(&pass->survey->events) = record.event;
     } else if (kind == RECORD_KERNEL_SYMBOL) {
         kernel_add_symbol(pass->profile, &record.symbol);
+    } else if (kind == RECORD_SITE) {
+        pass->survey->has_constructs |= record.site.construct > CONSTRUCT_POSIX;
     } else if (kind == RECORD_UNMEASURED) {
         warn_of_unmeasured(pass, &record.unmeasured);
     } else if (kind == RECORD_NOTICE && record.notice.code < NOTICE_CODES) {

@@ -19,6 +19,7 @@ struct survey {
     struct record_run run;             // its time is 0 if it is missing; so too the end's
     struct record_run_end end;
     VECTOR(struct record_event) events;
+    bool has_constructs; // of OpenMP
     uint64_t unmeasured;
     const char *first_unmeasured; // the warning about it
 };

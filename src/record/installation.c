@@ -49,9 +49,9 @@ static struct error *link_from_plain_path(const char *agent, char **path)
         agent, directory);
 }
 
-struct error *installation_find_agent(char **path)
+struct error *installation_find_agent(const char *name, char **path)
 {
-    SCOPED_FREE char *agent = installation_file(AGENT_FILE);
+    SCOPED_FREE char *agent = installation_file(name);
     if (access(agent, R_OK))
         return error_failure(
             "cannot read the agent %s: %s; install Sonde again, and move its tree only as a whole",

@@ -6,4 +6,4 @@
 // The full path of a file that is installed beside the agent; the caller frees it.
 char *installation_file(const char *name);
 // A path of the agent that LD_PRELOAD can hold; the caller frees it.
-struct error *installation_find_agent(char **path);
+struct error *installation_find_agent(const char *name, char **path);

@@ -77,7 +77,8 @@ static struct error *start_program(const struct record_request *request, const c
                                    struct child *child)
 {
     SCOPED_FREE char *agent = NULL;
-    TRY(installation_find_agent(&agent));
+    TRY(installation_find_agent(
+        request->interception & INTERCEPT_LOCKS ? LOCKS_AGENT_FILE : AGENT_FILE, &agent));
     SCOPED_FREE char *directory = installation_file(".");
     char settings_text[SETTINGS_MAX_TEXT];
     settings_format(&session->settings, settings_text);

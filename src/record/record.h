@@ -22,6 +22,7 @@ struct record_request {
     uint64_t delay, duration; // nanoseconds; 0 for none
     int toggle_signal;        // or 0
     bool paused, blocked;
+    unsigned interception; // bits of `enum interception`
     // Both tell the user something before the recording starts.
     void (*warn)(const char *message);
     void (*inform)(const char *message);

@@ -52,6 +52,7 @@ struct error *session_configure(struct session *session, const struct record_req
     if (request->blocked)
         TRY(monitor_check());
     settings->blocked = request->blocked;
+    settings->interception = request->interception;
     settings->sampler = request->sampler;
     settings->perf_is_fatal = request->sampler != SAMPLER_TIMER && machine_perf_is_fatal();
     struct error *refusal = request->sampler == SAMPLER_AUTO
@@ -115,7 +116,8 @@ struct error *session_begin(struct session *session, const struct record_request
                              .attached_pid = (uint64_t)request->pid,
                              .delay = request->delay,
                              .duration = request->duration,
-                             .blocked = request->blocked};
+                             .blocked = request->blocked,
+                             .interception = request->interception};
     start_schedule(session, request, run.real_time);
     // The end's chunk is allocated first, in case the disk fills up.
     data_file_create(&session->file, settings->experiment, WRITE_BUFFERED);

@@ -364,11 +364,12 @@ enum stack_end walk_stack(struct walker *walker, const struct registers *interru
     // Simple steps follow only sp and fp. In the rare walk that turns out to need another
     // register, the second round takes every step with care.
     for (bool tracks_all = false;; tracks_all = true) {
-        struct walk walk = {.walker = walker,
-                            .frame = {.registers = *interrupted, .interrupted = true},
-                            .next = frames,
-                            .limit = frames + capacity,
-                            .tracks_all = tracks_all};
+        struct walk walk = {
+            .walker = walker,
+            .frame = {.registers = *interrupted, .interrupted = !walker->starts_at_return},
+            .next = frames,
+            .limit = frames + capacity,
+            .tracks_all = tracks_all};
         do {
             walk.lacked_register = false;
             if (!tracks_all && walk.frame.registers.known & BIT(REGISTER_FP))

@@ -19,7 +19,8 @@ struct walker {
     uint64_t first_frame_low, first_frame_high;
     // Whether no other frame does. Then a first frame needs no CFI; the loader's has none.
     bool first_frame_exact;
-    uint64_t last_sp; // of the frame at which the last walk ended
+    bool starts_at_return; // the first pc is a return address, and no interrupted instruction
+    uint64_t last_sp;      // of the frame at which the last walk ended
 };
 
 // Stores the frames, innermost first, and their number. A caller's frame holds an address inside

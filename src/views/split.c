@@ -37,7 +37,8 @@ static void splitting_drop(struct splitting *splitting)
 
 struct error *split_check(const struct view *view, const struct query *query)
 {
-    if ((query->by || query->with_stats) && (view == &view_summary || view == &view_marks))
+    if ((query->by || query->with_stats) && (view == &view_summary || view == &view_marks ||
+                                             view == &view_efficiency || view == &view_trace))
         return error_usage("%s means nothing in '%s', which has no metric columns; use it with "
                            "'functions' or 'tree', or see 'threads'",
                            query->by ? "--by" : "--stats", view->name);
@@ -85,8 +86,9 @@ static void keep_share(struct splitting *splitting, uint32_t part, uint32_t whol
                        const struct table *table, size_t row)
 {
     bool has_weight = false;
-    for (size_t i = 0; i < splitting->measures.plain; i++)
-        has_weight |= value_as_number(table_cell(table, row, splitting->measures.columns[i])) > 0;
+    for (size_t i = 0; i < table->columns.count; i++)
+        if (table->columns.items[i].is_weight || table->columns.items[i].kind == COLUMN_METRIC)
+            has_weight |= value_as_number(table_cell(table, row, i)) > 0;
     if (!has_weight)
         return;
     *VECTOR_ADD(&splitting->shares) = (struct share){whole_row, part, splitting->cells.count};
@@ -246,8 +248,8 @@ struct error *split_table(const struct view *view, const struct profile *profile
 {
     SCOPED(splitting) splitting = {view, profile, query, series, table};
     TRY(measures_find(&splitting.measures, profile, query->metric, table));
-    if (!splitting.measures.columns)
-        return error_usage("'%s' has no metrics to split", view->name);
+    if (!splitting.measures.columns && query->with_stats)
+        return error_usage("'%s' has no metrics for --stats; use --by thread", view->name);
     for (uint32_t row = 0; row < table_rows(table); row++)
         map_intern(&splitting.rows, 0, own_keys[row], row);
     TRY(gather_shares(&splitting));

@@ -92,7 +92,8 @@ static void choose_hottest(const struct view_context *context, const struct weig
     for (uint32_t function = SPECIAL_SITES; function < context->profile->functions.count;
          function++) {
         uint64_t self = sums->self[function * sums->metric_count + context->metric];
-        if (self > most) {
+        if (self > most &&
+            context->profile->functions.items[function].module != context->profile->sync.module) {
             most = self;
             hottest = function;
         }

@@ -65,6 +65,7 @@ struct column {
     size_t follows;    // unless it is 0, one more than the column after which it is shown
     uint64_t whole;
     enum worth worth;
+    bool is_weight;  // a part that has some of it has a row, as one with a metric does
     bool leads;      // is shown before the others of its sort
     bool internal;   // serves to order the rows, and is never shown
     bool optional;   // text leaves it out unless asked

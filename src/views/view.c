@@ -7,10 +7,11 @@
 #include "views/identity.h"
 #include "views/split.h"
 
-const struct view *const views[] = {&view_summary,   &view_functions, &view_modules, &view_tree,
-                                    &view_callers,   &view_lines,     &view_loops,   &view_blocks,
-                                    &view_source,    &view_asm,       &view_flops,   &view_threads,
-                                    &view_processes, &view_marks,     NULL};
+const struct view *const views[] = {
+    &view_summary,    &view_functions, &view_modules,   &view_tree,   &view_callers,
+    &view_lines,      &view_loops,     &view_blocks,    &view_source, &view_asm,
+    &view_flops,      &view_threads,   &view_processes, &view_marks,  &view_omp,
+    &view_efficiency, &view_locks,     &view_trace,     NULL};
 
 const struct view *view_find(const char *name)
 {

@@ -50,7 +50,7 @@ struct view {
 
 extern const struct view view_summary, view_functions, view_modules, view_tree, view_callers,
     view_lines, view_threads, view_processes, view_marks, view_loops, view_blocks, view_flops,
-    view_asm, view_source;
+    view_asm, view_source, view_omp, view_locks, view_efficiency, view_trace;
 // Ends with NULL.
 extern const struct view *const views[];
 
@@ -96,3 +96,5 @@ void view_add_source_columns(struct table *table, bool optional);
 void view_add_source_cells(struct table *table, struct source_line source);
 void view_add_loop_source_cells(const struct view_context *context, uint32_t loop);
 void view_add_address_cell(struct table *table, uint64_t address);
+// Warns that there is no OpenMP construct to show, and why.
+void view_explain_missing_constructs(const struct view_context *context);

@@ -1,0 +1,47 @@
+// What is written in assembly: the exported entries, and the calls of the program's bodies.
+#pragma once
+
+#include "agent/stack.h"
+#include "agent/sync/entry.h"
+
+enum {
+    CALL_REGISTERS = 6,
+    TASK_STUBS = 2048
+};
+
+// A call that an entry has caught, as it lies on the stack.
+struct call {
+    uint64_t arguments[CALL_REGISTERS];
+    uint64_t frame_pointer, return_address;
+    uint64_t further[];
+};
+
+struct outcome {
+    uint64_t result;
+    void *jump; // unless it is NULL, the call goes on there instead, with `arguments`
+};
+
+// The entries lead to these. The last two spare a lock the general way.
+struct outcome gomp_dispatch(struct call *call, const struct entry *entry);
+void gomp_set_lock(void *lock, const struct entry *entry);
+void gomp_unset_lock(void *lock, const struct entry *entry);
+void gomp_run_task(void *data, uint32_t stub);
+
+// A function that calls `gomp_run_task` with that number.
+uint64_t entries_task_stub(uint32_t number);
+// A tail call in `body` returns to `entries_body_return`.
+void entries_call_body(void *data, uint64_t body);
+extern const char entries_body_return[];
+// The entry that starts at this address, or NULL.
+const struct entry *entries_at(uint64_t address);
+
+static inline struct caller call_caller(const struct call *call)
+{
+    return (struct caller){call->return_address, (uintptr_t)call->further, call->frame_pointer};
+}
+
+// The caller of a function whose `__builtin_frame_address(0)` is `frame`.
+static inline struct caller caller_of_frame(const uint64_t *frame)
+{
+    return (struct caller){frame[1], (uintptr_t)(frame + 2), frame[0]};
+}

@@ -1,0 +1,61 @@
+// OpenMP's constructs and POSIX locks: their sites, what each thread did there, and the metric
+// `idle`. The frames that stand for a runtime are a module of their own.
+#pragma once
+
+#include "profile/survey.h"
+
+struct image;
+
+// What one image's records say. Zero is empty.
+struct image_constructs {
+    struct map numbers; // the profile's index of each site
+    struct map index;
+    VECTOR(struct partial_encounter) encounters; // with the image's own threads
+    size_t first_call;                           // of the profile's
+    uint64_t waited;                             // before any filter
+};
+
+// Where a record of a thread's was read.
+struct construct_reading {
+    struct profile *profile;
+    struct image *image;
+    const struct image_file *file;
+    uint32_t thread; // the image's index
+};
+
+extern const char *const construct_names[CONSTRUCT_KINDS];
+
+void constructs_declare(struct profile *profile, const struct survey *survey, struct map *metrics);
+// The sites are the profile's, or NONE.
+void constructs_define(struct profile *profile, struct image_constructs *own,
+                       const struct record_site *record, uint32_t site, uint32_t body);
+// The profile's site for a FRAME_CONSTRUCT.
+uint32_t constructs_marker(struct profile *profile, struct image_constructs *own, uint64_t address);
+// Both give false if the record is damaged.
+bool constructs_read_tallies(const struct construct_reading *reading,
+                             const struct record_tallies *record);
+bool constructs_read_calls(const struct construct_reading *reading,
+                           const struct record_calls *record);
+// Squares the samples of `idle` with the waiting that was timed, and moves the sums to the profile.
+// `threads` has the profile's index for each of the image's threads.
+void constructs_add(struct profile *profile, struct image *image, const struct survey *survey,
+                    const struct image_file *file, const uint32_t *threads);
+// After all images: puts the sums in order of thread, and the calls in order of time.
+void constructs_sort(struct profile *profile);
+void image_constructs_drop(struct image_constructs *own);
+
+static inline bool constructs_has_site(const struct profile *profile, const struct site *site)
+{
+    return site->module != NONE && site->module == profile->sync.module;
+}
+
+// Of such a site.
+static inline uint32_t constructs_index_of(const struct site *site)
+{
+    return (uint32_t)(site->address >> CONSTRUCT_ROLE_BITS);
+}
+
+static inline enum construct_role constructs_role_of(uint64_t address)
+{
+    return (enum construct_role)(address % (1 << CONSTRUCT_ROLE_BITS));
+}
