@@ -9,6 +9,7 @@
 #include "format/experiment.h"
 #include "fuzz.h"
 #include "output/folded.h"
+#include "output/pgomp.h"
 #include "output/render.h"
 #include "profile/load.h"
 #include "profile/selection.h"
@@ -93,6 +94,8 @@ static void show(const struct profile *profile, unsigned choice)
     }
     error_destroy(error);
     folded_write(nowhere, profile, METRIC_CPU);
+    pgomp_write_trace(nowhere, profile);
+    pgomp_write_aggregate(nowhere, profile);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -105,6 +108,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         write_file(files[i], take_part(&input), repairs);
 
     SCOPED(profile) *profile = profile_create();
+    profile->sync.keeps_calls = true;
     if (repairs & WITH_FILTER) {
         profile->filter.kinds = 1U << FILTER_TIME;
         *VECTOR_ADD(&profile->filter.conditions) =

@@ -21,7 +21,7 @@ def part(data):
 def experiment():
     for fixture in sorted(FIXTURES.glob("*.sonde")):
         run, *images = (path.read_bytes() for path in sorted(fixture.glob("data/*.chunks")))
-        for choice in range(96):
+        for choice in range(144):
             repairs = [0, 3, 11, 5][choice // 3 % 4]
             files = [run, *images[choice % len(images) :][: 1 + choice % 3]]
             yield bytes([repairs, choice]) + b"".join(map(part, files))
