@@ -8,15 +8,17 @@ from pathlib import Path
 from typing import Callable
 
 from analysis import Analysis
+from openmp import OpenMP
 from recording import Recording, build_programs
 
 RECORDING = "sample start threads compiler stacks steady blocked external memory hour".split()
 RECORDING += ["lammps"]
+OPENMP = "locks constructs gromacs".split()
 ANALYSIS = "inspect library templates".split()
 
 
 def main() -> None:
-    names = RECORDING + ANALYSIS
+    names = RECORDING + OPENMP + ANALYSIS
     parser = argparse.ArgumentParser(prog="bench/run", description=__doc__)
     parser.add_argument("--sonde", type=Path, required=True, help=argparse.SUPPRESS)
     parser.add_argument(
@@ -28,6 +30,7 @@ def main() -> None:
         parser.error(f"give at least 2 rounds, and groups from: {', '.join(names)}")
     recording = Recording(options.sonde.resolve(), options.rounds)
     analysis = Analysis(options.sonde.resolve(), options.rounds)
+    openmp = OpenMP(options.sonde.resolve(), options.rounds)
     os.environ.update(SONDE_CACHE_SIZE="0")  # every report is a first one
     os.environ.pop("DEBUGINFOD_URLS", None)
     # One MPI process, with no helper daemon and no network.
@@ -42,7 +45,8 @@ def main() -> None:
         os.chdir(directory)
         build_programs()
         for name in options.groups or names:
-            group: Callable[[], None] = getattr(recording if name in RECORDING else analysis, name)
+            owner = recording if name in RECORDING else openmp if name in OPENMP else analysis
+            group: Callable[[], None] = getattr(owner, name)
             try:
                 group()
             except (RuntimeError, FileNotFoundError) as error:
