@@ -73,5 +73,5 @@ def callers_of(run, function):
 
 def share_under_main(run):
     """Of the samples, which Sonde's own time and what is unsampled are not."""
-    stacks = {stack: time for stack, time in run.stacks().items() if stack[0][0] != "<" or stack[1:]}
+    stacks = {s: time for s, time in run.stacks().items() if s[0] not in ("<sonde>", "<unsampled>")}
     return sum(time for stack, time in stacks.items() if "main" in stack) / sum(stacks.values())

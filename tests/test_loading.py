@@ -143,7 +143,7 @@ def test_the_agent_stays_small(prefix):
     def symbols(which):
         lines = subprocess.check_output([need("nm"), "-DP", which, agent], text=True).splitlines()
         names = [name for name, kind, *_ in map(str.split, lines) if kind != "A"]
-        own = {name.partition("@")[0] for name in names if not re.search("@G?OMP_", name)}
+        own = {name.partition("@")[0] for name in names if not re.search("@(G?OMP_|VERSION)", name)}
         return own - allowed["toolchain"]
 
     headers = subprocess.check_output([need("objdump"), "-p", agent], text=True)

@@ -183,12 +183,10 @@ def test_a_tail_call_keeps_its_function_and_line(sonde, runtime):
     places = Counter()
     for row in run.rows("omp"):
         places[row["construct"], row["function"].partition(" ")[0], row["line"]] += row["count"]
-    # LLVM's runtime does not tell which body a region that was opened through a pointer runs.
-    opened = 40 if runtime == "gcc" else 20
     for construct, function, text, count in [
-        ("parallel", "ends_in_region", "parallel /* by a jump */", opened),
+        ("parallel", "ends_in_region", "parallel /* by a jump */", 40),
         ("barrier", "ends_in_barrier", "barrier /* by a jump */", 80),
-        ("barrier", "ends_in_region", "/* by a jump from the body */", 2 * opened),
+        ("barrier", "ends_in_region", "/* by a jump from the body */", 80),
     ]:
         assert places[construct, function, line_of(HAZARDS, text)] == count, places
     assert any("ends_in_region" in path for path in callers_of(run, "task_work"))
@@ -202,7 +200,7 @@ def test_results_stay_the_same(sonde, runtime, team, mode):
         pytest.skip("LLVM's runtime does not serve these calls of GCC's")
     env = {"OMP_CANCELLATION": "true"}
     run = record(sonde, HAZARDS, mode, runtime=runtime, team=team, env=env, rate=5000)
-    assert total(run, "count", "task") > 0
+    assert total(run, "count", "task") > 0 and "call paths" not in run.warnings
     if mode in ("deep", "cancelled"):  # and what follows is measured as ever
         assert callers_of(run, "balanced_work") <= {
             ("main", *between, "balanced_region", "balanced_region [omp]")
@@ -266,3 +264,32 @@ def test_each_region_has_its_share_of_an_event(sonde, runtime):
     faults = {row["line"]: row["page-faults.total"] for row in rows_of(run, "parallel")}
     for count in (1000, 4000):
         assert faults[line_of(HAZARDS, f"/* {count} faults */")] == pytest.approx(count, abs=150)
+
+
+@each_runtime
+def test_rare_long_holds_among_brief_ones(sonde, runtime):
+    run = record(sonde, HAZARDS, "rare_long_holds", runtime=runtime)
+    assert 0.7 * run.truth["held"] < total(run, "exec", "lock") < 2 * run.summary["wall"]
+
+
+@each_runtime
+def test_busy_criticals_do_not_disturb_other_sites(sonde, runtime):
+    run = record(sonde, HAZARDS, "loops_with_criticals", runtime=runtime, team="passive")
+    assert [row["count"] for row in rows_of(run, "critical")] == [300000]
+    assert [row["count"] for row in rows_of(run, "barrier")] == [6000]
+
+
+@each_runtime
+def test_a_region_counts_while_it_is_open(sonde, runtime):
+    run = record(sonde, HAZARDS, "exit_in_region", runtime=runtime)
+    facts = {row["name"]: row["value"] for row in run.rows("efficiency", "--mark", "uneven")}
+    assert facts["omp_serial"] < 0.01 and facts["omp_threads"] == pytest.approx(2, abs=0.02)
+    assert facts["omp_load_balance"] == pytest.approx(0.5, abs=0.05)
+    assert total(run, "exec", "parallel") > 2 * run.truth["serial"]
+
+
+@each_runtime
+def test_a_wait_for_dependences(sonde, runtime):
+    run = record(sonde, HAZARDS, "dependences", runtime=runtime)
+    waited = total(run, "wait", "task") + total(run, "wait", "taskwait")
+    assert waited == near(run.truth["waited"])

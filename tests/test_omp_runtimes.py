@@ -33,7 +33,8 @@ def functions_of(library):
 
 
 def test_the_table_covers_what_libgomp_exports(prefix):
-    wrapped = {name for name in functions_of(prefix / "lib/sonde/libsonde-agent.so") if "@" in name}
+    agent = prefix / "lib/sonde/libsonde-agent.so"
+    wrapped = {name for name in functions_of(agent) if "OMP_" in name}
     exported = functions_of(libgomp())
 
     def is_left_out(symbol):

@@ -26,7 +26,8 @@ enum construct {
 };
 
 enum site_flag {
-    SITE_CLOSES = 1, // the call ends what another began
+    SITE_CLOSES = 1,   // the call ends what another began
+    SITE_INDIRECT = 2, // it is through a pointer, perhaps to a function that jumped to the runtime
 };
 
 // A FRAME_CONSTRUCT's address is a site's number, shifted, and one of these.

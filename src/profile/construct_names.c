@@ -49,11 +49,10 @@ void construct_names_place(struct profile *profile, struct construct_site *const
     if (!mark)
         return;
     construct->source = outlined->source.line ? outlined->source : construct->source;
-    size_t length = (size_t)(mark - outlined->name);
-    if (strncmp(construct->label, outlined->name, length) != 0 && *construct->call &&
-        !string_starts_with(outlined->name, "MAIN__")) {
+    if (construct->is_indirect) {
         construct->function = body->function;
-        construct->label = arena_copy(&profile->arena, outlined->name, length);
+        construct->label =
+            arena_copy(&profile->arena, outlined->name, (size_t)(mark - outlined->name));
     }
 }
 

@@ -49,6 +49,7 @@ void constructs_define(struct profile *profile, struct image_constructs *own,
         return;
     struct construct_site found = {.construct = (enum construct)record->construct,
                                    .closes = record->flags & SITE_CLOSES,
+                                   .is_indirect = record->flags & SITE_INDIRECT,
                                    .site = site,
                                    .body = body,
                                    .address = frame_address(record->frame),

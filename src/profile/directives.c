@@ -48,23 +48,27 @@ static bool may_lack_line(const struct construct_site *site)
     return !site->closes && site->source.file && site->source.line && site->body == NONE &&
            (site->construct == CONSTRUCT_SINGLE || site->construct == CONSTRUCT_SECTIONS ||
             site->construct == CONSTRUCT_ORDERED || site->construct == CONSTRUCT_TASKGROUP ||
+            (site->construct == CONSTRUCT_TASKWAIT && *site->call) ||
             (site->construct == CONSTRUCT_LOOP && *site->call));
 }
 
-static void move_to_directive(struct construct_site *site, const struct source_file *file)
+// Searches forwards or backwards, by a `step` of 1 or -1. False if it finds none.
+static bool move_to_directive(struct construct_site *site, const struct source_file *file, int step)
 {
-    for (size_t line = site->source.line;
-         line <= file->lines.count && line - site->source.line < MAX_DISTANCE; line++) {
+    for (size_t line = site->source.line, distance = 0;
+         line - 1 < file->lines.count && distance < MAX_DISTANCE;
+         line += (size_t)step, distance++) {
         const char *text = file->lines.items[line - 1];
         if (is_directive(skip_blanks(text), site->construct)) {
             site->source.line = (uint32_t)line;
-            return;
+            return true;
         }
-        bool is_right = site->construct == CONSTRUCT_LOOP && line == site->source.line &&
-                        starts_loop(skip_blanks(text));
-        if (is_right || *text == '}') // which ends the function
-            return;
+        if (site->construct == CONSTRUCT_LOOP && !distance && starts_loop(skip_blanks(text)))
+            return true;
+        if (*text == '}') // which ends a function
+            break;
     }
+    return false;
 }
 
 void directives_find(struct profile *profile)
@@ -84,7 +88,8 @@ void directives_find(struct profile *profile)
             *VECTOR_ADD(&files) = place.path && !place.is_newer ? source_file_read(place, &arena)
                                                                 : (struct source_file){0};
         }
-        move_to_directive(site, &files.items[number]);
+        if (!move_to_directive(site, &files.items[number], 1))
+            move_to_directive(site, &files.items[number], -1);
     }
     VECTOR_EACH(file, &files)
         source_file_drop(file);

@@ -191,7 +191,7 @@ struct kernel_code {
 // A place from which an OpenMP runtime or a POSIX lock was called.
 struct construct_site {
     enum construct construct;
-    bool closes;
+    bool closes, is_indirect;
     const char *call;         // empty if the runtime did not tell
     uint32_t site, body;      // either may be NONE
     uint64_t address, closer; // link-time; the second is 0 if it is not known

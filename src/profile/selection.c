@@ -191,13 +191,16 @@ static bool *find_kept_constructs(const struct profile *profile)
     const struct sync_data *sync = &profile->sync;
     bool *is_kept = NEW_ARRAY(bool, sync->sites.count);
     SCOPED_FREE bool *has_cost = NEW_ARRAY(bool, profile->functions.count);
-    for (size_t i = NODE_ROOT + 1; has_pattern(&profile->filter) && i < profile->nodes.count; i++)
-        has_cost[profile->sites.items[profile->nodes.items[i].site].function] = true;
+    for (size_t i = NODE_ROOT + 1; i < profile->nodes.count; i++) {
+        uint32_t function = profile->sites.items[profile->nodes.items[i].site].function;
+        if (function != NONE) // as it is in a view without names
+            has_cost[function] = true;
+    }
     for (size_t i = 0; i < sync->sites.count; i++) {
         const struct construct_site *site = &sync->sites.items[i];
-        is_kept[i] =
-            !has_pattern(&profile->filter) ||
-            (site->label && focus_keeps(&profile->filter, site->label, has_cost[site->function]));
+        is_kept[i] = !has_pattern(&profile->filter) ||
+                     (site->label && site->function < profile->functions.count &&
+                      focus_keeps(&profile->filter, site->label, has_cost[site->function]));
     }
     return is_kept;
 }

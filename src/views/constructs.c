@@ -83,6 +83,7 @@ static void add_place_columns(struct table *table, const char *first)
     view_add_function_columns(table);
     table->columns.items[table->columns.count - 1].optional = true;
     view_add_source_columns(table, false);
+    table_add_column(table, "address", COLUMN_RIGID)->sparse = true;
 }
 
 static void add_place_cells(const struct view_context *context, const char *first,
@@ -91,6 +92,10 @@ static void add_place_cells(const struct view_context *context, const char *firs
     table_add(context->table, value_text(first));
     view_add_labelled_cells(context, site->function, site->label);
     view_add_source_cells(context->table, site->source);
+    if (site->source.line)
+        table_add(context->table, value_text(NULL));
+    else
+        view_add_address_cell(context->table, site->address);
 }
 
 static size_t add_number_column(struct table *table, const char *name)
@@ -125,11 +130,11 @@ static struct value exec_of(const struct row *row)
     return value_number(is_unknown ? VALUE_NULL : VALUE_TIME, row->sums[TALLY_EXEC]);
 }
 
-static void warn_of_filters(const struct view_context *context)
+void view_warn_of_filtered_constructs(const struct view_context *context)
 {
     const struct filter *filter = &context->profile->filter;
     if (filter_has(filter, FILTER_TIME))
-        table_warn(context->table, "counts and times are written about ten times a second, so "
+        table_warn(context->table, "counts and times are stored at intervals, so "
                                    "those at the edges of --time are estimates");
     if (filter_has(filter, FILTER_CPU) || filter_has(filter, FILTER_FOCUS) ||
         filter_has(filter, FILTER_IGNORE))
@@ -182,7 +187,7 @@ static struct error *build_omp(const struct view_context *context)
     table->legend = has_estimates ? "Times are summed over threads. Where holds are brief, exec is "
                                     "estimated from a random part of them (column 'estimated')."
                                   : "Times are summed over threads.";
-    warn_of_filters(context);
+    view_warn_of_filtered_constructs(context);
     if (!table_rows(table))
         view_explain_missing_constructs(context);
     table_sort(table, context->query->metric ? metric : wait);
@@ -206,7 +211,7 @@ static struct error *build_locks(const struct view_context *context)
         table_add(table, value_integer(row->sums[TALLY_CONTENDED]));
         table_add(table, value_number(VALUE_TIME, row->sums[TALLY_WAIT]));
     }
-    warn_of_filters(context);
+    view_warn_of_filtered_constructs(context);
     if (!(profile->sync.interception & INTERCEPT_LOCKS))
         table_warn(table, "locks were not measured; record with --locks");
     else if (!table_rows(table) && profile->facts.samplers & 1 << SAMPLER_EXTERNAL)

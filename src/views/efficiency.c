@@ -86,6 +86,7 @@ static struct error *build(const struct view_context *context)
     add(table, "omp_synchronisation", VALUE_SHARE, all.work, balanced,
         "of that is not lost to locks, task waits and starts");
     add(table, "omp_threads", VALUE_FIGURE, all.threads, all.wall, "in a team, on average");
+    view_warn_of_filtered_constructs(context);
     if (!all.wall)
         view_explain_missing_constructs(context);
     return NULL;

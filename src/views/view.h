@@ -98,3 +98,4 @@ void view_add_loop_source_cells(const struct view_context *context, uint32_t loo
 void view_add_address_cell(struct table *table, uint64_t address);
 // Warns that there is no OpenMP construct to show, and why.
 void view_explain_missing_constructs(const struct view_context *context);
+void view_warn_of_filtered_constructs(const struct view_context *context);

@@ -365,6 +365,71 @@ static void killed(void)
     }
 }
 
+static void rare_long_holds(void)
+{
+    omp_lock_t lock;
+    double held = 0;
+    omp_init_lock(&lock);
+    for (int i = 1; i <= 2000000; i++) {
+        omp_set_lock(&lock);
+        if (i % 50000 == 0) {
+            held -= wall_seconds();
+            spend(0.01);
+            held += wall_seconds();
+        }
+        omp_unset_lock(&lock);
+    }
+    printf("truth held %.4f\n", held);
+}
+
+/* LLVM 14's runtime then loses some of the first thread's addresses. */
+static void loops_with_criticals(void)
+{
+#pragma omp parallel
+    for (int round = 0; round < 3000; round++) {
+#pragma omp for schedule(static)
+        for (int i = 0; i < bound; i++) {
+#pragma omp critical
+            sink++;
+        }
+    }
+}
+
+static void exit_in_region(void)
+{
+#pragma omp parallel
+    {
+        balanced_work();
+#pragma omp barrier
+#pragma omp master
+        sonde_mark("uneven");
+        if (omp_get_thread_num() == 0) {
+            serial_work();
+            exit(0);
+        }
+#pragma omp barrier
+    }
+}
+
+static void dependences(void)
+{
+    static _Atomic int has_started;
+#pragma omp parallel num_threads(2)
+#pragma omp master
+    {
+#pragma omp task depend(out : has_started)
+        {
+            has_started = 1;
+            serial_work();
+        }
+        while (!has_started)
+            usleep(100);
+        double start = wall_seconds();
+#pragma omp task if (bound < 0) depend(in : has_started)
+        printf("truth waited %.4f\n", wall_seconds() - start);
+    }
+}
+
 NOINLINE void touch(char *pages, int count)
 {
     for (long i = 0; i < count; i++)
@@ -379,10 +444,10 @@ static void faults(void)
     touch(pages[omp_get_thread_num()], 500);
 #pragma omp parallel num_threads(2) /* 4000 faults */
     touch(pages[2 + omp_get_thread_num()], 2000);
-    KEEP_FRAME();
 }
 
 MODES(MODE(serial_between), MODE(sleep_between), MODE(nested), MODE(tasks), MODE(tasks_outside),
       MODE(recursive_tasks), MODE(deep), MODE(reductions), MODE(detached), MODE(cancelled),
       MODE(tail_calls), MODE(passing_openers), MODE(phases), MODE(forked), MODE(killed),
+      MODE(rare_long_holds), MODE(loops_with_criticals), MODE(exit_in_region), MODE(dependences),
       MODE(faults))

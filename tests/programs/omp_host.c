@@ -25,6 +25,7 @@ static void add_once(void *plugin)
     long before = total();
     ((void (*)(void))dlsym(plugin, "plugin_add"))();
     CHECK(total() - before == 5050);
+    ((void (*)(void))dlsym(plugin, "plugin_count"))();
 }
 
 int main(int argc, char **argv)

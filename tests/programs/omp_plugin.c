@@ -4,7 +4,7 @@
 
 #include "burn.h"
 
-static long total;
+static long total, calls;
 
 NOINLINE void plugin_work(void)
 {
@@ -27,6 +27,16 @@ void plugin_add(void)
             total += own;
             KEEP_FRAME();
         }
+    }
+}
+
+/* Its host calls it through a pointer, and it ends in a jump to the runtime. */
+void plugin_count(void)
+{
+#pragma omp critical
+    {
+        calls++;
+        KEEP_FRAME();
     }
 }
 

@@ -1,5 +1,6 @@
 // Waits for POSIX locks, and prints for how long.
 #include <cerrno>
+#include <dlfcn.h>
 #include <mutex>
 #include <pthread.h>
 #include <thread>
@@ -49,10 +50,14 @@ extern "C" NOINLINE bool alone()
     pthread_mutex_init(&robust, &attributes);
     std::thread([&] { pthread_mutex_lock(&robust); }).join();
     const timespec past = {1, 0};
+    dlopen("/nonexistent", RTLD_NOW);
     errno = EDOM;
     return !pthread_mutex_lock(&checked) && pthread_mutex_lock(&checked) == EDEADLK &&
-           pthread_mutex_lock(&robust) == EOWNERDEAD && !pthread_mutex_timedlock(&plain, &past) &&
-           pthread_mutex_timedlock(&plain, &past) == ETIMEDOUT && errno == EDOM;
+           pthread_mutex_lock(&robust) == EOWNERDEAD && !pthread_mutex_unlock(&robust) &&
+           pthread_mutex_lock(&robust) == ENOTRECOVERABLE &&
+           pthread_mutex_lock(&robust) == ENOTRECOVERABLE &&
+           !pthread_mutex_timedlock(&plain, &past) &&
+           pthread_mutex_timedlock(&plain, &past) == ETIMEDOUT && errno == EDOM && dlerror();
 }
 
 extern "C" NOINLINE void never_contended()

@@ -20,6 +20,7 @@ enum shape {
     SHAPE_TEST,
     SHAPE_UNSET,
     SHAPE_WAIT_VARIADIC,
+    SHAPE_FORK,   // its third argument is noted for the tool
     SHAPE_CLOSE,  // of a region in the old form
     SHAPE_REGION, // this and the rest get a body as their first argument
     SHAPE_REGION_WITH_LOOP,
@@ -38,10 +39,14 @@ struct entry {
     enum construct construct;
 };
 
+static inline bool entry_leaves(const struct entry *entry)
+{
+    return entry->shape == SHAPE_LEAVE || entry->shape == SHAPE_LEAVE_NAMED;
+}
+
 static inline bool entry_closes(const struct entry *entry)
 {
-    return entry->shape == SHAPE_END || entry->shape == SHAPE_END_GROUP ||
-           entry->shape == SHAPE_LEAVE || entry->shape == SHAPE_LEAVE_NAMED ||
+    return entry_leaves(entry) || entry->shape == SHAPE_END || entry->shape == SHAPE_END_GROUP ||
            entry->shape == SHAPE_UNSET || entry->shape == SHAPE_CLOSE;
 }
 

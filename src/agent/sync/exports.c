@@ -103,7 +103,8 @@ const char *exports_expected_runtime(const struct exports *exports)
     for (const Elf64_Verneed *need = exports->needs; need;
          need = need->vn_next ? AFTER(need, need->vn_next) : NULL) {
         const Elf64_Vernaux *version = AFTER(need, need->vn_aux);
-        if (strstr(exports->strings + version->vna_name, "OMP_"))
+        const char *name = exports->strings + version->vna_name;
+        if (strstr(name, "OMP_") || strcmp(name, "VERSION") == 0)
             return exports->strings + need->vn_file;
     }
     return NULL;
@@ -118,7 +119,8 @@ bool exports_next_runtime_slot(const struct exports *exports, size_t *place, uin
                                      ? &exports->relocations[0].items[index]
                                      : &exports->relocations[1].items[index - in_first];
         const char *name = exports->strings + exports->symbols[ELF64_R_SYM(slot->r_info)].st_name;
-        if (strncmp(name, "omp_", 4) == 0 || strncmp(name, "GOMP_", 5) == 0) {
+        if (strncmp(name, "omp_", 4) == 0 || strncmp(name, "GOMP_", 5) == 0 ||
+            strncmp(name, "__kmpc_", 7) == 0) {
             memcpy(value, (const void *)(exports->bias + slot->r_offset), sizeof *value);
             return true;
         }

@@ -8,6 +8,9 @@ enum {
     // For so many more entries after a wait, the clock is read even if the way looks free.
     ALERT = 1000,
     GUARDS = 64,
+    // Each activation takes some of the program's stack, so tasks and waits past this are only
+    // counted.
+    MAX_FRAMES = 256,
     CACHE_LINE = 64,
 };
 
@@ -238,6 +241,16 @@ __attribute__((used)) void gomp_run_task(void *data, uint32_t stub)
     member_end_task(member);
 }
 
+// Such a task runs at once, when it may.
+static bool must_wait_for_dependences(const struct call *call)
+{
+    enum {
+        IF_CLAUSE = 5,
+        DEPEND = 8
+    };
+    return !(uint8_t)call->arguments[IF_CLAUSE] && call->further[0] & DEPEND;
+}
+
 // Only the function is exchanged, for one that tells the origin. The runtime copies, aligns and
 // writes into a task's data, which therefore stay as they are.
 static struct outcome create_tasks(const struct visit *visit, bool waits)
@@ -247,7 +260,7 @@ static struct outcome create_tasks(const struct visit *visit, bool waits)
     const struct origin *origin = origins_find(member, visit->site, &caller);
     if (origin)
         visit->call->arguments[0] = entries_task_stub(origin->number);
-    if (waits)
+    if (waits || must_wait_for_dependences(visit->call))
         return wait(visit, forward_twelve);
     count(visit);
     member_prepare(member, ACTIVITY_CALL, visit->site);
@@ -307,11 +320,21 @@ static struct outcome handle(const struct visit *visit)
 
 __attribute__((used)) struct outcome gomp_dispatch(struct call *call, const struct entry *entry)
 {
-    struct site *site =
-        gomp_site(entry, call->return_address, entry_passes_body(entry) ? call->arguments[0] : 0);
+    word body = entry->shape == SHAPE_FORK ? call->arguments[2]
+                : entry_passes_body(entry) ? call->arguments[0]
+                                           : 0;
+    struct site *site = gomp_site(entry, call->return_address, body);
     struct visit visit = {call, site, gomp_member(site)};
-    if (!visit.member)
+    if (!visit.member) {
+        if (body && entry->construct == CONSTRUCT_PARALLEL)
+            regions_announced_body = body;
         return (struct outcome){.jump = site->callees.real};
+    }
+    if (member_top(visit.member) > &visit.member->activations[MAX_FRAMES] &&
+        (entry->shape == SHAPE_WAIT || entry->shape >= SHAPE_TASK)) {
+        count(&visit);
+        return (struct outcome){.jump = site->callees.real};
+    }
     visit.entered = member_trace_time();
     return handle(&visit);
 }

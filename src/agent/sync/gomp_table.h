@@ -1,5 +1,6 @@
 // The functions of libgomp that are wrapped. All their arguments are integers or pointers, so they
-// need no prototypes. tests/test_omp_runtimes.py has the reasons for the others.
+// need no prototypes. tests/test_omp_runtimes.py has the reasons for the others. One is LLVM's,
+// whose tool interface does not tell a region's body.
 #pragma once
 
 // X(name, version, shape, construct)
@@ -90,6 +91,7 @@
     X(GOMP_taskwait_depend, GOMP_5.0, WAIT, TASKWAIT) \
     X(GOMP_taskgroup_start, GOMP_4.0, BEGIN, TASKGROUP) \
     X(GOMP_taskgroup_end, GOMP_4.0, END_GROUP, TASKGROUP) \
+    X(__kmpc_fork_call, VERSION, FORK, PARALLEL) \
     GOMP_LOCKS(X, OMP_1.0) \
     GOMP_LOCKS(X, OMP_3.0)
 // clang-format on

@@ -39,3 +39,5 @@ static inline bool holds_has(const struct member *member, uint64_t lock)
 
 // `closer` may be NULL.
 void holds_end(struct member *member, uint64_t subject, const struct site *closer);
+// In a sample's handler: counts a hold that is not timed, if the last sample has seen it too.
+void holds_sample(struct member *member);

@@ -13,11 +13,10 @@ struct code_reader {
 
 // Where the call before a return address leads, past any stub; 0 if a register decides that.
 uint64_t jumps_callee(struct code_reader *reader, uint64_t return_address);
+// Whether the call before a return address, which must be readable, names its callee.
+bool jumps_call_is_direct(uint64_t return_address);
 // The last byte of a jump to the goal, in the function at `start` or in one that it jumps to.
 uint64_t jumps_find(struct code_reader *reader, uint64_t start);
-// The function that the call at `address` gets as its third argument, or else the one whose address
-// was taken last before it.
-uint64_t jumps_last_mentioned(struct code_reader *reader, uint64_t address);
 
 struct extent {
     uint64_t start, size;

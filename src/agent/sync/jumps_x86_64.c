@@ -12,11 +12,7 @@ enum {
     CALL_SLOT = 0x15,
     JUMP_SLOT = 0x25,
     BND_PREFIX = 0xf2,
-    LEA = 0x8d,
-    MOVE_CONSTANT = 0xb8,
     OPERAND_SIZE = 4,
-    RDX = 2,
-    NEAR = 256,    // the bytes that may set up a call
     MAX_CHAIN = 3, // of tail calls
 };
 
@@ -66,6 +62,14 @@ uint64_t jumps_callee(struct code_reader *reader, uint64_t return_address)
     return read_at(module, operand - 2, 2) == (CALL_SLOT << 8 | INDIRECT)
                ? through_slot(module, operand)
                : 0;
+}
+
+bool jumps_call_is_direct(uint64_t return_address)
+{
+    const uint8_t *operand = (const uint8_t *)return_address - OPERAND_SIZE;
+    bool through_register = operand[2] == INDIRECT && (operand[3] & 0xf8) == 0xd0;
+    return !through_register &&
+           (operand[-1] == CALL || (operand[-2] == INDIRECT && operand[-1] == CALL_SLOT));
 }
 
 static bool find_extent(const struct code_module *module, uint64_t address, uint64_t *start,
@@ -129,26 +133,4 @@ uint64_t jumps_find(struct code_reader *reader, uint64_t start)
         start = next;
     }
     return 0;
-}
-
-uint64_t jumps_last_mentioned(struct code_reader *reader, uint64_t address)
-{
-    const struct code_module *module = reader->find(reader, address);
-    uint64_t start, end;
-    if (!find_extent(module, address, &start, &end))
-        return 0;
-    uint64_t last = 0;
-    for (uint64_t at = address - OPERAND_SIZE; at >= start; at--) {
-        uint64_t first = read_at(module, at, 1), second = read_at(module, at + 1, 1);
-        uint64_t mentioned = first == LEA && (second & 0xc7) == 5 ? relative(module, at + 2)
-                             : (first & 0xf8) == MOVE_CONSTANT && !module->bias
-                                 ? read_at(module, at + 1, OPERAND_SIZE)
-                                 : 0;
-        if (!mentioned || !starts_function(module, mentioned))
-            continue;
-        if ((first == LEA ? second >> 3 : first) % 8 == RDX && address - at < NEAR)
-            return mentioned;
-        last = last ? last : mentioned;
-    }
-    return last;
 }

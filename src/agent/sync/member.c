@@ -72,7 +72,7 @@ void member_retire(struct member *member)
     member->activations[0] = (struct activation){ACTIVITY_SERIAL};
     tallies_flush_last(member);
     member->is_active = false;
-    member->attempt.lock = member->quick.lock = member->excess = member->hold_count = 0;
+    member->quick.lock = member->excess = member->hold_count = 0;
     member->teams = member->trunk_count = 0;
     member->life++;
     regions_abandon(member);
@@ -116,7 +116,7 @@ size_t member_shares(const struct member *member, uint64_t now,
     return count;
 }
 
-void member_account(struct member *member, uint64_t now)
+void member_account_attempt(struct member *member, uint64_t now)
 {
     struct share shares[MEMBER_MAX_SHARES];
     size_t count = member_shares(member, now, shares);
@@ -125,6 +125,12 @@ void member_account(struct member *member, uint64_t now)
     atomic_thread_fence(memory_order_release); // a reader may miss this time, but not have it twice
     for (size_t i = 0; i < count; i++)
         *(uint64_t *)shares[i].account += shares[i].ticks;
+}
+
+void member_account(struct member *member, uint64_t now)
+{
+    member->attempt.lock = 0;
+    member_account_attempt(member, now);
 }
 
 uint64_t member_begin_wait(struct member *member, const struct site *site, uint64_t subject)

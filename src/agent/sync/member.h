@@ -27,7 +27,7 @@ struct tally {
 // A parallel region. It stays valid for a while after its end, for the workers to settle.
 struct region {
     uint64_t reductions; // where libgomp looks for them, as it would in the body's data
-    void *data;
+    void *data;          // of its body; under a tool, the address that the runtime gave
     const struct site *site;
     struct member *opener;
     struct caller caller;
@@ -83,6 +83,12 @@ struct quick_hold {
     void *closer;
 };
 
+struct sighted_hold {
+    const struct tally *tally;
+    uint64_t count, time;
+    bool is_again;
+};
+
 // A call for a lock that may turn out to be free, and is therefore no activation.
 struct attempt {
     uint64_t lock; // 0 outside one
@@ -107,6 +113,7 @@ struct member {
     uint64_t pool_life, rest_serial;
     uint64_t waited, random;
     uint64_t sampled_at, waited_at_sample;
+    struct sighted_hold sighted;
 
     struct thread *thread;
     _Atomic bool is_active;
@@ -169,6 +176,8 @@ static inline uint64_t member_waiting_for(const struct member *member, uint64_t 
 
 // Gives the time since the last call to the top activation.
 void member_account(struct member *member, uint64_t now);
+// The same at the end of an attempt. One that has no such end was only a test, and no wait.
+void member_account_attempt(struct member *member, uint64_t now);
 // What that would add, and to which sums.
 struct share {
     const uint64_t *account;

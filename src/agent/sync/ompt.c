@@ -8,6 +8,7 @@
 #include "agent/signals.h"
 #include "agent/sync/entries.h"
 #include "agent/sync/holds.h"
+#include "agent/sync/jumps.h"
 #include "agent/sync/origins.h"
 #include "agent/sync/regions.h"
 #include "agent/sync/splice.h"
@@ -24,19 +25,23 @@ static const char *const trial_names[] = {"omp_test_lock", "omp_test_lock_", "om
                                           "omp_test_nest_lock_"};
 static uint64_t trials[sizeof trial_names / sizeof *trial_names];
 
-__attribute__((noinline)) static struct site *find_site(struct member *member,
-                                                        const struct entry *entry, uint64_t address)
+__attribute__((noinline)) static struct site *
+find_site(struct member *member, const struct entry *entry, uint64_t address, uint64_t body)
 {
     const struct activation *top = member_top(member);
+    // LLVM 14 sometimes loses the address, and then gives none, or that of a call of its own.
+    if (!address || (sites_in_runtime(address) && jumps_call_is_direct(address)))
+        address = splice_find_return(caller_of_frame(__builtin_frame_address(0)));
     bool is_from_body = !address || sites_in_runtime(address);
     // The runtime's own address is the same for all bodies.
-    uint64_t detail = is_from_body ? top->site + 1 : 0;
+    uint64_t detail = body ? body : is_from_body ? top->site + 1 : 0;
     address = address ? address : 1;
     struct site *site = sites_find(entry, address, detail);
     if (site)
         return site;
     int saved_errno = errno;
-    struct site model = {address, entry, detail, .is_measured = true, .is_from_body = is_from_body};
+    struct site model = {
+        address, entry, detail, .is_measured = true, .is_from_body = is_from_body, .body = body};
     site = sites_add(&model, is_from_body ? top->body : 0);
     errno = saved_errno;
     return site;
@@ -47,7 +52,7 @@ static inline struct site *site_of(const struct entry *entry, const void *addres
 {
     struct member *member = member_self();
     struct site *site = member && address ? sites_find(entry, (uintptr_t)address, 0) : NULL;
-    site = site || !member ? site : find_site(member, entry, (uintptr_t)address);
+    site = site || !member ? site : find_site(member, entry, (uintptr_t)address, 0);
     return site && site->is_measured ? site : NULL;
 }
 
@@ -61,12 +66,11 @@ static struct site *count_at(enum construct construct, const void *address)
 
 // The frame that the runtime names is that of its entry, which returns to `address`. Without that,
 // the workers' stacks end at the site.
-static struct caller find_opener(const struct ompt_frame *frame, const void *address)
+static struct caller find_opener(const struct ompt_frame *frame, uint64_t address)
 {
     const uint64_t *entry = frame ? frame->enter_frame.pointer : NULL;
     bool is_on_stack = entry > (const uint64_t *)__builtin_frame_address(0);
-    return is_on_stack && entry[1] == (uintptr_t)address ? caller_of_frame(entry)
-                                                         : (struct caller){(uintptr_t)address};
+    return is_on_stack && entry[1] == address ? caller_of_frame(entry) : (struct caller){address};
 }
 
 static void on_parallel_begin(union ompt_data *task, const struct ompt_frame *frame,
@@ -74,11 +78,21 @@ static void on_parallel_begin(union ompt_data *task, const struct ompt_frame *fr
                               const void *address)
 {
     (void)task, (void)size;
+    uint64_t body = regions_announced_body;
+    regions_announced_body = 0;
+    // The runtime opens one of its own in each team of a league.
+    bool is_programs = !(flags & OMPT_PARALLEL_LEAGUE) &&
+                       (body || (address && !sites_in_runtime((uintptr_t)address)));
+    struct member *member = is_programs ? member_self() : NULL;
     struct site *site =
-        flags & OMPT_PARALLEL_LEAGUE ? NULL : site_of(&openers[CONSTRUCT_PARALLEL], address);
-    parallel->pointer = NULL;
-    if (site)
-        parallel->pointer = regions_open(member_current, site, find_opener(frame, address));
+        member ? find_site(member, &openers[CONSTRUCT_PARALLEL], (uintptr_t)address, body) : NULL;
+    struct region *region =
+        site && site->is_measured
+            ? regions_open(member, site, find_opener(frame, site->return_address))
+            : NULL;
+    if (region)
+        region->data = (void *)address;
+    parallel->pointer = region;
 }
 
 static void end_own_body(struct member *member)
@@ -110,18 +124,21 @@ static void on_implicit_task(int endpoint, union ompt_data *parallel, union ompt
     }
 }
 
-static bool ends_region(const struct activation *top, int kind, const void *address)
+// Older runtimes tell that only by the address: the region's for its opener, and none for a worker.
+static bool ends_region(const struct member *member, int kind, const void *address)
 {
-    return kind == OMPT_BARRIER_IMPLICIT_PARALLEL || kind == OMPT_BARRIER_TEAMS ||
-           (kind == OMPT_BARRIER_IMPLICIT &&
-            (!address || (top->activity == ACTIVITY_BODY &&
-                          (uintptr_t)address == top->region->site->return_address)));
+    const struct activation *top = member_top(member);
+    if (kind != OMPT_BARRIER_IMPLICIT)
+        return kind == OMPT_BARRIER_IMPLICIT_PARALLEL || kind == OMPT_BARRIER_TEAMS;
+    return top->activity == ACTIVITY_BODY && top->region->opener == member
+               ? address == top->region->data
+               : !address;
 }
 
 static void begin_wait(struct member *member, int kind, const void *address)
 {
     const struct activation *top = member_top(member);
-    if (ends_region(top, kind, address)) {
+    if (ends_region(member, kind, address)) {
         end_own_body(member);
         return;
     }
@@ -178,9 +195,6 @@ static void on_sync_region(int kind, int endpoint, union ompt_data *parallel, un
 
 static void on_taskloop(struct member *member, int endpoint, const void *address)
 {
-    struct caller caller = caller_of_frame(__builtin_frame_address(0));
-    if (endpoint == OMPT_BEGIN && sites_in_runtime((uintptr_t)address)) // as LLVM 14 has it
-        address = (const void *)splice_find_return(caller);
     const struct site *site = endpoint == OMPT_BEGIN ? count_at(CONSTRUCT_TASKLOOP, address) : NULL;
     if (site) {
         member_prepare(member, ACTIVITY_CALL, site);
@@ -216,8 +230,11 @@ static void on_task_create(union ompt_data *creator, const struct ompt_frame *fr
                            const void *address)
 {
     (void)creator, (void)frame, (void)has_dependences;
-    struct member *member = flags & OMPT_TASK_EXPLICIT ? member_self() : NULL;
-    if (!member)
+    struct member *member =
+        flags & (OMPT_TASK_EXPLICIT | OMPT_TASK_TASKWAIT) ? member_self() : NULL;
+    if (member && flags & OMPT_TASK_TASKWAIT)
+        begin_wait(member, OMPT_TASKWAIT, address);
+    if (!member || flags & OMPT_TASK_TASKWAIT)
         return;
     const struct activation *top = member_top(member);
     // The runtime splits a taskloop by itself, also in the tasks that it has made of it.
@@ -238,6 +255,8 @@ static void on_task_create(union ompt_data *creator, const struct ompt_frame *fr
 static void on_task_schedule(union ompt_data *prior, int status, union ompt_data *next)
 {
     struct member *member = member_self();
+    if (member && status == OMPT_TASKWAIT_COMPLETE)
+        end_wait(member);
     if (!member || !next)
         return;
     const struct activation *top = member_top(member);
@@ -331,7 +350,7 @@ static void on_acquired(int kind, uint64_t lock, const void *address)
         if (ticks_between(attempt->began, now) * FREE_LOCKS_PER_MICROSECOND >
             ticks_per_microsecond) {
             attempt->sums[TALLY_CONTENDED]++;
-            member_account(member, now);
+            member_account_attempt(member, now);
         }
         attempt->lock = 0;
         member_trace(member, attempt->site, attempt->began);
@@ -341,6 +360,9 @@ static void on_acquired(int kind, uint64_t lock, const void *address)
     struct tally *tally = &member->tallies[attempt->site->number];
     if (tally->countdown && !member->quick.lock) {
         tally->countdown--;
+        member->quick.tally = tally;
+        member->quick.site = attempt->site;
+        member->quick.closing_entry = NULL;
         member->quick.lock = lock;
     } else {
         holds_begin(member, attempt->site, lock);

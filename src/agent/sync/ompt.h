@@ -42,8 +42,9 @@ enum ompt_event {
 
 enum {
     OMPT_BEGIN = 1,
-    OMPT_TASK_INITIAL = 1, // these two are flags
+    OMPT_TASK_INITIAL = 1, // from here on, flags
     OMPT_TASK_EXPLICIT = 4,
+    OMPT_TASK_TASKWAIT = 16, // stands for a wait for dependences
     OMPT_PARALLEL_LEAGUE = 0x40000000,
 };
 
@@ -80,4 +81,5 @@ enum ompt_mutex {
 enum ompt_task_status {
     OMPT_TASK_YIELD = 2,
     OMPT_TASK_SWITCH = 7,
+    OMPT_TASKWAIT_COMPLETE = 8,
 };

@@ -16,6 +16,7 @@ enum {
     MAX_VARIANTS = 32, // of one site and parent
     MAX_CHECKS = 16,
     BUCKETS = 1024,
+    GROWTH = 512 * 1024,
 };
 
 // How to know a stack again.
@@ -138,8 +139,9 @@ const struct origin *origins_find(struct member *member, const struct site *site
 {
     const struct origin *parent = member_top(member)->origin;
     const struct stack *stack = &member->thread->stack;
-    uint64_t room =
-        caller->sp >= stack->low && caller->sp < stack->high ? stack->high - caller->sp : 0;
+    // Nothing else lies so close below the first thread's stack.
+    uint64_t low = stack->low - (stack->grows ? GROWTH : 0);
+    uint64_t room = caller->sp >= low && caller->sp < stack->high ? stack->high - caller->sp : 0;
     struct memo *_Atomic *bucket =
         &buckets[hash_pair((uintptr_t)site, (uintptr_t)parent) % BUCKETS];
     const struct memo *like = NULL;

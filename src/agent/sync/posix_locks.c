@@ -7,7 +7,7 @@
 
 // clang-format off
 #define LOCKS(X) \
-    X(pthread_mutex_lock, pthread_mutex_trylock, pthread_mutex_t) \
+    X(pthread_mutex_lock, try_mutex, pthread_mutex_t) \
     X(pthread_rwlock_rdlock, pthread_rwlock_tryrdlock, pthread_rwlock_t) \
     X(pthread_rwlock_wrlock, pthread_rwlock_trywrlock, pthread_rwlock_t)
 #define TIMED_LOCKS(X) \
@@ -46,7 +46,7 @@ static struct site *add_site(struct wrapped *wrapped, uint64_t return_address)
 static inline struct passage begin(struct wrapped *wrapped, void *return_address)
 {
     if (!wrapped->real)
-        wrapped->real = dlsym(RTLD_NEXT, wrapped->entry.name);
+        wrapped->real = runtimes_next_function(wrapped->entry.name);
     struct passage passage = {wrapped->real};
     struct member *member = sync_interception & INTERCEPT_LOCKS ? member_self() : NULL;
     if (!member)
@@ -76,21 +76,35 @@ static int stop_waiting(const struct passage *passage, int result, uint64_t leas
     return result;
 }
 
+// glibc's trial keeps a robust mutex that cannot be recovered locked, so those are always timed.
+static bool is_robust(const pthread_mutex_t *mutex)
+{
+    enum {
+        ROBUST = 16
+    };
+    return mutex->__data.__kind & ROBUST;
+}
+
+static int try_mutex(pthread_mutex_t *mutex)
+{
+    return is_robust(mutex) ? ENOTSUP : pthread_mutex_trylock(mutex);
+}
+
 #define BEGIN(name)                                                                     \
     static struct wrapped wrapped = {{#name, NULL, SHAPE_WAIT, CONSTRUCT_POSIX}, name}; \
     struct passage passage = begin(&wrapped, __builtin_return_address(0));              \
     __typeof__(name) *real = passage.real
 
 // NOLINTBEGIN(bugprone-macro-parentheses)
-#define X(name, trial, type)                              \
-    EXPORT int name(type *lock)                           \
-    {                                                     \
-        BEGIN(name);                                      \
-        int result = passage.tally ? trial(lock) : EBUSY; \
-        if (result != EBUSY)                              \
-            return result;                                \
-        start_waiting(&passage);                          \
-        return stop_waiting(&passage, real(lock), 0);     \
+#define X(name, trial, type)                                          \
+    EXPORT int name(type *lock)                                       \
+    {                                                                 \
+        BEGIN(name);                                                  \
+        int result = passage.tally ? trial(lock) : EBUSY;             \
+        if (result != EBUSY && result != ENOTSUP)                     \
+            return result;                                            \
+        start_waiting(&passage);                                      \
+        return stop_waiting(&passage, real(lock), result == ENOTSUP); \
     }
 LOCKS(X)
 #undef X

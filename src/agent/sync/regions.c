@@ -10,6 +10,8 @@ enum {
     SPINS = 1000,
 };
 
+THREAD_LOCAL uint64_t regions_announced_body;
+
 static uint64_t serial_of(const struct region *region)
 {
     return atomic_load_explicit(&region->state, memory_order_acquire) >> READER_BITS;
@@ -99,7 +101,7 @@ void regions_end_body(struct member *member)
     struct activation *body = member_top(member), *below = body - 1;
     struct region *region = body->region;
     uint64_t *sums = member_sums(member, region->site);
-    sums[TALLY_EXEC] += ticks_between(body->began, now);
+    uint64_t duration = ticks_between(body->began, now);
     if (members_trace)
         member_trace_span(member, site_marker(body->site, CONSTRUCT_BODY), body->began, now);
     bool is_opener = region->opener == member;
@@ -113,6 +115,32 @@ void regions_end_body(struct member *member)
                                      .began = now};
     }
     member_pop(member);
+    sums[TALLY_EXEC] += duration;
+}
+
+static size_t team_shares(const struct member *member, const struct region *region, uint64_t now,
+                          struct share shares[2])
+{
+    const uint64_t *sums = member->tallies[CONSTRUCT_TEAMS].sums;
+    uint64_t duration = ticks_between(region->began, now);
+    shares[0] = (struct share){&sums[TALLY_WAIT], duration * (region->size - region->is_in_team)};
+    shares[1] = (struct share){&sums[TALLY_EXEC], region->is_in_team ? 0 : duration};
+    return region->size > 1 ? 2 : 0;
+}
+
+size_t regions_shares(const struct member *member, uint64_t now, struct share *shares, size_t room)
+{
+    size_t count = 0;
+    for (const struct activation *each = member->activations, *top = member_top(member);
+         each <= top && count + 2 <= room; each++) {
+        const struct region *region = each->region;
+        if (each->activity == ACTIVITY_BODY)
+            shares[count++] = (struct share){&member->tallies[each->site].sums[TALLY_EXEC],
+                                             ticks_between(each->began, now)};
+        else if (region && (each->activity == ACTIVITY_OPEN || each->activity == ACTIVITY_JOIN))
+            count += team_shares(member, region, now, shares + count);
+    }
+    return count;
 }
 
 static void end(struct region *region, uint64_t now)
@@ -126,17 +154,15 @@ static void end(struct region *region, uint64_t now)
 
 void regions_close(struct member *member, struct region *region)
 {
-    uint64_t now = ticks_now(), duration = ticks_between(region->began, now);
+    uint64_t now = ticks_now();
     member_account(member, now);
     if (members_trace)
         member_trace_span(member, site_marker(region->site->number, CONSTRUCT_JOIN),
                           member_top(member)->began, now);
     member_pop(member);
-    if (region->size > 1) {
-        uint64_t *sums = member->tallies[CONSTRUCT_TEAMS].sums;
-        sums[TALLY_EXEC] += region->is_in_team ? 0 : duration;
-        sums[TALLY_WAIT] += duration * (region->size - region->is_in_team);
-    }
+    struct share shares[2];
+    for (size_t i = team_shares(member, region, now, shares); i--;)
+        *(uint64_t *)shares[i].account += shares[i].ticks;
     end(region, now);
     give_back(member, region);
 }

@@ -4,6 +4,9 @@
 
 #include "agent/sync/member.h"
 
+// That of the region which the calling thread is about to open in a runtime with a tool, or 0.
+extern THREAD_LOCAL uint64_t regions_announced_body;
+
 // NULL if they are nested too deeply.
 struct region *regions_open(struct member *member, const struct site *site, struct caller caller);
 // Each thread of the team calls these two. `size` counts in the opener.
@@ -16,6 +19,8 @@ void regions_abandon(struct member *member);
 
 // The rest is signal-safe.
 
+// What the thread's open regions would add to its sums if they ended now, as far as there is room.
+size_t regions_shares(const struct member *member, uint64_t now, struct share *shares, size_t room);
 // When that run of it ended: `if_running` if it has not, and `if_forgotten` if that is long ago.
 uint64_t regions_end(const struct region *region, uint64_t serial, uint64_t if_forgotten,
                      uint64_t if_running);

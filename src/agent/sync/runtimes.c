@@ -91,13 +91,23 @@ static const struct code_module *find_module(struct code_reader *interface, uint
     return module;
 }
 
-static struct object find_caller(const struct clues *clues)
+// None if it is not sure. Any function may have jumped on to another module's, so a section is
+// left where it was entered unless the call is direct.
+static struct object find_caller(const struct entry *entry, const struct clues *clues)
 {
     struct reader reader = {{find_module}};
     uint64_t address =
         clues->body ? clues->body : jumps_callee(&reader.interface, clues->return_address);
-    return find((struct search){
-        .address = address && !entries_at(address) ? address : clues->return_address});
+    if (entries_at(address))
+        return find((struct search){.address = clues->return_address});
+    if (!address || entry_leaves(entry))
+        return (struct object){0};
+    struct object caller = find((struct search){.address = address});
+    struct exports imports = exports_of(&caller.info);
+    return entry_passes_body(entry) || entry->shape == SHAPE_FORK ||
+                   exports_expected_runtime(&imports)
+               ? caller
+               : (struct object){0};
 }
 
 // Binding the call would have made the caller depend on it. Without that it could be unloaded, and
@@ -110,9 +120,10 @@ static struct object pinned(struct object runtime)
 
 // The loader prefers a runtime that was opened with RTLD_GLOBAL before it bound the caller, and
 // else takes the caller's own. What it has bound already tells for sure.
-static struct object choose(const struct entry *entry, const struct clues *clues)
+static struct object choose(const struct entry *entry, const struct clues *clues,
+                            struct object caller)
 {
-    struct object caller = find_caller(clues), chosen;
+    struct object chosen;
     struct exports imports = exports_of(&caller.info);
     bool is_lazy = false;
     uint64_t value;
@@ -123,7 +134,7 @@ static struct object choose(const struct entry *entry, const struct clues *clues
             return chosen;
     }
     const char *soname = exports_expected_runtime(&imports);
-    chosen = definer_at(entry, clues->region_real);
+    chosen = definer_at(entry, clues->hint);
     if (exists(&chosen) && (!soname || holds(&caller.info, clues->region_body)))
         return chosen;
     chosen = definer_at(entry, (uintptr_t)dlvsym(RTLD_NEXT, entry->name, entry->version));
@@ -145,27 +156,43 @@ static _Noreturn void fail(const struct entry *entry)
     _exit(127);
 }
 
-static struct object find_runtime(const struct entry *entry, const struct clues *clues)
+// What precedes the agent has had its turn.
+static struct object find_next(const struct entry *entry)
 {
-    // What precedes the agent has had its turn.
     size_t skips = find((struct search){.address = (uintptr_t)visit}).order;
-    struct object first = find((struct search){.entry = entry, .skips = skips});
-    if (!exists(&first))
+    struct object next = find((struct search){.entry = entry, .skips = skips});
+    if (!exists(&next))
         fail(entry);
+    return next;
+}
+
+static struct object find_runtime(const struct entry *entry, const struct clues *clues,
+                                  bool *follows_hint)
+{
+    struct object first = find_next(entry);
     struct object second = find((struct search){.entry = entry, .skips = first.order});
     if (!exists(&second) ||
         loader_is_permanent((uintptr_t)function_in(&first, entry->name, entry->version)))
         return first;
-    struct object chosen = choose(entry, clues);
+    struct object caller = find_caller(entry, clues);
+    *follows_hint = !exists(&caller);
+    struct object chosen =
+        exists(&caller) ? choose(entry, clues, caller) : definer_at(entry, clues->hint);
+    // A body that no wrapper has called returns to its runtime.
+    struct object returns_to = definer_at(entry, clues->return_address);
+    if (exists(&returns_to) && *follows_hint && !entry_leaves(entry))
+        return returns_to;
     return exists(&chosen) ? chosen : first;
 }
 
 struct callees runtimes_resolve(const struct entry *entry, const struct clues *clues)
 {
-    struct object runtime = find_runtime(entry, clues);
-    struct callees callees = {function_in(&runtime, entry->name, entry->version),
-                              .has_tool_interface =
-                                  function_in(&runtime, "__kmpc_fork_call", NULL) != NULL};
+    bool follows_hint = false;
+    struct object runtime = find_runtime(entry, clues, &follows_hint);
+    struct callees callees = {
+        function_in(&runtime, entry->name, entry->version),
+        .runtime = (uintptr_t)exports_of(&runtime.info).symbols, .follows_hint = follows_hint,
+        .has_tool_interface = function_in(&runtime, "__kmpc_fork_call", NULL) != NULL};
     if (entry->shape == SHAPE_SET) {
         callees.helper = function_in(&runtime, entry[LOCK_TEST].name, entry->version);
         callees.closer = function_in(&runtime, entry[LOCK_UNSET].name, entry->version);
@@ -179,4 +206,10 @@ void *runtimes_function_beside(uint64_t address, const char *name)
 {
     struct object runtime = find((struct search){.address = address});
     return function_in(&runtime, name, NULL);
+}
+
+void *runtimes_next_function(const char *name)
+{
+    struct object next = find_next(&(struct entry){name});
+    return function_in(&next, name, NULL);
 }

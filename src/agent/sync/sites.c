@@ -103,13 +103,12 @@ static void locate(struct site *site, uint64_t tail_caller)
     // A tool also gets an address in the runtime when that calls itself.
     site->is_tail_call = jump || (tail_caller && site->entry->version);
     site->callee = reader.last_tried;
+    site->is_indirect = !callee;
     address = jump ? jump : tail_caller ? tail_caller : address;
     site->frame = frame_of(&reader, address);
     site->function = jumps_function(code, address).start;
     if (entry_passes_body(site->entry))
         site->body = site->detail;
-    else if (site->entry->construct == CONSTRUCT_PARALLEL && !site->entry->version)
-        site->body = jumps_last_mentioned(code, address);
     site->body_frame = frame_of(&reader, site->body);
     site->body_size = site->body ? jumps_function(code, site->body).size : 0;
 }
@@ -118,10 +117,12 @@ static void write_site(const struct site *site)
 {
     const struct entry *entry = site->entry;
     if (site->is_measured)
-        recording_write(RECORD_SITE, &(struct record_site){site->number, entry->construct,
-                                                           entry_closes(entry) ? SITE_CLOSES : 0,
-                                                           bytes_of(entry->name), site->frame,
-                                                           site->body_frame, site->closer_frame});
+        recording_write(RECORD_SITE,
+                        &(struct record_site){site->number, entry->construct,
+                                              (entry_closes(entry) ? SITE_CLOSES : 0) |
+                                                  (site->is_indirect ? SITE_INDIRECT : 0),
+                                              bytes_of(entry->name), site->frame, site->body_frame,
+                                              site->closer_frame});
 }
 
 void sites_write_all(void)
@@ -195,8 +196,9 @@ static void examine(void *argument)
     struct site *found = &addition->found;
     if (found->is_measured && recording_is_mine())
         locate(found, addition->tail_caller);
-    const uint64_t code[] = {found->return_address, found->entry->version ? found->detail : 0,
-                             found->function, (uintptr_t)found->callees.real};
+    const uint64_t code[] = {found->return_address,
+                             found->entry->version ? found->detail : found->body, found->function,
+                             (uintptr_t)found->callees.real};
     found->is_permanent = true;
     for (size_t i = 0; i < sizeof code / sizeof *code; i++)
         found->is_permanent &= !code[i] || loader_is_permanent(code[i]);

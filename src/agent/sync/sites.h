@@ -17,11 +17,11 @@ enum {
 struct site {
     _Atomic uint64_t return_address; // 0 once its code may have been unloaded
     const struct entry *entry;
-    uint64_t detail; // the body that is passed, or else the one from which it is a tail call
+    uint64_t detail; // tells apart those of one address, as by the body that is passed
     struct callees callees;
     bool is_measured;
     bool is_from_body; // by a tail call, so that it returns to the runtime
-    bool is_tail_call, is_permanent;
+    bool is_tail_call, is_indirect, is_permanent;
     uint32_t number;
     uint64_t frame;    // of the call or the jump; 0 if that is not known
     uint64_t callee;   // the run-time address that it leads to, as far as that is known
@@ -55,7 +55,8 @@ static inline struct site *sites_find(const struct entry *entry, uint64_t return
 }
 
 // Finds out all about a site that has only the fields up to `is_from_body`, of which `is_measured`
-// is a wish. `tail_caller` is that body, if it is known. NULL if there is no room.
+// is a wish, and perhaps `body`. `tail_caller` is that body, if it is known. NULL if there is no
+// room.
 struct site *sites_add(const struct site *model, uint64_t tail_caller);
 // The site of another construct in the same place, or NULL.
 struct site *sites_twin(const struct site *site, const struct entry *entry);

@@ -3,6 +3,7 @@
 #include "agent/recording.h"
 #include "agent/signals.h"
 #include "agent/sync/blame.h"
+#include "agent/sync/holds.h"
 #include "agent/sync/regions.h"
 #include "agent/sync/splice.h"
 #include "agent/sync/tallies.h"
@@ -82,7 +83,10 @@ void sync_note_pause(void)
 
 uint64_t sync_blame(uint64_t weight)
 {
-    return member_current && sites_has_runtime() ? blame_sample(member_current, weight) : 0;
+    if (!member_current || !sites_has_runtime())
+        return 0;
+    holds_sample(member_current);
+    return blame_sample(member_current, weight);
 }
 
 bool sync_splice(struct stack *stack)

@@ -4,14 +4,16 @@
 
 #include "agent/pauses.h"
 #include "agent/recording.h"
+#include "agent/sync/regions.h"
 #include "agent/thread.h"
 
 enum {
-    INTERVAL = 100 * NS_PER_MS,
+    INTERVAL = 25 * NS_PER_MS,
     // Later the intervals grow, to keep a long run's file small.
     INTERVAL_SHARE = 64,
     MAX_INTERVAL = 2 * NS_PER_SECOND,
     BATCH_SIZE = 1024,
+    MAX_SHARES = MEMBER_MAX_SHARES + 24,
     MAX_ENTRY = (1 + TALLY_FIELDS) * VARINT_MAX,
 };
 
@@ -77,7 +79,7 @@ static void add_tally(struct batch *batch, struct member *member, uint32_t site,
     uint64_t growth[TALLY_FIELDS], any = 0;
     for (int field = 0; field < TALLY_FIELDS; field++) {
         uint64_t sum = tally->sums[field];
-        for (size_t i = 0; i < share_count; i++)
+        for (size_t i = share_count; i--;)
             sum = shares[i].account == &tally->sums[field] ? shares[i].ticks : sum;
         growth[field] = sum - MIN(tally->written[field], sum);
         any |= growth[field];
@@ -91,22 +93,28 @@ static void add_tally(struct batch *batch, struct member *member, uint32_t site,
     add_entry(batch, site, growth, TALLY_FIELDS);
 }
 
-// What is under way counts too, or a thread that hangs would show no waiting. Each share becomes
-// its whole sum.
+// What is under way counts too, or a thread that hangs would show no waiting. The first share of
+// each sum becomes all of it.
 static size_t read_shares(const struct member *member, uint64_t now, struct share *shares)
 {
     uint64_t since = member->since;
+    const struct activation *top = member_top(member);
     atomic_thread_fence(memory_order_acquire);
     size_t count = member->is_active ? member_shares(member, now, shares) : 0;
-    for (size_t i = 0; i < count; i++)
-        shares[i].ticks += *shares[i].account;
+    count += regions_shares(member, now, shares + count, MAX_SHARES - count);
+    for (size_t i = count; i--;) {
+        size_t first = 0;
+        while (shares[first].account != shares[i].account)
+            first++;
+        shares[first].ticks += first == i ? *shares[i].account : shares[i].ticks;
+    }
     atomic_thread_fence(memory_order_acquire);
-    return since == member->since ? count : 0;
+    return since == member->since && top == member_top(member) ? count : 0;
 }
 
 static void write_tallies(struct batch batch, struct member *member)
 {
-    struct share shares[MEMBER_MAX_SHARES];
+    struct share shares[MAX_SHARES];
     size_t share_count = read_shares(member, batch.scale.ticks, shares);
     batch.kind = RECORD_TALLIES;
     for (uint32_t site = 0, count = sites_count(); site < count; site++)
