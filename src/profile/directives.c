@@ -56,7 +56,7 @@ static bool may_lack_line(const struct construct_site *site)
 static bool move_to_directive(struct construct_site *site, const struct source_file *file, int step)
 {
     for (size_t line = site->source.line, distance = 0;
-         line - 1 < file->lines.count && distance < MAX_DISTANCE;
+         file->lines.items && line - 1 < file->lines.count && distance < MAX_DISTANCE;
          line += (size_t)step, distance++) {
         const char *text = file->lines.items[line - 1];
         if (is_directive(skip_blanks(text), site->construct)) {
@@ -80,7 +80,7 @@ void directives_find(struct profile *profile)
         if (!may_lack_line(site))
             continue;
         uint32_t number = map_intern_string(&numbers, site->source.file, (uint32_t)files.count);
-        if (number == files.count) {
+        if (number >= files.count) {
             const struct module *module =
                 &profile->modules.items[profile->sites.items[site->site].module];
             struct source_place place =

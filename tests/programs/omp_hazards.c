@@ -57,17 +57,18 @@ NOINLINE void inner_work(void)
     spend(0.03);
 }
 
-NOINLINE void inner_region(int size)
+NOINLINE void inner_region(void)
 {
-#pragma omp parallel num_threads(size)
+#pragma omp parallel num_threads(2)
     inner_work();
     KEEP_FRAME();
 }
 
 NOINLINE void outer_region(int size)
 {
-#pragma omp parallel num_threads(size)
-    inner_region(2);
+    omp_set_num_threads(size);
+#pragma omp parallel
+    inner_region();
     KEEP_FRAME();
 }
 
@@ -225,7 +226,7 @@ static void detached(void)
 #pragma omp parallel num_threads(2)
 #pragma omp single
     {
-        omp_event_handle_t event;
+        omp_event_handle_t event = 0;
 #pragma omp task detach(event) shared(done)
         {
             done = 1;

@@ -1,4 +1,5 @@
 // Waits for POSIX locks, and prints for how long.
+#include <array>
 #include <cerrno>
 #include <dlfcn.h>
 #include <mutex>
@@ -52,12 +53,18 @@ extern "C" NOINLINE bool alone()
     const timespec past = {1, 0};
     dlopen("/nonexistent", RTLD_NOW);
     errno = EDOM;
-    return !pthread_mutex_lock(&checked) && pthread_mutex_lock(&checked) == EDEADLK &&
-           pthread_mutex_lock(&robust) == EOWNERDEAD && !pthread_mutex_unlock(&robust) &&
-           pthread_mutex_lock(&robust) == ENOTRECOVERABLE &&
-           pthread_mutex_lock(&robust) == ENOTRECOVERABLE &&
-           !pthread_mutex_timedlock(&plain, &past) &&
-           pthread_mutex_timedlock(&plain, &past) == ETIMEDOUT && errno == EDOM && dlerror();
+    const std::array results = {pthread_mutex_lock(&checked),
+                                pthread_mutex_lock(&checked),
+                                pthread_mutex_lock(&robust),
+                                pthread_mutex_unlock(&robust),
+                                pthread_mutex_lock(&robust),
+                                pthread_mutex_lock(&robust),
+                                pthread_mutex_timedlock(&plain, &past),
+                                pthread_mutex_timedlock(&plain, &past),
+                                errno};
+    return dlerror() &&
+           results == std::array{0, EDEADLK,   EOWNERDEAD, 0, ENOTRECOVERABLE, ENOTRECOVERABLE,
+                                 0, ETIMEDOUT, EDOM};
 }
 
 extern "C" NOINLINE void never_contended()

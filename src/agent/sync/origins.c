@@ -81,7 +81,8 @@ static const struct origin *intern(struct origin model)
     model.number = origin_count;
     frame_count += model.frame_count;
     origins[origin_count] = model;
-    return latest[model.site->number] = &origins[origin_count++];
+    latest[model.site->number] = &origins[origin_count];
+    return &origins[origin_count++];
 }
 
 static void find_checks(struct memo *memo, struct stack *stack, const struct caller *caller,
