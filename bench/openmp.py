@@ -33,7 +33,8 @@ class EmptyTool(Profiler):
 
 
 def on_two_threads(tool: Profiler, *command: str) -> Finished:
-    return tool.record("env", "OMP_NUM_THREADS=2", *command)
+    """OpenBLAS would start a thread of its own, which spins for a while."""
+    return tool.record("env", "OMP_NUM_THREADS=2", "OPENBLAS_NUM_THREADS=1", *command)
 
 
 class OpenMP:
