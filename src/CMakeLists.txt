@@ -34,7 +34,7 @@ endfunction()
 
 add_sonde(sonde)
 if(SONDE_TESTS)
-    add_sonde(sonde-sanitized -fsanitize=address,undefined -fno-sanitize-recover=all -O1)
+    add_sonde(sonde-sanitized -fsanitize=address,undefined -fno-sanitize-recover=all -O1 -g1)
 endif()
 
 add_executable(sonde-sampler cli/sampler_main.c)

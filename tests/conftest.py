@@ -2,6 +2,7 @@ import os
 import shutil
 import subprocess
 import tempfile
+from collections import defaultdict
 from pathlib import Path
 
 import pytest
@@ -19,18 +20,33 @@ def pytest_addoption(parser):
     parser.addoption(
         "--fewer-setups",
         action="store_true",
-        help="leave out the setups in which privilege or the choice of the timer changes nothing",
+        help="leave out the setups that repeat others, and let a test's cases share the rest",
     )
 
 
-def pytest_collection_modifyitems(config, items):
-    def repeats_another(item):
-        setup = item.callspec.params.get("setup") if hasattr(item, "callspec") else None
-        return setup in ("root-perf", "root-timer", "user-timer")
+def spare_runs(items):
+    """The setups in which privilege or the choice of the timer changes nothing, and every other
+    square of each test's table of cases and setups. Each case and each setup left still runs."""
+    tables = defaultdict(lambda: defaultdict(list))
+    for item in items:
+        if "setup" not in getattr(getattr(item, "callspec", None), "params", {}):
+            continue
+        case = dict(item.callspec.params)
+        if case.pop("setup") in ("root-perf", "root-timer", "user-timer"):
+            yield item
+        else:
+            tables[item.function][repr(case)].append(item)
+    for cases in tables.values():
+        for number, setups in enumerate(cases.values()):
+            if len(cases) > 1 and len(setups) > 1:
+                yield from setups[number % 2 :: 2]
 
+
+def pytest_collection_modifyitems(config, items):
     if config.getoption("--fewer-setups"):
-        config.hook.pytest_deselected(items=list(filter(repeats_another, items)))
-        items[:] = [item for item in items if not repeats_another(item)]
+        spare = set(spare_runs(items))
+        config.hook.pytest_deselected(items=list(spare))
+        items[:] = [item for item in items if item not in spare]
 
 
 @pytest.fixture(scope="session")

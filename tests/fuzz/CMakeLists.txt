@@ -1,7 +1,7 @@
 # This tree exists only for these targets, so the plain library is the one to instrument.
 set(sanitizers address,undefined)
 target_compile_options(sonde-core PUBLIC -fsanitize=fuzzer-no-link,${sanitizers}
-                       -fno-sanitize-recover=all -O1)
+                       -fno-sanitize-recover=all -O1 -g1)
 
 add_custom_target(fuzz-targets)
 foreach(name analysis cfi experiment flow)

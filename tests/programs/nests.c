@@ -25,7 +25,7 @@ NOINLINE void vectorized(int rounds, int rows)
 
 static inline double step(double x, double y)
 {
-    return x * 0.999 + y;
+    return x * 1.000000001 + y; /* a subnormal would be slow on some processors */
 }
 
 NOINLINE double dependent(int rounds, int count)
