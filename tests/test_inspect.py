@@ -41,9 +41,15 @@ def test_the_rows_are_a_reports_less_the_times(sonde, build, compiler):
     loops = rows_of(sonde, "loops", program)
     sampled = [without_times(row) for row in run.rows("loops") if row["module"] == program.name]
     assert len(sampled) >= 5 and all(row in loops for row in sampled)
+    instructions = rows_of(sonde, "asm", "--function", "dependent", program)
+    padding = {row["address"] for row in instructions if "nop" in row["text"]}
     for view in (["asm"], ["asm", "--syntax", "intel"], ["blocks", "--blocks", "stricter"]):
         words = [*view, "--function", "dependent"]
-        assert rows_of(sonde, *words, program) == list(map(without_times, run.rows(*words)))
+        listed, reported = rows_of(sonde, *words, program), run.rows(*words)
+        if view[0] == "blocks":  # padding is a block only where a sample fell in it
+            reported = [row for row in reported if row["address"] not in padding]
+            listed = [row for row in listed if row["address"] not in padding]
+        assert listed == list(map(without_times, reported))
     source = rows_of(sonde, "source", "--function", "vectorized", program)
     assert sum("LOOP" in row["text"] for row in source) == 2
 

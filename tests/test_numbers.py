@@ -62,7 +62,10 @@ def test_work_in_step_with_the_rate(sonde, build, setup):
 @pytest.mark.parametrize("setup", PERF_SETUPS)
 def test_the_cost_of_deep_stacks_is_not_the_programs(sonde, build, setup):
     run = sonde.record(build("depths.c"), setup=setup, rate=10000)
-    assert run.total("deep") == pytest.approx(run.total("shallow"), rel=0.25)
+    # The program's clock counts Sonde's time too, most of which goes to the deep stacks.
+    left_out = run.truth["deep"] - run.total("deep")
+    assert run.total("<sonde>") / 2 < left_out < 0.2 * run.truth["deep"]
+    assert run.total("shallow") == run.about(run.truth["shallow"], rel=0.15)
     assert run.summary["skipped_samples"] > 0
     assert 0 < run.total("<sonde>") < 0.13 * run.total("deep") + 0.1 * run.total("shallow")
 
@@ -70,7 +73,8 @@ def test_the_cost_of_deep_stacks_is_not_the_programs(sonde, build, setup):
 @pytest.mark.parametrize("setup", [setup for setup in SETUPS if setup not in PERF_SETUPS])
 def test_deep_stacks_keep_their_share_under_the_timer(sonde, build, setup):
     run = sonde.record(build("depths.c"), setup=setup, rate=10000)
-    assert run.total("deep") == run.about(run.total("shallow"), rel=0.25)
+    for name, seconds in run.truth.items():
+        assert run.total(name) == run.about(seconds, rel=0.2), name
 
 
 @each_setup

@@ -173,7 +173,9 @@ def test_recursive_tasks_make_a_flat_tree(sonde, runtime):
     run = record(sonde, HAZARDS, "recursive_tasks", runtime=runtime, team="passive")
     assert total(run, "count", "task") == 2 * 28656
     assert total(run, "count", "taskwait") == 28656
-    assert max(map(len, run.stacks("--no-kernel"))) < 20 and share_under_main(run) >= 0.95
+    in_tasks = [stack for stack in run.stacks("--no-kernel") if "fibonacci" in stack]
+    assert max(stack.count("fibonacci") for stack in in_tasks) == 2
+    assert max(map(len, in_tasks)) < 20 and share_under_main(run) >= 0.95
     assert "call paths" not in run.warnings
 
 

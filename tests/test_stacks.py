@@ -200,11 +200,12 @@ def test_without_the_decoder_only_analysis_is_lost(sonde, build, prefix):
 @each_setup
 @pytest.mark.parametrize("link", [[], ["-Wl,--build-id=none"]], ids=["build ID", "no build ID"])
 def test_a_library_loaded_in_anothers_place(sonde, build, link, setup):
+    link = [*link, "-Wl,-Ttext-segment=0x200000000000"]  # where nothing else is mapped meanwhile
     first, second = (
         build("plugin.c", "-shared", "-fPIC", f"-DNAME={name}", *link, name=f"{name}.so")
         for name in ("aaa", "bbb")
     )
-    host = build("plugin_host.c", "-DWARM_UP")
+    host = build("plugin_host.c")
     run = sonde.record(host, first, second, first, setup=setup, rate=HIGH_RATE)
     assert len({line for line in run.done.stdout.splitlines() if line.startswith("address")}) == 1
     assert_truths_hold(run)

@@ -24,11 +24,21 @@ static inline __attribute__((always_inline)) void spend(double seconds)
         burn((long)(left * 1e8) + 1000);
 }
 
+/* On a shared processor a thread can run between the scheduler's ticks for long, and what follows
+   its last tick has no sample from the timer. */
+static inline __attribute__((always_inline)) void spend_until_a_tick(void)
+{
+    const clockid_t own_ticks = -4; /* the kernel's name for this thread's user and system time */
+    for (double ticked = clock_seconds(own_ticks); clock_seconds(own_ticks) == ticked;)
+        burn(50000);
+}
+
 /* Every mode calls this, so that a test can tell that the program was still measured. */
 NOINLINE void work(void)
 {
     double start = cpu_seconds();
     spend(0.15);
+    spend_until_a_tick();
     printf("truth work %.4f\n", cpu_seconds() - start);
     fflush(stdout);
 }

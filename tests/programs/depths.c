@@ -23,7 +23,10 @@ NOINLINE void deep(void)
 
 int main(void)
 {
+    double start = cpu_seconds();
     shallow();
+    double middle = cpu_seconds();
     deep();
+    printf("truth shallow %f\ntruth deep %f\n", middle - start, cpu_seconds() - middle);
     return 0;
 }

@@ -10,9 +10,6 @@
 
 int main(int argc, char **argv)
 {
-#ifdef WARM_UP /* Sonde's first samples change its mappings, and so where libraries land. */
-    burn(STEPS / 5);
-#endif
     for (int i = 1; i < argc; i++) {
         void *library = dlopen(argv[i], RTLD_NOW);
         if (!library) {

@@ -253,7 +253,7 @@ NOINLINE static void burn_at_depth(int depth)
     if (depth)
         burn_at_depth(depth - 1);
     else
-        burn(10000000);
+        spend(0.25); /* outlasts the samples that are skipped after one on the way down */
     KEEP_FRAME();
 }
 
