@@ -212,11 +212,14 @@ def test_a_low_rate(sonde, build, setup):
 
 @each_setup
 def test_too_high_a_rate_is_lowered_and_said(sonde, build, setup):
-    run = sonde.record(build("processes.c"), "work", setup=setup, rate=5000000)
+    run = sonde.record(build("gaps.c"), "held_by_the_host", setup=setup, rate=5000000)
     assert "more than this machine allows" in run.done.stderr
     assert "lowered" in run.warnings
     assert run.summary["requested_rate"] == 5000000
-    assert run.total("work") + run.total("<sonde>") == run.about(run.truth["work"])
+    found = run.total("watchful") + run.total("<sonde>")
+    # The two clocks differ by the time for which the host held the processor, with no samples.
+    nearest_truth = min(max(found, run.truth["running"]), run.truth["watchful"])
+    assert found == run.about(nearest_truth)
 
 
 def test_lammps_agrees_with_its_own_table(sonde):

@@ -83,4 +83,25 @@ static void held_back(void)
     work();
 }
 
-MODES(MODE(long_work), MODE(throttled), MODE(long_call), MODE(half_in_read), MODE(held_back))
+/* A host may hold the processor while the thread's CPU clock runs on. The wall clock jumps then,
+ * so the steps without a jump add up to time in which the thread surely ran. */
+NOINLINE void watchful(void)
+{
+    double running = 0;
+    for (double before = wall_seconds(); running < 0.15;) {
+        burn(2000);
+        double now = wall_seconds();
+        running += now - before < 100e-6 ? now - before : 0;
+        before = now;
+    }
+    spend_until_a_tick();
+    printf("truth running %.5f\n", running);
+}
+
+static void held_by_the_host(void)
+{
+    TIMED("watchful", watchful());
+}
+
+MODES(MODE(long_work), MODE(throttled), MODE(long_call), MODE(half_in_read), MODE(held_back),
+      MODE(held_by_the_host))
