@@ -78,8 +78,9 @@ static void warn_of_unsampled_time(struct profile *profile, double percent)
     if (facts->samplers == 1 << SAMPLER_EXTERNAL)
         profile_warn(
             profile,
-            "%.0f%% of the CPU time is <unsampled>: context switches, and the end of each thread, "
-            "which is up to a period long; raise -F if threads or processes are short",
+            "%.0f%% of the CPU time is <unsampled>: context switches, time that a hypervisor took, "
+            "and the end of each thread, which is up to a period long; raise -F if threads or "
+            "processes are short",
             percent);
     else if (used_perf && !facts->samples && !facts->lost)
         profile_warn(profile,
