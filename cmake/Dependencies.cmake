@@ -49,6 +49,25 @@ else()
 endif()
 
 include(CheckCSourceCompiles)
+
+# The same goes for this one, which is loaded by the name that it has for its version.
+find_path(OTF2_INCLUDE otf2/otf2.h)
+find_library(OTF2_LIBRARY NAMES otf2 open-trace-format2)
+if(OTF2_INCLUDE AND OTF2_LIBRARY)
+    set(CMAKE_REQUIRED_INCLUDES ${OTF2_INCLUDE})
+    check_c_source_compiles("
+        #include <otf2/otf2.h>
+        int main(void) { return OTF2_COMM_FLAG_NONE; }" OTF2_IS_VERSION_3)
+    get_filename_component(otf2_file ${OTF2_LIBRARY} REALPATH)
+    string(REGEX MATCH "[^/]+\\.so\\.[0-9]+" otf2_name ${otf2_file})
+endif()
+if(OTF2_IS_VERSION_3 AND otf2_name)
+    include_directories(SYSTEM ${OTF2_INCLUDE})
+    add_compile_definitions(OTF2_LIBRARY_NAME="${otf2_name}")
+else()
+    message(STATUS "Leaving out the export of OTF2, which needs libotf2-trace-dev 3")
+endif()
+
 set(CMAKE_REQUIRED_INCLUDES ${ZYDIS_INCLUDE})
 check_c_source_compiles("
     #include <Zydis/Decoder.h>

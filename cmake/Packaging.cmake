@@ -3,6 +3,7 @@ install(TARGETS sonde-agent sonde-locks-agent LIBRARY DESTINATION ${SONDE_AGENT_
 install(TARGETS sonde-sampler RUNTIME DESTINATION ${SONDE_AGENT_DIRECTORY})
 install(FILES include/sonde.h DESTINATION include)
 install(FILES ${PROJECT_BINARY_DIR}/${SONDE_AGENT_DIRECTORY}/libsonde-zydis.so
+              src/mpi/abi.h src/mpi/adapter.c
         DESTINATION ${SONDE_AGENT_DIRECTORY})
 install(FILES README.md LICENSE DESTINATION share/doc/sonde)
 install(DIRECTORY docs DESTINATION share/doc/sonde)

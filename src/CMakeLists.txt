@@ -1,18 +1,18 @@
 # Code that may run in a signal handler, which both the agent and the commands use.
 set(signal_safe
     base/descriptors.c base/gate.c base/sys.c
-    format/kept.c format/module_id.c format/records.c format/writer.c
+    format/kept.c format/module_id.c format/records.c format/staging.c format/writer.c
     unwind/analysis_x86_64.c unwind/cfi.c unwind/code_module.c unwind/eh_frame.c
     unwind/expression.c unwind/recipe.c unwind/recipe_cache.c unwind/symbolic_x86_64.c
     unwind/skid.c unwind/walk.c
     agent/counter.c agent/cpu_timer.c agent/environment.c agent/event_pace.c agent/executable.c
     agent/gauge.c agent/handover.c agent/identity.c agent/kernel.c agent/mappings.c
     agent/own_calls.c agent/paths.c agent/perf_clock.c agent/plan.c agent/schedule.c
-    agent/settings.c)
+    agent/settings.c mpi/exchange.c mpi/library.c mpi/rank.c)
 
 file(GLOB analysis RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS
      base/*.c format/*.c binary/*.c external/*.c events/*.c blocked/*.c
-     record/*.c profile/*.c views/*.c output/*.c)
+     record/*.c clock/*.c trace/*.c profile/*.c views/*.c output/*.c)
 list(REMOVE_ITEM analysis ${signal_safe})
 file(GLOB commands RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS cli/*.c)
 list(REMOVE_ITEM commands cli/sampler_main.c)
@@ -51,11 +51,12 @@ target_compile_options(sonde-strings PRIVATE -ffreestanding -O3
 set_target_properties(sonde-strings PROPERTIES C_VISIBILITY_PRESET hidden
     POSITION_INDEPENDENT_CODE ON INTERPROCEDURAL_OPTIMIZATION OFF)
 
-file(GLOB sync RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS agent/sync/*.c)
+file(GLOB sync RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS agent/sync/*.c
+     agent/mpi/*.c)
 list(REMOVE_ITEM sync agent/sync/posix_locks.c)
 add_library(sonde-agent-objects OBJECT ${signal_safe} ${sync}
     agent/agent.c agent/arch_x86_64.c agent/counting.c agent/exec.c agent/filter.c
-    agent/interpose.c agent/loader.c
+    agent/interpose.c agent/loader.c agent/remote.c
     agent/modules.c agent/note.c agent/pauses.c agent/prctl.c agent/recording.c agent/sample.c
     agent/sampler.c agent/seccomp.c agent/signal_actions.c agent/signal_handlers.c
     agent/signal_jumps.c agent/signal_masks.c agent/signal_restart.c agent/signal_stack.c
@@ -65,7 +66,8 @@ add_library(sonde-agent-objects OBJECT ${signal_safe} ${sync}
 target_compile_options(sonde-agent-objects PUBLIC -U_FORTIFY_SOURCE -fasynchronous-unwind-tables
                        -ffunction-sections -fdata-sections -fno-plt)
 # Link-time optimization does not see what assembly defines and refers to.
-set_source_files_properties(agent/sync/entries_x86_64.c PROPERTIES COMPILE_OPTIONS -fno-lto)
+set_source_files_properties(agent/sync/entries_x86_64.c agent/mpi/entries_x86_64.c
+                            PROPERTIES COMPILE_OPTIONS -fno-lto)
 # Immediate binding keeps the loader out of the signal handler.
 set(versions ${CMAKE_CURRENT_SOURCE_DIR}/agent/sync/versions.map)
 target_link_options(sonde-agent-objects PUBLIC LINKER:--version-script=${versions}
@@ -86,6 +88,9 @@ set_target_properties(sonde-agent-objects sonde-agent sonde-locks-agent PROPERTI
     C_VISIBILITY_PRESET hidden POSITION_INDEPENDENT_CODE ON LINK_DEPENDS ${versions}
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${SONDE_AGENT_DIRECTORY})
 
+foreach(file abi.h adapter.c)
+    configure_file(mpi/${file} ${PROJECT_BINARY_DIR}/${SONDE_AGENT_DIRECTORY}/${file} COPYONLY)
+endforeach()
 get_filename_component(zydis_file ${ZYDIS_LIBRARY} REALPATH)
 configure_file(${zydis_file} ${PROJECT_BINARY_DIR}/${SONDE_AGENT_DIRECTORY}/libsonde-zydis.so
                COPYONLY)

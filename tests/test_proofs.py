@@ -24,8 +24,8 @@ SITES = {
         "committed_so_far": ["FLUSH_LOAD"],
         "seal_chunk": ["SEAL_STORE"],
         "fill_header": ["MAGIC_STORE"],
-        "reserve": ["RESERVE_FENCE"],
-        "commit": ["COMMIT_STORE"],
+        "stream_space": ["RESERVE_FENCE"],
+        "stream_commit": ["COMMIT_STORE"],
     },
     "format/reader.c": {
         "read_header": ["MAGIC_LOAD", "SEAL_LOAD", "COMMITTED_LOAD"],

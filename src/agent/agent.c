@@ -5,6 +5,7 @@
 
 #include "agent/kernel.h"
 #include "agent/loader.h"
+#include "agent/mpi/interception.h"
 #include "agent/pauses.h"
 #include "agent/recording.h"
 #include "agent/signals.h"
@@ -42,6 +43,8 @@ void agent_settle(enum image_end how)
     uint64_t mask = signals_block_all();
     thread_settle_all();
     recording_mark_end(how);
+    if (how == IMAGE_EXITED)
+        recording_deliver(&settings);
     // This lets in any sample still pending, which would kill a new image.
     signals_adopt_mask(mask | signals_believed_blocked());
 }
@@ -106,6 +109,7 @@ static void on_fork_in_child(void)
 {
     withdrawal_after_fork();
     sync_forget_other_threads();
+    interception_after_fork();
     if (gate_is_closed())
         return;
     int saved_errno = errno;
@@ -178,10 +182,12 @@ __attribute__((constructor)) void agent_start(void)
         if (gate_is_closed()) // by a filter that came even earlier
             environment_erase_agent(environ, &injection);
         else if (!pauses_are_final(recording_now()) &&
-                 settings_select(&settings, recording_program_name(), recording_executable_name()))
+                 settings_select(&settings, recording_program_name(), recording_executable_name(),
+                                 rank_find(environ)))
             start_recording(began);
         if (!signals_ours())
             unrecorded_pid = sys_getpid();
+        interception_configure(&settings, recording_is_mine());
     }
     dlerror(); // the program must not see a failure of ours
     if (__lsan_enable)
@@ -195,4 +201,7 @@ EXPORT void __gmon_start__(void); // NOLINT(bugprone-reserved-identifier)
 EXPORT void __gmon_start__(void)  // NOLINT(bugprone-reserved-identifier)
 {
     agent_start();
+    // Only then is the loader's lock held, and all that it lists relocated.
+    if (!loader_is_permanent((uintptr_t)__builtin_return_address(0)))
+        interception_note_load();
 }

@@ -11,6 +11,7 @@
 #include "agent/interpose.h"
 #include "agent/note.h"
 #include "agent/recording.h"
+#include "agent/remote.h"
 #include "agent/signals.h"
 #include "base/descriptors.h"
 #include "base/gate.h"
@@ -197,13 +198,9 @@ static int run_after_withdrawal(const struct launch *launch, char *const *enviro
                                                  &(struct plan){APPROACH_NONE}));
 }
 
-static int run(const struct launch *launch, char *const *environment)
+static int run_measured(const struct launch *launch, char *const *environment)
 {
     const struct injection *injection = agent_injection();
-    if (!injection)
-        return call_libc(launch, environment);
-    if (gate_is_closed())
-        return run_after_withdrawal(launch, environment);
     struct verdict verdict = {.launch = launch, .environment = environment};
     pid_t helper = prepare(&verdict);
     char *words[environment_words(environment, injection)];
@@ -216,6 +213,29 @@ static int run(const struct launch *launch, char *const *environment)
     if (helper) // the exec failed
         SYS(SYS_kill, helper, SIGKILL);
     return error;
+}
+
+static int run_remote_shell(struct launch launch, size_t daemon, char *const *environment)
+{
+    size_t count = environment_count(launch.arguments);
+    char *arguments[count + 1], command[remote_size(launch.arguments[daemon], agent_injection())];
+    memcpy(arguments, launch.arguments, sizeof arguments);
+    remote_prepare(command, arguments[daemon], agent_injection());
+    arguments[daemon] = command;
+    launch.arguments = arguments;
+    return run_measured(&launch, environment);
+}
+
+static int run(const struct launch *launch, char *const *environment)
+{
+    if (!agent_injection())
+        return call_libc(launch, environment);
+    if (gate_is_closed())
+        return run_after_withdrawal(launch, environment);
+    size_t daemon =
+        rank_is_launcher(recording_executable_name()) ? remote_find_daemon(launch->arguments) : 0;
+    return daemon ? run_remote_shell(*launch, daemon, environment)
+                  : run_measured(launch, environment);
 }
 
 static int exec(struct launch launch, char *const *environment)

@@ -5,6 +5,7 @@
 #include "agent/arch.h"
 #include "agent/kernel.h"
 #include "base/sys.h"
+#include "format/mpi.h"
 
 uint64_t identity_start_ticks(const char *stat_path)
 {
@@ -34,10 +35,29 @@ static uint64_t read_time_offset(void)
     return (negative ? -seconds : seconds) * NS_PER_SECOND + fixed_text_parse(&at, 10);
 }
 
-struct record_image identity_of_host(struct host *host, const struct settings *settings)
+static void read_boot_id(struct host *host)
 {
     if (!*host->boot_id)
         sys_read_text("/proc/sys/kernel/random/boot_id", host->boot_id, sizeof host->boot_id);
+}
+
+uint64_t identity_clock(void)
+{
+    struct host host = {0};
+    read_boot_id(&host);
+    SYS(SYS_uname, &host.names);
+    return clock_key(*host.boot_id ? host.boot_id : host.names.nodename, read_time_offset());
+}
+
+void identity_set_rank(struct record_image *image, struct rank rank)
+{
+    image->rank = rank.variable ? rank.number + 1 : 0;
+    image->ranks = rank.size;
+}
+
+struct record_image identity_of_host(struct host *host, const struct settings *settings)
+{
+    read_boot_id(host);
     SYS(SYS_uname, &host->names);
     struct stat pid_namespace = {0};
     SYS(SYS_newfstatat, AT_FDCWD, "/proc/self/ns/pid", &pid_namespace, 0);

@@ -1,14 +1,17 @@
 #include "agent/recording.h"
 
 #include <dlfcn.h>
+#include <errno.h>
 #include <gnu/lib-names.h>
 #include <sys/auxv.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "agent/identity.h"
 #include "agent/pauses.h"
 #include "base/descriptors.h"
 #include "base/text.h"
+#include "format/staging.h"
 
 enum {
     WRITER_GENERAL,
@@ -23,6 +26,8 @@ static struct lock lock; // for the streams; taken before the file's
 static struct stream general;
 static struct stream last_words; // allocated early, so that a full disk can still be reported
 static pid_t owner;
+static uint64_t start_ticks;
+static bool is_staged;
 static _Atomic uint32_t noticed;
 static char executable[PATH_MAX];
 static int (*_Atomic read_clock)(clockid_t, struct timespec *) = clock_gettime;
@@ -71,13 +76,15 @@ static void write_image(const struct settings *settings, bool forked)
     static struct host host;
     static char command[IDENTITY_MAX_COMMAND];
     static size_t command_size;
+    static struct rank rank;
     if (!forked) {
+        rank = rank_find(environ);
         command_size = sys_read_text("/proc/self/cmdline", command, sizeof command);
         recording_executable_name();
     }
     struct record_image image = identity_of_host(&host, settings);
     image.pid = (uint64_t)owner;
-    image.start_ticks = identity_start_ticks("/proc/self/stat");
+    image.start_ticks = start_ticks;
     image.parent_pid = (uint64_t)SYS(SYS_getppid);
     image.flags = forked ? IMAGE_FORKED : *settings->only ? IMAGE_START_UNKNOWN : 0;
     image.flags |= pauses_apply(image.time) ? IMAGE_PAUSED : 0;
@@ -85,6 +92,7 @@ static void write_image(const struct settings *settings, bool forked)
     image.name = bytes_of(recording_program_name());
     image.executable = bytes_of(executable);
     image.command = (struct bytes){command, command_size};
+    identity_set_rank(&image, rank);
     recording_write(RECORD_IMAGE, &image);
     if (settings->blocked)
         pauses_write_own_state();
@@ -97,7 +105,10 @@ bool recording_start(const struct settings *settings, bool forked)
     owner = 0;
     lock = (struct lock){0};
     noticed = 0;
-    if (data_file_create(&file, settings->experiment, data_file_mode_for(settings->experiment)))
+    start_ticks = identity_start_ticks("/proc/self/stat");
+    is_staged = *settings->stage && staging_create(&file, settings->stage, start_ticks);
+    if (!is_staged &&
+        data_file_create(&file, settings->experiment, data_file_mode_for(settings->experiment)))
         return false;
     stream_init(&general, &file, STREAM_PROCESS, WRITER_GENERAL);
     stream_init(&last_words, &file, STREAM_PROCESS, WRITER_LAST_WORDS);
@@ -142,7 +153,7 @@ void recording_write(enum record_kind kind, const void *record)
 void recording_notice(enum notice_code code, int error)
 {
     uint32_t bit = UINT32_C(1) << code;
-    if (atomic_fetch_or(&noticed, bit) & bit)
+    if (atomic_fetch_or(&noticed, bit) & bit || file.error == ESHUTDOWN)
         return;
     struct record_notice notice = {.time = recording_now(), .code = code, .error = (uint64_t)error};
     write_to(&last_words, RECORD_NOTICE, &notice);
@@ -152,6 +163,21 @@ void recording_notice(enum notice_code code, int error)
 void recording_flush(void)
 {
     stream_flush(&general);
+}
+
+static void deliver(void *argument)
+{
+    const struct settings *settings = argument;
+    staging_deliver_own(settings->stage, start_ticks, settings->experiment);
+}
+
+void recording_deliver(const struct settings *settings)
+{
+    if (!is_staged)
+        return;
+    is_staged = false;
+    file.error = ESHUTDOWN;
+    descriptors_isolate(deliver, (void *)settings);
 }
 
 void recording_mark_end(enum image_end how)

@@ -17,6 +17,8 @@ void recording_write(enum record_kind kind, const void *record);
 void recording_notice(enum notice_code code, int error);
 // Notes that the image ends, or goes on after all, and brings the file up to date.
 void recording_mark_end(enum image_end how);
+// Moves a staged file into the experiment, which ends the recording.
+void recording_deliver(const struct settings *settings);
 // Makes this file's shared records reach the disk, if they do not by themselves.
 void recording_flush(void);
 // Monotonic nanoseconds.

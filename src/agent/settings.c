@@ -44,9 +44,13 @@ void settings_format(const struct settings *settings, char *buffer)
     add_number(&text, settings->end);
     add_number(&text, settings->toggle_signal);
     add_number(&text, settings->toggle_memory);
+    add_number(&text, settings->buffer_size);
     add_string(&text, settings->job);
     add_string(&text, settings->only);
     add_string(&text, settings->experiment);
+    add_string(&text, settings->only_ranks);
+    add_string(&text, settings->mpi_adapter);
+    add_string(&text, settings->stage);
     add_events(&text, settings);
     fixed_text_add(&text, "000");
     settings_update(settings, buffer);
@@ -95,9 +99,13 @@ bool settings_parse(struct settings *settings, const char *value)
         !take_number(&value, &settings->begin) || !take_number(&value, &settings->end) ||
         !take_number(&value, &settings->toggle_signal) ||
         !take_number(&value, &settings->toggle_memory) ||
+        !take_number(&value, &settings->buffer_size) ||
         !take_string(&value, settings->job, sizeof settings->job) ||
         !take_string(&value, settings->only, sizeof settings->only) ||
         !take_string(&value, settings->experiment, sizeof settings->experiment) ||
+        !take_string(&value, settings->only_ranks, sizeof settings->only_ranks) ||
+        !take_string(&value, settings->mpi_adapter, sizeof settings->mpi_adapter) ||
+        !take_string(&value, settings->stage, sizeof settings->stage) ||
         !take_events(&value, settings) || strspn(value, "0123456789") != CHANGEABLE)
         return false;
     settings->sampler = (enum sampler_kind)(value[0] - '0');
@@ -120,9 +128,13 @@ bool settings_same_recording(const char *a, const char *b)
     return length >= CHANGEABLE && strlen(b) == length && memcmp(a, b, length - CHANGEABLE) == 0;
 }
 
-bool settings_select(const struct settings *settings, const char *name, const char *executable)
+bool settings_select(const struct settings *settings, const char *name, const char *executable,
+                     struct rank rank)
 {
     regex_t pattern;
+    if (*settings->only_ranks && rank.variable && !rank_is_launcher(executable) &&
+        !rank_is_listed(settings->only_ranks, rank.number))
+        return false;
     if (!*settings->only)
         return true;
     if (regcomp(&pattern, settings->only, REG_EXTENDED | REG_NOSUB))

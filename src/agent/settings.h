@@ -6,6 +6,7 @@
 #include "agent/event_spec.h"
 #include "base/fixed_text.h"
 #include "format/records.h"
+#include "mpi/rank.h"
 
 #define SETTINGS_VARIABLE "SONDE_RECORDING"
 #define AGENT_FILE "libsonde-agent.so"
@@ -18,7 +19,7 @@ enum {
     SETTINGS_MAX_JOB = 128,
     SETTINGS_MAX_EVENTS = EVENTS_MAX * sizeof(struct event_spec) * 3, // as digits
     SETTINGS_MAX_TEXT =
-        PATH_MAX + SETTINGS_MAX_PATTERN + SETTINGS_MAX_JOB + SETTINGS_MAX_EVENTS + 256,
+        3 * PATH_MAX + 2 * SETTINGS_MAX_PATTERN + SETTINGS_MAX_JOB + SETTINGS_MAX_EVENTS + 256,
 };
 
 struct settings {
@@ -35,9 +36,13 @@ struct settings {
     uint64_t begin, end;       // of the part to record, since 1970, or 0
     uint64_t toggle_signal;    // or 0
     uint64_t toggle_memory;    // the ID of the switch that it flips
+    uint64_t buffer_size;      // of a thread's MPI events
     char job[SETTINGS_MAX_JOB];
-    char only[SETTINGS_MAX_PATTERN]; // empty for all processes
-    char experiment[PATH_MAX];       // absolute
+    char only[SETTINGS_MAX_PATTERN];       // empty for all processes
+    char experiment[PATH_MAX];             // absolute
+    char only_ranks[SETTINGS_MAX_PATTERN]; // a list, or empty
+    char mpi_adapter[PATH_MAX];            // absolute, or empty
+    char stage[PATH_MAX];                  // the same; see format/staging.h
     uint64_t event_count;
     struct event_spec events[EVENTS_MAX];
 };
@@ -50,5 +55,7 @@ bool settings_parse(struct settings *settings, const char *value);
 void settings_update(const struct settings *settings, char *text);
 // Whether two texts differ in no more than that.
 bool settings_same_recording(const char *a, const char *b);
-// Whether --only lets a program be recorded, by either of its names. Not signal-safe.
-bool settings_select(const struct settings *settings, const char *name, const char *executable);
+// Whether --only and --only-ranks let a program be recorded, by either of its names. Not
+// signal-safe.
+bool settings_select(const struct settings *settings, const char *name, const char *executable,
+                     struct rank rank);

@@ -48,6 +48,7 @@ struct thread {
     struct thread_origin origin;
     stack_t signal_stack;
     struct member *member; // once it has met OpenMP or a measured lock
+    struct lane *lane;     // once it has called MPI
     struct thread *next, *next_free;
     struct counting counting; // last, since most of it is never touched
 };

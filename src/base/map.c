@@ -54,6 +54,25 @@ uint32_t map_find(const struct map *map, uint32_t high, uint64_t low)
     return map->capacity ? locate(map, high, low)->value_after - 1 : NONE;
 }
 
+void map_remove(struct map *map, uint32_t high, uint64_t low)
+{
+    struct map_entry *entry = map->capacity ? locate(map, high, low) : NULL;
+    if (!entry || !entry->value_after)
+        return;
+    // Those that had to pass it move up, or a search would stop at the hole.
+    size_t mask = map->capacity - 1, hole = (size_t)(entry - map->entries);
+    for (size_t slot = (hole + 1) & mask; map->entries[slot].value_after;
+         slot = (slot + 1) & mask) {
+        size_t home = hash_pair(map->entries[slot].high, map->entries[slot].low);
+        if (((slot - home) & mask) >= ((slot - hole) & mask)) {
+            map->entries[hole] = map->entries[slot];
+            hole = slot;
+        }
+    }
+    map->entries[hole].value_after = 0;
+    map->count--;
+}
+
 void map_drop(struct map *map)
 {
     free(map->entries);

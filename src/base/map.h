@@ -17,4 +17,6 @@ uint32_t map_intern(struct map *map, uint32_t high, uint64_t low, uint32_t fresh
 // The same for a string, which is known by its 96-bit hash and not kept.
 uint32_t map_intern_string(struct map *map, const char *string, uint32_t fresh);
 uint32_t map_find(const struct map *map, uint32_t high, uint64_t low);
+// Does nothing if it is absent.
+void map_remove(struct map *map, uint32_t high, uint64_t low);
 void map_drop(struct map *map);

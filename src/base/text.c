@@ -34,6 +34,17 @@ void text_add_char(struct text *text, char c)
     *extend(text, 1) = c;
 }
 
+void text_add_decimal(struct text *text, uint64_t number, size_t digits)
+{
+    char chars[48], *end = chars + sizeof chars, *first = end;
+    for (size_t i = 0; i <= digits || number; i++, number /= 10) {
+        if (i == digits)
+            *--first = '.';
+        *--first = (char)('0' + number % 10);
+    }
+    text_append(text, first, (size_t)(end - first));
+}
+
 void text_repeat(struct text *text, char c, size_t count)
 {
     memset(extend(text, count), c, count);

@@ -18,6 +18,8 @@ void text_append(struct text *text, const char *bytes, size_t size);
 void text_add(struct text *text, const char *string);
 void text_add_char(struct text *text, char c);
 void text_add_number(struct text *text, uint64_t number);
+// Adds `number` divided by 10 to the power of `digits`, with that many after the point.
+void text_add_decimal(struct text *text, uint64_t number, size_t digits);
 void text_repeat(struct text *text, char c, size_t count);
 void text_format(struct text *text, const char *format, ...) __attribute__((format(printf, 2, 3)));
 void text_vformat(struct text *text, const char *format, va_list arguments)

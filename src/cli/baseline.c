@@ -31,9 +31,14 @@ struct error *baseline_read(const struct invocation *call, const struct view *vi
     if (view == &view_marks)
         return error_usage("--baseline means nothing in 'marks', which has no metrics; compare the "
                            "time after a mark with --mark NAME in another view");
-    if (view == &view_trace || view == &view_locks)
+    if (view->splits_itself && (query->by || query->with_stats))
+        return error_usage(
+            "--baseline cannot go with --by or --stats in '%s'; choose a rank with --rank",
+            view->name);
+    if (view == &view_trace || view == &view_locks || view == &view_messages ||
+        view == &view_waits || view == &view_clocks)
         return error_usage("--baseline means nothing in '%s', which has no metrics; compare the "
-                           "runs with 'functions' or 'omp'",
+                           "runs with 'functions', 'mpi' or 'omp'",
                            view->name);
     if (strcmp(threshold->metric, COMPARISON_WALL) == 0)
         query->metric = NULL;

@@ -8,8 +8,10 @@
 #include "format/experiment.h"
 #include "output/escape.h"
 #include "profile/load.h"
+#include "profile/ranks.h"
 #include "profile/runs.h"
 #include "profile/selection.h"
+#include "profile/waits.h"
 #include "views/view.h"
 
 struct error *experiments_load(struct profile *profile, char *const *names, size_t count,
@@ -23,7 +25,11 @@ struct error *experiments_load(struct profile *profile, char *const *names, size
         console_say("reading %s, the newest experiment here", newest);
     TRY(cache_choose(profile));
     profile->sync.keeps_calls = naming & NAMING_CALLS;
+    profile->mpi.replays = naming & (NAMING_REPLAY | NAMING_TIMELINE);
+    profile->mpi.keeps_instants = naming & (NAMING_INSTANTS | NAMING_TIMELINE);
     TRY(profile_load(profile, count ? names : &newest, count ? count : 1));
+    if (naming & NAMING_REPLAY)
+        waits_find(profile);
     selection_name_and_apply(profile, naming);
     return NULL;
 }
@@ -53,10 +59,15 @@ void experiments_describe(struct text *out, const struct profile *profile)
     const struct run_facts *facts = &profile->facts;
     size_t processes = selection_count_processes(profile),
            threads = selection_count_threads(profile);
-    text_format(out, "%.3f s of CPU in %.3f s, %zu process%s, %zu thread%s, %" PRIu64 " sample%s",
+    text_format(out, "%.3f s of CPU in %.3f s, ",
                 (double)profile_total(profile, METRIC_CPU) / NS_PER_SECOND,
-                (double)facts->wall / NS_PER_SECOND, processes, processes == 1 ? "" : "es", threads,
-                string_plural(threads), facts->samples, string_plural(facts->samples));
+                (double)facts->wall / NS_PER_SECOND);
+    size_t ranks = ranks_count(profile);
+    if (ranks)
+        text_format(out, "%zu rank%s, ", ranks, string_plural(ranks));
+    text_format(out, "%zu process%s, %zu thread%s, %" PRIu64 " sample%s", processes,
+                processes == 1 ? "" : "es", threads, string_plural(threads), facts->samples,
+                string_plural(facts->samples));
     if (facts->samplers & 1 << SAMPLER_TIMER) // it is a fallback, and slower
         text_add(out, " by the timer");
     else if (facts->samplers == 1 << SAMPLER_EXTERNAL)

@@ -1,24 +1,27 @@
-#include <errno.h>
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include "base/choices.h"
 #include "cli/command.h"
 #include "cli/console.h"
 #include "cli/experiments.h"
 #include "cli/filters.h"
+#include "cli/output_file.h"
+#include "output/chrome.h"
 #include "output/folded.h"
+#include "output/otf2.h"
+#include "output/paje.h"
 #include "output/pgomp.h"
 #include "views/derived.h"
 
 enum export_format {
     EXPORT_FOLDED,
     EXPORT_PGOMP_TRACE,
-    EXPORT_PGOMP_AGGREGATE
+    EXPORT_PGOMP_AGGREGATE,
+    EXPORT_CHROME, // from here on they are timelines
+    EXPORT_PAJE,
+    EXPORT_OTF2
 };
 
-static const char *const formats[] = {"folded", "pgomp-trace", "pgomp-aggregate"};
+static const char *const formats[] = {"folded", "pgomp-trace", "pgomp-aggregate",
+                                      "chrome", "paje",        "otf2"};
 
 enum {
     FORMAT,
@@ -33,6 +36,8 @@ enum {
 static const struct option options[] = {
     [FORMAT] = {0, "--format", "FORMAT",
                 "folded: a line 'root;...;leaf MICROSECONDS' for each stack. "
+                "chrome (for Perfetto), paje and otf2: a timeline of sampled stacks and, after "
+                "--trace, of MPI calls, messages and OpenMP events. "
                 "pgomp-trace and pgomp-aggregate: OpenMP's events and totals, as PGOMP wrote them"},
     [OUTPUT] = {'o', "--output", "FILE",
                 "write here; never overwrites. '-', the default, is standard output"},
@@ -41,24 +46,9 @@ static const struct option options[] = {
                 "the weights: cpu, kernel, blocked, preempted, idle or an event"},
     [NO_INLINE] = {0, "--no-inline", NULL, "charge inlined code to the function that contains it"},
     [NO_KERNEL] = OPTION_NO_KERNEL,
-    [FILTERS] = FILTER_OPTIONS,
+    [FILTERS] = FILTER_AND_CLOCK_OPTIONS,
     {0},
 };
-
-static struct error *open_output(const char *path, bool may_replace, FILE **stream)
-{
-    // An empty file, a pipe or a device holds nothing to lose.
-    int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC | (may_replace ? O_TRUNC : 0), 0666);
-    struct stat status;
-    if (fd >= 0 && fstat(fd, &status) == 0 && S_ISREG(status.st_mode) && status.st_size) {
-        close(fd);
-        return error_failure("%s exists already; choose another name, or replace it with -O", path);
-    }
-    *stream = fd < 0 ? NULL : fdopen(fd, "w");
-    return *stream
-               ? NULL
-               : error_failure("cannot write %s: %s; choose another place", path, strerror(errno));
-}
 
 static struct error *find_weights(const struct profile *profile, const char *name, uint32_t *metric)
 {
@@ -71,6 +61,46 @@ static struct error *find_weights(const struct profile *profile, const char *nam
     return NULL;
 }
 
+static struct error *check_timeline(const struct invocation *call, size_t format, const char *path)
+{
+    if (call->operand_count > 1)
+        return error_usage("the format %s shows one run in order of time; name one experiment",
+                           formats[format]);
+    if (call->values[METRIC])
+        return error_usage(
+            "--metric means nothing in the format %s, which has times and no weights; leave it out",
+            formats[format]);
+    if (format == EXPORT_OTF2 && (!path || strcmp(path, "-") == 0))
+        return error_usage("an OTF2 archive is several files; write -o DIR or -o NAME.otf2");
+    return format == EXPORT_OTF2 ? otf2_load() : NULL;
+}
+
+static void write_stream(FILE *stream, size_t format, struct profile *profile, uint32_t metric)
+{
+    if (format == EXPORT_FOLDED)
+        folded_write(stream, profile, metric);
+    else if (format >= EXPORT_CHROME)
+        (format == EXPORT_CHROME ? chrome_write : paje_write)(stream, profile);
+    else
+        (format == EXPORT_PGOMP_TRACE ? pgomp_write_trace : pgomp_write_aggregate)(stream, profile);
+}
+
+static struct error *write_out(const struct invocation *call, size_t format, const char *path,
+                               struct profile *profile)
+{
+    uint32_t metric;
+    TRY(find_weights(profile, call->values[METRIC], &metric));
+    if (format == EXPORT_PGOMP_TRACE || format == EXPORT_PGOMP_AGGREGATE)
+        TRY(pgomp_check(profile, format == EXPORT_PGOMP_TRACE));
+    if (format == EXPORT_OTF2)
+        return otf2_write(path, call->values[REPLACE] != NULL, profile);
+    FILE *stream;
+    TRY(output_file_open(path, call->values[REPLACE] != NULL, &stream));
+    write_stream(stream, format, profile, metric);
+    fflush(stream); // warnings come last, where they are seen
+    return output_file_close(stream, path);
+}
+
 static struct error *run(const struct invocation *call, int *status)
 {
     (void)status;
@@ -81,31 +111,25 @@ static struct error *run(const struct invocation *call, int *status)
     if (call->values[OUTPUT] && call->values[REPLACE])
         return error_usage("-o and -O both name the output; give one of them");
     const char *path = call->values[call->values[REPLACE] ? REPLACE : OUTPUT];
+    if (format >= EXPORT_CHROME)
+        TRY(check_timeline(call, format, path));
 
     SCOPED(profile) *profile = profile_create();
     TRY(filters_read(call, FILTERS, profile));
-    TRY(experiments_load(profile, call->operands, call->operand_count,
-                         NAMING_FUNCTIONS | (format == EXPORT_PGOMP_TRACE ? NAMING_CALLS : 0) |
-                             (call->values[NO_KERNEL] ? 0 : NAMING_KERNEL) |
-                             (call->values[NO_INLINE] ? 0 : NAMING_INLINED)));
-    uint32_t metric;
-    TRY(find_weights(profile, call->values[METRIC], &metric));
-    if (format != EXPORT_FOLDED)
-        TRY(pgomp_check(profile, format == EXPORT_PGOMP_TRACE));
-    FILE *stream = stdout;
-    if (path && strcmp(path, "-") != 0)
-        TRY(open_output(path, call->values[REPLACE] != NULL, &stream));
+    TRY(experiments_load(
+        profile, call->operands, call->operand_count,
+        NAMING_FUNCTIONS | (format == EXPORT_PGOMP_TRACE ? NAMING_CALLS : 0) |
+            (format >= EXPORT_CHROME ? NAMING_TIMELINE | NAMING_CALLS | NAMING_LINES : 0) |
+            (call->values[NO_KERNEL] ? 0 : NAMING_KERNEL) |
+            (call->values[NO_INLINE] ? 0 : NAMING_INLINED)));
+    TRY(write_out(call, format, path, profile));
     VECTOR_EACH(warning, &profile->warnings)
         console_warn(*warning);
     if (format == EXPORT_FOLDED && !call->values[METRIC] && !profile->facts.samples &&
         profile->metrics.count > METRIC_KERNEL + 1)
         console_say("there is no sample of CPU time; try --metric %s",
                     profile->metrics.items[METRIC_KERNEL + 1].name);
-    if (format == EXPORT_FOLDED)
-        folded_write(stream, profile, metric);
-    else
-        (format == EXPORT_PGOMP_TRACE ? pgomp_write_trace : pgomp_write_aggregate)(stream, profile);
-    return stream == stdout ? NULL : console_finish(stream, path);
+    return NULL;
 }
 
 const struct command command_export = {
@@ -120,6 +144,7 @@ const struct command command_export = {
             {"sonde export --format folded -o app.folded", "A file that speedscope opens."},
             {"sonde export --format folded -o - app.1.sonde | flamegraph.pl > app.svg",
              "A flame graph."},
+            {"sonde export --format chrome -o app.json", "A timeline that Perfetto opens."},
             {0}},
     .run = run,
 };

@@ -3,6 +3,7 @@
 #include <ctype.h>
 
 #include "cli/values.h"
+#include "clock/file.h"
 
 static bool read_number(const char **at, uint64_t *number)
 {
@@ -32,7 +33,7 @@ static const char *read_item(const char *at, struct range *range)
     return last < range->start ? "runs backwards" : NULL;
 }
 
-static struct error *read_list(const char *option, const char *text, struct ranges *ranges)
+struct error *filters_read_list(const char *option, const char *text, struct ranges *ranges)
 {
     SCOPED_FREE char *copy = string_copy(text);
     for (char *rest = copy, *item; (item = strsep(&rest, ","));) {
@@ -98,9 +99,18 @@ static struct error *add_condition(struct filter *filter, enum filter_kind kind,
         return read_pattern(condition);
     struct ranges *ranges = &filter->ranges[kind];
     TRY(kind == FILTER_TIME ? read_period(condition, ranges)
-                            : read_list(filter_names[kind], text, ranges));
+                            : filters_read_list(filter_names[kind], text, ranges));
     ranges_join(ranges);
     return NULL;
+}
+
+static struct error *read_clock_file(struct mpi_data *data, const char *path)
+{
+    if (data->has_clock_file)
+        return error_usage(
+            "--clock-file is given twice; join the samples with 'sonde clock --input'");
+    data->has_clock_file = true;
+    return clock_file_read(path, &data->clock_file);
 }
 
 struct error *filters_read(const struct invocation *call, size_t first, struct profile *profile)
@@ -110,6 +120,8 @@ struct error *filters_read(const struct invocation *call, size_t first, struct p
         if (kind < FILTER_KINDS)
             TRY(add_condition(&profile->filter, (enum filter_kind)kind, given->value));
         else if (kind == FILTER_KINDS)
+            TRY(read_clock_file(&profile->mpi, given->value));
+        else if (kind == FILTER_KINDS + 1)
             *VECTOR_ADD(&profile->definitions) = given->value;
     }
     return NULL;

@@ -36,7 +36,7 @@ enum {
     QUERY_BASELINE,
     QUERY_FAIL_ABOVE,
     QUERY_FILTERS,
-    QUERY_DERIVE = QUERY_FILTERS + FILTER_KINDS
+    QUERY_DERIVE = QUERY_FILTERS + FILTER_KINDS + 1
 };
 
 #define QUERY_OPTIONS                                                                             \

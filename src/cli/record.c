@@ -8,16 +8,21 @@
 #include "cli/command.h"
 #include "cli/console.h"
 #include "cli/experiments.h"
+#include "cli/filters.h"
 #include "cli/values.h"
 #include "events/names.h"
+#include "format/chunk.h"
 #include "profile/debug_copies.h"
 #include "profile/kernel.h"
 #include "profile/load.h"
 #include "record/child.h"
 
 enum {
-    DEFAULT_RATE = 997
-}; // a prime, to stay out of step with periodic work
+    DEFAULT_RATE = 997, // a prime, to stay out of step with periodic work
+    DEFAULT_BUFFER = 256 << 10,
+    LEAST_BUFFER = 4 << 10,
+    MOST_BUFFER = 1 << 30,
+};
 
 enum {
     OUTPUT,
@@ -27,9 +32,15 @@ enum {
     BLOCKED,
     LOCKS,
     TRACE,
+    BUFFER_SIZE,
+    STAGE,
+    SYNC_CLOCKS,
     NO_OMP,
+    NO_MPI,
+    MPI_ADAPTER,
     SAMPLER,
     ONLY,
+    ONLY_RANKS,
     KEEP,
     PID,
     DELAY,
@@ -52,11 +63,21 @@ static const struct option options[] = {
                  "also measure time off the CPU, as the metrics blocked and preempted"},
     [LOCKS] = {0, "--locks", NULL,
                "also measure contended POSIX mutexes, read-write locks and barriers"},
-    [TRACE] = {0, "--trace", NULL, "keep every OpenMP event with its times, not only totals"},
+    [TRACE] = {0, "--trace", NULL,
+               "keep every OpenMP and MPI event with its times, not only totals"},
+    [BUFFER_SIZE] = {0, "--buffer-size", "BYTES", "a thread's buffer for MPI events (256K)"},
+    [STAGE] = {0, "--stage", "DIR", "write to this local directory, and move the files at exit"},
+    [SYNC_CLOCKS] =
+        {0, "--sync-clocks", NULL,
+         "compare the ranks' clocks at the start and the end; every rank must run under Sonde"},
     [NO_OMP] = {0, "--no-omp", NULL, "leave OpenMP's runtime alone, and only sample it"},
+    [NO_MPI] = {0, "--no-mpi", NULL, "leave MPI alone, and only sample it"},
+    [MPI_ADAPTER] = {0, "--mpi-adapter", "FILE",
+                     "describes an MPI that is neither Open MPI nor of MPICH's family"},
     [SAMPLER] = {0, "--sampler", "NAME",
                  "sigtrap, perf, timer or external; auto takes the first that works"},
     [ONLY] = {0, "--only", "REGEX", "record only processes whose executable's name matches"},
+    [ONLY_RANKS] = {0, "--only-ranks", "LIST", "record only these ranks, such as 0,2-5"},
     [KEEP] = {0, "--keep", "WHICH",
               "copy sampled binaries into the experiment: changing (the default; all but those "
               "under /usr and /lib), all or none"},
@@ -109,14 +130,43 @@ static struct error *read_interception(const struct invocation *call,
                                        struct record_request *request)
 {
     request->interception = (call->values[NO_OMP] ? INTERCEPT_NO_OMP : INTERCEPT_OMP) |
+                            (call->values[NO_MPI] ? INTERCEPT_NO_MPI : INTERCEPT_MPI) |
+                            (call->values[SYNC_CLOCKS] ? INTERCEPT_SYNC_CLOCKS : 0) |
                             (call->values[LOCKS] ? INTERCEPT_LOCKS : 0) |
                             (call->values[TRACE] ? INTERCEPT_TRACE : 0);
-    if ((call->values[LOCKS] || call->values[TRACE]) &&
-        (call->values[PID] || request->sampler == SAMPLER_EXTERNAL))
-        return error_usage("%s needs Sonde's agent in the program, which %s rules out; leave out "
-                           "one of them",
-                           options[call->values[LOCKS] ? LOCKS : TRACE].name,
-                           call->values[PID] ? "--pid" : "--sampler external");
+    static const size_t need_agent[] = {LOCKS, TRACE, SYNC_CLOCKS, MPI_ADAPTER, STAGE};
+    for (size_t i = 0; i < COUNT_OF(need_agent); i++)
+        if (call->values[need_agent[i]] &&
+            (call->values[PID] || request->sampler == SAMPLER_EXTERNAL))
+            return error_usage(
+                "%s needs Sonde's agent in the program, which %s rules out; leave out "
+                "one of them",
+                options[need_agent[i]].name, call->values[PID] ? "--pid" : "--sampler external");
+    if (call->values[NO_MPI] && (call->values[SYNC_CLOCKS] || call->values[MPI_ADAPTER]))
+        return error_usage(
+            "%s has Sonde take part in MPI, which --no-mpi rules out; leave out one of them",
+            options[call->values[SYNC_CLOCKS] ? SYNC_CLOCKS : MPI_ADAPTER].name);
+    return NULL;
+}
+
+static struct error *read_buffer_size(const char *text, uint64_t *size)
+{
+    *size = DEFAULT_BUFFER;
+    TRY(values_parse_bytes("--buffer-size", text, size));
+    if (*size < LEAST_BUFFER || *size > MOST_BUFFER)
+        return error_usage("--buffer-size cannot be '%s'; give a size from 4K to 1G", text);
+    *size -= *size % CHUNK_ALIGNMENT;
+    return NULL;
+}
+
+// Leaves the list in its plainest form.
+static struct error *read_ranks(const char *text, struct text *list)
+{
+    SCOPED(ranges) ranks = {0};
+    if (text)
+        TRY(filters_read_list("--only-ranks", text, &ranks));
+    ranges_join(&ranks);
+    ranges_describe(list, &ranks);
     return NULL;
 }
 
@@ -138,6 +188,8 @@ static struct error *read_request(const struct invocation *call, struct record_r
                                 .may_replace = call->values[REPLACE] != NULL,
                                 .rate = DEFAULT_RATE,
                                 .only = call->values[ONLY],
+                                .stage = call->values[STAGE],
+                                .mpi_adapter = call->values[MPI_ADAPTER],
                                 .paused = call->values[PAUSED] != NULL,
                                 .blocked = call->values[BLOCKED] != NULL,
                                 .warn = console_warn,
@@ -157,6 +209,7 @@ static struct error *read_request(const struct invocation *call, struct record_r
     TRY(values_parse_seconds("--delay", call->values[DELAY], true, &request->delay));
     TRY(values_parse_seconds("--duration", call->values[DURATION], false, &request->duration));
     TRY(read_toggle(call->values[TOGGLE], &request->toggle_signal));
+    TRY(read_buffer_size(call->values[BUFFER_SIZE], &request->buffer_size));
     TRY(read_interception(call, request));
     return read_target(call, request);
 }
@@ -194,17 +247,21 @@ static struct error *run(const struct invocation *call, int *status)
 {
     struct record_request request;
     TRY(read_request(call, &request));
+    SCOPED(text) ranks = {0};
+    TRY(read_ranks(call->values[ONLY_RANKS], &ranks));
+    request.only_ranks = ranks.chars;
     SCOPED(event_list) list = {0};
     VECTOR_EACH(given, &call->given)
         if (given->place == EVENT)
             TRY(event_list_add(&list, given->value));
     request.events = list.events.items;
     request.event_count = list.events.count;
-    struct record_result result;
+    struct record_result result = {.ending = JOB_ENDED};
     TRY(request.pid ? record_attach(&request, &result) : record_run(&request, &result));
-    debug_copies_add(result.experiment, request.keep);
-    if (result.measurable)
-        finish(&result, call->values[QUIET] != NULL);
+    if (result.ending != JOB_GOES_ON)
+        debug_copies_add(result.experiment, request.keep);
+    if (result.ending != JOB_GOES_ON && result.measurable)
+        finish(&result, call->values[QUIET] || result.ending == JOB_ENDED_AGAIN);
     free(result.experiment);
     *status = child_imitate(result.wait_status);
     return NULL;
@@ -225,6 +282,7 @@ const struct command command_record = {
             {"sonde record -F 5000 -O short.sonde ./app",
              "Sample a short run more often, replacing the last try."},
             {"sonde record -e cycles,instructions,page-faults ./app", "Count events too."},
+            {"sonde record --trace mpirun -np 4 ./app", "Record all ranks, with each MPI call."},
             {"sonde record --only '^cc1' make -j4",
              "Record the compilers of a build, and not make or the shells."},
             {"sonde record --delay 60 --duration 10 ./app",

@@ -18,16 +18,16 @@ static const struct option options[] = {
     [QUERY_BOTTOM_UP] = {0, "--bottom-up", NULL,
                          "invert 'tree': from where the time went up to the callers"},
     [QUERY_NO_KERNEL] = OPTION_NO_KERNEL,
-    [QUERY_BY] = {0, "--by", "WHAT", "split each row by thread or by process"},
+    [QUERY_BY] = {0, "--by", "WHAT", "split each row by thread, rank or process"},
     [QUERY_STATS] = {0, "--stats", NULL,
-                     "add each metric's min, mean, max and stddev across threads"},
+                     "add each metric's min, mean, max and stddev across ranks, or else threads"},
     [QUERY_BASELINE] =
         {0, "--baseline", "EXPERIMENT",
          "compare with this earlier run; repeat it for several, and each side is a mean"},
     [QUERY_FAIL_ABOVE] = {0, "--fail-above", "PERCENT",
                           "exit with 3 if the total of --metric, which may be wall, rose "
                           "significantly and by more than this"},
-    [QUERY_FILTERS] = FILTER_AND_DERIVE_OPTIONS,
+    [QUERY_FILTERS] = FILTER_CLOCK_AND_DERIVE_OPTIONS,
     {0},
 };
 
@@ -72,7 +72,10 @@ static void print_next_steps(const struct profile *profile, char *const *experim
     SCOPED(text) line = {0};
     text_add(&line, "Next: sonde report tree");
     escape_printable(&line, text_string(&command));
-    text_add(&line, profile->sync.module == NONE ? "  (or " : "  (or omp, efficiency, ");
+    text_add(&line, profile->mpi.worlds.count ? "  (or mpi, waits, " : "  (or ");
+    text_add(&line, profile->sync.module != NONE ? "omp, efficiency, "
+                    : profile->mpi.worlds.count  ? "efficiency, "
+                                                 : "");
     text_add(&line, profile->sync.interception & INTERCEPT_LOCKS ? "locks, " : "");
     text_add(&line, "loops, source, callers, threads, summary");
     if (profile->metrics.count > METRIC_KERNEL + 1) {
@@ -193,6 +196,7 @@ const struct command command_report = {
             {"sonde report --baseline old.sonde --fail-above 10 new.sonde",
              "What changed most; fails if the CPU time rose by over a tenth."},
             {"sonde report --stats", "How evenly the threads share each function."},
+            {"sonde report waits", "Which rank and which function kept the others waiting."},
             {"sonde report lines --format csv --columns file,line,cpu.self",
              "Every line's time, for a spreadsheet."},
             {0}},

@@ -16,6 +16,7 @@ enum {
 #define EXPERIMENT_MARKER_TEXT "sonde experiment format "
 #define EXPERIMENT_DATA "data"
 #define EXPERIMENT_BINARIES "binaries"
+#define EXPERIMENT_JOB "job"
 #define DATA_FILE_SUFFIX ".chunks"
 
 // The bytes 0x89 "SONDE\r\n".
@@ -23,13 +24,16 @@ enum {
 
 enum {
     CHUNK_ALIGNMENT = 64,
-    CHUNK_MAX_SIZE = 64 * 1024, // what this writer makes; a reader takes any size
+    CHUNK_MAX_SIZE = 64 * 1024, // unless a stream asks for more; a reader takes any size
 };
 
 enum stream_kind {
     STREAM_PROCESS,
     STREAM_PATHS,
     STREAM_SAMPLES,
+    STREAM_EVENTS,
+    STREAM_SUMS,
+    STREAM_KINDS
 };
 
 struct chunk_header {

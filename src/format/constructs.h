@@ -1,4 +1,4 @@
-// What the records of OpenMP constructs and of POSIX locks have in common. Signal-safe.
+// What the records of OpenMP constructs, POSIX locks and MPI calls have in common. Signal-safe.
 // docs/format.md gives the meanings. Values may be added at the end, only.
 #pragma once
 
@@ -13,7 +13,7 @@
     X(NEST_LOCK_INIT, "nest_lock_init") X(LOCK_DESTROY, "lock_destroy") \
     X(NEST_LOCK_DESTROY, "nest_lock_destroy") X(SINGLE, "single") X(SECTIONS, "sections") \
     X(LOOP, "loop") X(TASK, "task") X(TASKLOOP, "taskloop") X(TASKWAIT, "taskwait") \
-    X(TASKGROUP, "taskgroup")
+    X(TASKGROUP, "taskgroup") X(MPI, "mpi")
 // clang-format on
 
 enum construct {
@@ -24,6 +24,11 @@ enum construct {
     // Those before this are no calls. Each has one site, whose number is its own.
     CONSTRUCT_FIRST_CALL = CONSTRUCT_POSIX
 };
+
+static inline bool construct_is_omp(uint64_t construct)
+{
+    return construct > CONSTRUCT_POSIX && construct != CONSTRUCT_MPI;
+}
 
 enum site_flag {
     SITE_CLOSES = 1,   // the call ends what another began
@@ -54,4 +59,7 @@ enum interception {
     INTERCEPT_NO_OMP = 2, // neither is set in a run that is older than both
     INTERCEPT_LOCKS = 4,
     INTERCEPT_TRACE = 8,
+    INTERCEPT_MPI = 16,
+    INTERCEPT_NO_MPI = 32,
+    INTERCEPT_SYNC_CLOCKS = 64,
 };

@@ -19,7 +19,8 @@ static inline struct bytes bytes_of(const char *string)
 #define RECORD_RUN_FIELDS(NUMBER, BYTES) \
     BYTES(job) BYTES(version) BYTES(host) BYTES(directory) BYTES(command) BYTES(only) \
     NUMBER(requested_rate) NUMBER(rate) NUMBER(sampler) NUMBER(time) NUMBER(real_time) \
-    NUMBER(attached_pid) NUMBER(delay) NUMBER(duration) NUMBER(blocked) NUMBER(interception)
+    NUMBER(attached_pid) NUMBER(delay) NUMBER(duration) NUMBER(blocked) NUMBER(interception) \
+    BYTES(only_ranks)
 #define RECORD_RUN_END_FIELDS(NUMBER, BYTES) \
     NUMBER(time) NUMBER(wait_status) NUMBER(user_cpu) NUMBER(system_cpu) NUMBER(machine_busy) \
     NUMBER(machine_stolen)
@@ -27,7 +28,7 @@ static inline struct bytes bytes_of(const char *string)
     BYTES(job) BYTES(host) BYTES(boot_id) BYTES(kernel) NUMBER(machine) NUMBER(address_bits) \
     NUMBER(pid_namespace) NUMBER(pid) NUMBER(start_ticks) NUMBER(parent_pid) NUMBER(flags) \
     NUMBER(time) NUMBER(real_time) NUMBER(time_offset) NUMBER(cpu) NUMBER(tick) NUMBER(rate) \
-    BYTES(name) BYTES(executable) BYTES(command)
+    BYTES(name) BYTES(executable) BYTES(command) NUMBER(rank) NUMBER(ranks)
 #define RECORD_IMAGE_END_FIELDS(NUMBER, BYTES) NUMBER(time) NUMBER(how) NUMBER(cpu) NUMBER(file_size)
 #define RECORD_MODULE_FIELDS(NUMBER, BYTES) \
     NUMBER(space) NUMBER(flags) BYTES(path) BYTES(id) NUMBER(bias) NUMBER(start) NUMBER(end)
@@ -53,10 +54,17 @@ static inline struct bytes bytes_of(const char *string)
 #define RECORD_PAUSE_FIELDS(NUMBER, BYTES) NUMBER(time) NUMBER(cause) NUMBER(holds)
 #define RECORD_SITE_FIELDS(NUMBER, BYTES) \
     NUMBER(site) NUMBER(construct) NUMBER(flags) BYTES(call) NUMBER(frame) NUMBER(body) \
-    NUMBER(closer)
+    NUMBER(closer) NUMBER(kind)
 #define RECORD_TALLIES_FIELDS(NUMBER, BYTES) \
     NUMBER(thread) NUMBER(time) NUMBER(duration) BYTES(entries)
 #define RECORD_CALLS_FIELDS(NUMBER, BYTES) NUMBER(thread) NUMBER(time) BYTES(entries)
+#define RECORD_WORLD_FIELDS(NUMBER, BYTES) NUMBER(time) NUMBER(rank) NUMBER(size)
+#define RECORD_MPI_SUMS_FIELDS(NUMBER, BYTES) \
+    NUMBER(thread) NUMBER(time) NUMBER(duration) BYTES(entries)
+#define RECORD_TICKS_FIELDS(NUMBER, BYTES) NUMBER(time) NUMBER(ticks)
+#define RECORD_COMMUNICATOR_FIELDS(NUMBER, BYTES) \
+    NUMBER(number) NUMBER(id) NUMBER(side) NUMBER(rank) NUMBER(size) NUMBER(remote_size)
+#define RECORD_EXCHANGES_FIELDS(NUMBER, BYTES) NUMBER(other_clock) BYTES(points)
 
 #define RECORD_TYPES(X) \
     X(1, RUN, run) \
@@ -76,7 +84,12 @@ static inline struct bytes bytes_of(const char *string)
     X(17, PAUSE, pause) \
     X(18, SITE, site) \
     X(19, TALLIES, tallies) \
-    X(20, CALLS, calls)
+    X(20, CALLS, calls) \
+    X(21, WORLD, world) \
+    X(22, MPI_SUMS, mpi_sums) \
+    X(23, TICKS, ticks) \
+    X(24, COMMUNICATOR, communicator) \
+    X(25, EXCHANGES, exchanges)
 // clang-format on
 
 enum record_kind {
@@ -179,6 +192,8 @@ enum notice_code {
     NOTICE_OTHER_OMP_TOOL,
     NOTICE_TOO_MANY_SITES,
     NOTICE_TOO_MANY_ORIGINS,
+    NOTICE_UNKNOWN_MPI,
+    NOTICE_TOO_MANY_MPI_SITES,
     NOTICE_CODES,
 };
 
@@ -209,7 +224,7 @@ enum frame_space {
     FRAME_SIGNAL,      // the kernel's call of a signal handler
     FRAME_KERNEL,      // the low bits of a run-time address
     FRAME_SYSTEM_CALL, // in which the thread blocked: its number plus 1, or NO_SYSTEM_CALL
-    FRAME_CONSTRUCT,   // stands for the frames of an OpenMP runtime; see `enum construct_role`
+    FRAME_CONSTRUCT,   // stands for the frames of OpenMP or MPI; see `enum construct_role`
     FRAME_FIRST_MODULE = 16,
 };
 

@@ -149,7 +149,7 @@ static struct stream *find_writer(struct stream *list, uint32_t writer)
 
 static struct chunk_header *stream_buffer(struct stream *stream)
 {
-    if (stream->buffer || !(stream->buffer = sys_map_zeroed(CHUNK_MAX_SIZE)))
+    if (stream->buffer || !(stream->buffer = sys_map_zeroed(stream->max_size)))
         return stream->buffer;
     struct stream **lists = stream->file->streams;
     stream->next = lists[stream->kind];
@@ -241,7 +241,7 @@ static int write_buffer(struct stream *stream)
     // Read before the streams that it refers to, it covers no sample that is newer than they are.
     uint32_t committed = committed_so_far(stream);
     int error = 0;
-    if (stream->kind == STREAM_SAMPLES && is_behind(stream, committed)) {
+    if (stream->kind >= STREAM_SAMPLES && is_behind(stream, committed)) {
         for (struct stream *other = stream->file->streams[STREAM_PROCESS]; other && !error;
              other = other->next)
             error = write_up_to(other, committed_so_far(other));
@@ -275,7 +275,7 @@ static bool seal_chunk(struct stream *stream)
 uint64_t data_file_settle(struct data_file *file)
 {
     lock_acquire(&file->lock);
-    for (int kind = STREAM_PROCESS; kind <= STREAM_SAMPLES; kind++)
+    for (int kind = STREAM_PROCESS; kind < STREAM_KINDS; kind++)
         for (struct stream *stream = file->streams[kind]; stream; stream = stream->next)
             write_buffer(stream);
     if (file->allocated > file->end && SYS(SYS_truncate, file->path, file->end) == 0)
@@ -289,15 +289,16 @@ uint64_t data_file_settle(struct data_file *file)
 
 void data_file_drop(struct data_file *file)
 {
-    for (int kind = STREAM_PROCESS; kind <= STREAM_SAMPLES; kind++)
+    for (int kind = STREAM_PROCESS; kind < STREAM_KINDS; kind++)
         for (struct stream *stream = file->streams[kind]; stream; stream = stream->next)
-            sys_unmap(stream->buffer, CHUNK_MAX_SIZE);
+            sys_unmap(stream->buffer, stream->max_size);
 }
 
 void stream_init(struct stream *stream, struct data_file *file, enum stream_kind kind,
                  uint32_t writer)
 {
-    *stream = (struct stream){.file = file, .kind = kind, .writer = writer};
+    *stream =
+        (struct stream){.file = file, .kind = kind, .writer = writer, .max_size = CHUNK_MAX_SIZE};
 }
 
 static void fill_header(struct chunk_header *chunk, struct chunk_header fields)
@@ -313,11 +314,11 @@ static void fill_header(struct chunk_header *chunk, struct chunk_header fields)
 bool stream_start_chunk(struct stream *stream, size_t size, uint64_t time)
 {
     size += sizeof(struct chunk_header);
-    if (size > CHUNK_MAX_SIZE || stream->file->error)
+    if (size > stream->max_size || stream->file->error)
         return false;
     // Chunks grow with their stream, so that the unused end of the last is a small share.
     size = MAX(size,
-               MIN(MAX((stream->total_size + stream->used) / 8, MIN_CHUNK_SIZE), CHUNK_MAX_SIZE));
+               MIN(MAX((stream->total_size + stream->used) / 8, MIN_CHUNK_SIZE), stream->max_size));
     size = roundup(size, CHUNK_ALIGNMENT);
     lock_acquire(&stream->file->lock);
     struct chunk_header *chunk = seal_chunk(stream) ? allocate_chunk(stream, size) : NULL;
@@ -337,35 +338,48 @@ bool stream_start_chunk(struct stream *stream, size_t size, uint64_t time)
     return chunk != NULL;
 }
 
-static uint8_t *reserve(struct stream *stream, size_t size, uint64_t time)
+uint8_t *stream_space(struct stream *stream)
 {
-    bool fits = stream->chunk && size <= stream->chunk->capacity - stream->used;
-    if (!fits && !stream_start_chunk(stream, size, time))
-        return NULL;
     // A reader that comes upon these bytes must be able to find their header, whichever thread
     // wrote that.
     atomic_thread_fence(memory_order_release);
     return (uint8_t *)(stream->chunk + 1) + stream->used;
 }
 
-static bool commit(struct stream *stream, const uint8_t *end)
+static uint8_t *reserve(struct stream *stream, size_t size, uint64_t time)
+{
+    bool fits = stream->chunk && size <= stream->chunk->capacity - stream->used;
+    return fits || stream_start_chunk(stream, size, time) ? stream_space(stream) : NULL;
+}
+
+bool stream_commit(struct stream *stream, const uint8_t *end)
 {
     stream->used = (uint32_t)(end - (uint8_t *)(stream->chunk + 1));
     atomic_store_explicit(&stream->chunk->committed, stream->used, memory_order_release);
     return true;
 }
 
+void *stream_lend(struct stream *stream, size_t size, uint64_t time)
+{
+    stream->max_size = (uint32_t)(sizeof(struct chunk_header) + size);
+    uint8_t *bytes = stream->file->mode == WRITE_MAPPED ? reserve(stream, size, time) : NULL;
+    if (bytes)
+        stream_commit(stream, bytes + size);
+    stream->chunk = NULL;
+    return bytes;
+}
+
 bool stream_write(struct stream *stream, enum record_kind kind, const void *record, uint64_t time)
 {
     uint8_t *out = reserve(stream, record_size(kind, record), time);
-    return out && commit(stream, record_encode(out, kind, record));
+    return out && stream_commit(stream, record_encode(out, kind, record));
 }
 
 bool stream_write_path(struct stream *stream, uint64_t first, uint64_t parent,
                        const uint64_t *frames, size_t count, uint64_t time)
 {
     uint8_t *out = reserve(stream, record_path_size(first, parent, frames, count), time);
-    return out && commit(stream, record_encode_path(out, first, parent, frames, count));
+    return out && stream_commit(stream, record_encode_path(out, first, parent, frames, count));
 }
 
 bool stream_write_sample(struct stream *stream, struct record_sample *sample, uint64_t time)
@@ -375,7 +389,7 @@ bool stream_write_sample(struct stream *stream, struct record_sample *sample, ui
         return false;
     sample->delay = time > stream->last_time ? time - stream->last_time : 0;
     stream->last_time += sample->delay;
-    return commit(stream, record_encode_sample(out, sample));
+    return stream_commit(stream, record_encode_sample(out, sample));
 }
 
 void stream_flush(struct stream *stream)

@@ -22,7 +22,7 @@ struct data_file {
     uint64_t allocated;
     uint8_t *extent; // the latest mapping of the file
     uint64_t extent_start, extent_end;
-    struct stream *streams[STREAM_SAMPLES + 1]; // by kind, those that have a buffer
+    struct stream *streams[STREAM_KINDS]; // by kind, those that have a buffer
     char path[PATH_MAX];
 };
 
@@ -35,6 +35,7 @@ struct stream {
     uint64_t last_time; // of the chunk's latest sample
     uint32_t writer, sequence;
     enum stream_kind kind;
+    uint32_t max_size; // of a chunk
     uint32_t flushed;
     bool announced; // the buffer's header is in the file
     uint64_t offset, total_size;
@@ -65,6 +66,12 @@ bool stream_write_path(struct stream *stream, uint64_t first, uint64_t parent,
                        const uint64_t *frames, size_t count, uint64_t time);
 // Sets the sample's delay from `time`.
 bool stream_write_sample(struct stream *stream, struct record_sample *sample, uint64_t time);
+// For a writer that encodes by itself, and has seen to it that there is room: where the next bytes
+// go, and then where they end. These two need no blocked signals.
+uint8_t *stream_space(struct stream *stream);
+bool stream_commit(struct stream *stream, const uint8_t *end);
+// Zeroed bytes of the file that stay mapped, in a chunk that stays open. NULL in a buffered file.
+void *stream_lend(struct stream *stream, size_t size, uint64_t time);
 // Makes what was written reach the file, if the mode does not do so by itself. Samples never get
 // there before the paths and modules that they refer to.
 void stream_flush(struct stream *stream);

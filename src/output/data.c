@@ -32,6 +32,7 @@ static void add_value(struct text *out, const struct value *value, const char *n
         add_seconds(out, value->integer);
         break;
     case VALUE_TIME_CHANGE:
+    case VALUE_PRECISE_TIME:
         text_add(out, (int64_t)value->integer < 0 ? "-" : "");
         add_seconds(out, (int64_t)value->integer < 0 ? -value->integer : value->integer);
         break;

@@ -42,7 +42,7 @@ struct error *pgomp_check(const struct profile *profile, bool as_trace)
     uint32_t first = NONE;
     VECTOR_EACH(encounter, &profile->sync.encounters) {
         uint32_t process = profile->threads.items[encounter->thread].process;
-        if (profile->sync.sites.items[encounter->construct].construct <= CONSTRUCT_POSIX)
+        if (!construct_is_omp(profile->sync.sites.items[encounter->construct].construct))
             continue;
         if (first != NONE && process != first)
             return error_usage("PGOMP's layouts hold one process, but %" PRIu32 " and %" PRIu32

@@ -77,6 +77,9 @@ void render_for_people(struct text *out, const struct value *value)
     case VALUE_TIME_CHANGE:
         text_format(out, "%.3f s", value_as_number(value));
         break;
+    case VALUE_PRECISE_TIME:
+        text_format(out, "%.9f s", value_as_number(value));
+        break;
     case VALUE_AMOUNT:
         text_format(out, "%.*f", fabs(value->share) < 100 && value->share != floor(value->share),
                     value->share);

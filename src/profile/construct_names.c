@@ -7,21 +7,21 @@
 
 void construct_names_of_frames(struct profile *profile, bool with_links)
 {
-    uint32_t functions[CONSTRUCT_KINDS] = {0};
+    SCOPED(map) functions = {0};
     VECTOR_EACH(site, &profile->sites) {
         enum construct_role role = constructs_role_of(site->address);
         if (!constructs_has_site(profile, site) || (role == CONSTRUCT_BODY && !with_links))
             continue;
-        enum construct kind = role == CONSTRUCT_JOIN
-                                  ? CONSTRUCT_BARRIER
-                                  : profile->sync.sites.items[constructs_index_of(site)].construct;
-        if (!functions[kind]) {
-            functions[kind] = (uint32_t)profile->functions.count;
+        const struct construct_site *construct =
+            &profile->sync.sites.items[constructs_index_of(site)];
+        enum construct kind = role == CONSTRUCT_JOIN ? CONSTRUCT_BARRIER : construct->construct;
+        SCOPED_FREE char *name = kind != CONSTRUCT_MPI
+                                     ? string_format("<omp %s>", construct_names[kind])
+                                     : string_copy(*construct->call ? construct->call : "<mpi>");
+        site->function = map_intern_string(&functions, name, (uint32_t)profile->functions.count);
+        if (site->function == profile->functions.count)
             *VECTOR_ADD(&profile->functions) =
-                (struct function){arena_format(&profile->arena, "<omp %s>", construct_names[kind]),
-                                  .module = site->module};
-        }
-        site->function = functions[kind];
+                (struct function){arena_string(&profile->arena, name), .module = site->module};
     }
 }
 
@@ -84,7 +84,7 @@ static bool is_runtime_library(const char *name)
 static bool has_seen_constructs(const struct profile *profile)
 {
     VECTOR_EACH(site, &profile->sync.sites)
-        if (site->construct > CONSTRUCT_POSIX)
+        if (construct_is_omp(site->construct))
             return true;
     return false;
 }

@@ -5,8 +5,6 @@
 
 #include "profile/slicer.h"
 
-#define MODULE_NAME "[openmp]"
-
 #define X(NAME, text) text,
 const char *const construct_names[CONSTRUCT_KINDS] = {CONSTRUCTS(X)};
 #undef X
@@ -50,6 +48,8 @@ void constructs_define(struct profile *profile, struct image_constructs *own,
     struct construct_site found = {.construct = (enum construct)record->construct,
                                    .closes = record->flags & SITE_CLOSES,
                                    .is_indirect = record->flags & SITE_INDIRECT,
+                                   .kind = record->kind < CALL_KINDS ? (enum call_kind)record->kind
+                                                                     : CALL_OTHER,
                                    .site = site,
                                    .body = body,
                                    .address = frame_address(record->frame),
@@ -57,29 +57,37 @@ void constructs_define(struct profile *profile, struct image_constructs *own,
     map_intern(&own->numbers, 0, record->site, intern(profile, found, record->call));
 }
 
+uint32_t constructs_without_call(struct profile *profile, enum construct construct)
+{
+    return intern(profile, (struct construct_site){construct, .site = NONE, .body = NONE},
+                  bytes_of(""));
+}
+
 // NONE if its record is missing.
 static uint32_t index_of(struct profile *profile, const struct image_constructs *own,
                          uint64_t number)
 {
-    if (number >= CONSTRUCT_FIRST_CALL)
-        return map_find(&own->numbers, 0, number);
-    return intern(profile,
-                  (struct construct_site){(enum construct)number, .site = NONE, .body = NONE},
-                  bytes_of(""));
+    return number >= CONSTRUCT_FIRST_CALL
+               ? map_find(&own->numbers, 0, number)
+               : constructs_without_call(profile, (enum construct)number);
 }
 
 uint32_t constructs_marker(struct profile *profile, struct image_constructs *own, uint64_t address)
 {
-    if (profile->sync.module == NONE)
-        profile->sync.module =
-            profile_module(profile, MODULE_NAME, MODULE_NAME, &(struct module_id){0});
-    uint64_t index = index_of(profile, own, address >> CONSTRUCT_ROLE_BITS);
-    index = index == NONE ? index_of(profile, own, CONSTRUCT_RUNTIME) : index;
-    return profile_site(profile, profile->sync.module,
+    uint64_t number = address >> CONSTRUCT_ROLE_BITS, index = index_of(profile, own, number);
+    bool is_mpi = number >= MPI_FIRST_SITE;
+    uint32_t *module = is_mpi ? &profile->mpi.module : &profile->sync.module;
+    const char *name = is_mpi ? "[mpi]" : "[openmp]";
+    if (*module == NONE)
+        *module = profile_module(profile, name, name, &(struct module_id){0});
+    if (index == NONE)
+        index = constructs_without_call(profile, is_mpi ? CONSTRUCT_MPI : CONSTRUCT_RUNTIME);
+    return profile_site(profile, *module,
                         index << CONSTRUCT_ROLE_BITS | constructs_role_of(address));
 }
 
-static double kept_share(const struct construct_reading *reading, uint64_t end, uint64_t duration)
+double constructs_kept_share(const struct construct_reading *reading, uint64_t end,
+                             uint64_t duration)
 {
     const struct image *image = reading->image;
     return image->slicer
@@ -88,12 +96,12 @@ static double kept_share(const struct construct_reading *reading, uint64_t end, 
                : 1;
 }
 
-static void add_sums(const struct construct_reading *reading, uint32_t construct,
-                     const uint64_t *sums, double share)
+void constructs_add_sums(const struct construct_reading *reading, uint32_t construct,
+                         const uint64_t *sums, double share)
 {
     struct image_constructs *own = &reading->image->constructs;
     enum construct kind = reading->profile->sync.sites.items[construct].construct;
-    if (kind != CONSTRUCT_POSIX && kind != CONSTRUCT_TEAMS)
+    if (kind != CONSTRUCT_POSIX && kind != CONSTRUCT_TEAMS && kind != CONSTRUCT_MPI)
         own->waited += sums[TALLY_WAIT];
     uint32_t index =
         map_intern(&own->index, reading->thread, construct, (uint32_t)own->encounters.count);
@@ -107,7 +115,7 @@ bool constructs_read_tallies(const struct construct_reading *reading,
                              const struct record_tallies *record)
 {
     struct cursor entries = cursor_over(record->entries.chars, record->entries.size);
-    double share = kept_share(reading, record->time, record->duration);
+    double share = constructs_kept_share(reading, record->time, record->duration);
     while (cursor_left(&entries)) {
         uint32_t construct =
             index_of(reading->profile, &reading->image->constructs, cursor_uleb(&entries));
@@ -115,7 +123,7 @@ bool constructs_read_tallies(const struct construct_reading *reading,
         for (int field = 0; field < TALLY_FIELDS; field++)
             sums[field] = cursor_uleb(&entries);
         if (construct != NONE && !entries.failed)
-            add_sums(reading, construct, sums, share);
+            constructs_add_sums(reading, construct, sums, share);
     }
     return !entries.failed;
 }
@@ -130,7 +138,7 @@ bool constructs_read_calls(const struct construct_reading *reading,
         uint64_t duration = cursor_uleb(&entries);
         uint32_t construct =
             index_of(profile, &reading->image->constructs, marker >> CONSTRUCT_ROLE_BITS);
-        if (construct != NONE && !entries.failed && kept_share(reading, entered, 0) > 0)
+        if (construct != NONE && !entries.failed && constructs_kept_share(reading, entered, 0) > 0)
             *VECTOR_ADD(&profile->sync.calls) = (struct traced_call){
                 reading->thread, construct, constructs_role_of(marker), entered, duration};
     }

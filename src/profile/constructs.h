@@ -1,5 +1,5 @@
-// OpenMP's constructs and POSIX locks: their sites, what each thread did there, and the metric
-// `idle`. The frames that stand for a runtime are a module of their own.
+// OpenMP's constructs, POSIX locks and MPI calls: their sites, what each thread did there, and the
+// metric `idle`. The frames that stand for a runtime, or for MPI, are a module of their own.
 #pragma once
 
 #include "profile/survey.h"
@@ -31,6 +31,13 @@ void constructs_define(struct profile *profile, struct image_constructs *own,
                        const struct record_site *record, uint32_t site, uint32_t body);
 // The profile's site for a FRAME_CONSTRUCT.
 uint32_t constructs_marker(struct profile *profile, struct image_constructs *own, uint64_t address);
+// The index of the one site of that construct that is no call.
+uint32_t constructs_without_call(struct profile *profile, enum construct construct);
+// How much the filter keeps of the thread's `duration` up to `end`.
+double constructs_kept_share(const struct construct_reading *reading, uint64_t end,
+                             uint64_t duration);
+void constructs_add_sums(const struct construct_reading *reading, uint32_t construct,
+                         const uint64_t *sums, double share);
 // Both give false if the record is damaged.
 bool constructs_read_tallies(const struct construct_reading *reading,
                              const struct record_tallies *record);
@@ -46,7 +53,7 @@ void image_constructs_drop(struct image_constructs *own);
 
 static inline bool constructs_has_site(const struct profile *profile, const struct site *site)
 {
-    return site->module != NONE && site->module == profile->sync.module;
+    return profile_module_is_folded(profile, site->module);
 }
 
 // Of such a site.

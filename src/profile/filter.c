@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <sys/param.h>
 
-const char *const filter_names[FILTER_KINDS] = {"--thread", "--process", "--cpu",   "--time",
-                                                "--mark",   "--focus",   "--ignore"};
+const char *const filter_names[FILTER_KINDS] = {"--thread", "--process", "--rank",  "--cpu",
+                                                "--time",   "--mark",    "--focus", "--ignore"};
 
 bool filter_admits(const struct filter *filter, enum filter_kind kind, uint64_t number)
 {

@@ -10,6 +10,7 @@
 enum filter_kind {
     FILTER_THREAD,
     FILTER_PROCESS,
+    FILTER_RANK,
     FILTER_CPU,
     FILTER_TIME,
     FILTER_MARK,

@@ -85,7 +85,7 @@ static void judge_sites_on_trial(struct profile *profile, unsigned naming, uint8
     memset(&profile->nodes, 0, sizeof profile->nodes);
     *VECTOR_ADD(&profile->nodes) = before.nodes.items[NODE_ROOT];
     profile->node_index = (struct map){0};
-    profile->costs.count = profile->hits.count = 0;
+    profile->costs.count = profile->hits.count = profile->mpi.instants.count = 0;
 
     profile_name_sites(profile, naming);
     judge_sites(profile, verdicts);
@@ -96,6 +96,7 @@ static void judge_sites_on_trial(struct profile *profile, unsigned naming, uint8
     profile->node_index = before.node_index;
     profile->costs = before.costs;
     profile->hits = before.hits;
+    profile->mpi.instants = before.mpi.instants;
     profile->functions.count = before.functions.count;
     profile->sites.count = before.sites.count;
     memcpy(profile->sites.items, sites, before.sites.count * sizeof *sites);
@@ -113,6 +114,8 @@ static void keep_stacks(struct profile *profile, const uint8_t *verdicts)
         cost->weight = met[cost->node] == wanted ? cost->weight : 0;
     VECTOR_EACH(hit, &profile->hits)
         hit->samples = met[hit->node] == wanted ? hit->samples : 0;
+    VECTOR_EACH(instant, &profile->mpi.instants)
+        instant->weight = met[instant->node] == wanted ? instant->weight : 0;
 }
 
 void focus_name_and_apply(struct profile *profile, unsigned naming)

@@ -133,6 +133,36 @@ static bool read_constructs(struct reading *reading, uint64_t kind, struct curso
                                   : constructs_read_calls(&place, &record.calls);
 }
 
+static bool read_mpi(struct reading *reading, uint64_t kind, struct cursor body)
+{
+    union {
+        struct record_mpi_sums sums;
+        struct record_ticks ticks;
+    } record;
+    if (!record_decode(body, (enum record_kind)kind, &record))
+        return false;
+    if (kind == RECORD_TICKS) {
+        mpi_calls_read_ticks(&reading->image->mpi, &record.ticks);
+        return true;
+    }
+    return mpi_calls_read_sums(
+        &(struct construct_reading){reading->profile, reading->image, reading->file,
+                                    thread_index(reading, record.sums.thread)},
+        &record.sums);
+}
+
+static void read_live_sums(struct reading *reading, struct cursor payload)
+{
+    for (const struct live_sum *sum = (const void *)payload.at;
+         (const uint8_t *)(sum + 1) <= payload.end; sum++) {
+        uint32_t thread = map_find(&reading->thread_index, 0, sum->thread);
+        if (thread != NONE)
+            mpi_calls_read_rest(&(struct construct_reading){reading->profile, reading->image,
+                                                            reading->file, thread},
+                                sum);
+    }
+}
+
 // The records that mean the same in any stream. False if damaged.
 static bool read_general(struct reading *reading, uint64_t kind, struct cursor body)
 {
@@ -147,6 +177,8 @@ static bool read_general(struct reading *reading, uint64_t kind, struct cursor b
         return read_count(reading, body);
     if (kind >= RECORD_SITE && kind <= RECORD_CALLS)
         return read_constructs(reading, kind, body);
+    if (kind == RECORD_MPI_SUMS || kind == RECORD_TICKS)
+        return read_mpi(reading, kind, body);
     if (kind == RECORD_PAUSE)
         return record_decode(body, RECORD_PAUSE, VECTOR_ADD(&reading->image->pauses));
     if (kind != RECORD_MODULE && kind != RECORD_MARK &&
@@ -310,6 +342,14 @@ static void add_sample(struct reading *reading, const struct writer *writer, uin
         return;
     }
     owner->samples++;
+    if (reading->profile->mpi.keeps_instants &&
+        filter_admits(&reading->profile->filter, FILTER_CPU, sample->cpu))
+        mpi_calls_add_instant(reading->profile,
+                              (struct instant){thread, path.node, (int64_t)time,
+                                               sample->weights[WEIGHT_USER] +
+                                                   sample->weights[WEIGHT_KERNEL] +
+                                                   sample->weights[WEIGHT_USER_TICKS] +
+                                                   sample->weights[WEIGHT_KERNEL_TICKS]});
     struct metric *metrics = reading->profile->metrics.items;
     metrics[METRIC_CPU].samples++;
     metrics[METRIC_KERNEL].samples +=
@@ -424,6 +464,7 @@ void image_read(struct image *image, struct profile *profile, const char *experi
                               .start = &file->start,
                               .end_time = file->end.how == IMAGE_RUNNING ? 0 : file->end.time};
     image->constructs.first_call = profile->sync.calls.count;
+    image->mpi.first_instant = profile->mpi.instants.count;
     SCOPED(mapped_file) mapping = {0};
     mapped_file_open(&mapping, file->path);
     struct chunk_scan scan = {.bytes = mapping.bytes, .size = mapping.size};
@@ -441,6 +482,9 @@ void image_read(struct image *image, struct profile *profile, const char *experi
         VECTOR_EACH(chunk, &chunks)
             if (chunk->stream == stream && !read_chunk(&reading, chunk))
                 image->damaged++;
+    VECTOR_EACH(chunk, &chunks)
+        if (chunk->stream == STREAM_SUMS && !reading.end_time)
+            read_live_sums(&reading, chunk->records);
     VECTOR_FREE(&chunks);
     VECTOR_EACH(writer, &reading.writers)
         VECTOR_FREE(&writer->paths);
@@ -465,4 +509,5 @@ void image_drop(struct image *image)
     VECTOR_FREE(&image->moments);
     VECTOR_FREE(&image->pauses);
     image_constructs_drop(&image->constructs);
+    image_mpi_drop(&image->mpi);
 }

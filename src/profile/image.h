@@ -2,7 +2,7 @@
 #pragma once
 
 #include "profile/accounting.h"
-#include "profile/constructs.h"
+#include "profile/mpi_calls.h"
 
 struct image_thread {
     struct record_thread start;
@@ -45,6 +45,7 @@ struct image {
     VECTOR(struct moment) moments;
     VECTOR(struct record_pause) pauses;
     struct image_constructs constructs;
+    struct image_mpi mpi;
     uint64_t last_time;
     size_t damaged;
     uint64_t kinds; // a bit for each kind of record that the file has

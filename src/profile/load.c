@@ -115,6 +115,7 @@ static uint32_t *add_threads(struct current *current, const struct image *image,
             *VECTOR_ADD(&profile->threads) =
                 (struct thread){.process = (uint32_t)profile->processes.count - 1,
                                 .number = index - current->first_thread,
+                                .rank = file->rank,
                                 .tid = order[i]->start.tid};
         struct thread *thread = &profile->threads.items[index];
         thread->samples += order[i]->samples;
@@ -232,6 +233,7 @@ static uint64_t add_image(struct current *current, const char *experiment,
         slicer_end_image(current->slicer, &image, file, threads);
 
     constructs_add(profile, &image, current->survey, file, threads);
+    mpi_calls_add(profile, &image, current->survey, file, threads);
     counts_charge(profile, &image, &current->metrics, threads);
 
     uint64_t start_up = 0;
@@ -280,15 +282,19 @@ static uint64_t add_processes(struct profile *profile, const struct survey *surv
         if (file == survey->images.items || !image_file_continues(file - 1, file)) {
             current.first_thread = (uint32_t)profile->threads.count;
             current.accounted = 0;
-            *VECTOR_ADD(&profile->threads) = (struct thread){
-                .process = (uint32_t)profile->processes.count, .tid = file->start.pid};
-            (void)VECTOR_ADD(&profile->processes);
+            *VECTOR_ADD(&profile->threads) =
+                (struct thread){.process = (uint32_t)profile->processes.count,
+                                .rank = file->rank,
+                                .tid = file->start.pid};
+            VECTOR_ADD(&profile->processes)->world = NONE;
         }
-        profile->processes.items[profile->processes.count - 1] =
-            (struct process){.name = file->start.name.chars,
-                             .host = file->start.host.chars,
-                             .command = quote_command(profile, file->start.command),
-                             .pid = file->start.pid};
+        struct process *process = &profile->processes.items[profile->processes.count - 1];
+        *process = (struct process){.name = file->start.name.chars,
+                                    .host = file->start.host.chars,
+                                    .command = quote_command(profile, file->start.command),
+                                    .pid = file->start.pid,
+                                    .rank = file->rank,
+                                    .world = file->world.size ? file->world_index : process->world};
         uint64_t end = add_image(&current, experiment, file);
         if (file->start.real_time) {
             first = MIN(first, file->start.real_time);
@@ -384,8 +390,8 @@ static void add_run(struct profile *profile, const struct survey *survey, const 
                      "the rate was lowered from %" PRIu64 " to %" PRIu64
                      ", the most that the machine allows",
                      run->requested_rate, run->rate);
-    if (!run->only.size && !run->duration && !facts->ran_out &&
-        excess(account, cpu) > MAX(account / 5, NOTABLE_CPU))
+    if (!run->only.size && !run->only_ranks.size && !survey->lacks_launcher && !run->duration &&
+        !facts->ran_out && excess(account, cpu) > MAX(account / 5, NOTABLE_CPU))
         profile_warn(profile,
                      "the kernel counts %.2f s of CPU time and the profile %.2f s; the rest went "
                      "to ending processes, or to those that could not be measured, as after a "
@@ -395,6 +401,10 @@ static void add_run(struct profile *profile, const struct survey *survey, const 
 
 static struct error *explain_emptiness(const struct survey *survey, const char *experiment)
 {
+    if (survey->run.only_ranks.size && !survey->run.only.size)
+        return error_failure("%s holds no process: the job had none of the ranks of --only-ranks "
+                             "%s; ranks count from 0",
+                             experiment, survey->run.only_ranks.chars);
     if (survey->run.only.size)
         return error_failure("%s holds no process: none that could be measured matched --only "
                              "'%s'; the pattern is tried on each executable's name",
@@ -431,6 +441,7 @@ struct error *profile_load(struct profile *profile, char *const *experiments, si
             slicer_end_run(&slicer, profile->runs.items[i].wall);
     }
     constructs_sort(profile);
+    mpi_calls_sort(profile);
     quality_warn(profile);
     counts_warn(profile);
     off_cpu_warn(profile);

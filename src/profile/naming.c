@@ -163,6 +163,8 @@ static void expand_nodes(struct profile *profile, const struct chain *chains)
         cost->node = innermost[cost->node];
     VECTOR_EACH(hit, &profile->hits)
         hit->node = innermost[hit->node];
+    VECTOR_EACH(instant, &profile->mpi.instants)
+        instant->node = innermost[instant->node];
 }
 
 static void place_constructs(struct profile *profile, const struct chain *chains)
@@ -183,7 +185,7 @@ static void place_constructs(struct profile *profile, const struct chain *chains
 
 void profile_name_sites(struct profile *profile, unsigned naming)
 {
-    if (naming == NAMING_NONE)
+    if (!(naming & ~(unsigned)(NAMING_REPLAY | NAMING_INSTANTS)))
         return;
     size_t recorded = profile->sites.count;
     size_t count = profile->modules.count;
@@ -220,6 +222,9 @@ void profile_name_sites(struct profile *profile, unsigned naming)
         profile->sync.module != NONE)
         expand_nodes(profile, chains);
     place_constructs(profile, chains);
+    VECTOR_EACH(wait, &profile->mpi.waits)
+        wait->cause_function =
+            wait->cause_site == NONE ? NONE : profile->sites.items[wait->cause_site].function;
     if (naming & (NAMING_CONSTRUCTS | NAMING_CALLS))
         directives_find(profile);
     profile_qualify_namesakes(profile);

@@ -15,7 +15,10 @@ enum naming {
     // From here on they do not concern a module's search.
     NAMING_KERNEL = 32, // without it the kernel's frames are charged to the code that entered it
     NAMING_CONSTRUCTS = 64, // keeps the frames that link a region's or a task's body
-    NAMING_CALLS = 128,     // keeps the trace
+    NAMING_CALLS = 128,     // keeps OpenMP's trace
+    NAMING_REPLAY = 256,    // goes through MPI's; this and the next need no names
+    NAMING_INSTANTS = 512,  // keeps each sample; a replay then finds the waits
+    NAMING_TIMELINE = 1024, // keeps them for an export, which makes its own replay
 };
 
 // Call it once. Reads only the modules that have samples, in parallel. Adds a warning for each

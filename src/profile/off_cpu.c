@@ -214,6 +214,9 @@ static void place_piece(struct placing *placing, const struct moment *wait, stru
     if (index == ledger->entries.count)
         *VECTOR_ADD(&ledger->entries) = (struct entry){placing->thread, node};
     ledger->entries.items[index].weight += weight;
+    mpi_calls_add_instant(
+        placing->off->profile,
+        (struct instant){placing->thread, node, (int64_t)piece.end, weight, true});
     if (image->slicer)
         slicer_add_sample(
             image->slicer,

@@ -6,26 +6,20 @@ struct parts parts_create(const struct profile *whole, const uint32_t *part_of, 
 {
     struct parts parts = {.whole = whole,
                           .count = count,
-                          .starts = NEW_ARRAY(size_t, count + 2),
-                          .encounter_starts = NEW_ARRAY(size_t, count + 1),
-                          .order = NEW_ARRAY(size_t, whole->costs.count),
+                          .costs = GROUPING_OF(&whole->costs, part_of, count),
+                          .encounters = GROUPING_OF(&whole->sync.encounters, part_of, count),
+                          .traffic = GROUPING_OF(&whole->mpi.traffic, part_of, count),
+                          .waits = GROUPING_OF(&whole->mpi.waits, part_of, count),
                           .node_of = NEW_ARRAY(uint32_t, whole->nodes.count),
                           .site_of = NEW_ARRAY(uint32_t, whole->sites.count),
                           .part = *whole};
-    VECTOR_EACH(cost, &whole->costs)
-        parts.starts[part_of[cost->thread] + 2]++;
-    for (size_t i = 0; i < count; i++)
-        parts.starts[i + 2] += parts.starts[i + 1];
-    for (size_t i = 0; i < whole->costs.count; i++)
-        parts.order[parts.starts[part_of[whole->costs.items[i].thread] + 1]++] = i;
-    VECTOR_EACH(encounter, &whole->sync.encounters)
-        parts.encounter_starts[part_of[encounter->thread] + 1]++;
-    for (size_t i = 0; i < count; i++)
-        parts.encounter_starts[i + 1] += parts.encounter_starts[i];
     struct profile *part = &parts.part;
     memset(&part->sites, 0, sizeof part->sites);
     memset(&part->nodes, 0, sizeof part->nodes);
     memset(&part->costs, 0, sizeof part->costs);
+    memset(&part->sync.encounters, 0, sizeof part->sync.encounters);
+    memset(&part->mpi.traffic, 0, sizeof part->mpi.traffic);
+    memset(&part->mpi.waits, 0, sizeof part->mpi.waits);
     part->metrics.items = NEW_ARRAY(struct metric, whole->metrics.count);
     part->warnings.count = 0;
     part->site_index = part->node_index = (struct map){0};
@@ -63,6 +57,14 @@ static uint32_t take_path(struct parts *parts, uint32_t leaf)
     return parts->node_of[leaf];
 }
 
+static void note_metrics(struct parts *parts, uint32_t process)
+{
+    for (uint32_t i = 0; i < parts->part.metrics.count; i++) {
+        struct metric *metric = &parts->part.metrics.items[i];
+        metric->runs |= metric->is_known && runs_measured(parts->whole, process, i);
+    }
+}
+
 const struct profile *parts_take(struct parts *parts, size_t index)
 {
     struct profile *part = &parts->part;
@@ -70,37 +72,40 @@ const struct profile *parts_take(struct parts *parts, size_t index)
         parts->node_of[*node] = 0;
     VECTOR_EACH(site, &parts->sites)
         parts->site_of[*site] = 0;
-    parts->nodes.count = parts->sites.count = part->costs.count = 0;
+    parts->nodes.count = parts->sites.count = 0;
     part->sites.count = SPECIAL_SITES;
     part->nodes.count = NODE_ROOT + 1;
-    for (size_t i = parts->starts[index]; i < parts->starts[index + 1]; i++) {
-        struct cost cost = parts->whole->costs.items[parts->order[i]];
-        cost.node = take_path(parts, cost.node);
-        *VECTOR_ADD(&part->costs) = cost;
-    }
-    size_t first = parts->encounter_starts[index];
-    part->sync.encounters.count = parts->encounter_starts[index + 1] - first;
-    if (part->sync.encounters.count)
-        part->sync.encounters.items = parts->whole->sync.encounters.items + first;
-    else if (!part->costs.count)
+    const struct profile *whole = parts->whole;
+    GROUPING_TAKE(&parts->costs, index, &whole->costs, &part->costs);
+    GROUPING_TAKE(&parts->encounters, index, &whole->sync.encounters, &part->sync.encounters);
+    GROUPING_TAKE(&parts->traffic, index, &whole->mpi.traffic, &part->mpi.traffic);
+    GROUPING_TAKE(&parts->waits, index, &whole->mpi.waits, &part->mpi.waits);
+    if (!part->costs.count && !part->sync.encounters.count && !part->mpi.traffic.count &&
+        !part->mpi.waits.count)
         return NULL;
-    uint32_t thread =
-        part->costs.count ? part->costs.items[0].thread : part->sync.encounters.items[0].thread;
-    uint32_t process = part->threads.items[thread].process;
     for (uint32_t i = 0; i < part->metrics.count; i++) {
-        struct metric *metric = &part->metrics.items[i];
-        *metric = parts->whole->metrics.items[i];
-        metric->is_known &= runs_measured(parts->whole, process, i);
-        metric->runs = metric->is_known;
+        part->metrics.items[i] = whole->metrics.items[i];
+        part->metrics.items[i].runs = 0;
     }
+    uint32_t process = NONE; // a rank may have one in each run
+    VECTOR_EACH(cost, &part->costs) {
+        cost->node = take_path(parts, cost->node);
+        if (whole->threads.items[cost->thread].process != process)
+            note_metrics(parts, process = whole->threads.items[cost->thread].process);
+    }
+    if (process == NONE && part->sync.encounters.count)
+        note_metrics(parts, whole->threads.items[part->sync.encounters.items[0].thread].process);
+    VECTOR_EACH(metric, &part->metrics)
+        metric->is_known = metric->runs;
     return part;
 }
 
 void parts_drop(struct parts *parts)
 {
-    free(parts->starts);
-    free(parts->encounter_starts);
-    free(parts->order);
+    grouping_drop(&parts->costs);
+    grouping_drop(&parts->encounters);
+    grouping_drop(&parts->traffic);
+    grouping_drop(&parts->waits);
     free(parts->node_of);
     free(parts->site_of);
     VECTOR_FREE(&parts->nodes);
@@ -109,4 +114,7 @@ void parts_drop(struct parts *parts)
     VECTOR_FREE(&parts->part.sites);
     VECTOR_FREE(&parts->part.nodes);
     VECTOR_FREE(&parts->part.costs);
+    VECTOR_FREE(&parts->part.sync.encounters);
+    VECTOR_FREE(&parts->part.mpi.traffic);
+    VECTOR_FREE(&parts->part.mpi.waits);
 }

@@ -2,22 +2,20 @@
 // sites, so that looking at all parts costs little more than looking at the whole.
 #pragma once
 
+#include "profile/grouping.h"
 #include "profile/profile.h"
 
 struct parts {
     const struct profile *whole;
     size_t count;
-    size_t *starts; // of each part in `order`, and the end
-    size_t *order;  // of the whole's costs
-    size_t *encounter_starts;
+    struct grouping costs, encounters, traffic, waits;
     uint32_t *node_of; // the part's number for each of the whole's, or 0
     uint32_t *site_of;
     VECTOR(uint32_t) nodes, sites; // the reverse
     struct profile part;
 };
 
-// `part_of` has a number below `count` for each thread, which never falls from one to the next. A
-// part lies within one process.
+// `part_of` has a number below `count` for each thread, or NONE.
 struct parts parts_create(const struct profile *whole, const uint32_t *part_of, size_t count);
 // NULL if it is empty; else valid until the next call. Its functions, loops, modules and
 // threads are the whole's. It has no warnings, and knows only the metrics that its run measured.

@@ -17,7 +17,7 @@ struct profile *profile_create(void)
         *VECTOR_ADD(&profile->functions) =
             (struct function){.name = special_names[i], .module = NONE};
     }
-    profile->kernel.module = profile->sync.module = NONE;
+    profile->kernel.module = profile->sync.module = profile->mpi.module = NONE;
     profile->facts.ended = profile->facts.finished = true;
     return profile;
 }
@@ -59,6 +59,7 @@ void profile_destroy(struct profile *profile)
     VECTOR_FREE(&profile->sync.sites);
     VECTOR_FREE(&profile->sync.encounters);
     VECTOR_FREE(&profile->sync.calls);
+    mpi_data_drop(&profile->mpi);
     map_drop(&profile->module_index);
     map_drop(&profile->site_index);
     map_drop(&profile->node_index);

@@ -13,6 +13,7 @@
 #include "binary/operation.h"
 #include "format/records.h"
 #include "profile/filter.h"
+#include "profile/mpi_data.h"
 
 enum {
     METRIC_CPU,
@@ -134,10 +135,12 @@ struct run {
 struct process {
     const char *name, *host, *command; // after its last exec
     uint64_t pid;
+    uint32_t rank, world; // either may be NONE
 };
 
 struct thread {
     uint32_t process, number; // it is the `number`th of its process
+    uint32_t rank;            // the process's
     uint64_t tid, samples;
     uint64_t life; // known only with its time off the processor; else 0
     const char *name;
@@ -147,7 +150,8 @@ struct thread {
 static inline bool thread_is_listed(const struct thread *thread, const struct filter *filter)
 {
     return filter_admits(filter, FILTER_THREAD, thread->number) &&
-           filter_admits(filter, FILTER_PROCESS, thread->process);
+           filter_admits(filter, FILTER_PROCESS, thread->process) &&
+           filter_admits(filter, FILTER_RANK, thread->rank);
 }
 
 // A call of sonde_mark.
@@ -188,10 +192,11 @@ struct kernel_code {
     struct kernel_symbols symbols; // at the addresses of sites
 };
 
-// A place from which an OpenMP runtime or a POSIX lock was called.
+// A place from which an OpenMP runtime, a POSIX lock or MPI was called.
 struct construct_site {
     enum construct construct;
     bool closes, is_indirect;
+    enum call_kind kind;
     const char *call;         // empty if the runtime did not tell
     uint32_t site, body;      // either may be NONE
     uint64_t address, closer; // link-time; the second is 0 if it is not known
@@ -199,7 +204,13 @@ struct construct_site {
     uint32_t function;
     const char *label; // mostly that function's name
     struct source_line source;
+    bool is_left_out; // by the filter
 };
+
+static inline bool construct_site_is_mpi_call(const struct construct_site *site)
+{
+    return site->construct == CONSTRUCT_MPI && *site->call;
+}
 
 // The sums of one thread at one of those.
 struct encounter {
@@ -244,6 +255,7 @@ struct profile {
     struct source_search sources;
     struct kernel_code kernel;
     struct sync_data sync;
+    struct mpi_data mpi;
     struct filter filter;             // is set before loading
     VECTOR(const char *) definitions; // of derived metrics: "NAME=EXPRESSION"
     bool is_inspection;               // of a binary that has not run, so its weights mean nothing
@@ -280,10 +292,17 @@ struct error *profile_find_metric(const struct profile *profile, const char *nam
 uint64_t profile_total(const struct profile *profile, uint32_t metric);
 // The CPU time charged to one of the special sites as a root.
 uint64_t profile_special_total(const struct profile *profile, uint32_t site);
+// Whether its frames stand for those of OpenMP's runtime or of MPI.
+static inline bool profile_module_is_folded(const struct profile *profile, uint32_t module)
+{
+    return module != NONE && (module == profile->sync.module || module == profile->mpi.module);
+}
+
 // Whether there is a file behind it, as there is none behind the kernel's frames or a runtime's.
 static inline bool profile_module_has_file(const struct profile *profile, uint32_t module)
 {
-    return module != NONE && module != profile->kernel.module && module != profile->sync.module;
+    return module != NONE && module != profile->kernel.module &&
+           !profile_module_is_folded(profile, module);
 }
 
 // NULL for NONE.

@@ -6,6 +6,7 @@
 #include "base/choices.h"
 #include "base/sys.h"
 #include "profile/focus.h"
+#include "profile/mpi_calls.h"
 #include "profile/naming.h"
 #include "profile/quality.h"
 
@@ -54,6 +55,30 @@ static void check_lists(struct profile *profile)
                 warn_of_numbers(profile, kind, *range, counts[kind]);
 }
 
+static void check_ranks(struct profile *profile)
+{
+    if (!filter_has(&profile->filter, FILTER_RANK))
+        return;
+    SCOPED(ranges) present = {0};
+    VECTOR_EACH(process, &profile->processes)
+        if (process->rank != NONE)
+            *VECTOR_ADD(&present.each) = (struct range){process->rank, process->rank + 1};
+    ranges_join(&present);
+    SCOPED(text) listed = {0};
+    ranges_describe(&listed, &present);
+    VECTOR_EACH(range, &profile->filter.ranges[FILTER_RANK].each) {
+        uint64_t until = range->end;
+        if (ranges_hold(&present, range->start, &until) || until < range->end)
+            continue;
+        SCOPED(text) wanted = {0};
+        ranges_describe(&wanted, &(struct ranges){{range, 1}});
+        profile_warn_of_filter(profile, FILTER_RANK, wanted.chars, "%s%.200s",
+                               listed.length ? "the ranks are "
+                                             : "the run has no ranks; see --process and --thread",
+                               text_string(&listed));
+    }
+}
+
 static void check_time(struct profile *profile, const struct condition *condition)
 {
     uint64_t longest = 0;
@@ -94,6 +119,7 @@ static void check_mark(struct profile *profile, const char *wanted)
 static void check_conditions(struct profile *profile)
 {
     check_lists(profile);
+    check_ranks(profile);
     VECTOR_EACH(condition, &profile->filter.conditions) {
         if (condition->kind == FILTER_TIME)
             check_time(profile, condition);
@@ -157,6 +183,8 @@ static void prune_nodes(struct profile *profile)
     profile->nodes.count = kept;
     VECTOR_EACH(cost, &profile->costs)
         cost->node = places[cost->node];
+    VECTOR_EACH(instant, &profile->mpi.instants)
+        instant->node = places[instant->node];
 }
 
 static void leave_out_idle_threads(struct profile *profile)
@@ -205,22 +233,29 @@ static bool *find_kept_constructs(const struct profile *profile)
     return is_kept;
 }
 
+// Keeps `each` item of which the condition holds, unless the filter does not list its thread.
+#define KEEP_LISTED(vector, condition)                                                     \
+    do {                                                                                   \
+        size_t kept = 0;                                                                   \
+        VECTOR_EACH(each, vector)                                                          \
+            if ((condition) &&                                                             \
+                thread_is_listed(&profile->threads.items[each->thread], &profile->filter)) \
+                (vector)->items[kept++] = *each;                                           \
+        (vector)->count = kept;                                                            \
+    } while (0)
+
 static void keep_constructs(struct profile *profile)
 {
     struct sync_data *sync = &profile->sync;
     SCOPED_FREE bool *is_kept = find_kept_constructs(profile);
-    size_t kept = 0;
-    VECTOR_EACH(each, &sync->encounters)
-        if (is_kept[each->construct] &&
-            thread_is_listed(&profile->threads.items[each->thread], &profile->filter))
-            sync->encounters.items[kept++] = *each;
-    sync->encounters.count = kept;
-    kept = 0;
-    VECTOR_EACH(each, &sync->calls)
-        if (is_kept[each->construct] &&
-            thread_is_listed(&profile->threads.items[each->thread], &profile->filter))
-            sync->calls.items[kept++] = *each;
-    sync->calls.count = kept;
+    KEEP_LISTED(&sync->encounters, is_kept[each->construct]);
+    KEEP_LISTED(&sync->calls, is_kept[each->construct]);
+    KEEP_LISTED(&profile->mpi.waits, is_kept[each->construct]);
+    KEEP_LISTED(&profile->mpi.traffic, true);
+    KEEP_LISTED(&profile->mpi.instants,
+                each->weight && mpi_calls_keeps(profile, each->thread, each->time));
+    for (size_t i = 0; i < sync->sites.count; i++)
+        sync->sites.items[i].is_left_out = !is_kept[i];
 }
 
 static void warn_of_little(struct profile *profile, uint64_t samples_before)
@@ -258,7 +293,7 @@ void selection_name_and_apply(struct profile *profile, unsigned naming)
     keep_costs(profile);
     count_samples(profile);
     prune_nodes(profile);
-    if (filter->kinds & ~(1U << FILTER_THREAD | 1U << FILTER_PROCESS))
+    if (filter->kinds & ~(1U << FILTER_THREAD | 1U << FILTER_PROCESS | 1U << FILTER_RANK))
         leave_out_idle_threads(profile);
     keep_marks(profile);
     keep_constructs(profile);

@@ -80,6 +80,15 @@ double slicer_share_of(const struct slicer *slicer, const struct image_file *fil
            (double)duration;
 }
 
+void slicer_add_kept_times(const struct slicer *slicer, const struct image_file *file,
+                           uint64_t thread_number, struct ranges *times)
+{
+    keep_of_period(
+        slicer, timeline_of(slicer, file, thread_number),
+        (struct range){survey_run_time(slicer->survey, file, file->start.time), INT64_MAX}, times);
+    ranges_join(times);
+}
+
 static uint64_t key_of(uint32_t node, uint32_t metric)
 {
     return (uint64_t)node << 32 | metric;

@@ -37,6 +37,9 @@ void slicer_add_sample(struct slicer *slicer, const struct sighting *sighting,
 // How much --time and --mark keep of a thread's period, or of a moment if `duration` is 0.
 double slicer_share_of(const struct slicer *slicer, const struct image_file *file,
                        uint64_t thread_number, uint64_t end, uint64_t duration);
+// Adds the times of a thread that --time and --mark keep, and joins them.
+void slicer_add_kept_times(const struct slicer *slicer, const struct image_file *file,
+                           uint64_t thread_number, struct ranges *times);
 // `threads` has the profile's index for each of the image's threads.
 void slicer_end_image(struct slicer *slicer, const struct image *image,
                       const struct image_file *file, const uint32_t *threads);

@@ -7,7 +7,11 @@
 #include "base/sys.h"
 #include "format/explanation.h"
 #include "format/reader.h"
+#include "mpi/rank.h"
+#include "profile/clocks.h"
 #include "profile/kernel.h"
+#include "profile/notices.h"
+#include "profile/ranks.h"
 
 enum {
     MAX_LISTED_UNMEASURED = 8
@@ -18,100 +22,16 @@ struct pass {
     struct profile *profile;
     struct image_file image;
     struct map unmeasured_paths;
+    struct record_run run; // the current file's
+    struct record_run_end end;
+    bool lacks_end; // of some rank's run
+    uint32_t series;
 };
 
 // Moves a string into the profile, where it ends in a NUL.
 static void keep(struct pass *pass, struct bytes *bytes)
 {
     bytes->chars = arena_copy(&pass->profile->arena, bytes->chars, bytes->size);
-}
-
-static void warn_of_notice(struct pass *pass, const struct record_notice *notice)
-{
-    const struct record_image *image = &pass->image.start;
-    const char *error = strerror((int)notice->error);
-    double age = (double)(notice->time - image->time) / NS_PER_SECOND;
-    switch (notice->code) {
-    case NOTICE_WRITE_FAILED:
-        pass->image.ran_out = pass->profile->facts.ran_out = true;
-        profile_warn(pass->profile, "the data of %s ends %.1f s after its start (%s); record to %s",
-                     image->name.chars, age, error,
-                     notice->error == EACCES || notice->error == ENOENT
-                         ? "a place that it can reach and write to until its end"
-                         : "a place with more room");
-        break;
-    case NOTICE_WITHDRAWN:
-        profile_warn(pass->profile,
-                     "%s and its children were not measured from %.1f s after its start, when it "
-                     "installed a seccomp filter that forbids system calls that Sonde needs; turn "
-                     "its sandbox off to measure them",
-                     image->name.chars, age);
-        break;
-    case NOTICE_PERF_FORBIDDEN:
-        profile_warn(pass->profile,
-                     "%s installed a seccomp filter that forbids perf events, so the timer sampled "
-                     "it from then on; turn its sandbox off for the full rate",
-                     image->name.chars);
-        break;
-    case NOTICE_NO_SAMPLER:
-        profile_warn(pass->profile,
-                     "some threads could not be sampled (%s), so their time is <unsampled>; see "
-                     "'sonde doctor'",
-                     error);
-        break;
-    case NOTICE_NO_DECODER:
-        profile_warn(pass->profile, "the agent could not load its instruction decoder, so stacks "
-                                    "stop in code without unwind tables; install Sonde again");
-        break;
-    case NOTICE_TIMER_MAY_INTERRUPT:
-        profile_warn(pass->profile, "on this kernel the timer sampler can make a system call fail "
-                                    "with EINTR; allow perf events, or use Linux 5.10 or later");
-        break;
-    case NOTICE_NO_KERNEL_TIME:
-        profile_warn(pass->profile, "time in the kernel could not be sampled and is <unsampled>; "
-                                    "that needs CPU timers and Linux 5.10 or later");
-        break;
-    case NOTICE_TOO_MANY_MODULES:
-        profile_warn(
-            pass->profile,
-            "%s used more libraries than the agent can track, and the rest is <unknown code>",
-            image->name.chars);
-        break;
-    case NOTICE_LOST_TRACK:
-        profile_warn(pass->profile,
-                     "the external sampler fell behind, so it may lack short threads and part of "
-                     "the CPU time of others; raise 'ulimit -l', or leave it a processor");
-        break;
-    case NOTICE_NO_BLOCKED_STACKS:
-        profile_warn(pass->profile,
-                     "some blocked time has no stack, since its process may not be traced; it must "
-                     "be dumpable, and kernel.yama.ptrace_scope at most 1, or 0 for --pid");
-        break;
-    case NOTICE_OTHER_OMP_TOOL:
-        pass->profile->sync.is_explained = true;
-        profile_warn(pass->profile,
-                     "OpenMP's constructs were not seen in %s: its runtime serves one tool, and it "
-                     "has another; run it without that, OMP_TOOL_LIBRARIES or ThreadSanitizer",
-                     image->name.chars);
-        break;
-    case NOTICE_TOO_MANY_SITES:
-        profile_warn(pass->profile,
-                     "%s has more sites of constructs and locks than the agent can track, and the "
-                     "later ones are left out",
-                     image->name.chars);
-        break;
-    case NOTICE_TOO_MANY_ORIGINS:
-        profile_warn(pass->profile,
-                     "%s creates tasks on more call paths than the agent can track, so some stand "
-                     "under another path to the same directive",
-                     image->name.chars);
-        break;
-    default: {
-        SCOPED_FREE char *explanation = explanation_of_event_notice(notice);
-        if (explanation)
-            profile_warn(pass->profile, "%s", explanation);
-    }
-    }
 }
 
 static void warn_of_unmeasured(struct pass *pass, struct record_unmeasured *record)
@@ -132,6 +52,66 @@ static void warn_of_unmeasured(struct pass *pass, struct record_unmeasured *reco
         survey->first_unmeasured = warning;
 }
 
+static void read_exchanges(struct pass *pass, const struct record_exchanges *record)
+{
+    const struct record_image *start = &pass->image.start;
+    struct clock_pair *pair =
+        clock_pairs_get(&pass->survey->exchanges, survey_clock_key(start), record->other_clock);
+    struct clock_sample sample = {.series = pass->series++};
+    for (size_t at = 0; at + sizeof sample.point <= record->points.size;
+         at += sizeof sample.point) {
+        memcpy(&sample.point, record->points.chars + at, sizeof sample.point);
+        if (clock_point_is_sane(sample.point))
+            *VECTOR_ADD(&pair->samples) = sample;
+    }
+}
+
+// Each rank that has its own `sonde record` has such a file, and all have the same events.
+static void add_event(struct pass *pass, struct record_event *event)
+{
+    VECTOR_EACH(known, &pass->survey->events)
+        if (known->source == event->source)
+            return;
+    keep(pass, &event->name);
+    keep(pass, &event->meaning);
+    *VECTOR_ADD(&pass->survey->events) = *event;
+}
+
+static uint64_t duration_of(const struct record_run *run, const struct record_run_end *end)
+{
+    return end->time - MIN(run->time, end->time);
+}
+
+// Makes one run of those of several ranks. Other hosts' times cannot be compared yet.
+static void join_run(struct pass *pass)
+{
+    struct record_run *run = &pass->survey->run;
+    struct record_run_end *end = &pass->survey->end;
+    pass->lacks_end |= pass->run.time && !pass->end.time;
+    if (!run->time || !pass->run.time) {
+        *run = pass->run.time ? pass->run : *run;
+        *end = pass->end.time && (pass->run.time || !run->time) ? pass->end : *end;
+        return;
+    }
+    uint64_t start =
+        strcmp(run->host.chars, pass->run.host.chars) ? run->real_time : pass->run.real_time;
+    uint64_t last =
+        MAX(run->real_time + duration_of(run, end), start + duration_of(&pass->run, &pass->end));
+    if (start < run->real_time)
+        *run = pass->run;
+    end->time = run->time + (last - run->real_time);
+    end->wait_status = end->wait_status ? end->wait_status : pass->end.wait_status;
+    end->user_cpu += pass->end.user_cpu;
+    end->system_cpu += pass->end.system_cpu;
+}
+
+static bool is_surveyed(uint64_t kind)
+{
+    return (kind <= RECORD_NOTICE && kind != RECORD_MODULE) || kind == RECORD_EVENT ||
+           kind == RECORD_KERNEL_SYMBOL || kind == RECORD_SITE || kind == RECORD_WORLD ||
+           kind == RECORD_TICKS || kind == RECORD_EXCHANGES;
+}
+
 static void read_record(struct pass *pass, uint64_t kind, struct cursor body,
                         struct record_notice *notices)
 {
@@ -145,34 +125,42 @@ static void read_record(struct pass *pass, uint64_t kind, struct cursor body,
         struct record_event event;
         struct record_kernel_symbol symbol;
         struct record_site site;
+        struct record_world world;
+        struct record_ticks ticks;
+        struct record_exchanges exchanges;
     } record;
-    if ((kind > RECORD_NOTICE && kind != RECORD_EVENT && kind != RECORD_KERNEL_SYMBOL &&
-         kind != RECORD_SITE) ||
-        kind == RECORD_MODULE || !record_decode(body, (enum record_kind)kind, &record))
+    if (!is_surveyed(kind) || !record_decode(body, (enum record_kind)kind, &record))
         return;
     if (kind == RECORD_RUN) {
         keep(pass, &record.run.host);
         keep(pass, &record.run.command);
         keep(pass, &record.run.only);
-        pass->survey->run = record.run;
+        keep(pass, &record.run.only_ranks);
+        pass->run = record.run;
     } else if (kind == RECORD_RUN_END) {
-        pass->survey->end = record.run_end;
+        pass->end = record.run_end;
     } else if (kind == RECORD_IMAGE) {
         keep(pass, &record.image.host);
         keep(pass, &record.image.boot_id);
         keep(pass, &record.image.name);
+        keep(pass, &record.image.executable);
         keep(pass, &record.image.command);
         pass->image.start = record.image;
     } else if (kind == RECORD_IMAGE_END) {
         pass->image.end = record.image_end;
     } else if (kind == RECORD_EVENT) {
-        keep(pass, &record.event.name);
-        keep(pass, &record.event.meaning);
-        *VECTOR_ADD(&pass->survey->events) = record.event;
+        add_event(pass, &record.event);
+    } else if (kind == RECORD_WORLD && record.world.rank < record.world.size &&
+               record.world.size <= RANK_LIMIT) {
+        pass->image.world = record.world;
+    } else if (kind == RECORD_TICKS) {
+        pass->image.last_tick_time = record.ticks.time;
+    } else if (kind == RECORD_EXCHANGES) {
+        read_exchanges(pass, &record.exchanges);
     } else if (kind == RECORD_KERNEL_SYMBOL) {
         kernel_add_symbol(pass->profile, &record.symbol);
     } else if (kind == RECORD_SITE) {
-        pass->survey->has_constructs |= record.site.construct > CONSTRUCT_POSIX;
+        pass->survey->has_constructs |= construct_is_omp(record.site.construct);
     } else if (kind == RECORD_UNMEASURED) {
         warn_of_unmeasured(pass, &record.unmeasured);
     } else if (kind == RECORD_NOTICE && record.notice.code < NOTICE_CODES) {
@@ -187,14 +175,21 @@ static struct error *read_file(struct pass *pass, const char *experiment, const 
     if (error && error != ENOENT) // the note of an exec that failed is taken back
         profile_warn(pass->profile, "cannot read %s: %s; its process is missing", path,
                      strerror(error));
-    pass->image = (struct image_file){
-        .path = path,
-        .start = {.host = bytes_of(""), .boot_id = bytes_of(""), .name = bytes_of("?")}};
+    pass->image = (struct image_file){.path = path,
+                                      .start = {.host = bytes_of(""),
+                                                .boot_id = bytes_of(""),
+                                                .name = bytes_of("?"),
+                                                .executable = bytes_of("")},
+                                      .rank = NONE,
+                                      .world_index = NONE};
+    pass->run = (struct record_run){0};
+    pass->end = (struct record_run_end){0};
     struct record_notice notices[NOTICE_CODES] = {0};
     struct chunk_scan scan = {.bytes = file.bytes, .size = file.size};
     bool has_samples = false;
     for (struct chunk chunk; chunk_next(&scan, &chunk);) {
         has_samples |= chunk.stream == STREAM_SAMPLES;
+        pass->image.has_events |= chunk.stream == STREAM_EVENTS;
         uint64_t kind;
         for (struct cursor body;
              chunk.stream == STREAM_PROCESS && record_next(&chunk.records, &kind, &body);)
@@ -202,8 +197,9 @@ static struct error *read_file(struct pass *pass, const char *experiment, const 
     }
     if (scan.new_version)
         return experiment_too_new(experiment, scan.new_version);
+    join_run(pass);
     for (int code = 0; code < NOTICE_CODES; code++)
-        warn_of_notice(pass, &notices[code]);
+        notices_warn(pass->profile, &pass->image, &notices[code]);
     if (pass->image.start.flags & IMAGE_OFF_CPU)
         *VECTOR_ADD(&pass->survey->watches) = pass->image;
     else if (pass->image.start.pid || has_samples)
@@ -257,15 +253,33 @@ struct error *survey_take(struct survey *survey, struct profile *profile, const 
     map_drop(&pass.unmeasured_paths);
     VECTOR_SORT(&survey->images, by_process_then_time);
     VECTOR_SORT(&survey->watches, by_pid_then_time);
+    if (pass.lacks_end)
+        survey->end.time = 0;
+    ranks_assign(survey, profile);
+    clocks_align(survey, profile);
     return error;
+}
+
+uint64_t survey_clock_key(const struct record_image *start)
+{
+    return clock_key(start->boot_id.size ? start->boot_id.chars : start->host.chars,
+                     start->time_offset);
+}
+
+struct clock_line survey_clock(const struct survey *survey, const struct image_file *file)
+{
+    uint64_t began =
+        survey->run.real_time ? survey->run.real_time : survey->images.items[0].start.real_time;
+    return (struct clock_line){(int64_t)file->start.time,
+                               (int64_t)(file->start.time - (file->start.real_time - began)),
+                               file->clock_line.drift, file->clock_line.error};
 }
 
 uint64_t survey_run_time(const struct survey *survey, const struct image_file *file, uint64_t time)
 {
-    uint64_t began =
-        survey->run.real_time ? survey->run.real_time : survey->images.items[0].start.real_time;
-    uint64_t real_time = file->start.real_time + (time - file->start.time);
-    return real_time > began ? real_time - began : 0;
+    struct clock_line clock = survey_clock(survey, file);
+    int64_t since = clock_line_apply(&clock, (int64_t)time);
+    return since > 0 ? (uint64_t)since : 0;
 }
 
 void survey_drop(struct survey *survey)
@@ -274,4 +288,5 @@ void survey_drop(struct survey *survey)
     VECTOR_FREE(&survey->images);
     VECTOR_FREE(&survey->watches);
     VECTOR_FREE(&survey->events);
+    clock_pairs_drop(&survey->exchanges);
 }

@@ -8,7 +8,15 @@ struct image_file {
     const char *path;
     struct record_image start; // zeros if that record is lost; its strings are in the profile
     struct record_image_end end;
-    bool ran_out; // a write failed, and a warning says so
+    bool ran_out;              // a write failed, and a warning says so
+    struct record_world world; // its size is 0 if it did not start MPI
+    bool has_events;           // of MPI's
+    uint64_t last_tick_time;
+    // See ranks.h and clocks.h.
+    uint32_t rank, world_index; // either may be NONE
+    bool speaks_for_rank;       // among the rank's images, as to its clock
+    struct clock_line clock_line;
+    enum clock_source clock_source;
 };
 
 // Zero is empty.
@@ -19,6 +27,8 @@ struct survey {
     struct record_run run;             // its time is 0 if it is missing; so too the end's
     struct record_run_end end;
     VECTOR(struct record_event) events;
+    struct clock_pairs exchanges;
+    bool lacks_launcher; // whose images were left out
     bool has_constructs; // of OpenMP
     uint64_t unmeasured;
     const char *first_unmeasured; // the warning about it
@@ -27,6 +37,9 @@ struct survey {
 // Adds warnings for what the agent reported, and for files that cannot be read.
 struct error *survey_take(struct survey *survey, struct profile *profile, const char *experiment);
 bool image_file_continues(const struct image_file *earlier, const struct image_file *later);
+uint64_t survey_clock_key(const struct record_image *start);
 // Turns a time in one of its files into the time since the run began.
 uint64_t survey_run_time(const struct survey *survey, const struct image_file *file, uint64_t time);
+// Does the same, for times before the run too.
+struct clock_line survey_clock(const struct survey *survey, const struct image_file *file);
 void survey_drop(struct survey *survey);

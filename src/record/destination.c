@@ -16,7 +16,8 @@
 #define SUFFIX ".sonde"
 
 // All that is ours in an experiment. What a user put beside these stays.
-static const char *const parts[] = {EXPERIMENT_DATA, EXPERIMENT_BINARIES, EXPERIMENT_MARKER};
+static const char *const parts[] = {EXPERIMENT_DATA, EXPERIMENT_BINARIES, EXPERIMENT_JOB,
+                                    EXPERIMENT_MARKER};
 
 static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place)
 {
@@ -134,8 +135,19 @@ struct error *destination_create(struct destination *destination, const char *na
     return cannot_write(destination->name, error);
 }
 
+struct error *destination_join(struct destination *destination, const char *name)
+{
+    *destination = (struct destination){string_copy(name), realpath(name, NULL), .lock = -1};
+    if (!destination->absolute)
+        return cannot_write(name, errno);
+    destination->lock = open(name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    flock(destination->lock, LOCK_SH | LOCK_NB);
+    return NULL;
+}
+
 void destination_keep(struct destination *destination)
 {
+    flock(destination->lock, LOCK_SH | LOCK_NB);
     if (destination->replaces)
         remove_tree(destination->name, ASIDE);
 }
@@ -150,10 +162,16 @@ void destination_undo(struct destination *destination)
         remove_tree(destination->name, ASIDE);
 }
 
-void destination_drop(struct destination *destination)
+void destination_unlock(struct destination *destination)
 {
     if (destination->name && destination->lock >= 0)
         close(destination->lock);
+    destination->lock = -1;
+}
+
+void destination_drop(struct destination *destination)
+{
+    destination_unlock(destination);
     free(destination->name);
     free(destination->absolute);
 }

@@ -15,8 +15,11 @@ struct destination {
 // `name` is NULL for the next free "PROGRAM.N.sonde".
 struct error *destination_create(struct destination *destination, const char *name,
                                  bool may_replace, const char *program);
-// Deletes the earlier experiment.
+// One that another rank of the job has made.
+struct error *destination_join(struct destination *destination, const char *name);
+// Deletes the earlier experiment, and lets other ranks join.
 void destination_keep(struct destination *destination);
 // Deletes the new experiment, and puts the earlier one back.
 void destination_undo(struct destination *destination);
+void destination_unlock(struct destination *destination);
 void destination_drop(struct destination *destination);

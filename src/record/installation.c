@@ -61,3 +61,12 @@ struct error *installation_find_agent(const char *name, char **path)
     *path = string_copy(agent);
     return NULL;
 }
+
+char *installation_adapter_recipe(void)
+{
+    SCOPED_FREE char *source = installation_file("adapter.c");
+    SCOPED(text) command = {0};
+    text_add(&command, "mpicc -shared -fPIC -o adapter.so ");
+    text_add_shell_word(&command, source);
+    return text_take(&command);
+}

@@ -7,3 +7,5 @@
 char *installation_file(const char *name);
 // A path of the agent that LD_PRELOAD can hold; the caller frees it.
 struct error *installation_find_agent(const char *name, char **path);
+// The command that builds an adapter for another MPI. The caller frees it.
+char *installation_adapter_recipe(void);

@@ -12,8 +12,10 @@
 #include "record/child.h"
 #include "record/event_choice.h"
 #include "record/installation.h"
+#include "record/launch.h"
 #include "record/machine.h"
 #include "record/session.h"
+#include "record/stage.h"
 
 // For the external sampler to catch up. It takes this long only while it has other work left.
 #define PATIENCE NS_PER_SECOND
@@ -118,7 +120,8 @@ static void tell_unmeasured(struct session *session, const struct record_request
     SCOPED_FREE char *why = explanation_of_unmeasured(&record);
     SCOPED_FREE char *message =
         string_format("%s is not measured, and runs untouched: %s", path, why);
-    request->warn(message);
+    if (!session->job.rank.number) // the others would say the same
+        request->warn(message);
 }
 
 struct error *record_run(const struct record_request *request, struct record_result *result)
@@ -138,7 +141,7 @@ struct error *record_run(const struct record_request *request, struct record_res
     SCOPED(text) command = {0};
     for (char **word = request->command; *word; word++)
         text_append(&command, *word, strlen(*word) + 1);
-    TRY(session_begin(&session, request, request->command[0],
+    TRY(session_begin(&session, request, launch_application(request->command),
                       (struct bytes){command.chars, command.length}));
     TRY(start_program(request, path, &session, &plan, &child));
     session_watch(&session, request, child.pid);
@@ -150,7 +153,15 @@ struct error *record_run(const struct record_request *request, struct record_res
     struct rusage usage = {0};
     result->wait_status = child_wait(&child, &session.schedule, &usage);
     uint64_t ended = sys_clock(CLOCK_MONOTONIC);
-    experiment_await_data(session.settings.experiment, PATIENCE);
+    // Other ranks' external samplers may go on for long.
+    if (!session.job.identity || plan.approach == APPROACH_EXTERNAL)
+        experiment_await_data(session.settings.experiment, PATIENCE);
+    struct error *left_behind = stage_sweep(&session.settings);
+    if (left_behind)
+        request->warn(left_behind->message);
+    error_destroy(left_behind);
     session_end(&session, ended, result->wait_status, &usage);
+    destination_unlock(&session.destination);
+    result->ending = job_leave(&session.job);
     return NULL;
 }

@@ -7,6 +7,7 @@
 #include "events/definition.h"
 #include "format/kept.h"
 #include "format/records.h"
+#include "record/job.h"
 
 struct record_request {
     char **command;
@@ -23,6 +24,8 @@ struct record_request {
     int toggle_signal;        // or 0
     bool paused, blocked;
     unsigned interception; // bits of `enum interception`
+    uint64_t buffer_size;
+    const char *only_ranks, *stage, *mpi_adapter; // each may be NULL
     // Both tell the user something before the recording starts.
     void (*warn)(const char *message);
     void (*inform)(const char *message);
@@ -31,6 +34,7 @@ struct record_request {
 struct record_result {
     char *experiment; // the caller frees it
     int wait_status;
+    enum job_ending ending;
     bool measurable; // false if `warn` was told that the program runs untouched
 };
 

@@ -1,5 +1,6 @@
 #include "record/session.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <regex.h>
 #include <stdio.h>
@@ -11,7 +12,9 @@
 #include "blocked/monitor.h"
 #include "format/kept.h"
 #include "record/event_choice.h"
+#include "record/installation.h"
 #include "record/machine.h"
+#include "record/stage.h"
 
 enum {
     MAX_COMMAND = 16 * 1024,
@@ -44,6 +47,25 @@ struct error *session_refuse_sampler(enum sampler_kind kind, struct error *reaso
     return error;
 }
 
+static struct error *configure_mpi(struct settings *settings, const struct record_request *request)
+{
+    settings->buffer_size = request->buffer_size;
+    const char *ranks = request->only_ranks ? request->only_ranks : "";
+    if (strlen(ranks) >= sizeof settings->only_ranks)
+        return error_usage("the list of --only-ranks is too long; keep it under %d bytes, with "
+                           "ranges such as 0-63",
+                           SETTINGS_MAX_PATTERN);
+    snprintf(settings->only_ranks, sizeof settings->only_ranks, "%s", ranks);
+    if (request->mpi_adapter && (!realpath(request->mpi_adapter, settings->mpi_adapter) ||
+                                 access(settings->mpi_adapter, R_OK))) {
+        const char *reason = strerror(errno);
+        SCOPED_FREE char *how = installation_adapter_recipe();
+        return error_failure("cannot read the adapter %s: %s; build it with: %s",
+                             request->mpi_adapter, reason, how);
+    }
+    return request->stage ? stage_choose(settings, request->stage) : NULL;
+}
+
 struct error *session_configure(struct session *session, const struct record_request *request)
 {
     struct settings *settings = &session->settings;
@@ -72,6 +94,7 @@ struct error *session_configure(struct session *session, const struct record_req
     snprintf(settings->job, sizeof settings->job, "%s-%d-%" PRIu64, names.nodename, getpid(),
              sys_clock(CLOCK_REALTIME));
     snprintf(settings->only, sizeof settings->only, "%s", request->only ? request->only : "");
+    TRY(configure_mpi(settings, request));
     settings->file_system_view = kept_file_system_view();
     settings->keep = request->keep;
     settings->paused = request->paused;
@@ -91,11 +114,23 @@ static void start_schedule(struct session *session, const struct record_request 
     schedule_init(&session->schedule, &session->settings);
 }
 
+static struct error *find_destination(struct session *session, const struct record_request *request,
+                                      const char *name)
+{
+    struct rank rank = request->pid ? (struct rank){0} : rank_find(environ);
+    SCOPED_FREE char *joined = NULL;
+    if (rank.variable)
+        TRY(job_enter(&session->job, rank, request->output, &joined));
+    return joined ? destination_join(&session->destination, joined)
+                  : destination_create(&session->destination, request->output, request->may_replace,
+                                       name);
+}
+
 struct error *session_begin(struct session *session, const struct record_request *request,
                             const char *name, struct bytes command)
 {
     struct settings *settings = &session->settings;
-    TRY(destination_create(&session->destination, request->output, request->may_replace, name));
+    TRY(find_destination(session, request, name));
     session->is_tentative = true;
     snprintf(settings->experiment, sizeof settings->experiment, "%s",
              session->destination.absolute);
@@ -117,7 +152,8 @@ struct error *session_begin(struct session *session, const struct record_request
                              .delay = request->delay,
                              .duration = request->duration,
                              .blocked = request->blocked,
-                             .interception = request->interception};
+                             .interception = request->interception,
+                             .only_ranks = bytes_of(settings->only_ranks)};
     start_schedule(session, request, run.real_time);
     // The end's chunk is allocated first, in case the disk fills up.
     data_file_create(&session->file, settings->experiment, WRITE_BUFFERED);
@@ -136,6 +172,7 @@ char *session_keep(struct session *session)
 {
     session->is_tentative = false;
     destination_keep(&session->destination);
+    job_publish(&session->job, session->destination.name);
     return string_copy(session->destination.name);
 }
 
@@ -178,8 +215,11 @@ void session_end(struct session *session, uint64_t time, int wait_status,
 
 void session_drop(struct session *session)
 {
-    if (session->is_tentative)
+    if (session->is_tentative && session->job.directory) // the experiment is the other ranks' too
+        unlink(session->file.path);
+    else if (session->is_tentative)
         destination_undo(&session->destination);
+    job_drop(&session->job);
     data_file_drop(&session->file);
     destination_drop(&session->destination);
 }

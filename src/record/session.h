@@ -15,6 +15,7 @@ struct session {
     struct settings settings;
     struct schedule schedule;
     struct destination destination;
+    struct job job;
     bool is_tentative; // dropping it now takes the experiment back
     struct data_file file;
     struct stream start, end;

@@ -50,7 +50,8 @@ static void find_roles(struct reading *reading)
         reading->columns[i] = NO_COLUMN;
     for (size_t i = 0; i < table->columns.count; i++) {
         const struct column *column = &table->columns.items[i];
-        if (column->kind >= COLUMN_COUNT || (lists_tasks && strcmp(column->name, "name") == 0))
+        if (column->kind >= COLUMN_COUNT || column->is_own ||
+            (lists_tasks && strcmp(column->name, "name") == 0))
             continue;
         enum role role = ROLE_PLAIN;
         for (size_t j = 0; j < COUNT_OF(roles); j++)

@@ -15,6 +15,7 @@ static struct error *build(const struct view_context *context)
     table_add_column(table, "process", COLUMN_PLAIN);
     table_add_column(table, "thread", COLUMN_PLAIN);
     table_add_column(table, "name", COLUMN_PLAIN);
+    table_add_column(table, "rank", COLUMN_PLAIN)->sparse = true;
     VECTOR(struct mark) marks = {0};
     VECTOR_EACH(mark, &profile->marks)
         *VECTOR_ADD(&marks) = *mark;
@@ -25,6 +26,7 @@ static struct error *build(const struct view_context *context)
         table_add(table, value_integer(thread->process));
         table_add(table, value_integer(thread->number));
         table_add(table, value_text(mark->name));
+        table_add(table, view_rank_value(thread->rank));
     }
     VECTOR_FREE(&marks);
     if (!profile->marks.count && profile->facts.unfiltered_marks)
@@ -35,4 +37,4 @@ static struct error *build(const struct view_context *context)
 }
 
 const struct view view_marks = {"marks", "the moments that the program named with sonde_mark()",
-                                NAMING_NONE, build};
+                                NAMING_NONE, build, .splits_itself = true};

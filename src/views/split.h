@@ -1,5 +1,5 @@
-// --by and --stats for any view: it is built again for each thread or process, and the rows of
-// those parts are found in the table of the whole.
+// --by and --stats for any view: it is built again for each thread, rank or process, and the rows
+// of those parts are found in the table of the whole.
 #pragma once
 
 #include "views/view.h"

@@ -4,21 +4,23 @@
 
 #include "profile/runs.h"
 
-struct moments {
-    uint32_t count;
+struct spread {
+    struct moments moments;
     uint32_t present; // of the members, those that have the row
-    double least, most, mean;
-    double squares; // of the distances from the mean
 };
 
-static const char *const suffixes[] = {".min", ".mean", ".max", ".stddev"};
-static const enum worth worths[] = {WORTH_MORE, WORTH_MOST, WORTH_MOST, WORTH_MORE};
-
-struct statistics statistics_create(const struct measures *measures)
+struct statistics statistics_create(const struct measures *measures, const struct table *model)
 {
-    struct statistics statistics = {measures, .nothing = NEW_ARRAY(double, measures->count),
-                                    .scratch = NEW_ARRAY(double, 2 * measures->count)};
-    measures_derive(measures, statistics.nothing);
+    struct statistics statistics = {measures, model, measures->columns ? measures->count : 0};
+    for (size_t i = 0; i < statistics.measure_count; i++)
+        *VECTOR_ADD(&statistics.columns) = measures->columns[i];
+    for (size_t i = 0; i < model->columns.count; i++)
+        if (model->columns.items[i].sum_type)
+            *VECTOR_ADD(&statistics.columns) = i;
+    statistics.nothing = NEW_ARRAY(double, statistics.columns.count);
+    statistics.scratch = NEW_ARRAY(double, statistics.columns.count);
+    if (statistics.measure_count)
+        measures_derive(measures, statistics.nothing);
     return statistics;
 }
 
@@ -27,7 +29,9 @@ static const double *find_nothing(const struct statistics *statistics, uint32_t 
 {
     const struct measures *measures = statistics->measures;
     const struct profile *profile = measures->profile;
-    double *numbers = statistics->scratch + measures->count;
+    double *numbers = statistics->scratch;
+    if (!statistics->measure_count)
+        return numbers;
     for (uint32_t i = 0; i < measures->plain; i++)
         numbers[i] = profile->metrics.items[i / 2].is_known &&
                              runs_measured(profile, profile->threads.items[thread].process, i / 2)
@@ -39,7 +43,7 @@ static const double *find_nothing(const struct statistics *statistics, uint32_t 
 
 void statistics_enrol(struct statistics *statistics, uint32_t group, uint32_t thread)
 {
-    size_t count = statistics->measures->count;
+    size_t count = statistics->columns.count;
     size_t at = map_intern(&statistics->groups, 0, group, (uint32_t)statistics->groups.count);
     while (statistics->members.count < (at + 1) * count)
         (void)VECTOR_ADD(&statistics->members);
@@ -48,53 +52,31 @@ void statistics_enrol(struct statistics *statistics, uint32_t group, uint32_t th
         statistics->members.items[at * count + i] += !isnan(nothing[i]);
 }
 
-// Sums of squares would lose the small differences between large counts.
-static void include(struct moments *moments, double number, uint32_t times)
-{
-    if (!times || isnan(number))
-        return;
-    moments->least = moments->count ? fmin(moments->least, number) : number;
-    moments->most = moments->count ? fmax(moments->most, number) : number;
-    double distance = number - moments->mean, share = (double)times / (moments->count + times);
-    moments->squares += distance * distance * moments->count * share;
-    moments->mean += distance * share;
-    moments->count += times;
-}
-
 void statistics_add(struct statistics *statistics, uint32_t place, uint32_t group, uint32_t thread,
                     const struct table *table, size_t row)
 {
-    size_t count = statistics->measures->count;
+    size_t count = statistics->columns.count;
     size_t at = map_intern(&statistics->places, place, group, (uint32_t)statistics->places.count);
-    while (statistics->moments.count < (at + 1) * count)
-        (void)VECTOR_ADD(&statistics->moments);
-    measures_read(statistics->measures, table, row, statistics->scratch);
+    while (statistics->spreads.count < (at + 1) * count)
+        (void)VECTOR_ADD(&statistics->spreads);
     const double *nothing = find_nothing(statistics, thread);
     for (size_t i = 0; i < count; i++) {
-        struct moments *moments = &statistics->moments.items[at * count + i];
-        include(moments, statistics->scratch[i], 1);
-        moments->present += !isnan(nothing[i]);
+        struct spread *spread = &statistics->spreads.items[at * count + i];
+        moments_include(&spread->moments,
+                        value_as_number(table_cell(table, row, statistics->columns.items[i])), 1);
+        spread->present += !isnan(nothing[i]);
     }
 }
 
 void statistics_add_columns(const struct statistics *statistics, struct table *table)
 {
-    const struct measures *measures = statistics->measures;
-    for (size_t i = 0; i < measures->count; i++) {
-        size_t head = measures->columns[i];
-        table->columns.items[head].expendable = i != measures->main;
-        for (size_t j = 0; j < COUNT_OF(suffixes); j++) {
-            const char *name =
-                arena_format(&table->arena, "%s%s", table->columns.items[head].name, suffixes[j]);
-            *table_add_column(table, name, COLUMN_BESIDE) =
-                (struct column){.name = name,
-                                .kind = COLUMN_BESIDE,
-                                .label = suffixes[j],
-                                .follows = head + 1,
-                                .worth = worths[j],
-                                .optional = i != measures->main,
-                                .expendable = true};
-        }
+    size_t sorted = statistics->model->sorted_column;
+    bool goes_by_sum = sorted != NO_COLUMN && table->columns.items[sorted].sum_type;
+    for (size_t i = 0; i < statistics->columns.count; i++) {
+        size_t head = statistics->columns.items[i];
+        bool is_main = goes_by_sum ? head == sorted : i == statistics->measures->main;
+        table->columns.items[head].expendable = !is_main;
+        moments_add_columns(table, head, is_main);
     }
     size_t module = table_column(table, "module");
     if (module != NO_COLUMN && table_column(table, "function") != NO_COLUMN)
@@ -104,19 +86,19 @@ void statistics_add_columns(const struct statistics *statistics, struct table *t
 void statistics_add_cells(const struct statistics *statistics, struct table *table, uint32_t place,
                           uint32_t group)
 {
-    const struct measures *measures = statistics->measures;
-    size_t at = map_find(&statistics->places, place, group),
+    size_t count = statistics->columns.count, at = map_find(&statistics->places, place, group),
            members = map_find(&statistics->groups, 0, group);
-    for (size_t i = 0; i < measures->count; i++) {
-        struct moments moments =
-            at == NONE ? (struct moments){0} : statistics->moments.items[at * measures->count + i];
+    for (size_t i = 0; i < count; i++) {
+        struct spread spread =
+            at == NONE ? (struct spread){0} : statistics->spreads.items[at * count + i];
         if (members != NONE)
-            include(&moments, statistics->nothing[i],
-                    statistics->members.items[members * measures->count + i] - moments.present);
-        const double numbers[] = {moments.least, moments.mean, moments.most,
-                                  moments.count ? sqrt(moments.squares / moments.count) : 0};
-        for (size_t j = 0; j < COUNT_OF(numbers); j++)
-            table_add(table, measures_value(measures, i, moments.count ? numbers[j] : NAN));
+            moments_include(&spread.moments, statistics->nothing[i],
+                            statistics->members.items[members * count + i] - spread.present);
+        moments_add_cells(
+            &spread.moments, table,
+            i < statistics->measure_count
+                ? measures_type(statistics->measures, i)
+                : statistics->model->columns.items[statistics->columns.items[i]].sum_type);
     }
 }
 
@@ -124,8 +106,9 @@ void statistics_drop(struct statistics *statistics)
 {
     map_drop(&statistics->groups);
     map_drop(&statistics->places);
+    VECTOR_FREE(&statistics->columns);
     VECTOR_FREE(&statistics->members);
-    VECTOR_FREE(&statistics->moments);
+    VECTOR_FREE(&statistics->spreads);
     free(statistics->nothing);
     free(statistics->scratch);
 }

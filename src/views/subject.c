@@ -93,7 +93,8 @@ static void choose_hottest(const struct view_context *context, const struct weig
          function++) {
         uint64_t self = sums->self[function * sums->metric_count + context->metric];
         if (self > most &&
-            context->profile->functions.items[function].module != context->profile->sync.module) {
+            !profile_module_is_folded(context->profile,
+                                      context->profile->functions.items[function].module)) {
             most = self;
             hottest = function;
         }

@@ -4,9 +4,11 @@
 
 #include "base/sys.h"
 #include "base/text.h"
+#include "profile/ranks.h"
 #include "profile/runs.h"
 #include "profile/selection.h"
 #include "views/derived.h"
+#include "views/rank_facts.h"
 
 static void add(struct table *table, const char *name, struct value value)
 {
@@ -48,7 +50,9 @@ static void add_run(struct table *table, const struct profile *profile)
     add(table, "experiments", value_integer(profile->runs.count));
     add(table, "processes", value_integer(selection_count_processes(profile)));
     add(table, "threads", value_integer(selection_count_threads(profile)));
-    add(table, "ranks", value_integer(0));
+    add(table, "ranks", value_integer(ranks_count(profile)));
+    if (profile->mpi.missing_ranks)
+        add(table, "missing_ranks", value_integer(profile->mpi.missing_ranks));
     add(table, "unmeasured_programs", value_integer(facts->unmeasured));
 }
 
@@ -127,6 +131,26 @@ static void add_evidence(struct table *table, const struct profile *profile)
     }
 }
 
+// `ranks` is that view's table.
+static void add_rank(const void *facts, uint32_t rank, struct table *table)
+{
+    const struct table *ranks = facts;
+    size_t column = table_column(ranks, "rank"), row = 0;
+    for (size_t end = table_rows(ranks); end - row > 1;) {
+        size_t middle = row + (end - row) / 2;
+        *(table_cell(ranks, middle, column)->integer <= rank ? &row : &end) = middle;
+    }
+    for (size_t i = 0; i < ranks->columns.count; i++) {
+        const char *name = ranks->columns.items[i].name;
+        bool is_total = string_ends_with(name, ".total");
+        if (is_total || !strcmp(name, "host") || !strcmp(name, "command") ||
+            !strcmp(name, "samples") || !strcmp(name, "mpi_time"))
+            add(table,
+                arena_copy(&table->arena, name, strlen(name) - (is_total ? strlen(".total") : 0)),
+                *table_cell(ranks, row, i));
+    }
+}
+
 static struct error *build(const struct view_context *context)
 {
     SCOPED(derived) derived = {0};
@@ -138,8 +162,12 @@ static struct error *build(const struct view_context *context)
     add_times(context->table, context->profile, &derived);
     add_sampling(context->table, context->profile);
     add_evidence(context->table, context->profile);
-    return NULL;
+    SCOPED(table) ranks = {0};
+    if (context->query->by || context->query->with_stats)
+        TRY(view_build(&view_ranks, context->profile, context->query, NULL, &ranks));
+    return rank_facts_split(context, &ranks, add_rank);
 }
 
-const struct view view_summary = {
-    "summary", "what ran, for how long, and how far to trust the data", NAMING_NONE, build};
+const struct view view_summary = {"summary",
+                                  "what ran, for how long, and how far to trust the data",
+                                  NAMING_NONE, build, .splits_itself = true};

@@ -14,6 +14,7 @@ double value_as_number(const struct value *value)
     case VALUE_TIME:
         return (double)value->integer / NS_PER_SECOND;
     case VALUE_TIME_CHANGE:
+    case VALUE_PRECISE_TIME:
         return (double)(int64_t)value->integer / NS_PER_SECOND;
     case VALUE_SHARE:
     case VALUE_REAL:
@@ -115,11 +116,12 @@ static int compare_cells(const struct table *table, size_t row_a, size_t row_b, 
         return COMPARE(b->type, a->type);
     bool is_real = a->type == VALUE_SHARE || a->type == VALUE_REAL || a->type == VALUE_FIGURE ||
                    a->type == VALUE_AMOUNT;
-    int order = a->type == VALUE_TEXT          ? strcmp(a->text, b->text)
-                : is_real                      ? COMPARE(a->share, b->share)
-                : a->type == VALUE_NULL        ? 0
-                : a->type == VALUE_TIME_CHANGE ? COMPARE((int64_t)a->integer, (int64_t)b->integer)
-                                               : COMPARE(a->integer, b->integer);
+    int order = a->type == VALUE_TEXT   ? strcmp(a->text, b->text)
+                : is_real               ? COMPARE(a->share, b->share)
+                : a->type == VALUE_NULL ? 0
+                : a->type == VALUE_TIME_CHANGE || a->type == VALUE_PRECISE_TIME
+                    ? COMPARE((int64_t)a->integer, (int64_t)b->integer)
+                    : COMPARE(a->integer, b->integer);
     return table->columns.items[column].kind >= COLUMN_COUNT ? -order : order;
 }
 

@@ -14,12 +14,13 @@ enum value_type {
     VALUE_TIME, // nanoseconds
     VALUE_SHARE,
     VALUE_BOOLEAN,
-    VALUE_REAL,        // kept in `share`
-    VALUE_NO_WIDTH,    // 0, for code without arithmetic
-    VALUE_WIDTH,       // of arithmetic, in bits; text calls 0 "scalar"
-    VALUE_FIGURE,      // a real of any size, kept in `share`; text shows three digits
-    VALUE_AMOUNT,      // a mean or a difference of counts, kept in `share`
-    VALUE_TIME_CHANGE, // nanoseconds, in two's complement
+    VALUE_REAL,         // kept in `share`
+    VALUE_NO_WIDTH,     // 0, for code without arithmetic
+    VALUE_WIDTH,        // of arithmetic, in bits; text calls 0 "scalar"
+    VALUE_FIGURE,       // a real of any size, kept in `share`; text shows three digits
+    VALUE_AMOUNT,       // a mean or a difference of counts, kept in `share`
+    VALUE_TIME_CHANGE,  // nanoseconds, in two's complement
+    VALUE_PRECISE_TIME, // the same, which text does not round to milliseconds
 };
 
 struct value {
@@ -65,7 +66,10 @@ struct column {
     size_t follows;    // unless it is 0, one more than the column after which it is shown
     uint64_t whole;
     enum worth worth;
-    bool is_weight;  // a part that has some of it has a row, as one with a metric does
+    // Unless it is VALUE_NULL, the column is a sum over threads, and --by and --stats treat it much
+    // as a metric.
+    enum value_type sum_type;
+    bool is_own;     // it describes a row, and each part has its own
     bool leads;      // is shown before the others of its sort
     bool internal;   // serves to order the rows, and is never shown
     bool optional;   // text leaves it out unless asked

@@ -16,6 +16,7 @@ static struct error *build(const struct view_context *context)
     view_add_function_columns(table);
     table->columns.items[table->columns.count - 1].optional = true;
     view_add_source_columns(table, false);
+    table_add_column(table, "rank", COLUMN_RIGID)->sparse = true;
     size_t limit = context->query->sort ? 0 : context->query->limit;
     VECTOR_EACH(call, &profile->sync.calls) {
         if (limit && table_rows(table) == limit) {
@@ -33,6 +34,7 @@ static struct error *build(const struct view_context *context)
         table_add(table, value_text(*site->call ? site->call : NULL));
         view_add_labelled_cells(context, site->function, site->label);
         view_add_source_cells(table, site->source);
+        table_add(table, view_rank_value(thread->rank));
     }
     if (!(profile->sync.interception & INTERCEPT_TRACE))
         table_warn(table, "no events were kept; record with --trace");
@@ -43,4 +45,4 @@ static struct error *build(const struct view_context *context)
 
 const struct view view_trace = {"trace", "each OpenMP event in order of time, after --trace",
                                 NAMING_FUNCTIONS | NAMING_LINES | NAMING_INLINED | NAMING_CALLS,
-                                build};
+                                build, .splits_itself = true};

@@ -8,10 +8,10 @@
 #include "views/split.h"
 
 const struct view *const views[] = {
-    &view_summary,    &view_functions, &view_modules,   &view_tree,   &view_callers,
-    &view_lines,      &view_loops,     &view_blocks,    &view_source, &view_asm,
-    &view_flops,      &view_threads,   &view_processes, &view_marks,  &view_omp,
-    &view_efficiency, &view_locks,     &view_trace,     NULL};
+    &view_summary,   &view_functions, &view_modules,    &view_tree,  &view_callers,  &view_lines,
+    &view_loops,     &view_blocks,    &view_source,     &view_asm,   &view_flops,    &view_threads,
+    &view_processes, &view_ranks,     &view_marks,      &view_mpi,   &view_messages, &view_waits,
+    &view_clocks,    &view_omp,       &view_efficiency, &view_locks, &view_trace,    NULL};
 
 const struct view *view_find(const char *name)
 {
@@ -50,6 +50,11 @@ struct value view_metric_value(const struct metric *metric, uint64_t weight)
                         : metric->is_time ? VALUE_TIME
                                           : VALUE_INTEGER,
                         weight);
+}
+
+struct value view_rank_value(uint32_t rank)
+{
+    return value_number(rank == NONE ? VALUE_NULL : VALUE_INTEGER, rank == NONE ? 0 : rank);
 }
 
 void view_add_metric_cells(struct table *table, const struct weights *weights, size_t place)
@@ -219,7 +224,7 @@ struct error *view_run(const struct view *view, const struct profile *profile,
                        const struct query *query, struct table *table)
 {
     SCOPED(series) series = {0};
-    bool splits = query->by || query->with_stats;
+    bool splits = (query->by || query->with_stats) && !view->splits_itself;
     TRY(view_build(view, profile, query, splits ? &series : NULL, table));
     if (splits) {
         SCOPED_FREE uint64_t *keys = identity_in_profile(table);

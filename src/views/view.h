@@ -11,6 +11,7 @@ enum split {
     SPLIT_NONE,
     SPLIT_THREAD,
     SPLIT_PROCESS,
+    SPLIT_RANK,
     SPLITS
 };
 
@@ -46,11 +47,13 @@ struct view {
     unsigned naming; // bits of `enum naming`
     // Adds the columns and the rows, in their default order.
     struct error *(*build)(const struct view_context *context);
+    bool splits_itself; // it has no metric columns, and `build` serves --by rank and --stats
 };
 
 extern const struct view view_summary, view_functions, view_modules, view_tree, view_callers,
     view_lines, view_threads, view_processes, view_marks, view_loops, view_blocks, view_flops,
-    view_asm, view_source, view_omp, view_locks, view_efficiency, view_trace;
+    view_asm, view_source, view_omp, view_locks, view_efficiency, view_trace, view_ranks, view_mpi,
+    view_messages, view_waits, view_clocks;
 // Ends with NULL.
 extern const struct view *const views[];
 
@@ -81,6 +84,8 @@ struct metric_columns {
 // Adds M.self and M.total for each metric. An inspection has none, and gives NO_COLUMN.
 struct metric_columns view_add_metric_columns(const struct view_context *context);
 struct value view_metric_value(const struct metric *metric, uint64_t weight);
+// Null for NONE.
+struct value view_rank_value(uint32_t rank);
 void view_add_metric_cells(struct table *table, const struct weights *weights, size_t place);
 // Adds the columns `function` and `module`, and then their cells.
 void view_add_function_columns(struct table *table);
@@ -98,4 +103,7 @@ void view_add_loop_source_cells(const struct view_context *context, uint32_t loo
 void view_add_address_cell(struct table *table, uint64_t address);
 // Warns that there is no OpenMP construct to show, and why.
 void view_explain_missing_constructs(const struct view_context *context);
+// The same for MPI calls, and for ranks.
+void view_explain_missing_calls(const struct view_context *context);
+void view_explain_missing_ranks(const struct view_context *context);
 void view_warn_of_filtered_constructs(const struct view_context *context);

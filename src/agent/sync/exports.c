@@ -61,17 +61,18 @@ static bool has_version(const struct exports *exports, uint32_t index, const cha
     return false;
 }
 
-static void *match(const struct exports *exports, uint32_t index, const char *name,
-                   const char *version)
+static const Elf64_Sym *match(const struct exports *exports, uint32_t index, const char *name,
+                              const char *version)
 {
     const Elf64_Sym *symbol = &exports->symbols[index];
     return symbol->st_shndx != SHN_UNDEF && strcmp(exports->strings + symbol->st_name, name) == 0 &&
                    has_version(exports, index, version)
-               ? (void *)(exports->bias + symbol->st_value)
+               ? symbol
                : NULL;
 }
 
-static void *find_by_gnu_hash(const struct exports *exports, const char *name, const char *version)
+static const Elf64_Sym *find_by_gnu_hash(const struct exports *exports, const char *name,
+                                         const char *version)
 {
     uint32_t hash = 5381, bucket_count = exports->gnu_hash[0], first = exports->gnu_hash[1];
     for (const char *c = name; *c; c++)
@@ -79,23 +80,37 @@ static void *find_by_gnu_hash(const struct exports *exports, const char *name, c
     const uint32_t *buckets = exports->gnu_hash + 4 + (size_t)2 * exports->gnu_hash[2];
     for (uint32_t index = bucket_count ? buckets[hash % bucket_count] : 0; index && index >= first;
          index++) {
-        void *found = match(exports, index, name, version);
+        const Elf64_Sym *found = match(exports, index, name, version);
         if (found || buckets[bucket_count + index - first] & 1)
             return found;
     }
     return NULL;
 }
 
-void *exports_find(const struct exports *exports, const char *name, const char *version)
+const Elf64_Sym *exports_find_symbol(const struct exports *exports, const char *name,
+                                     const char *version)
 {
     if (!exports->symbols)
         return NULL;
     if (exports->gnu_hash)
         return find_by_gnu_hash(exports, name, version);
-    void *found = NULL;
+    const Elf64_Sym *found = NULL;
     for (uint32_t index = 1; exports->hash && !found && index < exports->hash[1]; index++)
         found = match(exports, index, name, version);
     return found;
+}
+
+void *exports_find(const struct exports *exports, const char *name, const char *version)
+{
+    const Elf64_Sym *symbol = exports_find_symbol(exports, name, version);
+    return symbol ? (void *)(exports->bias + symbol->st_value) : NULL;
+}
+
+bool exports_slot_is_address(const Elf64_Rela *slot)
+{
+    uint64_t type = ELF64_R_TYPE(slot->r_info);
+    return (type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT || type == R_X86_64_64) &&
+           !slot->r_addend;
 }
 
 const char *exports_expected_runtime(const struct exports *exports)

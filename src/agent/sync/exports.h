@@ -22,6 +22,10 @@ struct exports {
 struct exports exports_of(const struct dl_phdr_info *object);
 // The function of that name; NULL if it has none. A NULL `version` stands for any.
 void *exports_find(const struct exports *exports, const char *name, const char *version);
+const Elf64_Sym *exports_find_symbol(const struct exports *exports, const char *name,
+                                     const char *version);
+// Whether the loader fills it with just a symbol's address.
+bool exports_slot_is_address(const Elf64_Rela *slot);
 // The library from which it expects a version of OpenMP's functions, or NULL.
 const char *exports_expected_runtime(const struct exports *exports);
 // What the loader has put into the next slot for an OpenMP function that it imports. False past

@@ -1,5 +1,6 @@
 #include "agent/sync/sync.h"
 
+#include "agent/mpi/interception.h"
 #include "agent/recording.h"
 #include "agent/signals.h"
 #include "agent/sync/blame.h"
@@ -53,17 +54,21 @@ void sync_begin_thread(struct member *pool)
 
 void sync_end_thread(void)
 {
+    interception_end_thread();
     if (member_current)
         member_retire(member_current);
 }
 
 uint64_t sync_flush(void)
 {
-    return members && recording_is_mine() ? tallies_flush() : recording_now();
+    uint64_t time = members && recording_is_mine() ? tallies_flush() : recording_now();
+    interception_flush(time);
+    return time;
 }
 
 void sync_keep_up(uint64_t time, bool is_paused)
 {
+    interception_keep_up(time, is_paused);
     if (members)
         tallies_keep_up(time, is_paused);
     else if (is_paused)
@@ -72,10 +77,10 @@ void sync_keep_up(uint64_t time, bool is_paused)
 
 void sync_note_pause(void)
 {
-    if (!members) {
+    if (!members)
         tallies_skip_to(recording_now());
+    if (!members && !interception_has_calls())
         return;
-    }
     uint64_t mask = signals_block_all();
     sync_flush();
     signals_set_mask(mask);
@@ -91,5 +96,6 @@ uint64_t sync_blame(uint64_t weight)
 
 bool sync_splice(struct stack *stack)
 {
-    return !member_current || !sites_has_runtime() || splice_stack(member_current, stack);
+    return interception_fold(stack) &&
+           (!member_current || !sites_has_runtime() || splice_stack(member_current, stack));
 }

@@ -1,6 +1,6 @@
-// The measurement of OpenMP's constructs and of POSIX locks, as the rest of the agent sees it.
-// Signal-safe; call with all signals blocked, unless one says otherwise. They cost next to nothing
-// in a program that uses neither.
+// The measurement of OpenMP's constructs, POSIX locks and MPI calls, as the rest of the agent sees
+// it. Signal-safe; call with all signals blocked, unless one says otherwise. They cost next to
+// nothing in a program that uses neither.
 #pragma once
 
 #include "agent/thread.h"

@@ -8,6 +8,7 @@
 _Atomic bool ticks_are_cycles;
 uint64_t ticks_overhead, ticks_per_microsecond;
 
+static struct lock lock;
 static bool is_forbidden;
 static struct ticks_scale first, fixed = {.nanoseconds = 1};
 
@@ -47,7 +48,7 @@ static void ask_kernel(void *is_trusted)
     *(bool *)is_trusted = strcmp(name, "tsc") == 0;
 }
 
-void ticks_configure(void)
+static void configure(void)
 {
     bool is_trusted = false;
     descriptors_isolate(ask_kernel, &is_trusted);
@@ -60,6 +61,14 @@ void ticks_configure(void)
     }
     ticks_overhead = least;
     ticks_per_microsecond = (uint64_t)(NS_PER_US / ticks_scale().nanoseconds) + 1;
+}
+
+void ticks_configure(void)
+{
+    lock_acquire(&lock);
+    if (!ticks_per_microsecond)
+        configure();
+    lock_release(&lock);
 }
 
 void ticks_avoid_cycle_counter(void)

@@ -15,7 +15,7 @@ struct ticks_scale {
     double nanoseconds; // of a tick
 };
 
-// Once, before any of the others, and with all signals blocked.
+// Before any of the others, and with all signals blocked.
 void ticks_configure(void);
 // The program is about to forbid that counter. This may come first.
 void ticks_avoid_cycle_counter(void);

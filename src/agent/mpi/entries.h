@@ -1,0 +1,34 @@
+// The code that the program reaches in the place of MPI's functions.
+#pragma once
+
+#include "agent/mpi/forms.h"
+#include "agent/stack.h"
+#include "base/sys.h"
+
+enum {
+    REGISTER_ARGUMENTS = 6,
+    FORTRAN_ENTRIES = 1024
+};
+
+// What an entry lays out on the stack.
+struct caught {
+    uint64_t registers[REGISTER_ARGUMENTS];
+    uint64_t fp, return_address;
+    uint64_t rest[];
+};
+
+// A Fortran binding converts the arguments and calls the C function. So its entry only leaves this
+// note, of where the program is.
+struct fortran_call {
+    struct caller caller;
+    uint64_t number; // of the entry, plus 1; 0 once the note is used
+};
+
+extern THREAD_LOCAL struct fortran_call mpi_fortran_call;
+extern uint64_t mpi_fortran_targets[FORTRAN_ENTRIES];
+extern const struct form *mpi_fortran_forms[FORTRAN_ENTRIES];
+
+uint64_t mpi_entry_of(const struct form *form);
+uint64_t mpi_fortran_entry(size_t number);
+// Every entry of C's ends here.
+int mpi_dispatch(const struct caught *caught, uint32_t form_number);

@@ -1,0 +1,63 @@
+// What the agent keeps for a thread that calls MPI. Only that thread changes it, but for `written`.
+#pragma once
+
+#include "agent/mpi/places.h"
+#include "agent/thread.h"
+
+enum {
+    LANE_ITEMS_SIZE = 1024,
+    LANE_REMEMBERED_SIZE = 100,
+    LANE_ROUTES = 512,
+    LANE_MAX_BLOCKS = 24,
+};
+
+struct lane_site {
+    struct live_sum *sum;
+    // Of its latest event.
+    uint64_t sequence;
+    uint32_t epoch, size;
+    uint8_t items[LANE_REMEMBERED_SIZE];
+};
+
+// Where the messages to a rank of a communicator are counted.
+struct route {
+    uint64_t key;
+    struct live_sum *sum; // NULL for a process of another job
+};
+
+struct lane {
+    // The call that it is in.
+    const struct place *_Atomic place; // NULL outside any
+    struct caller caller;
+    struct live_sum *_Atomic running; // NULL once its time has been added
+    _Atomic uint64_t entered;
+
+    handle last_handle;
+    struct communicator *last_communicator;
+    uint64_t last_generation;
+
+    struct stream events;
+    uint64_t last_tick;
+    uint32_t epoch;      // changes where a reader must be able to start afresh
+    bool lacks_origin;   // the events must name their thread again
+    bool has_gap;        // calls were left out since the last event
+    uint32_t items_size; // of those that the next event will have
+    uint8_t items[LANE_ITEMS_SIZE];
+
+    struct thread *thread;
+    struct lane *next;
+    struct stream sums;
+    // Each block is twice as large as the one before.
+    struct live_sum *blocks[LANE_MAX_BLOCKS];
+    _Atomic uint32_t sum_count;
+    struct live_sum spare;   // counts for nobody, when there is no memory
+    struct live_sum **peers; // by rank in the world
+    struct route routes[LANE_ROUTES];
+    struct lane_site sites[MPI_MAX_SITES]; // mostly never touched
+};
+
+extern THREAD_LOCAL struct lane *lane_current;
+extern struct lane *_Atomic lanes; // only grows
+
+// Gives the calling thread its lane; NULL if it is not recorded.
+struct lane *lane_enrol(void);

@@ -1,0 +1,21 @@
+// Gathers who waited for whom, and what the samples say that the late rank was doing.
+#pragma once
+
+#include "profile/profile.h"
+
+struct causes {
+    struct profile *profile;
+    struct map index;
+    size_t *first_instants; // of each thread, and the end
+    uint32_t *sites;        // for each node, the one that a rank is said to be running
+    uint32_t *calls;        // for each node, the construct of the MPI call that it is in, or NONE
+};
+
+// Before the sites are named.
+struct causes causes_create(struct profile *profile);
+// Adds to the one that is like it.
+void causes_add(struct causes *causes, struct wait wait);
+// Adds `wait` for each sample of the thread that lies in the period.
+void causes_add_samples(struct causes *causes, struct wait wait, uint32_t thread, int64_t from,
+                        int64_t to);
+void causes_drop(struct causes *causes);

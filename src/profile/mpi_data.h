@@ -1,0 +1,80 @@
+// What a profile holds of MPI, beside the sites and sums that it shares with OpenMP.
+#pragma once
+
+#include "clock/network.h"
+#include "format/constructs.h"
+#include "profile/filter.h"
+#include "trace/replay.h"
+
+// The meanings of an encounter's sums at a site of MPI's. At the site without a call, the time is
+// that between MPI_Init and MPI_Finalize.
+enum {
+    MPI_TALLY_COUNT = TALLY_COUNT,
+    MPI_TALLY_TIME = TALLY_WAIT,
+    MPI_TALLY_BYTES = TALLY_EXEC
+};
+
+// The ranks of one MPI_COMM_WORLD.
+struct world {
+    uint32_t size;
+    uint64_t ideal; // see `struct replay_result`; 0 without a replay
+};
+
+// The messages from one thread to one rank.
+struct traffic {
+    uint32_t thread, to;
+    uint64_t count, bytes;
+};
+
+// One without a `cause_site` has the time for which a thread waited for a rank. The others tell
+// what the samples say of that time.
+struct wait {
+    uint32_t thread, construct;
+    enum wait_pattern pattern;
+    uint32_t cause_rank, cause_site;
+    bool is_estimate;
+    uint64_t count, time;
+    uint32_t cause_function; // `profile_name_sites` fills it in
+};
+
+// A sample by itself.
+struct instant {
+    uint32_t thread, node;
+    int64_t time; // since its run began
+    uint64_t weight;
+    bool is_off_cpu; // so it covers all of `weight` before `time`
+};
+
+struct traced_image {
+    struct trace_input input;
+    uint32_t world, process;
+    struct map constructs, threads; // the profile's, by the image's numbers
+};
+
+struct rank_clock {
+    uint32_t process;
+    struct clock_line line; // against that of the first rank
+    enum clock_source source;
+    bool is_replayed;
+    uint64_t violations;
+};
+
+struct mpi_data {
+    // These are set before loading.
+    bool keeps_instants, replays;
+    bool has_clock_file;
+    struct clock_pairs clock_file;
+
+    uint32_t module; // NONE without any frame that stands for a call
+    uint64_t missing_ranks;
+    bool is_explained; // a warning says why calls were not seen
+    VECTOR(struct world) worlds;
+    VECTOR(struct traffic) traffic;
+    VECTOR(struct wait) waits;
+    VECTOR(struct instant) instants; // by thread, then by time
+    VECTOR(struct traced_image) traces;
+    VECTOR(struct rank_clock) clocks;
+    VECTOR(struct ranges) kept_times; // by thread, under --time or --mark
+};
+
+void mpi_data_drop(struct mpi_data *data);

@@ -1,0 +1,7 @@
+// Estimates the waiting of a world without a trace: the part of each call's time in which the
+// samples show a rank that it may have waited for outside MPI.
+#pragma once
+
+#include "profile/causes.h"
+
+void wait_estimates_add(struct causes *causes, uint32_t world);

@@ -1,0 +1,69 @@
+#include "profile/world_trace.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+static int by_rank(const void *a, const void *b)
+{
+    return COMPARE((*(struct traced_image *const *)a)->input.rank,
+                   (*(struct traced_image *const *)b)->input.rank);
+}
+
+struct world_trace world_trace_of(const struct profile *profile, uint32_t world)
+{
+    struct world_trace trace = {0};
+    VECTOR_EACH(image, &profile->mpi.traces)
+        if (image->world == world)
+            *VECTOR_ADD(&trace.images) = image;
+    VECTOR_SORT(&trace.images, by_rank);
+    VECTOR_EACH(image, &trace.images) {
+        *VECTOR_ADD(&trace.inputs) = (*image)->input;
+        trace.request.clock_error = fmax(trace.request.clock_error, (*image)->input.clock.error);
+    }
+    trace.request.inputs = trace.inputs.items;
+    trace.request.input_count = trace.inputs.count;
+    return trace;
+}
+
+uint32_t world_trace_thread(const struct world_trace *trace, struct spot spot)
+{
+    return map_find(&trace->images.items[spot.input]->threads, 0, spot.thread);
+}
+
+uint32_t world_trace_construct(const struct world_trace *trace, struct spot spot, uint32_t site)
+{
+    return map_find(&trace->images.items[spot.input]->constructs, 0, MPI_FIRST_SITE + site);
+}
+
+void world_trace_drop(struct world_trace *trace)
+{
+    VECTOR_FREE(&trace->images);
+    VECTOR_FREE(&trace->inputs);
+}
+
+static void add_count(struct text *list, uint64_t count, const char *thing, const char *lack)
+{
+    if (count)
+        text_format(list, "%s%" PRIu64 " %s%s %s", list->length ? ", " : "", count, thing,
+                    string_plural(count), lack);
+}
+
+void world_trace_warn(struct profile *profile, const struct world_trace *trace,
+                      const struct replay_result *result)
+{
+    if (result->torn_inputs)
+        profile_warn(profile, "the trace of %zu rank%s is torn, and lacks events",
+                     result->torn_inputs, string_plural(result->torn_inputs));
+    SCOPED(text) list = {0};
+    add_count(&list, result->lone_sends, "send", "without a receive");
+    add_count(&list, result->lone_receives, "receive", "without a send");
+    add_count(&list, result->partial_collectives, "collective call", "without all ranks");
+    if (list.length)
+        profile_warn(profile,
+                     "the trace has unmatched events, whose waiting is not known: %s; %" PRIu64
+                     " message%s matched",
+                     list.chars, result->messages, result->messages == 1 ? " was" : "s were");
+    if (trace->request.clock_error >= CLOCK_UNKNOWN_ERROR)
+        profile_warn(profile, "some hosts' clocks could not be compared, so times between them may "
+                              "be off by any amount; record with --sync-clocks");
+}

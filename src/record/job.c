@@ -1,0 +1,197 @@
+#include "record/job.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <glob.h>
+#include <inttypes.h>
+#include <libgen.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/sys.h"
+#include "base/text.h"
+#include "format/chunk.h"
+#include "record/launch.h"
+
+#define PATIENCE (60 * NS_PER_SECOND) // for the rank whose turn it is
+#define LATE_START NS_PER_SECOND      // of the last rank, after a short one has ended
+#define PREVIOUS_END (10 * NS_PER_SECOND)
+
+// In the job's directory. A file in each of the first two is named after a rank.
+#define JOINED "joined"
+#define RUNNING "running"
+#define SUMMED_UP "summed-up"
+
+static bool create_file(const char *directory, const char *name)
+{
+    SCOPED_FREE char *path = string_format("%s/%s", directory, name);
+    int fd = sys_open(path, O_WRONLY | O_CREAT | O_EXCL);
+    sys_close(fd);
+    return fd >= 0;
+}
+
+static char *directory_in(const struct job *job, const char *experiment)
+{
+    return string_format("%s/" EXPERIMENT_JOB "/%s", experiment, job->identity);
+}
+
+// False if it is another job's, or if this rank has been in it: a job may run several programs.
+static bool take_place(struct job *job, const char *directory)
+{
+    SCOPED_FREE char *joined = string_format(JOINED "/%" PRIu32, job->rank.number);
+    SCOPED_FREE char *running = string_format("%s/" RUNNING, directory);
+    if (!create_file(directory, joined))
+        return false;
+    while (!create_file(running, string_base_name(joined)) &&
+           (mkdir(running, 0777) == 0 || (errno == EEXIST && access(running, W_OK) == 0)))
+        ;
+    return true;
+}
+
+static char *try_to_join(struct job *job, const char *output)
+{
+    SCOPED_FREE char *pattern = directory_in(job, "{.,}*.sonde");
+    glob_t found = {0};
+    if (!output)
+        glob(pattern, GLOB_NOSORT | GLOB_BRACE, NULL, &found);
+    // By their numbers, as they were made.
+    for (size_t i = 1; i < found.gl_pathc; i++)
+        for (char **at = found.gl_pathv + i; at > found.gl_pathv && strverscmp(at[-1], *at) > 0;
+             at--) {
+            char *later = at[-1];
+            at[-1] = *at;
+            *at = later;
+        }
+    char *joined = NULL;
+    for (size_t i = 0; !joined && i < (output ? 1 : found.gl_pathc); i++) {
+        SCOPED_FREE char *name =
+            output ? string_copy(output)
+                   : string_format("%.*s", (int)strcspn(found.gl_pathv[i], "/"), found.gl_pathv[i]);
+        SCOPED_FREE char *directory = directory_in(job, name);
+        if (take_place(job, directory)) {
+            job->directory = string_copy(directory);
+            joined = string_copy(name);
+        }
+    }
+    globfree(&found);
+    return joined;
+}
+
+static void give_up_turn(struct job *job)
+{
+    if (job->turn)
+        rmdir(job->turn);
+    free(job->turn);
+    job->turn = NULL;
+}
+
+// Sleeps for a growing share of the time so far, so that many ranks do not flood a file server.
+static bool wait_a_little(uint64_t since, uint64_t patience)
+{
+    uint64_t waited = sys_clock(CLOCK_MONOTONIC) - since;
+    if (waited < patience)
+        sys_sleep(NS_PER_MS + waited / 8);
+    return waited < patience;
+}
+
+// Under -O, other ranks may still be ending the job's previous program.
+static void await_previous(const struct job *job, const char *output)
+{
+    SCOPED_FREE char *directory = directory_in(job, output);
+    SCOPED_FREE char *running = string_format("%s/" RUNNING, directory);
+    for (uint64_t since = sys_clock(CLOCK_MONOTONIC);
+         access(running, F_OK) == 0 && wait_a_little(since, PREVIOUS_END);)
+        ;
+}
+
+struct error *job_enter(struct job *job, struct rank rank, const char *output, char **joined)
+{
+    SCOPED_FREE char *identity = launch_identify(rank);
+    *job =
+        (struct job){rank, string_format("%016" PRIx64, XXH3_64bits(identity, strlen(identity)))};
+    SCOPED_FREE char *path = string_copy(output ? output : ".");
+    SCOPED_FREE char *turn = string_format("%s/.sonde-%s", dirname(path), job->identity);
+    for (uint64_t since = sys_clock(CLOCK_MONOTONIC); !(*joined = try_to_join(job, output));) {
+        if (job->turn) {
+            if (output)
+                await_previous(job, output);
+            return NULL;
+        }
+        if (mkdir(turn, 0777) == 0)
+            job->turn = string_copy(turn);
+        else if (errno != EEXIST)
+            return error_failure("cannot write the experiment beside %s: %s; choose another place "
+                                 "with -o DIR",
+                                 turn, strerror(errno));
+        else if (!wait_a_little(since, PATIENCE))
+            return error_failure("another rank began to make the experiment and did not finish; "
+                                 "remove %s and start the job again",
+                                 turn);
+    }
+    give_up_turn(job);
+    return NULL;
+}
+
+void job_publish(struct job *job, const char *experiment)
+{
+    if (!job->turn)
+        return;
+    SCOPED_FREE char *parent = string_format("%s/" EXPERIMENT_JOB, experiment);
+    SCOPED_FREE char *draft = string_format("%s/draft", parent);
+    SCOPED_FREE char *joined = string_format("%s/" JOINED, draft);
+    job->directory = directory_in(job, experiment);
+    mkdir(parent, 0777);
+    mkdir(draft, 0777);
+    mkdir(joined, 0777);
+    take_place(job, draft);
+    rename(draft, job->directory);
+    give_up_turn(job);
+}
+
+static bool have_all_joined(const struct job *job)
+{
+    SCOPED_FREE char *path = string_format("%s/" JOINED, job->directory);
+    DIR *directory = opendir(path);
+    uint32_t count = 0;
+    for (const struct dirent *entry; directory && (entry = readdir(directory));)
+        count += entry->d_name[0] != '.';
+    if (directory)
+        closedir(directory);
+    return count >= job->rank.size;
+}
+
+static void stop_running(struct job *job)
+{
+    SCOPED_FREE char *own =
+        string_format("%s/" RUNNING "/%" PRIu32, job->directory, job->rank.number);
+    unlink(own);
+}
+
+enum job_ending job_leave(struct job *job)
+{
+    if (!job->identity)
+        return JOB_ENDED;
+    SCOPED_FREE char *running = string_format("%s/" RUNNING, job->directory);
+    SCOPED_FREE char *summed_up = string_format("%s/" SUMMED_UP, job->directory);
+    stop_running(job);
+    if (rmdir(running)) // only the last can
+        return JOB_GOES_ON;
+    if (access(summed_up, F_OK) == 0)
+        return job->rank.size && have_all_joined(job) ? JOB_ENDED_AGAIN : JOB_GOES_ON;
+    // Whoever starts meanwhile takes over.
+    for (uint64_t since = sys_clock(CLOCK_MONOTONIC);
+         !have_all_joined(job) && wait_a_little(since, LATE_START);)
+        ;
+    return access(running, F_OK) && create_file(job->directory, SUMMED_UP) ? JOB_ENDED
+                                                                           : JOB_GOES_ON;
+}
+
+void job_drop(struct job *job)
+{
+    if (job->directory)
+        stop_running(job);
+    give_up_turn(job);
+    free(job->identity);
+    free(job->directory);
+}

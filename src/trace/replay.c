@@ -1,0 +1,224 @@
+#include "trace/replay.h"
+
+#include <sys/param.h>
+
+#include "base/sys.h"
+#include "trace/channels.h"
+#include "trace/gatherings.h"
+#include "trace/steps.h"
+
+enum {
+    LEAST_PATIENCE = 20 * NS_PER_US, // for a send that should have come already
+    CATCHING_UP = 10,                // a thread that was moved gains this part of each pause back
+};
+
+// The players, by the time of their next steps.
+struct schedule {
+    struct replay replay;
+    VECTOR(struct player *) heap;
+    VECTOR(struct player *) blocked;
+    int64_t patience;
+};
+
+static bool is_before(const struct player *a, const struct player *b)
+{
+    // A send at the very moment of its receive's end must come first.
+    return a->due != b->due ? a->due < b->due : a->state != b->state ? a->state < b->state : a < b;
+}
+
+static void settle(struct schedule *schedule, struct player *player)
+{
+    struct player **heap = schedule->heap.items;
+    size_t place = player->heap_place;
+    for (; place && is_before(player, heap[(place - 1) / 2]); place = (place - 1) / 2)
+        (heap[place] = heap[(place - 1) / 2])->heap_place = place;
+    for (size_t child; (child = 2 * place + 1) < schedule->heap.count; place = child) {
+        child += child + 1 < schedule->heap.count && is_before(heap[child + 1], heap[child]);
+        if (!is_before(heap[child], player))
+            break;
+        (heap[place] = heap[child])->heap_place = place;
+    }
+    (heap[place] = player)->heap_place = place;
+}
+
+static void enrol(struct replay *replay, uint32_t input, struct map *ids)
+{
+    struct rank_state *rank = &replay->ranks[input];
+    VECTOR_EACH(record, &rank->file.communicators) {
+        uint32_t index = map_intern(ids, 0, record->id, (uint32_t)replay->communicators.count);
+        if (index == replay->communicators.count)
+            (void)VECTOR_ADD(&replay->communicators);
+        struct communicator_state *state = &replay->communicators.items[index];
+        if (!state->inputs.count || state->inputs.items[state->inputs.count - 1] != input) {
+            *VECTOR_ADD(&state->inputs) = input;
+            state->live++;
+        }
+        map_intern(&replay->members, index, record->rank << 1 | (record->side != 0), input);
+        map_intern(&rank->known, 0, record->number, (uint32_t)rank->memberships.count);
+        *VECTOR_ADD(&rank->memberships) =
+            (struct membership){record, index, (uint32_t)state->inputs.count - 1};
+    }
+}
+
+static void end_rank(struct replay *replay, const struct rank_state *rank)
+{
+    SCOPED(map) seen = {0};
+    for (uint32_t i = 0; i < rank->memberships.count; i++) {
+        uint32_t communicator = rank->memberships.items[i].communicator;
+        if (map_intern(&seen, 0, communicator, i) == i)
+            replay->communicators.items[communicator].live--;
+    }
+}
+
+// Moves to the player's next event.
+static void advance(struct replay *replay, struct player *player)
+{
+    struct rank_state *rank = &replay->ranks[player->input];
+    const struct trace_event *event = &player->reader->event;
+    int64_t last_left = event->left;
+    if (!rank_file_next(&rank->file, player->reader)) {
+        player->state = PLAYER_HAS_ENDED;
+        player->due = INT64_MAX;
+        if (!--rank->players_left)
+            end_rank(replay, rank);
+        return;
+    }
+    replay->result.events++;
+    int64_t pause = player->has_begun ? MAX(event->entered - last_left, 0) : 0;
+    player->shift -= MIN(player->shift, pause / CATCHING_UP);
+    player->ideal = MIN(player->ideal + (event->follows_gap ? 0 : pause), INT64_MAX / 4);
+    player->entered = MAX(event->entered + player->shift, player->left);
+    player->left = MAX(event->left + player->shift, player->entered);
+    player->due = player->entered;
+    player->state = PLAYER_ENTERS;
+}
+
+static void open_ranks(struct schedule *schedule)
+{
+    struct replay *replay = &schedule->replay;
+    SCOPED(map) ids = {0};
+    for (uint32_t input = 0; input < replay->request->input_count; input++) {
+        struct rank_state *rank = &replay->ranks[input];
+        rank_file_open(&rank->file, &replay->request->inputs[input]);
+        rank->first_player = replay->players.count;
+        rank->players_left = rank->file.readers.count;
+        rank->resumed = rank->began = INT64_MIN;
+        enrol(replay, input, &ids);
+        if (!rank->players_left)
+            end_rank(replay, rank);
+        VECTOR_EACH(reader, &rank->file.readers)
+            *VECTOR_ADD(&replay->players) = (struct player){input, reader, .left = INT64_MIN};
+    }
+    VECTOR_EACH(player, &replay->players) {
+        advance(replay, player);
+        player->heap_place = schedule->heap.count;
+        *VECTOR_ADD(&schedule->heap) = player;
+        settle(schedule, player);
+    }
+}
+
+static void wake(struct replay *replay, struct player *blocked, int64_t time)
+{
+    blocked->due = MIN(blocked->due, time);
+    settle((struct schedule *)replay, blocked);
+}
+
+static void enter(struct schedule *schedule, struct player *player)
+{
+    struct replay *replay = &schedule->replay;
+    struct rank_state *rank = &replay->ranks[player->input];
+    if (player->reader->event.follows_gap)
+        rank->resumed = player->entered;
+    if (rank->began == INT64_MIN)
+        rank->began = player->left;
+    else if (!player->has_begun) // a further thread
+        player->ideal = MAX(player->entered - rank->began, 0);
+    player->has_begun = true;
+    replay->result.ideal = MAX(replay->result.ideal, player->ideal);
+    steps_enter(replay, player, wake);
+    player->state = PLAYER_LEAVES;
+    player->due = player->left;
+}
+
+static void leave(struct schedule *schedule, struct player *player)
+{
+    bool was_blocked = player->state == PLAYER_IS_BLOCKED;
+    if (was_blocked)
+        VECTOR_REMOVE(&schedule->blocked, player);
+    if (steps_leave(&schedule->replay, player, !was_blocked)) {
+        advance(&schedule->replay, player);
+        return;
+    }
+    player->state = PLAYER_IS_BLOCKED;
+    player->due = player->left + schedule->patience;
+    if (schedule->replay.observer->progress) // which alone needs the list
+        *VECTOR_ADD(&schedule->blocked) = player;
+}
+
+static void tell_progress(const struct schedule *schedule)
+{
+    const struct replay_observer *observer = schedule->replay.observer;
+    int64_t time = schedule->heap.items[0]->due;
+    VECTOR_EACH(player, &schedule->blocked)
+        time = MIN(time, (*player)->left);
+    observer->progress(observer->context, time);
+}
+
+static void close_ranks(struct replay *replay)
+{
+    const struct replay_observer *observer = replay->observer;
+    for (uint32_t i = 0; i < replay->communicators.count; i++) {
+        VECTOR_EACH(input, &replay->communicators.items[i].inputs)
+            if (observer->member)
+                observer->member(observer->context, i, *input);
+        VECTOR_FREE(&replay->communicators.items[i].inputs);
+    }
+    for (struct rank_state *rank = replay->ranks;
+         rank < replay->ranks + replay->request->input_count; rank++) {
+        replay->result.torn_inputs += rank->file.is_torn;
+        rank_file_drop(&rank->file);
+        map_drop(&rank->known);
+        VECTOR_FREE(&rank->memberships);
+    }
+    free(replay->ranks);
+    VECTOR_FREE(&replay->players);
+    VECTOR_FREE(&replay->communicators);
+    map_drop(&replay->members);
+}
+
+struct replay_result replay_run(const struct replay_request *request,
+                                const struct replay_observer *observer)
+{
+    struct schedule schedule = {
+        {request, observer, .result.violations = NEW_ARRAY(uint64_t, request->input_count),
+         .ranks = NEW_ARRAY(struct rank_state, request->input_count), .channels = channels_create(),
+         .gatherings = gatherings_create()},
+        .patience = LEAST_PATIENCE + (int64_t)MIN(2 * request->clock_error, 0x1p60)};
+    struct replay *replay = &schedule.replay;
+    open_ranks(&schedule);
+    while (schedule.heap.count && schedule.heap.items[0]->state != PLAYER_HAS_ENDED) {
+        struct player *player = schedule.heap.items[0];
+        (player->state == PLAYER_ENTERS ? enter : leave)(&schedule, player);
+        settle(&schedule, player);
+        if (observer->progress)
+            tell_progress(&schedule);
+    }
+    // Those whose messages were never received.
+    for (uint32_t i = 0; i < replay->calls.all.count; i++)
+        while (POOL_AT(&replay->calls, i)->holders)
+            replay_release(replay, i);
+    channels_destroy(replay->channels, &replay->result);
+    gatherings_destroy(replay->gatherings, &replay->result);
+    close_ranks(replay);
+    POOL_FREE(&replay->calls);
+    POOL_FREE(&replay->pendings);
+    map_drop(&replay->pending_index);
+    VECTOR_FREE(&schedule.heap);
+    VECTOR_FREE(&schedule.blocked);
+    return replay->result;
+}
+
+void replay_result_drop(struct replay_result *result)
+{
+    free(result->violations);
+}

@@ -1,0 +1,46 @@
+#include "trace/state.h"
+
+#include <sys/param.h>
+
+const struct membership *replay_membership(const struct replay *replay, uint32_t input,
+                                           uint64_t number)
+{
+    const struct rank_state *rank = &replay->ranks[input];
+    uint32_t index = map_find(&rank->known, 0, number);
+    return index == NONE ? NULL : &rank->memberships.items[index];
+}
+
+uint32_t replay_partner(const struct replay *replay, const struct membership *own, uint64_t rank)
+{
+    bool side = (own->record->side != 0) != (own->record->remote_size != 0);
+    return map_find(&replay->members, own->communicator, rank << 1 | side);
+}
+
+void replay_await(struct replay *replay, struct player *player, enum wait_pattern pattern,
+                  struct arrival arrival)
+{
+    struct open_call *call = POOL_AT(&replay->calls, player->call);
+    player->ideal = MAX(player->ideal, arrival.ideal);
+    arrival.spot.time = MIN(arrival.spot.time, player->left);
+    if (arrival.spot.time > call->awaited.time) {
+        call->awaited = arrival.spot;
+        call->pattern = pattern;
+    }
+}
+
+// A call that both receives and sends waits for a receiver only after its senders have come.
+void replay_release(struct replay *replay, uint32_t index)
+{
+    struct open_call *call = POOL_AT(&replay->calls, index);
+    if (--call->holders)
+        return;
+    const struct replay_observer *observer = replay->observer;
+    struct replayed_wait wait = {call->pattern, call->entered, call->site, call->awaited};
+    if (observer->wait && wait.cause.time > wait.began.time)
+        observer->wait(observer->context, &wait);
+    wait = (struct replayed_wait){WAIT_LATE_RECEIVER, call->entered, call->site, call->receiver};
+    wait.began.time = call->awaited.time;
+    if (observer->wait && wait.cause.time > wait.began.time)
+        observer->wait(observer->context, &wait);
+    POOL_GIVE(&replay->calls, index);
+}

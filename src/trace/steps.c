@@ -1,0 +1,119 @@
+#include "trace/steps.h"
+
+#include "trace/channels.h"
+#include "trace/gatherings.h"
+
+static uint32_t find_pending(const struct replay *replay, const struct player *player,
+                             const struct item *item)
+{
+    return map_find(&replay->pending_index, player->input, item->request);
+}
+
+static void end_pending(struct replay *replay, const struct player *player, uint32_t index)
+{
+    if (index == NONE)
+        return;
+    channels_withdraw(replay, index);
+    map_remove(&replay->pending_index, player->input,
+               POOL_AT(&replay->pendings, index)->item.request);
+    POOL_GIVE(&replay->pendings, index);
+}
+
+static uint32_t begin_pending(struct replay *replay, const struct player *player,
+                              const struct item *item)
+{
+    end_pending(replay, player, find_pending(replay, player, item)); // its end was not recorded
+    uint32_t index = POOL_TAKE(&replay->pendings);
+    const struct rank_file *file = &replay->ranks[player->input].file;
+    *POOL_AT(&replay->pendings, index) =
+        (struct pending){.type = item->type,
+                         .index = NONE,
+                         .posted = player->entered,
+                         .channel = NONE,
+                         .next = NONE,
+                         .item = *item,
+                         .membership = replay_membership(replay, player->input, item->communicator),
+                         .kind = file->sites.items[player->reader->event.site].kind};
+    map_intern(&replay->pending_index, player->input, item->request, index);
+    return index;
+}
+
+// A blocking one is followed under a number that no request has.
+static void arrive(struct replay *replay, struct player *player, struct item *item)
+{
+    bool is_blocking = !item->request;
+    if (is_blocking)
+        item->request = UINT64_MAX - (uint64_t)(player - replay->players.items);
+    uint32_t index = begin_pending(replay, player, item);
+    struct pending *part = POOL_AT(&replay->pendings, index);
+    gatherings_arrive(replay, player, part);
+    if (!is_blocking || !part->membership)
+        return;
+    player->shown.collective = item;
+    player->shown.communicator = part->membership->communicator;
+    player->shown.root = gatherings_root(replay, player->input, part);
+}
+
+void steps_enter(struct replay *replay, struct player *player,
+                 void (*wake)(struct replay *replay, struct player *blocked, int64_t time))
+{
+    struct trace_event *event = &player->reader->event;
+    struct spot spot = player_spot(player, player->entered);
+    player->call = POOL_TAKE(&replay->calls);
+    *POOL_AT(&replay->calls, player->call) =
+        (struct open_call){spot, player->left, event->site, 1, .awaited = spot, .receiver = spot};
+    player->next_item = 0;
+    player->shown = (struct replayed_call){spot, event->site};
+    VECTOR_EACH(item, &event->items)
+        if (item->type == ITEM_COLLECTIVE)
+            arrive(replay, player, item);
+    if (replay->observer->enter)
+        replay->observer->enter(replay->observer->context, &player->shown);
+    VECTOR_EACH(item, &event->items) {
+        if (item->type == ITEM_SEND) {
+            uint32_t pending = item->request ? begin_pending(replay, player, item) : NONE;
+            struct player *blocked = channels_send(replay, player, item, pending);
+            if (blocked)
+                wake(replay, blocked, player->entered);
+        } else if (item->type == ITEM_POST) {
+            channels_post(replay, player, begin_pending(replay, player, item));
+        } else if (item->type == ITEM_DONE) {
+            uint32_t index = find_pending(replay, player, item);
+            if (index != NONE && POOL_AT(&replay->pendings, index)->type == ITEM_SEND)
+                channels_await_send(replay, player, POOL_AT(&replay->pendings, index));
+        }
+    }
+}
+
+static bool finish_item(struct replay *replay, struct player *player, const struct item *item,
+                        bool may_block)
+{
+    bool ends_collective =
+        item->type == ITEM_COLLECTIVE && item->request > UINT64_MAX >> ITEM_TYPE_BITS;
+    bool receives = item->type == ITEM_RECEIVE || item->type == ITEM_PROBE;
+    if (!receives && !ends_collective && item->type != ITEM_DONE)
+        return true;
+    uint32_t index = item->request ? find_pending(replay, player, item) : NONE;
+    const struct pending *pending = index == NONE ? NULL : POOL_AT(&replay->pendings, index);
+    if (receives &&
+        !channels_receive(replay, player, item,
+                          pending && pending->type == ITEM_POST ? index : NONE, may_block))
+        return false;
+    if (pending && pending->type == ITEM_COLLECTIVE)
+        gatherings_depart(replay, player, pending);
+    end_pending(replay, player, index);
+    return true;
+}
+
+bool steps_leave(struct replay *replay, struct player *player, bool may_block)
+{
+    const struct trace_event *event = &player->reader->event;
+    for (; player->next_item < event->items.count; player->next_item++, may_block = true)
+        if (!finish_item(replay, player, &event->items.items[player->next_item], may_block))
+            return false;
+    POOL_AT(&replay->calls, player->call)->left = player->shown.spot.time = player->left;
+    if (replay->observer->leave)
+        replay->observer->leave(replay->observer->context, &player->shown);
+    replay_release(replay, player->call);
+    return true;
+}
