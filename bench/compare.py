@@ -8,17 +8,19 @@ from pathlib import Path
 from typing import Callable
 
 from analysis import Analysis
+from mpi import Mpi
 from openmp import OpenMP
 from recording import Recording, build_programs
 
 RECORDING = "sample start threads compiler stacks steady blocked external memory hour".split()
 RECORDING += ["lammps"]
 OPENMP = "locks constructs gromacs".split()
+MPI = "pingpong trace melt hybrid".split()
 ANALYSIS = "inspect library templates".split()
 
 
 def main() -> None:
-    names = RECORDING + OPENMP + ANALYSIS
+    names = RECORDING + OPENMP + MPI + ANALYSIS
     parser = argparse.ArgumentParser(prog="bench/run", description=__doc__)
     parser.add_argument("--sonde", type=Path, required=True, help=argparse.SUPPRESS)
     parser.add_argument(
@@ -28,9 +30,10 @@ def main() -> None:
     options = parser.parse_args()
     if options.rounds < 2 or set(options.groups) - set(names):
         parser.error(f"give at least 2 rounds, and groups from: {', '.join(names)}")
-    recording = Recording(options.sonde.resolve(), options.rounds)
-    analysis = Analysis(options.sonde.resolve(), options.rounds)
-    openmp = OpenMP(options.sonde.resolve(), options.rounds)
+    kinds = [(RECORDING, Recording), (OPENMP, OpenMP), (MPI, Mpi), (ANALYSIS, Analysis)]
+    owners: dict[str, object] = {}
+    for groups, kind in kinds:
+        owners.update(dict.fromkeys(groups, kind(options.sonde.resolve(), options.rounds)))
     os.environ.update(SONDE_CACHE_SIZE="0")  # every report is a first one
     os.environ.pop("DEBUGINFOD_URLS", None)
     # One MPI process, with no helper daemon and no network.
@@ -45,8 +48,7 @@ def main() -> None:
         os.chdir(directory)
         build_programs()
         for name in options.groups or names:
-            owner = recording if name in RECORDING else openmp if name in OPENMP else analysis
-            group: Callable[[], None] = getattr(owner, name)
+            group: Callable[[], None] = getattr(owners[name], name)
             try:
                 group()
             except (RuntimeError, FileNotFoundError) as error:

@@ -27,6 +27,15 @@ nstenergy = 100
 """
 
 
+def prepare_water() -> None:
+    """The input of GROMACS."""
+    Path("topol.top").write_text(WATER)
+    Path("grompp.mdp").write_text(DYNAMICS)
+    gmx = [shutil.which("gmx") or "gmx", "-nobackup"]
+    run(*gmx, "solvate", "-cs", "spc216.gro", "-box", "4", "-p", "topol.top", "-o", "conf.gro")
+    run(*gmx, "grompp", "-maxwarn", "2")
+
+
 class EmptyTool(Profiler):
     def prefix(self, rate: int) -> list[str]:
         return ["env", "LD_PRELOAD=./empty_tool"]
@@ -98,11 +107,7 @@ class OpenMP:
                 figures["under_main"] = self.share_of_worker_under_main()
             return figures
 
-        Path("topol.top").write_text(WATER)
-        Path("grompp.mdp").write_text(DYNAMICS)
-        gmx = [shutil.which("gmx") or "gmx", "-nobackup"]
-        run(*gmx, "solvate", "-cs", "spc216.gro", "-box", "4", "-p", "topol.top", "-o", "conf.gro")
-        run(*gmx, "grompp", "-maxwarn", "2")
+        prepare_water()
         series = self.measure(once, 10, BARE, SAMPLING)
         if len(energies) != 1:
             raise RuntimeError("the runs of GROMACS computed different energies")

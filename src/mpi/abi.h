@@ -13,6 +13,7 @@ struct mpi_abi {
     int32_t cartesian, graph, distributed_graph;
     uint64_t in_place, status_ignore, statuses_ignore;
     uint64_t world, comm_null, byte, type_null;
+    uint32_t status_layout; // 0 to ask the library what a status holds, which takes longer
 };
 
 void sonde_describe_mpi_1(struct mpi_abi *abi);

@@ -10,6 +10,12 @@ enum {
     LIBRARY_MAX_STATUS = 128 // bytes
 };
 
+enum status_layout {
+    STATUS_IS_OPAQUE,
+    STATUS_OF_OPEN_MPI,
+    STATUS_OF_MPICH
+};
+
 // A handle travels in a register, whose upper half a library with 32-bit ones ignores. One that
 // comes back through a pointer needs a zeroed variable.
 typedef uint64_t handle;
@@ -22,7 +28,7 @@ typedef uint64_t handle;
     X(Comm_group, (handle, handle *)) X(Comm_remote_group, (handle, handle *)) \
     X(Comm_split, (handle, int, int, handle *)) X(Comm_free, (handle *)) \
     X(Group_translate_ranks, (handle, int, const int *, handle, int *)) X(Group_free, (handle *)) \
-    X(Type_size_x, (handle, int64_t *)) X(Get_count, (const void *, handle, int *)) \
+    X(Type_size_x, (handle, int64_t *)) \
     X(Get_elements_x, (const void *, handle, int64_t *)) X(Test_cancelled, (const void *, int *)) \
     X(Topo_test, (handle, int *)) X(Cartdim_get, (handle, int *)) \
     X(Graph_neighbors_count, (handle, int, int *)) \

@@ -94,7 +94,7 @@ static int64_t time_of(const struct rank_file *file, struct event_reader *reader
 
 static void add_items(struct trace_event *event, struct cursor *items)
 {
-    while (cursor_left(items)) {
+    for (uint64_t count = cursor_uleb(items); count && !items->failed; count--) {
         uint64_t head = cursor_uleb(items);
         struct item *item = VECTOR_ADD(&event->items);
         item->type = (enum item_type)(head % (1 << ITEM_TYPE_BITS));
@@ -114,7 +114,7 @@ static struct site_memory *memory_of(struct event_reader *reader, uint32_t site)
         (void)VECTOR_ADD(&reader->memories);
     struct site_memory *memory = &reader->memories.items[site];
     if (memory->epoch != reader->epoch)
-        *memory = (struct site_memory){reader->epoch, {.failed = true}};
+        *memory = (struct site_memory){reader->epoch};
     return memory;
 }
 
@@ -122,9 +122,11 @@ static bool read_items(struct event_reader *reader, enum entry_form form)
 {
     struct site_memory *memory = memory_of(reader, reader->event.site);
     if (form == ENTRY_WITH_ITEMS)
-        memory->items = cursor_take(&reader->entries, cursor_uleb(&reader->entries));
+        memory->items = reader->entries;
     struct cursor items = memory->items;
     add_items(&reader->event, &items);
+    if (form == ENTRY_WITH_ITEMS)
+        reader->entries = items;
     VECTOR_EACH(item, &reader->event.items)
         if (item->type == ITEM_COLLECTIVE)
             item->tag = memory->sequence += item->tag >> 1 ^ -(item->tag & 1);
@@ -139,8 +141,7 @@ static bool read_control(struct event_reader *reader, uint64_t control)
         reader->tick = cursor_uleb(entries);
         reader->epoch++;
     } else if (control == CONTROL_ITEMS_AHEAD) {
-        struct cursor items = cursor_take(entries, cursor_uleb(entries));
-        add_items(&reader->event, &items);
+        add_items(&reader->event, entries);
     } else {
         reader->event.follows_gap = true;
     }

@@ -1,7 +1,8 @@
 // One call of the program's, while it is measured.
 #pragma once
 
-#include "agent/mpi/lane.h"
+#include "agent/mpi/sums.h"
+#include "agent/mpi/world.h"
 #include "agent/sync/ticks.h"
 
 // An argument whose upper half may hold anything, as that of an int does.
@@ -14,7 +15,7 @@ struct mpi_call {
     bool is_counted, is_traced; // neither is in a pause, when requests are still followed
     uint64_t entered, left;     // ticks
     uint64_t bytes;
-    word arguments[1 + FORM_MAX_ARGUMENTS]; // from 1 on; the first stands for those that it lacks
+    word *arguments; // where they were caught, since a copy would have to wait for those stores
 };
 
 static inline bool call_has(const struct mpi_call *call, enum role role)
@@ -37,18 +38,51 @@ static inline handle call_comm(const struct mpi_call *call)
     return handle_narrow(call_word(call, ROLE_COMM), mpi.abi.comm_size);
 }
 
+int call_pass_on_many(const struct mpi_call *call);
+
 // Passes it on to the library.
 static inline int call_pass_on(const struct mpi_call *call)
 {
     const word *a = call->arguments;
-    if (call->form->arity <= 6)
-        return ((int (*)(word, word, word, word, word, word))call->form->real)(a[1], a[2], a[3],
-                                                                               a[4], a[5], a[6]);
-    return ((int (*)(word, word, word, word, word, word, word, word, word, word, word, word,
-                     word))call->form->real)(a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9],
-                                             a[10], a[11], a[12], a[13]);
+    if (__builtin_expect(call->form->arity > REGISTER_ARGUMENTS + 1, false))
+        return call_pass_on_many(call);
+    word seventh = a[call->form->arity > REGISTER_ARGUMENTS ? form_place(7) : 0];
+    return ((int (*)(word, word, word, word, word, word, word))call->form->real)(
+        a[1], a[2], a[3], a[4], a[5], a[6], seventh);
 }
 
-// The same, and times it. True if it succeeded and may be looked into: only then are its arguments
-// known to be valid.
-bool call_make(struct mpi_call *call, int *result);
+static inline void call_begin_timing(struct mpi_call *call)
+{
+    struct lane *lane = call->lane;
+    struct live_sum *sum = call->is_counted ? sums_of_site(lane, call->site) : NULL;
+    if (sum) // first, since the call may never return
+        thread_count(&sum->values[SUM_COUNT], 1);
+    call->entered = ticks_now();
+    atomic_store_explicit(&lane->entered, call->entered, memory_order_relaxed);
+    atomic_store_explicit(&lane->running, sum, memory_order_release);
+}
+
+static inline void call_end_timing(struct mpi_call *call)
+{
+    struct lane *lane = call->lane;
+    call->left = ticks_now();
+    // A coroutine may have moved to another thread, and a callback may have forked.
+    if (__builtin_expect(lane != lane_current, false))
+        call->is_counted = call->is_traced = false;
+    atomic_store_explicit(&lane->running, NULL, memory_order_relaxed);
+    atomic_thread_fence(memory_order_release);
+    if (call->is_counted)
+        thread_count(&lane->sites[call->site].sum->values[SUM_TIME],
+                     ticks_between(call->entered, call->left));
+}
+
+// Passes it on and times it. True if it succeeded and may be looked into: only then are its
+// arguments known to be valid.
+static inline __attribute__((always_inline)) bool call_make(struct mpi_call *call, int *result)
+{
+    call_begin_timing(call);
+    *result = call_pass_on(call);
+    call_end_timing(call);
+    return !*result && call->lane == lane_current &&
+           atomic_load_explicit(&world_is_open, memory_order_relaxed);
+}

@@ -110,7 +110,7 @@ void communicators_start(bool are_traced)
     add(mpi.abi.world, world);
 }
 
-struct communicator *communicators_look_up(handle comm)
+__attribute__((noinline)) struct communicator *communicators_look_up(handle comm)
 {
     heap_enter();
     struct communicator *known = *link_of(comm);

@@ -32,7 +32,7 @@ struct live_sum *communicators_sum_of(struct lane *lane, int world_rank);
 static inline struct communicator *communicators_find(struct lane *lane, handle comm)
 {
     uint64_t generation = atomic_load_explicit(&communicators_generation, memory_order_relaxed);
-    if (lane->last_handle != comm || lane->last_generation != generation) {
+    if (__builtin_expect(lane->last_handle != comm || lane->last_generation != generation, false)) {
         lane->last_communicator = communicators_look_up(comm);
         lane->last_handle = comm;
         lane->last_generation = generation;

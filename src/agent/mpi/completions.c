@@ -35,7 +35,7 @@ static void end(const struct mpi_call *call, handle ended, uint64_t serial, cons
         return;
     struct item item = receives && !is_cancelled ? transfers_received(request.item, status)
                                                  : (struct item){ITEM_DONE, request.item.request};
-    events_add_item(call->lane, &item);
+    events_add_item(call->lane, item);
 }
 
 static void end_those_named(const struct mpi_call *call, const struct before *before)

@@ -11,38 +11,14 @@
 #include "agent/mpi/world.h"
 #include "agent/recording.h"
 
-static void begin_timing(struct mpi_call *call)
+int call_pass_on_many(const struct mpi_call *call)
 {
-    struct lane *lane = call->lane;
-    struct live_sum *sum = call->is_counted ? sums_of_site(lane, call->site) : NULL;
-    if (sum) // first, since the call may never return
-        thread_count(&sum->values[SUM_COUNT], 1);
-    call->entered = ticks_now();
-    atomic_store_explicit(&lane->entered, call->entered, memory_order_relaxed);
-    atomic_store_explicit(&lane->running, sum, memory_order_release);
-}
-
-static void end_timing(struct mpi_call *call)
-{
-    struct lane *lane = call->lane;
-    call->left = ticks_now();
-    // A coroutine may have moved to another thread, and a callback may have forked.
-    if (__builtin_expect(lane != lane_current, false))
-        call->is_counted = call->is_traced = false;
-    atomic_store_explicit(&lane->running, NULL, memory_order_relaxed);
-    atomic_thread_fence(memory_order_release);
-    if (call->is_counted)
-        thread_count(&lane->sites[call->site].sum->values[SUM_TIME],
-                     ticks_between(call->entered, call->left));
-}
-
-inline bool call_make(struct mpi_call *call, int *result)
-{
-    begin_timing(call);
-    *result = call_pass_on(call);
-    end_timing(call);
-    return !*result && call->lane == lane_current &&
-           atomic_load_explicit(&world_is_open, memory_order_relaxed);
+    word a[1 + FORM_MAX_ARGUMENTS];
+    for (unsigned i = 1; i <= FORM_MAX_ARGUMENTS; i++)
+        a[i] = call->arguments[i <= call->form->arity ? form_place(i) : 0];
+    return ((int (*)(word, word, word, word, word, word, word, word, word, word, word, word,
+                     word))call->form->real)(a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9],
+                                             a[10], a[11], a[12], a[13]);
 }
 
 static void flush(void *unused)
@@ -68,23 +44,23 @@ static int make_with_upkeep(struct mpi_call *call)
     if (shape == AS_FINALIZE)
         world_close();
     if (call->lane)
-        begin_timing(call);
+        call_begin_timing(call);
     if (shape == AS_ABORT) // the launcher may be quicker than the next sample
         thread_work_apart(flush, NULL);
     int result = call_pass_on(call);
     if (shape == AS_INIT && !result && interception_is_on)
         world_open();
     if (call->lane)
-        end_timing(call);
+        call_end_timing(call);
     return result;
 }
 
 static int make(struct mpi_call *call)
 {
     int result;
-    switch ((enum call_shape)call->form->shape) {
-    case AS_POINT:
+    if (call->form->shape == AS_POINT) // the most hurried, and a table's jump may be mispredicted
         return transfers_point(call);
+    switch ((enum call_shape)call->form->shape) {
     case AS_COMPLETION:
         return completions_wait(call);
     case AS_COLLECTIVE:
@@ -121,7 +97,9 @@ static int measure(struct mpi_call *call, struct lane *lane, const struct place 
     call->is_counted = !atomic_load_explicit(&sums_are_paused, memory_order_relaxed);
     call->is_traced = call->is_counted && interception_traces;
     lane->has_gap |= !call->is_counted;
-    lane->caller = caller;
+    lane->caller.pc = caller.pc;
+    lane->caller.sp = caller.sp;
+    lane->caller.fp = caller.fp;
     atomic_store_explicit(&lane->place, place, memory_order_release);
     int result = make(call);
     if (call->is_counted && call->bytes)
@@ -142,16 +120,10 @@ __attribute__((cold)) static struct lane *find_lane(void)
     return interception_is_on ? lane_enrol() : NULL;
 }
 
-__attribute__((used)) int mpi_dispatch(const struct caught *caught, uint32_t form_number)
+__attribute__((used)) int mpi_dispatch(struct caught *caught, uint32_t form_number)
 {
-    struct mpi_call call; // zeroing all of it would take as long as the rest
-    const struct form *form = call.form = &forms[form_number];
-    call.lane = NULL;
-    call.bytes = call.arguments[0] = 0;
-    for (size_t i = 0; i < FORM_MAX_ARGUMENTS; i++)
-        call.arguments[i + 1] = i < REGISTER_ARGUMENTS ? caught->registers[i]
-                                : i < form->arity      ? caught->rest[i - REGISTER_ARGUMENTS]
-                                                       : 0;
+    const struct form *form = &forms[form_number];
+    struct mpi_call call = {form, .arguments = &caught->zero};
     struct caller caller = {caught->return_address, (uintptr_t)caught->rest, caught->fp};
     uint64_t noted = mpi_fortran_call.number;
     bool is_fortran = noted && mpi_fortran_forms[noted - 1]->name == form->name;

@@ -6,12 +6,12 @@
 #include "base/sys.h"
 
 enum {
-    REGISTER_ARGUMENTS = 6,
     FORTRAN_ENTRIES = 1024
 };
 
 // What an entry lays out on the stack.
 struct caught {
+    uint64_t zero; // stands for the arguments that a call lacks
     uint64_t registers[REGISTER_ARGUMENTS];
     uint64_t fp, return_address;
     uint64_t rest[];
@@ -31,4 +31,4 @@ extern const struct form *mpi_fortran_forms[FORTRAN_ENTRIES];
 uint64_t mpi_entry_of(const struct form *form);
 uint64_t mpi_fortran_entry(size_t number);
 // Every entry of C's ends here.
-int mpi_dispatch(const struct caught *caught, uint32_t form_number);
+int mpi_dispatch(struct caught *caught, uint32_t form_number);

@@ -6,7 +6,7 @@
 
 enum {
     MAX_ITEM = 5 * VARINT_MAX,
-    MAX_ENTRY = LANE_ITEMS_SIZE + 10 * VARINT_MAX, // with the controls before it
+    MAX_REST = 4 * VARINT_MAX, // of an entry, or of the controls before it
 };
 
 static inline uint8_t *put(uint8_t *out, uint64_t number)
@@ -25,53 +25,59 @@ static uint8_t *put_control(uint8_t *out, enum entry_control control)
 static void start_chunk(void *own)
 {
     struct lane *lane = own;
-    if (recording_is_mine() && stream_start_chunk(&lane->events, 2 * MAX_ENTRY, recording_now()))
+    if (recording_is_mine() &&
+        stream_start_chunk(&lane->events, LANE_ITEMS * MAX_ITEM + 2 * MAX_REST, recording_now()))
         lane->lacks_origin = true;
 }
 
-static bool has_room(const struct stream *stream)
+static bool has_room(const struct stream *stream, uint32_t items)
 {
-    return stream->chunk && stream->chunk->capacity - stream->used >= MAX_ENTRY;
+    return stream->chunk && stream->chunk->capacity - stream->used >= items * MAX_ITEM + MAX_REST;
+}
+
+__attribute__((cold, noinline)) static uint8_t *start_afresh(struct lane *lane, uint32_t items)
+{
+    struct stream *stream = &lane->events;
+    while (!has_room(stream, items) || lane->lacks_origin || lane->has_gap) {
+        if (!has_room(stream, items) && !stream->file->error)
+            thread_work_apart(start_chunk, lane);
+        if (!has_room(stream, items))
+            return NULL;
+        uint8_t *out = put_control(stream_space(stream), CONTROL_ORIGIN);
+        out = put(put(out, lane->thread->number), lane->last_tick);
+        stream_commit(stream, lane->has_gap ? put_control(out, CONTROL_GAP) : out);
+        lane->lacks_origin = lane->has_gap = false;
+        lane->epoch++;
+    }
+    return stream_space(stream);
 }
 
 // Makes room for an entry, which is NULL if there is none. What the sites remember holds from here
 // until that is written.
-static uint8_t *begin_entry(struct lane *lane)
+static uint8_t *begin_entry(struct lane *lane, uint32_t items)
 {
-    struct stream *stream = &lane->events;
-    if (__builtin_expect(!has_room(stream), false) && !stream->file->error)
-        thread_work_apart(start_chunk, lane);
-    uint8_t *out = has_room(stream) ? stream_space(stream) : NULL;
-    if (!out || __builtin_expect(!lane->lacks_origin && !lane->has_gap, true))
-        return out;
-    out = put(put(put_control(out, CONTROL_ORIGIN), lane->thread->number), lane->last_tick);
-    out = lane->has_gap ? put_control(out, CONTROL_GAP) : out;
-    lane->lacks_origin = lane->has_gap = false;
-    lane->epoch++;
-    stream_commit(stream, out);
-    return begin_entry(lane);
+    return has_room(&lane->events, items) && !lane->lacks_origin && !lane->has_gap
+               ? stream_space(&lane->events)
+               : start_afresh(lane, items);
 }
 
-static uint8_t *put_items(uint8_t *out, const struct lane *lane)
+__attribute__((noinline)) static uint8_t *put_items(uint8_t *out, const struct lane *lane)
 {
-    out = put(out, lane->items_size);
-    memcpy(out, lane->items, lane->items_size);
-    return out + lane->items_size;
-}
-
-void events_add_item(struct lane *lane, const struct item *item)
-{
-    if (lane->items_size + MAX_ITEM > LANE_ITEMS_SIZE) {
-        uint8_t *out = begin_entry(lane);
-        if (out)
-            stream_commit(&lane->events, put_items(put_control(out, CONTROL_ITEMS_AHEAD), lane));
-        lane->items_size = 0;
+    out = put(out, lane->item_count);
+    for (const struct item *item = lane->items; item < lane->items + lane->item_count; item++) {
+        out = put(out, item->request << ITEM_TYPE_BITS | item->type);
+        if (item->type != ITEM_DONE)
+            out = put(put(put(put(out, item->communicator), item->peer), item->tag), item->bytes);
     }
-    uint8_t *out =
-        put(lane->items + lane->items_size, item->request << ITEM_TYPE_BITS | item->type);
-    if (item->type != ITEM_DONE)
-        out = put(put(put(put(out, item->communicator), item->peer), item->tag), item->bytes);
-    lane->items_size = (uint32_t)(out - lane->items);
+    return out;
+}
+
+void events_write_items_ahead(struct lane *lane)
+{
+    uint8_t *out = begin_entry(lane, lane->item_count);
+    if (out)
+        stream_commit(&lane->events, put_items(put_control(out, CONTROL_ITEMS_AHEAD), lane));
+    lane->items_hash = lane->item_count = 0;
 }
 
 static struct lane_site *remembered(struct lane *lane, uint32_t site)
@@ -79,7 +85,7 @@ static struct lane_site *remembered(struct lane *lane, uint32_t site)
     struct lane_site *memory = &lane->sites[site];
     if (memory->epoch != lane->epoch) {
         memory->epoch = lane->epoch;
-        memory->sequence = memory->size = 0;
+        memory->sequence = memory->items_hash = 0;
     }
     return memory;
 }
@@ -87,33 +93,28 @@ static struct lane_site *remembered(struct lane *lane, uint32_t site)
 // The step from the site's last one is mostly the same, and so costs nothing.
 void events_add_collective(struct lane *lane, uint32_t site, struct item item)
 {
-    begin_entry(lane);
+    begin_entry(lane, 1);
     struct lane_site *memory = remembered(lane, site);
     int64_t step = (int64_t)(item.tag - memory->sequence);
     memory->sequence = item.tag;
     item.tag = (uint64_t)step << 1 ^ (uint64_t)(step >> 63);
-    events_add_item(lane, &item);
+    events_add_item(lane, item);
 }
 
+// Items with the same hash of 63 bits are taken to be the same.
 static enum entry_form choose_form(struct lane *lane, uint32_t site)
 {
-    uint32_t size = lane->items_size;
-    if (!size)
+    if (!lane->item_count)
         return ENTRY_BARE;
     struct lane_site *memory = remembered(lane, site);
-    bool is_same = memory->size == size;
-    for (uint32_t i = 0; is_same && i < size; i++)
-        is_same = memory->items[i] == lane->items[i];
-    if (is_same)
-        return ENTRY_AS_BEFORE;
-    memory->size = size <= LANE_REMEMBERED_SIZE ? size : 0;
-    memcpy(memory->items, lane->items, memory->size);
-    return ENTRY_WITH_ITEMS;
+    uint64_t before = memory->items_hash;
+    memory->items_hash = lane->items_hash | 1;
+    return before == memory->items_hash ? ENTRY_AS_BEFORE : ENTRY_WITH_ITEMS;
 }
 
 void events_write(struct lane *lane, uint32_t site, uint64_t entered, uint64_t left)
 {
-    uint8_t *out = begin_entry(lane);
+    uint8_t *out = begin_entry(lane, lane->item_count);
     if (out) {
         enum entry_form form = choose_form(lane, site);
         entered = MAX(entered, lane->last_tick); // the counters of two processors may differ
@@ -124,5 +125,5 @@ void events_write(struct lane *lane, uint32_t site, uint64_t entered, uint64_t l
         lane->last_tick = left;
     }
     lane->has_gap = !out;
-    lane->items_size = 0;
+    lane->items_hash = lane->item_count = 0;
 }

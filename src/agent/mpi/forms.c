@@ -37,7 +37,7 @@ void forms_bind(symbol_finder *find, void *context)
         for (text += strlen(text) + 1; *text; text++) {
             form.arity++;
             if (*text != '.')
-                form.places[strchr(letters, *text) - letters] = form.arity;
+                form.places[strchr(letters, *text) - letters] = form_place(form.arity);
         }
         text++;
         for (size_t large = 0; large <= 1; large++) {

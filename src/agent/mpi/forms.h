@@ -6,6 +6,7 @@
 
 enum {
     FORM_MAX_ARGUMENTS = 13,
+    REGISTER_ARGUMENTS = 6,
     FORM_MAX_NAME = 48,
     FORMS_MAX = 640,
 };
@@ -77,8 +78,14 @@ struct form {
     const char *name; // after "MPI_"
     uint8_t shape, kind, volume, arity;
     bool is_large;
-    uint8_t places[ROLES]; // each argument's, plus 1; 0 if it has none such
+    uint8_t places[ROLES]; // each argument's `form_place`; 0 if it has none such
 };
+
+// Of the argument with that number, from 1 on, among the words of a `struct caught`.
+static inline uint8_t form_place(unsigned argument)
+{
+    return (uint8_t)(argument > REGISTER_ARGUMENTS ? argument + 2 : argument);
+}
 
 extern struct form forms[FORMS_MAX];
 extern struct mpi_library mpi;

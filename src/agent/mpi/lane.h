@@ -5,8 +5,7 @@
 #include "agent/thread.h"
 
 enum {
-    LANE_ITEMS_SIZE = 1024,
-    LANE_REMEMBERED_SIZE = 100,
+    LANE_ITEMS = 32,
     LANE_ROUTES = 512,
     LANE_MAX_BLOCKS = 24,
 };
@@ -14,9 +13,8 @@ enum {
 struct lane_site {
     struct live_sum *sum;
     // Of its latest event.
-    uint64_t sequence;
-    uint32_t epoch, size;
-    uint8_t items[LANE_REMEMBERED_SIZE];
+    uint64_t sequence, items_hash;
+    uint32_t epoch;
 };
 
 // Where the messages to a rank of a communicator are counted.
@@ -41,8 +39,9 @@ struct lane {
     uint32_t epoch;      // changes where a reader must be able to start afresh
     bool lacks_origin;   // the events must name their thread again
     bool has_gap;        // calls were left out since the last event
-    uint32_t items_size; // of those that the next event will have
-    uint8_t items[LANE_ITEMS_SIZE];
+    uint32_t item_count; // of those that the next event will have
+    uint64_t items_hash;
+    struct item items[LANE_ITEMS];
 
     struct thread *thread;
     struct lane *next;

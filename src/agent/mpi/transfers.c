@@ -23,43 +23,26 @@ static bool has_partner(const struct mpi_call *call, enum role role)
     return call_has(call, role) && call_int(call, role) != mpi.abi.proc_null;
 }
 
-static struct communicator *communicator_of(const struct mpi_call *call)
+static inline struct communicator *communicator_of(const struct mpi_call *call)
 {
     return communicators_find(call->lane, call_comm(call));
 }
 
-static uint64_t plus_one(int number)
-{
-    return number < 0 ? 0 : (uint64_t)number + 1;
-}
-
-static struct item describe_send(const struct mpi_call *call, uint64_t bytes)
+static inline struct item describe_send(const struct mpi_call *call, uint64_t bytes)
 {
     return (struct item){ITEM_SEND,
                          0,
                          communicator_of(call)->record.number,
-                         plus_one(call_int(call, ROLE_DESTINATION)),
-                         plus_one(call_int(call, ROLE_SEND_TAG)),
+                         transfers_plus_one(call_int(call, ROLE_DESTINATION)),
+                         transfers_plus_one(call_int(call, ROLE_SEND_TAG)),
                          bytes};
 }
 
-static struct item describe_post(const struct mpi_call *call)
+static inline struct item describe_post(const struct mpi_call *call)
 {
     return (struct item){ITEM_POST, 0, communicator_of(call)->record.number,
-                         plus_one(call_int(call, ROLE_SOURCE)),
-                         plus_one(call_int(call, ROLE_RECEIVE_TAG))};
-}
-
-// The status is asked only for what is not known, since that of MPI_Isendrecv may be empty.
-struct item transfers_received(struct item posted, const void *status)
-{
-    const int *fields = status;
-    posted.type = ITEM_RECEIVE;
-    if (!posted.peer)
-        posted.peer = plus_one(fields[mpi.abi.source_offset / sizeof(int)]);
-    if (!posted.tag)
-        posted.tag = plus_one(fields[mpi.abi.tag_offset / sizeof(int)]);
-    return posted;
+                         transfers_plus_one(call_int(call, ROLE_SOURCE)),
+                         transfers_plus_one(call_int(call, ROLE_RECEIVE_TAG))};
 }
 
 static uint64_t follow(const struct mpi_call *call, struct request request)
@@ -88,7 +71,7 @@ static void note_send(struct mpi_call *call, bool has_own_request)
         return;
     struct item item = describe_send(call, call->bytes);
     item.request = has_own_request ? follow(call, (struct request){.item = item}) : 0;
-    events_add_item(call->lane, &item);
+    events_add_item(call->lane, item);
 }
 
 int transfers_point(struct mpi_call *call)
@@ -115,7 +98,7 @@ int transfers_point(struct mpi_call *call)
     else
         item = transfers_received(item, status);
     if (call->is_traced && (item.request || !is_immediate))
-        events_add_item(call->lane, &item);
+        events_add_item(call->lane, item);
     return result;
 }
 
@@ -152,7 +135,7 @@ int transfers_start(struct mpi_call *call)
         if (request.item.type == ITEM_SEND)
             count_message(communicators_sum_of(call->lane, request.world_peer), request.item.bytes);
         if (call->is_traced && request.item.type != ITEM_DONE)
-            events_add_item(call->lane, &request.item);
+            events_add_item(call->lane, request.item);
     }
     return result;
 }
@@ -168,7 +151,7 @@ int transfers_probe(struct mpi_call *call)
     struct item item = transfers_received(describe_post(call), status);
     if (!call_has(call, ROLE_MESSAGE)) // a matched probe takes the message from all other receives
         item.type = ITEM_PROBE;
-    events_add_item(call->lane, &item);
+    events_add_item(call->lane, item);
     return result;
 }
 

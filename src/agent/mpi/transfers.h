@@ -10,5 +10,20 @@ int transfers_matched(struct mpi_call *call);
 int transfers_start(struct mpi_call *call);
 int transfers_collective(struct mpi_call *call);
 
-// The item of a receive that was posted as `posted`, now that its status is known.
-struct item transfers_received(struct item posted, const void *status);
+static inline uint64_t transfers_plus_one(int number)
+{
+    return number < 0 ? 0 : (uint64_t)number + 1;
+}
+
+// The item of a receive that was posted as `posted`, now that its status is known. That is asked
+// only for what was left open, since the status of MPI_Isendrecv may be empty.
+static inline struct item transfers_received(struct item posted, const void *status)
+{
+    const int *fields = status;
+    posted.type = ITEM_RECEIVE;
+    if (!posted.peer)
+        posted.peer = transfers_plus_one(fields[mpi.abi.source_offset / sizeof(int)]);
+    if (!posted.tag)
+        posted.tag = transfers_plus_one(fields[mpi.abi.tag_offset / sizeof(int)]);
+    return posted;
+}

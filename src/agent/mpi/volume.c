@@ -126,12 +126,9 @@ uint64_t volume_of_call(const struct mpi_call *call)
                                    : of_scatter(call, volume - VOLUME_SCATTER);
 }
 
-uint64_t volume_of_status(const void *status)
+uint64_t volume_of_opaque_status(const void *status)
 {
-    int count = 0;
-    mpi.Get_count(status, mpi.abi.byte, &count);
-    int64_t large = count;
-    if (count < 0) // it does not fit
-        mpi.Get_elements_x(status, mpi.abi.byte, &large);
-    return large > 0 ? (uint64_t)large : 0;
+    int64_t count = 0;
+    mpi.Get_elements_x(status, mpi.abi.byte, &count);
+    return count > 0 ? (uint64_t)count : 0;
 }

@@ -1,7 +1,8 @@
 // MPI_Init and MPI_Finalize: who this rank is, and how its clock stands to the others'.
 #pragma once
 
-#include "agent/mpi/call.h"
+#include <stdatomic.h>
+#include <stdbool.h>
 
 // Between the two, when the library may be asked about the arguments of a call.
 extern _Atomic bool world_is_open;

@@ -1,0 +1,156 @@
+/* Two ranks, of which the second is late in each of the ways that there are. They keep the times of
+   their calls, and the first prints each wait by its definition. Usage: mpi_late MODE */
+#include <mpi.h>
+#include <unistd.h>
+
+#include "check.h"
+
+enum {
+    ROUNDS = 25,
+    LARGE = 1 << 20, /* too much to be sent before the receiver is there */
+    TRIPS = 500000
+};
+
+static int rank;
+static char buffer[LARGE];
+
+#define DELAY(name)                   \
+    NOINLINE void name(void)          \
+    {                                 \
+        spend(0.004);                 \
+        __asm__ volatile("# " #name); \
+    }
+DELAY(before_send)
+DELAY(before_receive)
+DELAY(before_isend)
+DELAY(before_irecv)
+DELAY(before_probed)
+DELAY(before_barrier)
+DELAY(before_allreduce)
+DELAY(before_iallreduce)
+DELAY(before_bcast)
+DELAY(before_reduce)
+
+NOINLINE void before_nap(void)
+{
+    usleep(10000);
+    KEEP_FRAME();
+}
+
+#define PATTERN(name, early, late) \
+    NOINLINE void name(void)       \
+    {                              \
+        MPI_Request request;       \
+        (void)request;             \
+        if (rank == 0) {           \
+            early;                 \
+        } else {                   \
+            late;                  \
+        }                          \
+        KEEP_FRAME();              \
+    }
+#define WORLD MPI_COMM_WORLD
+#define SEND(size) MPI_Send(buffer, size, MPI_CHAR, 1 - rank, 7, WORLD)
+#define RECEIVE \
+    MPI_Recv(buffer, LARGE, MPI_CHAR, MPI_ANY_SOURCE, MPI_ANY_TAG, WORLD, MPI_STATUS_IGNORE)
+#define WAIT MPI_Wait(&request, MPI_STATUS_IGNORE)
+#define BOTH(name, calls) PATTERN(name, calls, calls)
+
+PATTERN(receives, RECEIVE, SEND(4096))
+PATTERN(sends, SEND(LARGE), RECEIVE)
+PATTERN(awaits_receive, MPI_Irecv(buffer, 8, MPI_CHAR, 1, 7, WORLD, &request); WAIT, SEND(8))
+PATTERN(awaits_send, MPI_Issend(buffer, 8, MPI_CHAR, 1, 7, WORLD, &request); WAIT, RECEIVE)
+PATTERN(probes, MPI_Probe(1, 7, WORLD, MPI_STATUS_IGNORE); RECEIVE, SEND(8))
+BOTH(meets, MPI_Barrier(WORLD))
+BOTH(combines, MPI_Allreduce(MPI_IN_PLACE, buffer, 1, MPI_INT, MPI_MAX, WORLD))
+BOTH(awaits_all, MPI_Iallreduce(MPI_IN_PLACE, buffer, 1, MPI_INT, MPI_MAX, WORLD, &request); WAIT)
+BOTH(listens, MPI_Bcast(buffer, 8, MPI_CHAR, 1, WORLD))
+BOTH(collects, MPI_Reduce(buffer, buffer + 8, 1, MPI_INT, MPI_MAX, 0, WORLD))
+
+NOINLINE void play(const char *name, void (*delay)(void), void (*call)(void))
+{
+    double entered[ROUNDS], left[ROUNDS], waited = 0;
+    for (int round = 0; round < ROUNDS; round++) {
+        if (rank == 1)
+            delay();
+        entered[round] = wall_seconds();
+        call();
+        left[round] = wall_seconds();
+    }
+    double both[2][ROUNDS];
+    MPI_Allgather(entered, ROUNDS, MPI_DOUBLE, both, ROUNDS, MPI_DOUBLE, WORLD);
+    for (int round = 0; round < ROUNDS; round++) {
+        double until = both[1][round] < left[round] ? both[1][round] : left[round];
+        waited += until > entered[round] ? until - entered[round] : 0;
+    }
+    if (rank == 0)
+        printf("truth %s %.6f\n", name, waited);
+}
+
+#define PLAY(call, delay) play(#call, delay, call)
+
+static void patterns(void)
+{
+    PLAY(receives, before_send);
+    PLAY(sends, before_receive);
+    PLAY(awaits_receive, before_isend);
+    PLAY(awaits_send, before_irecv);
+    PLAY(probes, before_probed);
+    PLAY(meets, before_barrier);
+    PLAY(combines, before_allreduce);
+    PLAY(awaits_all, before_iallreduce);
+    PLAY(listens, before_bcast);
+    PLAY(collects, before_reduce);
+}
+
+/* They work by turns, the second twice as long, so no network could make it faster. */
+static void turns(void)
+{
+    double start = wall_seconds(), useful = 0;
+    for (int round = 0; round < ROUNDS; round++) {
+        if (rank == 1)
+            RECEIVE;
+        double before = wall_seconds();
+        spend(0.004 * (rank + 1));
+        useful += wall_seconds() - before;
+        SEND(8);
+        if (rank == 0)
+            RECEIVE;
+    }
+    MPI_Barrier(WORLD);
+    printf("truth useful%d %.6f\ntruth run%d %.6f\n", rank, useful, rank, wall_seconds() - start);
+}
+
+/* Nothing but the smallest messages. */
+static void bounce(int trips)
+{
+    double start = wall_seconds();
+    for (int call = rank; call < 2 * trips + rank; call++) {
+        if (call % 2)
+            MPI_Recv(buffer, 1, MPI_DOUBLE, 1 - rank, 0, WORLD, MPI_STATUS_IGNORE);
+        else
+            MPI_Send(buffer, 1, MPI_DOUBLE, 1 - rank, 0, WORLD);
+    }
+    if (rank == 0)
+        printf("truth calls %d\ntruth seconds %.6f\n", 4 * trips, wall_seconds() - start);
+}
+
+int main(int argc, char **argv)
+{
+    MPI_Init(&argc, &argv);
+    MPI_Comm_rank(WORLD, &rank);
+    CHECK(argc > 1);
+    MPI_Barrier(WORLD);
+    if (strcmp(argv[1], "patterns") == 0)
+        patterns();
+    else if (strcmp(argv[1], "sender") == 0)
+        PLAY(receives, before_send);
+    else if (strcmp(argv[1], "nap") == 0)
+        PLAY(receives, before_nap);
+    else if (strcmp(argv[1], "turns") == 0)
+        turns();
+    else
+        bounce(argc > 2 ? (int)strtol(argv[2], NULL, 10) : TRIPS);
+    MPI_Finalize();
+    return 0;
+}
