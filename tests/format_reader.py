@@ -53,15 +53,51 @@ def chunks(data):
         at += (HEADER.size + capacity + 63) // 64 * 64 if magic == MAGIC else 64
 
 
+def read_fields(kind, body):
+    name, fields = LAYOUTS[kind]
+    values = {
+        field.split()[0]: body.string() if "*s*" in field else body.number() for field in fields
+    }
+    assert not body, f"{name} has fields that the page lacks"
+    return name, values
+
+
+def read_list(body):
+    for _ in range(body.number()):
+        head = body.number()
+        yield (head & 7, *(body.number() for _ in range(4 if head & 7 else 0)))
+
+
+def read_trace(body):
+    """Yields the site, the ticks and the items of each call in a chunk."""
+    before, ahead = {}, []
+    while body:
+        head = body.number()
+        if head == 3:
+            _, _, before = body.number(), body.number(), {}
+        elif head == 11:
+            ahead += read_list(body)
+        elif head != 7:
+            site, _, ticks = head >> 2, body.number(), body.number()
+            if head & 3 == 2:
+                before[site] = list(read_list(body))
+            yield site, ticks, ahead + (before[site] if head & 3 else [])
+            ahead = []
+
+
 class DataFile:
     def __init__(self, path):
         self.records = {name: [] for name, _ in LAYOUTS.values()}
         self.paths = {}
         self.samples = self.heaviest = 0
         self.weights = Counter()  # by stack, root first
-        for _, _, writer, payload in sorted(chunks(path.read_bytes()), key=lambda chunk: chunk[1]):
+        self.calls = []
+        in_order = sorted(chunks(path.read_bytes()), key=lambda chunk: chunk[1])
+        for _, stream, writer, payload in in_order:
             records = Body(payload)
-            while records:
+            if stream == 3:
+                self.calls += read_trace(records)
+            while records and stream < 3:
                 self.read(writer, records.number(), Body(records.string()))
 
     def read(self, writer, kind, body):
@@ -75,14 +111,8 @@ class DataFile:
                 self.weights[self.paths[writer, path]] += weight
                 self.heaviest = max(self.heaviest, weight)
         else:
-            name, fields = LAYOUTS[kind]
-            self.records[name].append(
-                {
-                    field.split()[0]: body.string() if "*s*" in field else body.number()
-                    for field in fields
-                }
-            )
-            assert not body, f"{name} has fields that the page lacks"
+            name, values = read_fields(kind, body)
+            self.records[name].append(values)
 
     def read_paths(self, writer, body):
         number = body.number()

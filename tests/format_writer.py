@@ -1,12 +1,12 @@
-"""Makes up experiments from a seed, following docs/format.md."""
+"""Makes up experiments from a seed, and alters recorded ones, following docs/format.md."""
 import ctypes
 import ctypes.util
 import random
 from collections import Counter
 
-from format_reader import HEADER, LAYOUTS, MAGIC, PATH, SAMPLE
+from format_reader import HEADER, LAYOUTS, MAGIC, PATH, SAMPLE, Body, chunks, read_fields
 
-PROCESS, PATHS, SAMPLES = range(3)
+PROCESS, PATHS, SAMPLES, EVENTS, SUMS = range(5)
 MS = 1_000_000
 BOOT = 5000 * 1000 * MS  # the monotonic time of the run's start
 EPOCH = 1_700_000_000 * 1000 * MS
@@ -56,6 +56,28 @@ def chunk(stream, records, writer=0, sequence=0, time=BOOT, thread=0, sealed=Tru
     checksum = XXH32(HEADER.pack(*fields, 0, 0, 0), 36, 0)
     seal = XXH32(payload, len(payload), 0) | 1 if sealed else 0
     return HEADER.pack(*fields, checksum, len(payload), seal) + payload.ljust(capacity, b"\0")
+
+
+def alter_chunks(file, change):
+    """Gives each chunk the payload `change(stream, payload)`, or drops it for None."""
+    data, altered = file.read_bytes(), []
+    for at, stream, writer, payload in chunks(data):
+        time, sequence, thread = HEADER.unpack_from(data, at)[4:7]
+        if (payload := change(stream, payload)) is not None:
+            altered.append(chunk(stream, [payload], writer, sequence, time, thread))
+    file.write_bytes(b"".join(altered))
+
+
+def alter_records(file, change):
+    """Lets `change(name, values)` edit each record of the process stream in place."""
+
+    def altered(records):
+        while records:
+            name, values = read_fields(records.number(), Body(records.string()))
+            change(name, values)
+            yield record(name, **{**values, "file_size": 0})
+
+    alter_chunks(file, lambda stream, old: old if stream else b"".join(altered(Body(old))))
 
 
 def image_record(pid, **values):

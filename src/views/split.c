@@ -46,17 +46,29 @@ static bool lists_tasks(const struct view *view)
 
 struct error *split_check(const struct view *view, const struct query *query)
 {
-    bool is_list = view == &view_marks || view == &view_trace || view == &view_clocks;
     bool has_wrong_by = query->by && query->by != SPLIT_RANK;
-    if ((has_wrong_by && view->splits_itself) || (query->with_stats && is_list))
-        return error_usage("%s%s means nothing in '%s', which has no metric columns; use it with "
-                           "'functions' or 'tree', or see 'threads'",
-                           has_wrong_by ? "--by " : "--stats",
-                           has_wrong_by ? split_names[query->by] : "", view->name);
+    if (has_wrong_by && view->splits_itself)
+        return error_usage("--by %s means nothing in '%s', which has no metric columns; use it "
+                           "with 'functions' or 'tree', or see 'threads'",
+                           split_names[query->by], view->name);
     if (has_wrong_by && lists_tasks(view))
         return error_usage("--by means nothing in '%s', whose rows are split already; see '%s', or "
                            "use it with 'functions' or 'tree'",
                            view->name, query->by == SPLIT_THREAD ? "threads" : "processes");
+    return NULL;
+}
+
+// So that a script can give the same options to every view of an MPI run.
+struct error *split_excuse_list(const struct view *view, const struct profile *profile,
+                                const struct query *query, struct table *table)
+{
+    if (!query->with_stats || (view != &view_marks && view != &view_trace && view != &view_clocks))
+        return NULL;
+    if (!profile->mpi.clocks.count)
+        return error_usage("--stats means nothing in '%s', which has no metric columns; use it "
+                           "with 'functions' or 'tree', or see 'threads'",
+                           view->name);
+    table_warn(table, "--stats adds nothing to '%s', which has no metric columns", view->name);
     return NULL;
 }
 

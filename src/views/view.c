@@ -226,6 +226,7 @@ struct error *view_run(const struct view *view, const struct profile *profile,
     SCOPED(series) series = {0};
     bool splits = (query->by || query->with_stats) && !view->splits_itself;
     TRY(view_build(view, profile, query, splits ? &series : NULL, table));
+    TRY(split_excuse_list(view, profile, query, table));
     if (splits) {
         SCOPED_FREE uint64_t *keys = identity_in_profile(table);
         TRY(split_table(view, profile, query, &series, table, keys, NULL));

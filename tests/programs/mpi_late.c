@@ -70,6 +70,7 @@ BOTH(collects, MPI_Reduce(buffer, buffer + 8, 1, MPI_INT, MPI_MAX, 0, WORLD))
 NOINLINE void play(const char *name, void (*delay)(void), void (*call)(void))
 {
     double entered[ROUNDS], left[ROUNDS], waited = 0;
+    double lag = wall_seconds() - cpu_seconds();
     for (int round = 0; round < ROUNDS; round++) {
         if (rank == 1)
             delay();
@@ -77,6 +78,8 @@ NOINLINE void play(const char *name, void (*delay)(void), void (*call)(void))
         call();
         left[round] = wall_seconds();
     }
+    printf("truth off_cpu %.6f\n", wall_seconds() - cpu_seconds() - lag);
+    fflush(stdout);
     double both[2][ROUNDS];
     MPI_Allgather(entered, ROUNDS, MPI_DOUBLE, both, ROUNDS, MPI_DOUBLE, WORLD);
     for (int round = 0; round < ROUNDS; round++) {
