@@ -109,3 +109,49 @@ def test_without_interception_ranks_are_still_sampled(mpi):
     assert "--no-mpi" in " ".join(run.table("mpi")["warnings"])
     assert [row["rank"] for row in run.rows("ranks", "--sort", "rank")] == [0, 1]
     assert run.total("work") == run.about(run.truth["work"], rel=0.15)
+
+
+@pytest.mark.parametrize("binding", ["now", "lazy"])
+@pytest.mark.parametrize("step", [1, -1], ids=["stubs first", "MPI first"])
+def test_other_things_with_the_same_names(sonde, binding, step):
+    mpi = Mpi(sonde, "mpich")
+
+    def plugin(part, *flags, builder=sonde.build):
+        return builder("mpi_namesakes.c", f"-DPART={part}", "-shared", "-fPIC", *flags)
+
+    plugins = [plugin(2, str(plugin(1))), plugin(3), plugin(4, "-lmpichfort", builder=mpi.build)]
+    run = mpi.record(sonde.build("mpi_namesakes.c"), binding, *plugins[::step])
+    assert by_call(run, "count") == {"MPI_Init": 2, "MPI_Barrier": 4, "MPI_Finalize": 2}
+
+
+def test_handles_that_another_thread_frees_during_the_call(mpi):
+    run = mpi.record(mpi.build("mpi_hazards.c"), "frees_meanwhile", options=["--trace"])
+    assert by_call(run, "bytes")["MPI_Ssend"] == 12
+    assert_matched(run, {"0:1": 2, "1:0": 1})
+
+
+def test_a_message_from_inside_finalize(mpi):
+    run = mpi.record(mpi.build("mpi_hazards.c"), "sends_in_finalize", options=["--sync-clocks"])
+    assert by_call(run, "bytes") == {"MPI_Recv": 4}
+
+
+def test_a_call_that_is_left_by_a_jump(mpi):
+    run = mpi.record(mpi.build("mpi_hazards.c"), "jumps_out_of_a_call")
+    assert by_call(run, "count")["MPI_Barrier"] == 20
+    assert by_call(run, "time")["MPI_Send"] < run.truth["work"] / 2
+    assert run.total("work") == run.about(run.truth["work"], rel=0.15)
+
+
+def test_a_truncated_message_does_not_shift_the_later_ones(mpi):
+    run = mpi.record(mpi.build("mpi_hazards.c"), "truncates", options=["--trace"])
+    ((_, _, sent, _),) = links(run)
+    assert sent > 0.15 + 0.3
+    assert "1 send without a receive" in " ".join(run.table("waits")["warnings"])
+
+
+def test_sessions_alone_have_counts_but_no_bytes(sonde):
+    mpi = Mpi(sonde, "mpich")
+    run = mpi.record(mpi.build("mpi_hazards.c"), "with_a_session")
+    assert by_call(run, "count")["MPI_Bcast"] == 2
+    assert {row["bytes"] for row in run.rows("mpi")} == {None}
+    assert "sessions" in " ".join(run.table("messages")["warnings"])

@@ -158,13 +158,15 @@ def test_a_clock_file(unsynchronised, clock_file):
     assert_causal(unsynchronised, 50, *options)
 
 
-@pytest.mark.parametrize("error", [-0.02, 0.02])
+@pytest.mark.parametrize("error", [-0.2, 0.2])
 def test_no_message_arrives_early_even_by_a_wrong_file(unsynchronised, clock_file, error):
-    names = clock_file.splitlines()[-1].split()[:2]
+    *names, _, _, time, _, _ = clock_file.splitlines()[-1].split()
     offset = round((AHEAD + error) * 1e9)
-    content = f"sonde clock samples 1\n{' '.join(names)} 1 0 1 {offset} 1000\n"
-    options = with_file(unsynchronised, content.encode())
+    lines = (f"{' '.join(names)} 1 {i} {i * int(time)} {offset} 1000\n" for i in range(2))
+    options = with_file(unsynchronised, "".join(["sonde clock samples 1\n", *lines]).encode())
     assert sum(row["violations"] for row in unsynchronised.rows("clocks", *options)) > 0
+    assert clock_of(unsynchronised, 1, *options)["error"] > 0.1
+    assert "beyond their bound" in " ".join(unsynchronised.table("waits", *options)["warnings"])
     assert_causal(unsynchronised, 50, *options)
 
 

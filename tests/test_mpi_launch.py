@@ -3,13 +3,14 @@ import os
 import re
 import shlex
 import signal
+import socket
 import subprocess
 import time
 
 import pytest
 
 from harness import TIMEOUT
-from mpi import LIBRARIES, WAYS, Mpi, by_call, by_pair, told
+from mpi import LIBRARIES, WAYS, Mpi, by_call, by_pair, links, told
 
 
 @pytest.fixture(params=LIBRARIES)
@@ -68,6 +69,26 @@ def test_a_second_job_is_refused_or_replaces_the_first(mpi):
     replaced = mpi.sonde.open(run.name, done)
     assert by_call(replaced, "count") == told(replaced, "count")
     assert experiments(mpi.sonde) == [run.name]
+
+
+def test_two_jobs_of_one_script_at_once(mpi):
+    late, ring = mpi.build("mpi_late.c"), mpi.build("mpi_points.c")
+    slow = mpi.launch(1, late, "bounce", "5", ":", "-np", "1", "sh", "-c")
+    slow.append(f"until [ -e over ]; do sleep 0.05; done; exec {late} bounce 5")
+    script = f"{shlex.join(map(str, slow))} & {shlex.join(map(str, mpi.launch(2, ring)))}; >over; wait"
+    done = mpi.run(mpi.sonde.path, "record", "--trace", "-o", "both", "sh", "-c", script)
+    run = mpi.sonde.open("both", done)
+    assert len(links(run)) == 10 + sum(told(run, "messages").values())
+
+
+def test_a_later_job_with_the_same_port_does_not_join(mpich):
+    program = mpich.build("mpi_points.c")
+    recorded = [mpich.sonde.path, "record", program]
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        mpich.env["MPIEXEC_PORT_RANGE"] = "{0}:{0}".format(free.getsockname()[1])
+    for command in ([*recorded, ":", "-np", "1", program], [program, ":", "-np", "1", *recorded]):
+        assert mpich.run(*mpich.launch(1, *command)).returncode == 0
+    assert [ranks_of(mpich.sonde.open(name)) for name in experiments(mpich.sonde)] == [[0], [1]]
 
 
 SCHEDULERS = {

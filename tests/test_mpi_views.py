@@ -166,7 +166,7 @@ def test_a_torn_trace(ring):
 def test_an_unreceived_message(sonde):
     mpi = Mpi(sonde, "openmpi")
     run = mpi.record(mpi.build("mpi_hazards.c"), "unreceived", options=["--trace"])
-    assert "3 sends without a receive; 1 message was matched" in run.table("waits")["warnings"][0]
+    assert "3 sends without a receive; 1 message was matched" in str(run.table("waits")["warnings"])
     assert len(links(run)) == 1
 
 

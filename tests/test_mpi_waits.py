@@ -15,6 +15,9 @@ PATTERNS = {
     "awaits_all": ("wait_at_nxn", "before_iallreduce"),
     "listens": ("late_broadcast", "before_bcast"),
     "collects": ("early_reduce", "before_reduce"),
+    "overtakes": ("late_sender", "before_second"),
+    "splits": ("wait_at_nxn", "before_split"),
+    "fences": ("wait_at_barrier", "before_fence"),
 }
 
 
@@ -37,6 +40,17 @@ def test_each_pattern_and_its_cause(mpi, way, user):
         assert row["wait"] == pytest.approx(run.truth[function], rel=0.07), function
         assert row["estimated"] is False
     assert "estimate" not in " ".join(run.table("waits")["warnings"])
+
+
+def test_a_loop_of_tests_waits_for_its_sender(mpi):
+    run = mpi.record(mpi.build("mpi_late.c"), "polls", options=["--trace"])
+    row = longest_wait(run, "polls")
+    assert (row["pattern"], row["call"]) == ("late_sender", "MPI_Test")
+    assert row["cause_function"] == "before_send"
+    # The loop's own time is no waiting, and neither are the tests after the send.
+    testing = by_call(run, "time")["MPI_Test"]
+    assert row["wait"] <= min(testing, run.truth["polls"] * 1.01)
+    assert row["wait"] >= 0.8 * testing - run.truth["off_cpu"]
 
 
 def test_without_a_trace_they_are_estimated(mpi):

@@ -120,7 +120,7 @@ def test_pgomp_aggregate(traced, waits):
         ("export --format pgomp-aggregate run1.sonde run1.sonde", 2, "--process"),
         ("report trace", 0, "record with --trace"),
         ("report locks", 0, "record with --locks"),
-        ("report locks --stats", 2, "--by thread"),
+        ("report trace --stats", 2, "means nothing"),
         ("report efficiency --thread 1", 2, "whole teams"),
         ("report efficiency --by thread", 2, "means nothing"),
         ("record --locks --sampler external true", 2, "agent"),

@@ -2,7 +2,8 @@
 
 #include "base/fixed_text.h"
 
-#define PREFIX "env LD_PRELOAD="
+// The login shell may be csh, and may have set a preload of the user's.
+#define PREFIX "sh -c 'exec env \"LD_PRELOAD=${LD_PRELOAD:+$LD_PRELOAD:}$0\" \"$@\"' "
 
 static bool ends_in(const char *argument, const char *name)
 {

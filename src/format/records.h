@@ -58,7 +58,7 @@ static inline struct bytes bytes_of(const char *string)
 #define RECORD_TALLIES_FIELDS(NUMBER, BYTES) \
     NUMBER(thread) NUMBER(time) NUMBER(duration) BYTES(entries)
 #define RECORD_CALLS_FIELDS(NUMBER, BYTES) NUMBER(thread) NUMBER(time) BYTES(entries)
-#define RECORD_WORLD_FIELDS(NUMBER, BYTES) NUMBER(time) NUMBER(rank) NUMBER(size)
+#define RECORD_WORLD_FIELDS(NUMBER, BYTES) NUMBER(time) NUMBER(rank) NUMBER(size) NUMBER(job)
 #define RECORD_MPI_SUMS_FIELDS(NUMBER, BYTES) \
     NUMBER(thread) NUMBER(time) NUMBER(duration) BYTES(entries)
 #define RECORD_TICKS_FIELDS(NUMBER, BYTES) NUMBER(time) NUMBER(ticks)

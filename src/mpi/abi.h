@@ -12,7 +12,7 @@ struct mpi_abi {
     int32_t any_source, any_tag, proc_null, root, undefined, thread_multiple;
     int32_t cartesian, graph, distributed_graph;
     uint64_t in_place, status_ignore, statuses_ignore;
-    uint64_t world, comm_null, byte, type_null;
+    uint64_t world, self, comm_null, byte, type_null;
     uint32_t status_layout; // 0 to ask the library what a status holds, which takes longer
 };
 

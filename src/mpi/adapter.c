@@ -31,6 +31,7 @@ void sonde_describe_mpi_1(struct mpi_abi *abi)
                             .status_ignore = WIDE(MPI_STATUS_IGNORE),
                             .statuses_ignore = WIDE(MPI_STATUSES_IGNORE),
                             .world = WIDE(MPI_COMM_WORLD),
+                            .self = WIDE(MPI_COMM_SELF),
                             .comm_null = WIDE(MPI_COMM_NULL),
                             .byte = WIDE(MPI_BYTE),
                             .type_null = WIDE(MPI_DATATYPE_NULL)};

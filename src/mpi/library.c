@@ -23,10 +23,11 @@ static bool recognise_open_mpi(struct mpi_abi *abi, symbol_finder *find, void *c
                             .in_place = 1,
                             .status_layout = STATUS_OF_OPEN_MPI,
                             .world = (uintptr_t)find(context, "ompi_mpi_comm_world"),
+                            .self = (uintptr_t)find(context, "ompi_mpi_comm_self"),
                             .comm_null = (uintptr_t)find(context, "ompi_mpi_comm_null"),
                             .byte = (uintptr_t)find(context, "ompi_mpi_byte"),
                             .type_null = (uintptr_t)find(context, "ompi_mpi_datatype_null")};
-    return abi->world && abi->comm_null && abi->byte && abi->type_null;
+    return abi->world && abi->self && abi->comm_null && abi->byte && abi->type_null;
 }
 
 static const struct mpi_abi mpich = {.comm_size = 4,
@@ -50,6 +51,7 @@ static const struct mpi_abi mpich = {.comm_size = 4,
                                      .status_ignore = 1,
                                      .statuses_ignore = 1,
                                      .world = 0x44000000,
+                                     .self = 0x44000001,
                                      .comm_null = 0x04000000,
                                      .byte = 0x4c00010d,
                                      .type_null = 0x0c000000};

@@ -28,7 +28,8 @@ typedef uint64_t handle;
     X(Comm_group, (handle, handle *)) X(Comm_remote_group, (handle, handle *)) \
     X(Comm_split, (handle, int, int, handle *)) X(Comm_free, (handle *)) \
     X(Group_translate_ranks, (handle, int, const int *, handle, int *)) X(Group_free, (handle *)) \
-    X(Type_size_x, (handle, int64_t *)) \
+    X(Comm_create_keyval, (void *, void *, int *, void *)) \
+    X(Comm_set_attr, (handle, int, void *)) X(Type_size_x, (handle, int64_t *)) \
     X(Get_elements_x, (const void *, handle, int64_t *)) X(Test_cancelled, (const void *, int *)) \
     X(Topo_test, (handle, int *)) X(Cartdim_get, (handle, int *)) \
     X(Graph_neighbors_count, (handle, int, int *)) \

@@ -82,3 +82,13 @@ bool rank_is_launcher(const char *name)
             return true;
     return false;
 }
+
+const char *rank_control_port(const char *command, size_t size)
+{
+    const char *previous = "";
+    for (const char *word = command; size && word < command + size;
+         previous = word, word += strlen(word) + 1)
+        if (strcmp(previous, "--control-port") == 0)
+            return word;
+    return NULL;
+}

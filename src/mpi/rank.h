@@ -3,6 +3,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 enum {
@@ -20,3 +21,6 @@ struct rank rank_find(char *const *environment);
 bool rank_is_listed(const char *list, uint32_t number);
 // `name` is a program's, without its directory.
 bool rank_is_launcher(const char *name);
+// Hydra has a proxy on each host, and they all report to one place, which this finds in a list of
+// arguments that a NUL follows. NULL for any other command.
+const char *rank_control_port(const char *command, size_t size);

@@ -31,13 +31,13 @@ static struct clock clock_of(const struct image_file *file)
 static void choose_speakers(struct survey *survey)
 {
     SCOPED(map) spoken = {0};
-    struct image_file *end = survey->images.items + survey->images.count;
     VECTOR_EACH(file, &survey->images)
         if ((file->speaks_for_rank = file->world.size != 0))
             map_intern(&spoken, 0, file->rank, 0);
     VECTOR_EACH(file, &survey->images) {
         if (file->rank == NONE || map_find(&spoken, 0, file->rank) != NONE ||
-            (file + 1 < end && image_file_continues(file, file + 1)))
+            (file + 1 < survey->images.items + survey->images.count &&
+             image_file_continues(file, file + 1)))
             continue;
         file->speaks_for_rank = true;
         map_intern(&spoken, 0, file->rank, 0);

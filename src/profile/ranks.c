@@ -12,6 +12,7 @@ enum {
 struct kin {
     uint32_t rank;
     bool is_launchers, has_world;
+    uint64_t job; // what the nearest launcher above it tells of that, or 0
 };
 
 static bool is_launcher(const struct image_file *file)
@@ -23,6 +24,12 @@ static bool is_launcher(const struct image_file *file)
 static uint64_t host_of(const struct image_file *file)
 {
     return clock_key(file->start.boot_id.chars, file->start.pid_namespace);
+}
+
+static uint64_t job_of_launcher(const struct image_file *file)
+{
+    const char *port = rank_control_port(file->start.command.chars, file->start.command.size);
+    return port ? XXH64(port, strlen(port), 0) : 0;
 }
 
 // What MPI says holds over the environment, in a process's children too.
@@ -57,11 +64,15 @@ static bool judge_all(struct survey *survey, bool *is_launchers)
         uint64_t host = host_of(images + first);
         uint32_t parent = map_find(&latest, (uint32_t)images[first].start.parent_pid, host);
         kins[first] = judge(images + first, images + end, parent == NONE ? NULL : &kins[parent]);
+        kins[first].job = kins[first].is_launchers ? job_of_launcher(images + end - 1)
+                          : parent == NONE         ? 0
+                                                   : kins[parent].job;
         map_remove(&latest, (uint32_t)images[first].start.pid, host);
         map_intern(&latest, (uint32_t)images[first].start.pid, host, (uint32_t)first);
         has_ranks |= kins[first].rank != NONE;
         for (size_t i = first; i < end; i++) {
             images[i].rank = kins[first].rank;
+            images[i].world.job = images[i].world.job ? images[i].world.job : kins[first].job;
             is_launchers[i] = kins[first].is_launchers ||
                               (is_launcher(images + i) && (i == first || is_launchers[i - 1]));
         }
@@ -93,7 +104,8 @@ static int by_start(const void *left, const void *right)
                : COMPARE(a, b);
 }
 
-// A script may start several jobs. Each rank's nth world of a size is taken to be the others' too.
+// A script may start several jobs. Where not all have a name, or names come again, each rank's nth
+// world of a size is taken to be the others' too.
 static void find_worlds(struct survey *survey, struct profile *profile)
 {
     VECTOR(struct image_file *) order = {0};
@@ -101,15 +113,18 @@ static void find_worlds(struct survey *survey, struct profile *profile)
         if (file->world.size)
             *VECTOR_ADD(&order) = file;
     VECTOR_SORT(&order, by_start);
+    bool have_names = true;
+    VECTOR_EACH(each, &order)
+        have_names &= (*each)->world.job != 0;
     SCOPED(map) ranks = {0};
     SCOPED(map) worlds = {0};
     SCOPED_FREE uint32_t *turns = NEW_ARRAY(uint32_t, order.count);
     VECTOR_EACH(each, &order) {
         const struct record_world *own = &(*each)->world;
+        uint64_t job = hash_pair(have_names ? own->job : 0, own->size);
         uint32_t turn =
-            turns[map_intern(&ranks, (uint32_t)own->size, own->rank, (uint32_t)ranks.count)]++;
-        (*each)->world_index =
-            map_intern(&worlds, turn, own->size, (uint32_t)profile->mpi.worlds.count);
+            turns[map_intern(&ranks, (uint32_t)own->rank, job, (uint32_t)ranks.count)]++;
+        (*each)->world_index = map_intern(&worlds, turn, job, (uint32_t)profile->mpi.worlds.count);
         if ((*each)->world_index == profile->mpi.worlds.count)
             VECTOR_ADD(&profile->mpi.worlds)->size = (uint32_t)own->size;
     }

@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "base/sys.h"
+
 static int by_rank(const void *a, const void *b)
 {
     return COMPARE((*(struct traced_image *const *)a)->input.rank,
@@ -63,6 +65,11 @@ void world_trace_warn(struct profile *profile, const struct world_trace *trace,
                      "the trace has unmatched events, whose waiting is not known: %s; %" PRIu64
                      " message%s matched",
                      list.chars, result->messages, result->messages == 1 ? " was" : "s were");
+    if ((double)result->largest_move > 2 * trace->request.clock_error + NS_PER_US)
+        profile_warn(profile,
+                     "messages show that the clocks are off by %.6f s or more, beyond their bound, "
+                     "and so may each wait between hosts be; sample them nearer to the run",
+                     (double)result->largest_move / NS_PER_SECOND);
     if (trace->request.clock_error >= CLOCK_UNKNOWN_ERROR)
         profile_warn(profile, "some hosts' clocks could not be compared, so times between them may "
                               "be off by any amount; record with --sync-clocks");

@@ -11,12 +11,15 @@
 
 #include "base/sys.h"
 #include "base/text.h"
+#include "base/vector.h"
 #include "format/chunk.h"
-#include "record/launch.h"
+#include "record/job_name.h"
 
 #define PATIENCE (60 * NS_PER_SECOND) // for the rank whose turn it is
 #define LATE_START NS_PER_SECOND      // of the last rank, after a short one has ended
 #define PREVIOUS_END (10 * NS_PER_SECOND)
+#define CLOCK_SLACK (10 * NS_PER_MS) // a process's start is rounded down to this
+#define MAX_TRIES 100
 
 // In the job's directory. A file in each of the first two is named after a rank.
 #define JOINED "joined"
@@ -36,17 +39,31 @@ static char *directory_in(const struct job *job, const char *experiment)
     return string_format("%s/" EXPERIMENT_JOB "/%s", experiment, job->identity);
 }
 
+static bool has_ended_before(const struct job *job, const char *directory)
+{
+    SCOPED_FREE char *path = string_format("%s/" SUMMED_UP, directory);
+    struct stat status;
+    return job->began && stat(path, &status) == 0 &&
+           sys_nanoseconds(status.st_mtim) < job->began + CLOCK_SLACK;
+}
+
 // False if it is another job's, or if this rank has been in it: a job may run several programs.
 static bool take_place(struct job *job, const char *directory)
 {
     SCOPED_FREE char *joined = string_format(JOINED "/%" PRIu32, job->rank.number);
     SCOPED_FREE char *running = string_format("%s/" RUNNING, directory);
-    if (!create_file(directory, joined))
+    if (has_ended_before(job, directory) || !create_file(directory, joined))
         return false;
-    while (!create_file(running, string_base_name(joined)) &&
-           (mkdir(running, 0777) == 0 || (errno == EEXIST && access(running, W_OK) == 0)))
-        ;
+    // The last rank to leave removes the directory, and may do so again meanwhile.
+    for (int tries = 0; tries < MAX_TRIES && !create_file(running, string_base_name(joined));
+         tries++)
+        mkdir(running, 0777);
     return true;
+}
+
+static int by_number(const void *a, const void *b)
+{
+    return strverscmp(*(char *const *)a, *(char *const *)b);
 }
 
 static char *try_to_join(struct job *job, const char *output)
@@ -55,14 +72,7 @@ static char *try_to_join(struct job *job, const char *output)
     glob_t found = {0};
     if (!output)
         glob(pattern, GLOB_NOSORT | GLOB_BRACE, NULL, &found);
-    // By their numbers, as they were made.
-    for (size_t i = 1; i < found.gl_pathc; i++)
-        for (char **at = found.gl_pathv + i; at > found.gl_pathv && strverscmp(at[-1], *at) > 0;
-             at--) {
-            char *later = at[-1];
-            at[-1] = *at;
-            *at = later;
-        }
+    vector_sort(found.gl_pathv, found.gl_pathc, sizeof *found.gl_pathv, by_number);
     char *joined = NULL;
     for (size_t i = 0; !joined && i < (output ? 1 : found.gl_pathc); i++) {
         SCOPED_FREE char *name =
@@ -107,9 +117,9 @@ static void await_previous(const struct job *job, const char *output)
 
 struct error *job_enter(struct job *job, struct rank rank, const char *output, char **joined)
 {
-    SCOPED_FREE char *identity = launch_identify(rank);
-    *job =
-        (struct job){rank, string_format("%016" PRIx64, XXH3_64bits(identity, strlen(identity)))};
+    *job = (struct job){rank};
+    SCOPED_FREE char *name = job_name_find(rank, &job->began);
+    job->identity = string_format("%016" PRIx64, XXH3_64bits(name, strlen(name)));
     SCOPED_FREE char *path = string_copy(output ? output : ".");
     SCOPED_FREE char *turn = string_format("%s/.sonde-%s", dirname(path), job->identity);
     for (uint64_t since = sys_clock(CLOCK_MONOTONIC); !(*joined = try_to_join(job, output));) {

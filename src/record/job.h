@@ -9,6 +9,7 @@
 struct job {
     struct rank rank;
     char *identity;
+    uint64_t began;  // in real time, if an earlier job may have had the same identity
     char *turn;      // the lock that lets this rank make the experiment, while it has that
     char *directory; // in the experiment, once this rank has its place there
 };

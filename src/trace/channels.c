@@ -1,5 +1,7 @@
 #include "trace/channels.h"
 
+#include <sys/param.h>
+
 struct message {
     struct replayed_message shown;
     int64_t ideal;
@@ -113,9 +115,14 @@ void channels_await_send(struct replay *replay, const struct player *player,
 
 void channels_post(struct replay *replay, const struct player *player, uint32_t index)
 {
+    POOL_AT(&replay->pendings, index)->serial = ++replay->channels->posts;
+    channels_place_post(replay, player, index);
+}
+
+void channels_place_post(struct replay *replay, const struct player *player, uint32_t index)
+{
     struct channels *channels = replay->channels;
     struct pending *post = POOL_AT(&replay->pendings, index);
-    post->serial = ++channels->posts;
     uint32_t sender = post->membership && post->item.peer && post->item.tag
                           ? replay_partner(replay, post->membership, post->item.peer - 1)
                           : NONE;
@@ -123,9 +130,14 @@ void channels_post(struct replay *replay, const struct player *player, uint32_t 
         return;
     post->channel = open_channel(channels, post->membership, sender, player->input, post->item.tag);
     struct channel *channel = POOL_AT(&channels->each, post->channel);
-    *(channel->first_post == NONE ? &channel->first_post
-                                  : &POOL_AT(&replay->pendings, channel->last_post)->next) = index;
-    channel->last_post = index;
+    uint32_t *link = &channel->first_post;
+    if (*link != NONE && POOL_AT(&replay->pendings, channel->last_post)->serial < post->serial)
+        link = &POOL_AT(&replay->pendings, channel->last_post)->next;
+    while (*link != NONE && POOL_AT(&replay->pendings, *link)->serial < post->serial)
+        link = &POOL_AT(&replay->pendings, *link)->next;
+    post->next = *link;
+    *link = index;
+    channel->last_post = post->next == NONE ? index : channel->last_post;
 }
 
 void channels_withdraw(struct replay *replay, uint32_t index)
@@ -189,6 +201,8 @@ static void match(struct replay *replay, struct player *player, struct channel *
     uint32_t before;
     struct message *message = choose(replay, channel, post ? post->serial : UINT64_MAX, &before);
     if (message->shown.sent.time > player->left && !replay->request->keeps_times) {
+        replay->result.largest_move =
+            MAX(replay->result.largest_move, message->shown.sent.time - player->left);
         player->shift += message->shown.sent.time - player->left;
         player->left = message->shown.sent.time;
         replay->result.violations[player->input]++;
@@ -225,6 +239,7 @@ bool channels_receive(struct replay *replay, struct player *player, const struct
     drop_stale(replay, channel, replay->ranks[player->input].resumed);
     if (channel->first == NONE && may_block && replay->ranks[sender].players_left) {
         channel->blocked = channel->blocked == NONE ? self : channel->blocked;
+        player->sender = sender;
         return false;
     }
     if (channel->first == NONE)

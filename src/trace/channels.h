@@ -16,6 +16,8 @@ struct player *channels_send(struct replay *replay, struct player *player, const
 void channels_await_send(struct replay *replay, const struct player *player,
                          const struct pending *pending);
 void channels_post(struct replay *replay, const struct player *player, uint32_t pending);
+// Again, once its source and tag are known.
+void channels_place_post(struct replay *replay, const struct player *player, uint32_t index);
 // Takes a posted receive off its channel.
 void channels_withdraw(struct replay *replay, uint32_t pending);
 // For a receive or a probe. False if its send has not come, and `may_block`.

@@ -15,6 +15,17 @@ static bool is_named(struct bytes call, const char *name)
     return call.size == strlen(name) && memcmp(call.chars, name, call.size) == 0;
 }
 
+static bool is_poll(struct bytes call)
+{
+    static const char *const names[] = {
+        "MPI_Test",   "MPI_Testany", "MPI_Testall",           "MPI_Testsome",
+        "MPI_Iprobe", "MPI_Improbe", "MPI_Request_get_status"};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (is_named(call, names[i]))
+            return true;
+    return false;
+}
+
 static void add_site(struct rank_file *file, const struct record_site *site)
 {
     uint64_t number = site->site - MPI_FIRST_SITE;
@@ -24,7 +35,8 @@ static void add_site(struct rank_file *file, const struct record_site *site)
         (void)VECTOR_ADD(&file->sites);
     file->sites.items[number] = (struct trace_site){
         site->kind < CALL_KINDS ? (enum call_kind)site->kind : CALL_OTHER,
-        is_named(site->call, "MPI_Barrier") || is_named(site->call, "MPI_Allreduce")};
+        is_named(site->call, "MPI_Barrier") || is_named(site->call, "MPI_Allreduce"),
+        is_poll(site->call)};
 }
 
 static void add_ticks(struct rank_file *file, const struct record_ticks *ticks)
@@ -200,6 +212,22 @@ bool rank_file_next(struct rank_file *file, struct event_reader *reader)
         }
     }
     return false;
+}
+
+struct event_reader event_reader_fork(const struct event_reader *reader)
+{
+    struct event_reader fork = *reader;
+    memset(&fork.event.items, 0, sizeof fork.event.items);
+    memset(&fork.memories, 0, sizeof fork.memories);
+    VECTOR_EACH(memory, &reader->memories)
+        *VECTOR_ADD(&fork.memories) = *memory;
+    return fork;
+}
+
+void event_reader_drop_fork(struct event_reader *fork)
+{
+    VECTOR_FREE(&fork->event.items);
+    VECTOR_FREE(&fork->memories);
 }
 
 void rank_file_drop(struct rank_file *file)

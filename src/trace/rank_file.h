@@ -18,6 +18,7 @@ struct trace_input {
 struct trace_site {
     enum call_kind kind;
     bool joins_all; // no rank leaves it before all have entered
+    bool polls;     // it returns at once, whether or not it has found something
 };
 
 struct rank_file {
@@ -51,4 +52,7 @@ struct event_reader {
 void rank_file_open(struct rank_file *file, const struct trace_input *input);
 // Moves on to the reader's next event. False at the end.
 bool rank_file_next(struct rank_file *file, struct event_reader *reader);
+// One that goes on from the same place by itself. It borrows the chunks, so drop it with the next.
+struct event_reader event_reader_fork(const struct event_reader *reader);
+void event_reader_drop_fork(struct event_reader *fork);
 void rank_file_drop(struct rank_file *file);

@@ -140,6 +140,27 @@ static void enter(struct schedule *schedule, struct player *player)
     player->due = player->left;
 }
 
+// A send that should have come by now is lost if the clocks are exact, or events are. Otherwise a
+// clock is further off than it was thought to be, and giving up would shift all later matches.
+static int64_t find_deadline(const struct schedule *schedule, const struct player *blocked)
+{
+    const struct rank_state *own = &schedule->replay.ranks[blocked->input],
+                            *sender = &schedule->replay.ranks[blocked->sender];
+    const struct clock_line *a = &own->file.input->clock, *b = &sender->file.input->clock;
+    bool share_clock = a->error == b->error && (!a->error || a->offset == b->offset);
+    return share_clock || sender->has_gaps || sender->file.is_torn
+               ? blocked->left + schedule->patience
+               : INT64_MAX - 1;
+}
+
+static void note_gaps(struct schedule *schedule, uint32_t input)
+{
+    schedule->replay.ranks[input].has_gaps = true;
+    VECTOR_EACH(player, &schedule->replay.players)
+        if (player->state == PLAYER_IS_BLOCKED && player->sender == input)
+            wake(&schedule->replay, player, find_deadline(schedule, player));
+}
+
 static void leave(struct schedule *schedule, struct player *player)
 {
     bool was_blocked = player->state == PLAYER_IS_BLOCKED;
@@ -150,7 +171,7 @@ static void leave(struct schedule *schedule, struct player *player)
         return;
     }
     player->state = PLAYER_IS_BLOCKED;
-    player->due = player->left + schedule->patience;
+    player->due = find_deadline(schedule, player);
     if (schedule->replay.observer->progress) // which alone needs the list
         *VECTOR_ADD(&schedule->blocked) = player;
 }
@@ -179,6 +200,7 @@ static void close_ranks(struct replay *replay)
         rank_file_drop(&rank->file);
         map_drop(&rank->known);
         VECTOR_FREE(&rank->memberships);
+        VECTOR_FREE(&rank->wildcards);
     }
     free(replay->ranks);
     VECTOR_FREE(&replay->players);
@@ -200,6 +222,8 @@ struct replay_result replay_run(const struct replay_request *request,
         struct player *player = schedule.heap.items[0];
         (player->state == PLAYER_ENTERS ? enter : leave)(&schedule, player);
         settle(&schedule, player);
+        if (player->reader->event.follows_gap && !replay->ranks[player->input].has_gaps)
+            note_gaps(&schedule, player->input);
         if (observer->progress)
             tell_progress(&schedule);
     }

@@ -41,6 +41,7 @@ struct replayed_wait {
     struct spot began;
     uint32_t site;
     struct spot cause; // its time is when the wait ended
+    double share;      // of that period: below 1 for polls with other code between them
 };
 
 // Any of the functions may be NULL.
@@ -71,6 +72,7 @@ struct replay_result {
     uint64_t lone_sends, lone_receives, partial_collectives;
     size_t torn_inputs;
     int64_t ideal;        // the run's time, if calls took only as long as they waited for others
+    int64_t largest_move; // of any receive
     uint64_t *violations; // for each input, the receives that were moved
 };
 

@@ -22,10 +22,23 @@ void replay_await(struct replay *replay, struct player *player, enum wait_patter
     struct open_call *call = POOL_AT(&replay->calls, player->call);
     player->ideal = MAX(player->ideal, arrival.ideal);
     arrival.spot.time = MIN(arrival.spot.time, player->left);
-    if (arrival.spot.time > call->awaited.time) {
-        call->awaited = arrival.spot;
+    if (arrival.spot.time > call->polled.time) {
+        call->polled = arrival.spot;
         call->pattern = pattern;
     }
+    if (arrival.spot.time > call->awaited.time)
+        call->awaited = arrival.spot;
+}
+
+static void tell_of_polls(const struct replay_observer *observer, const struct open_call *call)
+{
+    const struct polls *polls = &call->polls;
+    struct replayed_wait wait = {call->pattern, call->entered, polls->site, call->polled,
+                                 (double)polls->busy / (double)(polls->last - polls->first)};
+    wait.began.time = polls->first;
+    wait.cause.time = MIN(wait.cause.time, polls->last);
+    if (wait.cause.time > wait.began.time)
+        observer->wait(observer->context, &wait);
 }
 
 // A call that both receives and sends waits for a receiver only after its senders have come.
@@ -35,10 +48,12 @@ void replay_release(struct replay *replay, uint32_t index)
     if (--call->holders)
         return;
     const struct replay_observer *observer = replay->observer;
-    struct replayed_wait wait = {call->pattern, call->entered, call->site, call->awaited};
+    if (observer->wait && call->polls.busy)
+        tell_of_polls(observer, call);
+    struct replayed_wait wait = {call->pattern, call->entered, call->site, call->awaited, 1};
     if (observer->wait && wait.cause.time > wait.began.time)
         observer->wait(observer->context, &wait);
-    wait = (struct replayed_wait){WAIT_LATE_RECEIVER, call->entered, call->site, call->receiver};
+    wait = (struct replayed_wait){WAIT_LATE_RECEIVER, call->entered, call->site, call->receiver, 1};
     wait.began.time = call->awaited.time;
     if (observer->wait && wait.cause.time > wait.began.time)
         observer->wait(observer->context, &wait);

@@ -10,12 +10,21 @@ struct arrival {
     int64_t ideal;
 };
 
+// Tests and probes in a row that found nothing.
+struct polls {
+    int64_t first, last;
+    int64_t busy; // their own time
+    uint32_t site;
+};
+
 // A call whose waiting is not settled, since it is under way or its messages are.
 struct open_call {
     struct spot entered;
     int64_t left;
     uint32_t site, holders;
     enum wait_pattern pattern;
+    struct polls polls;            // that led up to it
+    struct spot polled;            // the latest arrival that those were for, if `polls.busy`
     struct spot awaited, receiver; // the latest of each; their times start as that of `entered`
 };
 
@@ -33,6 +42,8 @@ struct player {
     int64_t entered, left; // of its event, after any shift
     int64_t shift, ideal;
     bool has_begun;
+    uint32_t sender; // the input that it is blocked by
+    struct polls polls;
     uint32_t call;    // in `calls`
     size_t next_item; // of those that it takes as it leaves
     struct replayed_call shown;
@@ -47,9 +58,11 @@ struct membership {
 struct rank_state {
     struct rank_file file;
     size_t first_player, players_left;
-    int64_t resumed;  // at the end of its latest gap
-    int64_t began;    // when it left MPI_Init
-    struct map known; // its communicators, by number
+    bool has_gaps;              // so far, or in an event that is next
+    VECTOR(uint32_t) wildcards; // its posted receives whose channel is not known, in their order
+    int64_t resumed;            // at the end of its latest gap
+    int64_t began;              // when it left MPI_Init
+    struct map known;           // its communicators, by number
     VECTOR(struct membership) memberships;
 };
 
@@ -81,6 +94,7 @@ struct replay {
     POOL(struct open_call) calls;
     POOL(struct pending) pendings;
     struct map pending_index; // by input and request
+    uint64_t looked_ahead;    // events
     struct channels *channels;
     struct gatherings *gatherings;
 };

@@ -2,6 +2,7 @@
 
 #include "trace/channels.h"
 #include "trace/gatherings.h"
+#include "trace/wildcards.h"
 
 static uint32_t find_pending(const struct replay *replay, const struct player *player,
                              const struct item *item)
@@ -14,6 +15,7 @@ static void end_pending(struct replay *replay, const struct player *player, uint
     if (index == NONE)
         return;
     channels_withdraw(replay, index);
+    wildcards_remove(replay, player, index);
     map_remove(&replay->pending_index, player->input,
                POOL_AT(&replay->pendings, index)->item.request);
     POOL_GIVE(&replay->pendings, index);
@@ -54,14 +56,36 @@ static void arrive(struct replay *replay, struct player *player, struct item *it
     player->shown.root = gatherings_root(replay, player->input, part);
 }
 
+// The waiting of a loop that polls is settled by the call that gets what it was for.
+static void follow_polls(struct player *player, const struct trace_site *site,
+                         struct open_call *call)
+{
+    const struct trace_event *event = &player->reader->event;
+    struct polls *polls = &player->polls;
+    if (event->follows_gap)
+        polls->busy = 0;
+    if (site->polls && !event->items.count) {
+        *polls = (struct polls){polls->busy ? polls->first : player->entered, player->left,
+                                polls->busy + (player->left - player->entered), event->site};
+        return;
+    }
+    if (polls->busy && (site->kind == CALL_RECEIVE || site->kind == CALL_COMPLETION)) {
+        call->polls = *polls;
+        call->polled.time = polls->first;
+    }
+    polls->busy = 0;
+}
+
 void steps_enter(struct replay *replay, struct player *player,
                  void (*wake)(struct replay *replay, struct player *blocked, int64_t time))
 {
     struct trace_event *event = &player->reader->event;
     struct spot spot = player_spot(player, player->entered);
     player->call = POOL_TAKE(&replay->calls);
-    *POOL_AT(&replay->calls, player->call) =
-        (struct open_call){spot, player->left, event->site, 1, .awaited = spot, .receiver = spot};
+    *POOL_AT(&replay->calls, player->call) = (struct open_call){
+        spot, player->left, event->site, 1, .polled = spot, .awaited = spot, .receiver = spot};
+    follow_polls(player, &replay->ranks[player->input].file.sites.items[event->site],
+                 POOL_AT(&replay->calls, player->call));
     player->next_item = 0;
     player->shown = (struct replayed_call){spot, event->site};
     VECTOR_EACH(item, &event->items)
@@ -76,7 +100,9 @@ void steps_enter(struct replay *replay, struct player *player,
             if (blocked)
                 wake(replay, blocked, player->entered);
         } else if (item->type == ITEM_POST) {
-            channels_post(replay, player, begin_pending(replay, player, item));
+            uint32_t index = begin_pending(replay, player, item);
+            channels_post(replay, player, index);
+            wildcards_add(replay, player, index);
         } else if (item->type == ITEM_DONE) {
             uint32_t index = find_pending(replay, player, item);
             if (index != NONE && POOL_AT(&replay->pendings, index)->type == ITEM_SEND)
@@ -95,6 +121,8 @@ static bool finish_item(struct replay *replay, struct player *player, const stru
         return true;
     uint32_t index = item->request ? find_pending(replay, player, item) : NONE;
     const struct pending *pending = index == NONE ? NULL : POOL_AT(&replay->pendings, index);
+    if (receives)
+        wildcards_resolve(replay, player, item, pending ? pending->serial : UINT64_MAX);
     if (receives &&
         !channels_receive(replay, player, item,
                           pending && pending->type == ITEM_POST ? index : NONE, may_block))

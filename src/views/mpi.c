@@ -7,6 +7,14 @@ void view_explain_missing_calls(const struct view_context *context)
     const struct profile *profile = context->profile;
     if (profile->mpi.is_explained || view_is_part(context))
         return;
+    VECTOR_EACH(site, &profile->sync.sites) {
+        if (profile->mpi.worlds.count || !construct_site_is_mpi_call(site))
+            continue;
+        table_warn(context->table,
+                   "no rank completed MPI_Init, so calls are only counted and timed; "
+                   "a program that uses sessions must call it too for the rest");
+        return;
+    }
     table_warn(context->table,
                profile->filter.kinds && profile->mpi.worlds.count
                    ? "the filter leaves no MPI call"
@@ -30,13 +38,15 @@ static struct error *build_mpi(const struct view_context *context)
             continue;
         places_add_cells(context, row->site->call, row->site);
         table_add(table, value_integer(row->sums[MPI_TALLY_COUNT]));
-        table_add(table, value_integer(row->sums[MPI_TALLY_BYTES]));
+        table_add(table,
+                  value_number(context->profile->mpi.worlds.count ? VALUE_INTEGER : VALUE_NULL,
+                               row->sums[MPI_TALLY_BYTES]));
         table_add(table, value_number(VALUE_TIME, row->sums[MPI_TALLY_TIME]));
         view_add_metric_cells(table, &sums, i);
     }
     table->legend = context->query->by ? NULL : "Summed over ranks; see --stats and --by rank.";
     view_warn_of_filtered_constructs(context);
-    if (!table_rows(table))
+    if (!table_rows(table) || !context->profile->mpi.worlds.count)
         view_explain_missing_calls(context);
     table_sort(table, context->query->metric ? metric : time);
     return NULL;

@@ -48,9 +48,9 @@ struct error *split_check(const struct view *view, const struct query *query)
 {
     bool has_wrong_by = query->by && query->by != SPLIT_RANK;
     if (has_wrong_by && view->splits_itself)
-        return error_usage("--by %s means nothing in '%s', which has no metric columns; use it "
+        return error_usage("--by means nothing in '%s' but for ranks; use it "
                            "with 'functions' or 'tree', or see 'threads'",
-                           split_names[query->by], view->name);
+                           view->name);
     if (has_wrong_by && lists_tasks(view))
         return error_usage("--by means nothing in '%s', whose rows are split already; see '%s', or "
                            "use it with 'functions' or 'tree'",
@@ -68,7 +68,7 @@ struct error *split_excuse_list(const struct view *view, const struct profile *p
         return error_usage("--stats means nothing in '%s', which has no metric columns; use it "
                            "with 'functions' or 'tree', or see 'threads'",
                            view->name);
-    table_warn(table, "--stats adds nothing to '%s', which has no metric columns", view->name);
+    table_warn(table, "--stats adds nothing to this view, which has no metric columns");
     return NULL;
 }
 

@@ -83,8 +83,8 @@ static void choose_causes(struct summing *summing)
     }
     VECTOR_EACH(blame, &summing->blames) {
         struct wait_row *row = &summing->rows.items[blame->row];
-        if (blame->function != NONE && blame->rank == row->rank->rank &&
-            (!row->function || blame->time > row->function->time))
+        if (blame->function != NONE && blame->function != SITE_SONDE &&
+            blame->rank == row->rank->rank && (!row->function || blame->time > row->function->time))
             row->function = blame;
     }
 }

@@ -1,5 +1,7 @@
 /* MPI programs that start or end in unusual ways. Usage: mpi_hazards MODE */
 #include <mpi.h>
+#include <pthread.h>
+#include <setjmp.h>
 #include <signal.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -71,5 +73,124 @@ static void unreceived(void)
     MPI_Finalize();
 }
 
-MODES(MODE(plain), MODE(unfinalised), MODE(with_children), MODE(aborts), MODE(hangs),
-      MODE(unreceived))
+#define WORLD MPI_COMM_WORLD
+#define TELL(tag) MPI_Send(&(int){0}, 1, MPI_INT, 1 - rank, tag, WORLD)
+#define HEAR(tag) MPI_Recv(&(int){0}, 1, MPI_INT, 1 - rank, tag, WORLD, MPI_STATUS_IGNORE)
+
+static MPI_Comm doomed_comm;
+static MPI_Datatype doomed_type;
+
+static void *free_both(void *unused)
+{
+    HEAR(1);
+    MPI_Comm_free(&doomed_comm);
+    MPI_Type_free(&doomed_type);
+    TELL(2);
+    return unused;
+}
+
+/* One thread frees the handles of a send that another is in. */
+static void frees_meanwhile(void)
+{
+    int provided, numbers[6] = {0};
+    MPI_Init_thread(NULL, NULL, MPI_THREAD_MULTIPLE, &provided);
+    MPI_Comm_rank(WORLD, &rank);
+    MPI_Comm_dup(WORLD, &doomed_comm);
+    MPI_Type_vector(3, 1, 2, MPI_INT, &doomed_type);
+    MPI_Type_commit(&doomed_type);
+    if (rank == 0) {
+        pthread_t thread;
+        CHECK(pthread_create(&thread, NULL, free_both, NULL) == 0);
+        MPI_Ssend(numbers, 1, doomed_type, 1, 0, doomed_comm);
+        pthread_join(thread, NULL);
+    } else {
+        MPI_Probe(0, 0, doomed_comm, MPI_STATUS_IGNORE);
+        TELL(1);
+        HEAR(2);
+        MPI_Recv(numbers, 3, MPI_INT, 0, 0, doomed_comm, MPI_STATUS_IGNORE);
+        MPI_Comm_free(&doomed_comm);
+    }
+    MPI_Finalize();
+}
+
+static int say_goodbye(MPI_Comm comm, int key, void *value, void *state)
+{
+    (void)comm, (void)key, (void)value, (void)state;
+    return TELL(0);
+}
+
+static void sends_in_finalize(void)
+{
+    start();
+    int key;
+    MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, say_goodbye, &key, NULL);
+    if (rank == 0)
+        MPI_Comm_set_attr(MPI_COMM_SELF, key, NULL);
+    else
+        HEAR(0);
+    MPI_Finalize();
+}
+
+static jmp_buf recovery;
+
+static void jump_out(MPI_Comm *comm, int *code, ...) /* NOLINT(readability-non-const-parameter) */
+{
+    (void)comm, (void)code;
+    longjmp(recovery, 1);
+}
+
+NOINLINE void go_deeper(void)
+{
+    work();
+    for (int i = 0; i < 10; i++)
+        MPI_Barrier(WORLD);
+    KEEP_FRAME();
+}
+
+static void jumps_out_of_a_call(void)
+{
+    MPI_Errhandler handler;
+    MPI_Init(NULL, NULL);
+    MPI_Comm_create_errhandler(jump_out, &handler);
+    MPI_Comm_set_errhandler(WORLD, handler);
+    if (!setjmp(recovery))
+        MPI_Send(&rank, 1, MPI_INT, 99, 0, WORLD);
+    go_deeper();
+    MPI_Finalize();
+}
+
+/* The first message is too long, and the second is late. */
+static void truncates(void)
+{
+    start();
+    MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
+    if (rank == 0) {
+        MPI_Send((int[2]){0}, 2, MPI_INT, 1, 0, WORLD);
+        usleep(300000);
+        TELL(0);
+    } else {
+        CHECK(HEAR(0) != MPI_SUCCESS);
+        CHECK(HEAR(0) == MPI_SUCCESS);
+    }
+    MPI_Finalize();
+}
+
+static void with_a_session(void)
+{
+#if MPI_VERSION >= 4
+    MPI_Session session;
+    MPI_Group group;
+    MPI_Comm comm;
+    MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &session);
+    MPI_Group_from_session_pset(session, "mpi://WORLD", &group);
+    MPI_Comm_create_from_group(group, "all", MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &comm);
+    MPI_Bcast(&rank, 1, MPI_INT, 0, comm);
+    MPI_Comm_free(&comm);
+    MPI_Group_free(&group);
+    MPI_Session_finalize(&session);
+#endif
+}
+
+MODES(MODE(frees_meanwhile), MODE(sends_in_finalize), MODE(jumps_out_of_a_call), MODE(truncates),
+      MODE(with_a_session), MODE(plain), MODE(unfinalised), MODE(with_children), MODE(aborts),
+      MODE(hangs), MODE(unreceived))

@@ -30,6 +30,9 @@ DELAY(before_allreduce)
 DELAY(before_iallreduce)
 DELAY(before_bcast)
 DELAY(before_reduce)
+DELAY(before_second)
+DELAY(before_split)
+DELAY(before_fence)
 
 NOINLINE void before_nap(void)
 {
@@ -66,6 +69,22 @@ BOTH(combines, MPI_Allreduce(MPI_IN_PLACE, buffer, 1, MPI_INT, MPI_MAX, WORLD))
 BOTH(awaits_all, MPI_Iallreduce(MPI_IN_PLACE, buffer, 1, MPI_INT, MPI_MAX, WORLD, &request); WAIT)
 BOTH(listens, MPI_Bcast(buffer, 8, MPI_CHAR, 1, WORLD))
 BOTH(collects, MPI_Reduce(buffer, buffer + 8, 1, MPI_INT, MPI_MAX, 0, WORLD))
+static MPI_Comm copy;
+static MPI_Win window;
+BOTH(splits, MPI_Comm_split(WORLD, 0, 0, &copy))
+BOTH(fences, MPI_Win_fence(0, window))
+
+/* The first message is sent in time, and goes to a receive that is completed last. */
+NOINLINE void send_first(void)
+{
+    SEND(8);
+    before_second();
+    KEEP_FRAME();
+}
+PATTERN(overtakes, MPI_Irecv(buffer + 8, 8, MPI_CHAR, MPI_ANY_SOURCE, 7, WORLD, &request);
+        MPI_Recv(buffer, 8, MPI_CHAR, 1, 7, WORLD, MPI_STATUS_IGNORE); WAIT, SEND(8))
+PATTERN(polls, MPI_Irecv(buffer, 8, MPI_CHAR, 1, 7, WORLD, &request);
+        for (int done = 0; !done;) MPI_Test(&request, &done, MPI_STATUS_IGNORE), SEND(8))
 
 NOINLINE void play(const char *name, void (*delay)(void), void (*call)(void))
 {
@@ -104,6 +123,12 @@ static void patterns(void)
     PLAY(awaits_all, before_iallreduce);
     PLAY(listens, before_bcast);
     PLAY(collects, before_reduce);
+    PLAY(overtakes, send_first);
+    PLAY(splits, before_split);
+    void *memory;
+    MPI_Win_allocate(8, 1, MPI_INFO_NULL, WORLD, &memory, &window);
+    PLAY(fences, before_fence);
+    MPI_Win_free(&window);
 }
 
 /* They work by turns, the second twice as long, so no network could make it faster. */
@@ -148,6 +173,8 @@ int main(int argc, char **argv)
         patterns();
     else if (strcmp(argv[1], "sender") == 0)
         PLAY(receives, before_send);
+    else if (strcmp(argv[1], "polls") == 0)
+        PLAY(polls, before_send);
     else if (strcmp(argv[1], "nap") == 0)
         PLAY(receives, before_nap);
     else if (strcmp(argv[1], "turns") == 0)

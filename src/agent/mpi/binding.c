@@ -6,8 +6,8 @@
 #include "agent/agent.h"
 #include "agent/interpose.h"
 #include "agent/mpi/entries.h"
+#include "agent/mpi/slots.h"
 #include "agent/recording.h"
-#include "agent/sync/exports.h"
 #include "agent/thread.h"
 #include "base/text.h"
 
@@ -18,69 +18,16 @@ static bool is_usable, needs_adapter;
 static unsigned long long loads_seen;
 static size_t fortran_count;
 
-struct search {
-    const char *name;
-    void *address;
-    uint64_t bias; // of the object that has it
-};
-
-static int try_object(struct dl_phdr_info *object, size_t size, void *argument)
-{
-    (void)size;
-    struct search *search = argument;
-    struct exports exports = exports_of(object);
-    search->address = exports_find(&exports, search->name, NULL);
-    search->bias = exports.bias;
-    return search->address != NULL;
-}
-
-// As the loader does, which prefers an executable's copy of a variable.
-static struct search find_first(const char *name)
-{
-    struct search search = {name};
-    dl_iterate_phdr(try_object, &search);
-    return search;
-}
-
 static void *find_anywhere(void *unused, const char *name)
 {
     (void)unused;
-    return find_first(name).address;
+    return (void *)slots_find_first(name).address;
 }
 
 static void *find_in_library(void *unused, const char *name)
 {
     (void)unused;
     return exports_find(&library, name, NULL);
-}
-
-static const Elf64_Phdr *find_segment(const struct dl_phdr_info *object, uint32_t type,
-                                      uint64_t address)
-{
-    for (const Elf64_Phdr *each = object->dlpi_phdr; each < object->dlpi_phdr + object->dlpi_phnum;
-         each++)
-        if (each->p_type == type && address - (object->dlpi_addr + each->p_vaddr) < each->p_memsz)
-            return each;
-    return NULL;
-}
-
-// Code is never made writable, and neither is anything that shares its segment.
-static void overwrite(const struct dl_phdr_info *object, uint64_t address, uint64_t value)
-{
-    const uint64_t page_mask = -(uint64_t)SYS_PAGE_SIZE;
-    const Elf64_Phdr *segment = find_segment(object, PT_LOAD, address);
-    const Elf64_Phdr *relro = find_segment(object, PT_GNU_RELRO, address);
-    if (!segment || segment->p_flags & PF_X || address % sizeof value)
-        return;
-    bool is_protected =
-        !(segment->p_flags & PF_W) ||
-        (relro && address < ((object->dlpi_addr + relro->p_vaddr + relro->p_memsz) & page_mask));
-    if (is_protected &&
-        SYS(SYS_mprotect, address & page_mask, SYS_PAGE_SIZE, PROT_READ | PROT_WRITE))
-        return;
-    __atomic_store_n((uint64_t *)address, value, __ATOMIC_RELAXED);
-    if (is_protected)
-        SYS(SYS_mprotect, address & page_mask, SYS_PAGE_SIZE, PROT_READ);
 }
 
 static uint64_t fortran_entry(const struct form *form, uint64_t target)
@@ -98,16 +45,17 @@ static uint64_t fortran_entry(const struct form *form, uint64_t target)
 }
 
 // 0 to leave it alone. Another tool that defines MPI_Send is caught where it calls PMPI_Send.
-static uint64_t entry_for(const char *symbol, bool is_in_binding)
+static uint64_t entry_for(const struct dl_phdr_info *object, const Elf64_Rela *slot,
+                          const char *symbol, bool is_in_binding)
 {
     bool is_fortran;
     const struct form *form = forms_named(symbol, &is_fortran);
     if (!form || (is_fortran && is_in_binding))
         return 0;
-    struct search first = find_first(symbol);
+    struct definition meant = slots_resolve(object, slot, symbol);
     if (is_fortran)
-        return fortran_entry(form, (uintptr_t)first.address);
-    return first.address && first.bias == library.bias ? mpi_entry_of(form) : 0;
+        return fortran_entry(form, meant.address);
+    return meant.address && meant.bias == library.bias ? mpi_entry_of(form) : 0;
 }
 
 static void redirect_imports(const struct dl_phdr_info *object, const struct exports *exports)
@@ -118,11 +66,12 @@ static void redirect_imports(const struct dl_phdr_info *object, const struct exp
         for (size_t i = 0; i < exports->relocations[table].count; i++) {
             const Elf64_Rela *slot = &exports->relocations[table].items[i];
             const Elf64_Sym *symbol = &exports->symbols[ELF64_R_SYM(slot->r_info)];
-            uint64_t entry = exports_slot_is_address(slot) && symbol->st_shndx == SHN_UNDEF
-                                 ? entry_for(exports->strings + symbol->st_name, is_binding)
-                                 : 0;
+            uint64_t entry =
+                exports_slot_is_address(slot) && symbol->st_shndx == SHN_UNDEF
+                    ? entry_for(object, slot, exports->strings + symbol->st_name, is_binding)
+                    : 0;
             if (entry)
-                overwrite(object, exports->bias + slot->r_offset, entry);
+                slots_overwrite(object, exports->bias + slot->r_offset, entry);
         }
     }
 }
@@ -137,7 +86,8 @@ static void redirect_exports(const struct dl_phdr_info *object)
         forms_spell(form, "MPI_", name);
         const Elf64_Sym *symbol = exports_find_symbol(&library, name, NULL);
         if (symbol && library.bias + symbol->st_value == (uintptr_t)form->real)
-            overwrite(object, (uintptr_t)&symbol->st_value, mpi_entry_of(form) - library.bias);
+            slots_overwrite(object, (uintptr_t)&symbol->st_value,
+                            mpi_entry_of(form) - library.bias);
     }
 }
 
@@ -151,7 +101,7 @@ static void adopt(const struct dl_phdr_info *object)
 {
     library = exports_of(object);
     const Elf64_Phdr *code =
-        find_segment(object, PT_LOAD, (uintptr_t)find_in_library(NULL, "PMPI_Init"));
+        slots_find_segment(object, PT_LOAD, (uintptr_t)find_in_library(NULL, "PMPI_Init"));
     library_start = code ? library.bias + code->p_vaddr : 0;
     library_size = code ? code->p_memsz : 0;
     needs_adapter = *agent_settings()->mpi_adapter;

@@ -8,6 +8,12 @@
 // An argument whose upper half may hold anything, as that of an int does.
 typedef uint64_t word;
 
+// What is read before a call, since another thread may free its type or communicator meanwhile.
+struct foresight {
+    uint64_t volume, communicator;
+    struct live_sum *route;
+};
+
 struct mpi_call {
     const struct form *form;
     struct lane *lane;
@@ -15,6 +21,7 @@ struct mpi_call {
     bool is_counted, is_traced; // neither is in a pause, when requests are still followed
     uint64_t entered, left;     // ticks
     uint64_t bytes;
+    const struct foresight *foreseen; // NULL unless several threads may be in MPI at once
     word *arguments; // where they were caught, since a copy would have to wait for those stores
 };
 

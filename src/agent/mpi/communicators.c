@@ -8,6 +8,7 @@
 
 enum {
     BUCKETS = 1024,
+    ROUTE_WAYS = 8,
     WORLD_ID = 1,
     TRANSLATED_AT_ONCE = 64
 };
@@ -110,11 +111,17 @@ void communicators_start(bool are_traced)
     add(mpi.abi.world, world);
 }
 
-__attribute__((noinline)) struct communicator *communicators_look_up(handle comm)
+struct communicator *communicators_known(handle comm)
 {
     heap_enter();
     struct communicator *known = *link_of(comm);
     heap_leave();
+    return known;
+}
+
+__attribute__((noinline)) struct communicator *communicators_look_up(handle comm)
+{
+    struct communicator *known = communicators_known(comm);
     return known ? known : add(comm, describe(comm, true));
 }
 
@@ -141,7 +148,7 @@ void communicators_note_new(const struct mpi_call *call)
                              : (uint32_t)call_int(call, ROLE_SEND_TAG);
     if (comm == mpi.abi.comm_null)
         return;
-    // One from MPI_Comm_idup cannot be asked anything yet.
+    // A window cannot be asked anything, nor can one from MPI_Comm_idup yet.
     struct record_communicator record =
         parent && shape == AS_DUPLICATE ? parent->record : describe(comm, !parent);
     record.id = hash_pair(origin, record.id);
@@ -186,7 +193,13 @@ struct live_sum *communicators_route(struct lane *lane, const struct communicato
                                      int rank)
 {
     uint64_t key = communicator->record.number << 32 | (uint32_t)rank;
-    struct route *route = &lane->routes[hash_pair(0, key) % LANE_ROUTES];
+    uint64_t hash = hash_pair(0, key);
+    struct route *first = &lane->routes[hash % (LANE_ROUTES / ROUTE_WAYS) * ROUTE_WAYS];
+    struct route *route = first;
+    while (route < first + ROUTE_WAYS && route->key && route->key != key)
+        route++;
+    if (route == first + ROUTE_WAYS) // in turn, so that those of freed communicators go too
+        route = first + lane->evictions++ % ROUTE_WAYS;
     if (route->key != key)
         *route = (struct route){
             key, communicators_sum_of(lane, communicators_translate(communicator, rank))};

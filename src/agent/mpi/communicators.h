@@ -18,6 +18,8 @@ extern _Atomic uint64_t communicators_generation;
 void communicators_start(bool are_traced);
 // Any that is valid. Never NULL.
 struct communicator *communicators_look_up(handle comm);
+// NULL unless it was seen before. A window is known as a copy of its communicator.
+struct communicator *communicators_known(handle comm);
 // After a call that has made one.
 void communicators_note_new(const struct mpi_call *call);
 // Before a call that frees it.

@@ -4,6 +4,7 @@
 #include "agent/mpi/completions.h"
 #include "agent/mpi/entries.h"
 #include "agent/mpi/events.h"
+#include "agent/mpi/heap.h"
 #include "agent/mpi/interception.h"
 #include "agent/mpi/sums.h"
 #include "agent/mpi/transfers.h"
@@ -81,9 +82,9 @@ static int make(struct mpi_call *call)
     case AS_DUPLICATE:
     case AS_DERIVE:
     case AS_JOIN:
-        if (call_make(call, &result))
-            communicators_note_new(call);
-        return result;
+        return transfers_derive(call);
+    case AS_FENCE:
+        return transfers_fence(call);
     default:
         return make_with_upkeep(call);
     }
@@ -101,11 +102,19 @@ static int measure(struct mpi_call *call, struct lane *lane, const struct place 
     lane->caller.sp = caller.sp;
     lane->caller.fp = caller.fp;
     atomic_store_explicit(&lane->place, place, memory_order_release);
+    struct foresight foresight;
+    if (__builtin_expect(heap_is_shared, false) && world_is_open)
+        transfers_foresee(call, &foresight);
     int result = make(call);
+    call->foreseen = NULL;
     if (call->is_counted && call->bytes)
         thread_count(&lane->sites[call->site].sum->values[SUM_BYTES], call->bytes);
     if (call->is_traced)
         events_write(lane, call->site, call->entered, call->left);
+    // It may have taken a message all the same, as one that was too long.
+    if (__builtin_expect(result, false) &&
+        (call->form->kind == CALL_RECEIVE || call->form->kind == CALL_COMPLETION))
+        lane->has_gap = true;
     if (call->form->shape == AS_FINALIZE)
         thread_work_apart(seal, lane);
     atomic_store_explicit(&lane->place, NULL, memory_order_release);
@@ -120,6 +129,16 @@ __attribute__((cold)) static struct lane *find_lane(void)
     return interception_is_on ? lane_enrol() : NULL;
 }
 
+// A call that was left by a jump or an exception is not around this one, and its return address is
+// gone from the stack.
+__attribute__((cold)) static bool is_nested(const struct lane *lane, uint64_t sp)
+{
+    const struct stack *stack = &lane->thread->stack;
+    const uint64_t *outer = (const uint64_t *)lane->caller.sp - 1;
+    bool is_readable = (uintptr_t)outer >= stack->low && lane->caller.sp <= stack->high;
+    return sp < lane->caller.sp && (!is_readable || *outer == lane->caller.pc);
+}
+
 __attribute__((used)) int mpi_dispatch(struct caught *caught, uint32_t form_number)
 {
     const struct form *form = &forms[form_number];
@@ -132,9 +151,8 @@ __attribute__((used)) int mpi_dispatch(struct caught *caught, uint32_t form_numb
         mpi_fortran_call.number = 0;
     }
     struct lane *lane = lane_current ? lane_current : find_lane();
-    // A call that was left by a jump or an exception is not around this one.
     if (!lane ||
-        (atomic_load_explicit(&lane->place, memory_order_relaxed) && caller.sp < lane->caller.sp))
+        (atomic_load_explicit(&lane->place, memory_order_relaxed) && is_nested(lane, caller.sp)))
         return make_with_upkeep(&call);
     const struct place *place = places_find(form, caller.pc);
     if (__builtin_expect(!place, false))

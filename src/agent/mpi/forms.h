@@ -28,6 +28,7 @@ enum call_shape {
     AS_DERIVE, // all ranks of the old communicator make the call
     AS_JOIN,   // only those of the new one do
     AS_FREE,
+    AS_FENCE,
 };
 
 // How the bytes follow from the arguments. _V has a count for each rank, and _W a type too.

@@ -74,7 +74,7 @@ static bool is_ours(uint64_t frame, struct module_memo *memo)
 
 bool interception_fold(struct stack *stack)
 {
-    const struct lane *lane = lane_current;
+    struct lane *lane = lane_current;
     const struct place *place = lane ? lane->place : NULL;
     if (lane && stack->count > 2 && is_ours(stack->frames[0], &stack->modules))
         return stack_replace(stack, 1, stack->count - 1, NULL, 0); // so the time is Sonde's
@@ -86,8 +86,10 @@ bool interception_fold(struct stack *stack)
         if (frame_space(stack->frames[caller]) == frame_space(place->caller_frame))
             kept = caller + 1;
     if (caller == stack->count) {
-        if (stack_end_is_complete(frame_address(stack->frames[caller - 1])))
-            return true; // the call was left by a jump
+        if (stack_end_is_complete(frame_address(stack->frames[caller - 1]))) {
+            lane->running = NULL; // the call was left by a jump or an exception
+            return true;
+        }
         stack->count = caller = kept = 0;
         if (!stack_continue(stack, stack, &lane->caller))
             return false;

@@ -51,6 +51,7 @@ struct lane {
     _Atomic uint32_t sum_count;
     struct live_sum spare;   // counts for nobody, when there is no memory
     struct live_sum **peers; // by rank in the world
+    uint32_t evictions;
     struct route routes[LANE_ROUTES];
     struct lane_site sites[MPI_MAX_SITES]; // mostly never touched
 };

@@ -6,7 +6,7 @@
 //
 //   n t   count and type; of the side that sends, if there are two     N T   of the other side
 //   p g   destination and tag          P G   source and tag            b     the buffer to send
-//   c     communicator                 x     a new or freed one        o     root
+//   c     communicator or window       x     a new or freed one        o     root
 //   r     a request or several         k     how many                  s     a status or several
 //   f     flag                         i     index or indexes          m     how many indexes
 //   M     a matched message            .     any other
@@ -111,19 +111,19 @@
     MPI_COLLECTIVE(X, Neighbor_alltoallv, Ineighbor_alltoallv, OTHER, NEAR_V, ".n.t....c") \
     MPI_COLLECTIVE(X, Neighbor_alltoallw, Ineighbor_alltoallw, OTHER, NEAR_W, ".n.t....c") \
     \
-    X(Comm_dup, DUPLICATE, OTHER, NONE, "cx") \
-    X(Comm_dup_with_info, DUPLICATE, OTHER, NONE, "c.x") \
+    X(Comm_dup, DUPLICATE, ALL_TO_ALL, NONE, "cx") \
+    X(Comm_dup_with_info, DUPLICATE, ALL_TO_ALL, NONE, "c.x") \
     X(Comm_idup, DUPLICATE, OTHER, NONE, "cx.") \
     X(Comm_idup_with_info, DUPLICATE, OTHER, NONE, "c.x.") \
-    X(Comm_create, DERIVE, OTHER, NONE, "c.x") \
-    X(Comm_split, DERIVE, OTHER, NONE, "c..x") \
-    X(Comm_split_type, DERIVE, OTHER, NONE, "c...x") \
-    X(Cart_create, DERIVE, OTHER, NONE, "c....x") \
-    X(Cart_sub, DERIVE, OTHER, NONE, "c.x") \
-    X(Graph_create, DERIVE, OTHER, NONE, "c....x") \
-    X(Dist_graph_create, DERIVE, OTHER, NONE, "c.......x") \
-    X(Dist_graph_create_adjacent, DERIVE, OTHER, NONE, "c........x") \
-    X(Intercomm_merge, DERIVE, OTHER, NONE, "c.x") \
+    X(Comm_create, DERIVE, ALL_TO_ALL, NONE, "c.x") \
+    X(Comm_split, DERIVE, ALL_TO_ALL, NONE, "c..x") \
+    X(Comm_split_type, DERIVE, ALL_TO_ALL, NONE, "c...x") \
+    X(Cart_create, DERIVE, ALL_TO_ALL, NONE, "c....x") \
+    X(Cart_sub, DERIVE, ALL_TO_ALL, NONE, "c.x") \
+    X(Graph_create, DERIVE, ALL_TO_ALL, NONE, "c....x") \
+    X(Dist_graph_create, DERIVE, ALL_TO_ALL, NONE, "c.......x") \
+    X(Dist_graph_create_adjacent, DERIVE, ALL_TO_ALL, NONE, "c........x") \
+    X(Intercomm_merge, DERIVE, ALL_TO_ALL, NONE, "c.x") \
     X(Comm_create_group, JOIN, OTHER, NONE, "..gx") \
     X(Intercomm_create, JOIN, OTHER, NONE, ".....x") \
     X(Comm_create_from_group, JOIN, OTHER, NONE, "....x") \
@@ -135,14 +135,14 @@
     X(Comm_free, FREE, OTHER, NONE, "x") \
     X(Comm_disconnect, FREE, OTHER, NONE, "x") \
     \
-    X(Win_create, PLAIN, OTHER, NONE, "......") \
-    X(Win_allocate, PLAIN, OTHER, NONE, "......") \
-    X(Win_allocate_shared, PLAIN, OTHER, NONE, "......") \
-    X(Win_create_dynamic, PLAIN, OTHER, NONE, "...") \
+    X(Win_create, DUPLICATE, ALL_TO_ALL, NONE, "....cx") \
+    X(Win_allocate, DUPLICATE, ALL_TO_ALL, NONE, "...c.x") \
+    X(Win_allocate_shared, DUPLICATE, ALL_TO_ALL, NONE, "...c.x") \
+    X(Win_create_dynamic, DUPLICATE, ALL_TO_ALL, NONE, ".cx") \
     X(Win_attach, PLAIN, OTHER, NONE, "...") \
     X(Win_detach, PLAIN, OTHER, NONE, "..") \
-    X(Win_free, PLAIN, OTHER, NONE, ".") \
-    X(Win_fence, PLAIN, OTHER, NONE, "..") \
+    X(Win_free, FREE, OTHER, NONE, "x") \
+    X(Win_fence, FENCE, BARRIER, NONE, ".c") \
     X(Win_start, PLAIN, OTHER, NONE, "...") \
     X(Win_complete, PLAIN, OTHER, NONE, ".") \
     X(Win_post, PLAIN, OTHER, NONE, "...") \

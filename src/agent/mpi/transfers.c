@@ -28,11 +28,45 @@ static inline struct communicator *communicator_of(const struct mpi_call *call)
     return communicators_find(call->lane, call_comm(call));
 }
 
+static inline uint64_t number_of_communicator(const struct mpi_call *call)
+{
+    return call->foreseen ? call->foreseen->communicator : communicator_of(call)->record.number;
+}
+
+static inline struct live_sum *route_of(const struct mpi_call *call)
+{
+    return call->foreseen ? call->foreseen->route
+                          : communicators_route(call->lane, communicator_of(call),
+                                                call_int(call, ROLE_DESTINATION));
+}
+
+// The arguments are not known to be valid yet, so the mistakes that a program may survive are
+// left to the library.
+void transfers_foresee(struct mpi_call *call, struct foresight *foresight)
+{
+    enum call_shape shape = call->form->shape;
+    if (shape != AS_POINT && shape != AS_PROBE && shape != AS_COLLECTIVE && shape != AS_PLAIN)
+        return;
+    *foresight = (struct foresight){0};
+    if (call_has(call, ROLE_COMM)) {
+        if (!call_comm(call) || call_comm(call) == mpi.abi.comm_null)
+            return;
+        const struct record_communicator *own = &communicator_of(call)->record;
+        foresight->communicator = own->number;
+        if (shape == AS_POINT && call_has(call, ROLE_DESTINATION) &&
+            (uint64_t)call_int(call, ROLE_DESTINATION) <
+                (own->remote_size ? own->remote_size : own->size))
+            foresight->route = route_of(call);
+    }
+    foresight->volume = volume_of_call(call);
+    call->foreseen = foresight;
+}
+
 static inline struct item describe_send(const struct mpi_call *call, uint64_t bytes)
 {
     return (struct item){ITEM_SEND,
                          0,
-                         communicator_of(call)->record.number,
+                         number_of_communicator(call),
                          transfers_plus_one(call_int(call, ROLE_DESTINATION)),
                          transfers_plus_one(call_int(call, ROLE_SEND_TAG)),
                          bytes};
@@ -40,7 +74,7 @@ static inline struct item describe_send(const struct mpi_call *call, uint64_t by
 
 static inline struct item describe_post(const struct mpi_call *call)
 {
-    return (struct item){ITEM_POST, 0, communicator_of(call)->record.number,
+    return (struct item){ITEM_POST, 0, number_of_communicator(call),
                          transfers_plus_one(call_int(call, ROLE_SOURCE)),
                          transfers_plus_one(call_int(call, ROLE_RECEIVE_TAG))};
 }
@@ -64,9 +98,7 @@ static void count_message(struct live_sum *sum, uint64_t bytes)
 static void note_send(struct mpi_call *call, bool has_own_request)
 {
     call->bytes = volume_of_call(call);
-    count_message(
-        communicators_route(call->lane, communicator_of(call), call_int(call, ROLE_DESTINATION)),
-        call->bytes);
+    count_message(route_of(call), call->bytes);
     if (!call->is_traced)
         return;
     struct item item = describe_send(call, call->bytes);
@@ -169,9 +201,8 @@ int transfers_matched(struct mpi_call *call)
     return result;
 }
 
-static uint64_t root_of(const struct mpi_call *call)
+static uint64_t root_of(const struct mpi_call *call, const struct record_communicator *own)
 {
-    const struct record_communicator *own = &communicator_of(call)->record;
     int root = call_int(call, ROLE_ROOT);
     if (!has_partner(call, ROLE_ROOT))
         return ROOT_NONE;
@@ -180,20 +211,48 @@ static uint64_t root_of(const struct mpi_call *call)
                : ROOT_FIRST_OTHER + (uint64_t)root;
 }
 
+static void note_collective(struct mpi_call *call, struct communicator *communicator)
+{
+    uint64_t sequence = ++communicator->collectives;
+    call->bytes = call->is_counted ? volume_of_call(call) : 0;
+    if (!call->is_traced)
+        return;
+    struct item item = {ITEM_COLLECTIVE,
+                        0,
+                        communicator->record.number,
+                        root_of(call, &communicator->record),
+                        sequence,
+                        call->bytes};
+    if (call_has(call, ROLE_REQUESTS))
+        item.request = follow(call, (struct request){.item = item});
+    events_add_collective(call->lane, call->site, item);
+}
+
 int transfers_collective(struct mpi_call *call)
+{
+    int result;
+    if (call_make(call, &result))
+        note_collective(call, communicator_of(call));
+    return result;
+}
+
+int transfers_derive(struct mpi_call *call)
 {
     int result;
     if (!call_make(call, &result))
         return result;
-    struct communicator *communicator = communicator_of(call);
-    uint64_t sequence = ++communicator->collectives;
-    call->bytes = call->is_counted ? volume_of_call(call) : 0;
-    if (!call->is_traced)
-        return result;
-    struct item item = {ITEM_COLLECTIVE, 0,        communicator->record.number,
-                        root_of(call),   sequence, call->bytes};
-    if (call_has(call, ROLE_REQUESTS))
-        item.request = follow(call, (struct request){.item = item});
-    events_add_collective(call->lane, call->site, item);
+    communicators_note_new(call);
+    if (call->form->kind == CALL_ALL_TO_ALL)
+        note_collective(call, communicator_of(call));
+    return result;
+}
+
+int transfers_fence(struct mpi_call *call)
+{
+    int result;
+    struct communicator *window =
+        call_make(call, &result) ? communicators_known(call_comm(call)) : NULL;
+    if (window)
+        note_collective(call, window);
     return result;
 }

@@ -3,12 +3,18 @@
 
 #include "agent/mpi/call.h"
 
+// Before the call, where several threads may be in MPI at once.
+void transfers_foresee(struct mpi_call *call, struct foresight *foresight);
+
 int transfers_point(struct mpi_call *call);
 int transfers_persistent(struct mpi_call *call);
 int transfers_probe(struct mpi_call *call);
 int transfers_matched(struct mpi_call *call);
 int transfers_start(struct mpi_call *call);
 int transfers_collective(struct mpi_call *call);
+// Those that make a communicator or a window, and the fence of that, wait as collectives do.
+int transfers_derive(struct mpi_call *call);
+int transfers_fence(struct mpi_call *call);
 
 static inline uint64_t transfers_plus_one(int number)
 {

@@ -43,7 +43,7 @@ static uint64_t of_many(const struct mpi_call *call, struct side side, int ranks
     uint64_t sum = 0;
     for (int i = 0; i < ranks; i++) {
         int64_t count = count_at(call, side, i);
-        if (count > 0)
+        if (count > 0 && types)
             sum += vectors == 1 ? (uint64_t)count
                                 : bytes_in(count, handle_at(types, (size_t)i, mpi.abi.type_size));
     }
@@ -107,6 +107,8 @@ static uint64_t of_gather(const struct mpi_call *call, int vectors)
 
 uint64_t volume_of_call(const struct mpi_call *call)
 {
+    if (call->foreseen)
+        return call->foreseen->volume;
     int volume = call->form->volume;
     enum role partner = call_has(call, ROLE_ROOT) ? ROLE_ROOT : ROLE_DESTINATION;
     if (volume == VOLUME_NONE ||

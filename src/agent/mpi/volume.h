@@ -1,4 +1,4 @@
-// How many bytes a call that has succeeded sends or, if it only receives, gets. No argument is read
+// How many bytes a valid call sends or, if it only receives, gets. No argument is read
 // where the standard says that it is ignored.
 #pragma once
 

@@ -1,6 +1,9 @@
 #include "agent/mpi/world.h"
 
+#include <unistd.h>
+
 #include "agent/agent.h"
+#include "agent/environment.h"
 #include "agent/identity.h"
 #include "agent/mpi/communicators.h"
 #include "agent/mpi/heap.h"
@@ -14,7 +17,6 @@
 _Atomic bool world_is_open;
 
 static struct exchange exchange;
-static bool syncs_clocks;
 
 static void write_world(void *world)
 {
@@ -44,6 +46,39 @@ static void compare_clocks(void)
         thread_work_apart(write_exchanges, &record);
 }
 
+static int refuse_copy(handle comm, int key, void *state, void *value, void *copy, int *is_copied)
+{
+    (void)comm, (void)key, (void)state, (void)value, (void)copy;
+    *is_copied = false;
+    return 0;
+}
+
+static int compare_clocks_again(void)
+{
+    compare_clocks();
+    exchange_close(&exchange);
+    return 0;
+}
+
+// MPI_Finalize first deletes the attributes of MPI_COMM_SELF, latest first. So the last exchange
+// follows the program's own callbacks, whose messages another rank may be waiting for.
+static void sync_clocks(void)
+{
+    exchange = (struct exchange){&mpi, identity_clock(), recording_now, .patience = PATIENCE};
+    exchange_open(&exchange, lane_current != NULL);
+    compare_clocks();
+    int key;
+    if (!mpi.Comm_create_keyval(refuse_copy, compare_clocks_again, &key, NULL))
+        mpi.Comm_set_attr(mpi.abi.self, key, NULL);
+}
+
+// Ranks of one world arrive at the same number. 0 if the launcher gives them no name.
+static uint64_t identify_world(void)
+{
+    const char *name = environment_find(environ, "PMIX_NAMESPACE");
+    return name ? XXH64(name, strlen(name), 0) : 0;
+}
+
 void world_open(void)
 {
     uint64_t interception = agent_settings()->interception;
@@ -51,17 +86,13 @@ void world_open(void)
     mpi.Comm_rank(mpi.abi.world, &rank);
     mpi.Comm_size(mpi.abi.world, &size);
     mpi.Query_thread(&threads);
-    syncs_clocks = interception & INTERCEPT_SYNC_CLOCKS;
-    if (syncs_clocks) {
-        exchange = (struct exchange){&mpi, identity_clock(), recording_now, .patience = PATIENCE};
-        exchange_open(&exchange, lane_current != NULL);
-        compare_clocks();
-    }
+    if (interception & INTERCEPT_SYNC_CLOCKS)
+        sync_clocks();
     if (!lane_current)
         return;
     heap_is_shared = threads >= mpi.abi.thread_multiple;
-    thread_work_apart(write_world,
-                      &(struct record_world){recording_now(), (uint64_t)rank, (uint64_t)size});
+    thread_work_apart(write_world, &(struct record_world){recording_now(), (uint64_t)rank,
+                                                          (uint64_t)size, identify_world()});
     communicators_start(interception & INTERCEPT_TRACE);
     thread_work_apart(set_running, &exchange);
     world_is_open = true;
@@ -71,9 +102,4 @@ void world_close(void)
 {
     if (atomic_exchange(&world_is_open, false) && lane_current)
         thread_work_apart(set_running, NULL);
-    if (!syncs_clocks)
-        return;
-    syncs_clocks = false;
-    compare_clocks();
-    exchange_close(&exchange);
 }
