@@ -1,8 +1,8 @@
 """What measuring MPI costs, on two ranks, and how it agrees with programs' own tables."""
 import json
-import os
 import re
 import shutil
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -68,7 +68,7 @@ class Mpi:
             return {"seconds": self.tracing.report("waits").seconds}
 
         build("openmpi")
-        contenders = {
+        contenders: dict[str, Callable[[], Figures]] = {
             SONDE: partial(self.bounce, self.tracing, "openmpi"),
             EZTRACE: with_eztrace,
             BARE: partial(self.bounce, Profiler(), "openmpi"),
@@ -121,24 +121,32 @@ class Mpi:
 
     def hybrid(self) -> None:
         energies: set[bytes] = set()
-        rows = "Comm. coord.", r"Wait \+ Comm. F", "PME 3D-FFT Comm.", "Comm. energies"
+        # The rows of its table that time little but MPI, and the functions that make those calls.
+        parts = {
+            "transposes": (["PME 3D-FFT Comm."], "^fft5d_execute"),
+            "halos": (["Comm. coord.", r"Wait \+ Comm. F"], "ddSendrecv<gmx::BasicVector"),
+        }
 
         def once(tool: Profiler) -> Figures:
             command = "gmx_mpi -nobackup mdrun -ntomp 2 -reprod -pin off -npme 0".split()
-            launch(tool, "openmpi", 2, "env", "OMP_NUM_THREADS=2", "OMP_WAIT_POLICY=passive", *command)
+            settings = "env", "OMP_NUM_THREADS=2", "OMP_WAIT_POLICY=passive"
+            launch(tool, "openmpi", 2, *settings, *command)
             energies.add(Path("ener.edr").read_bytes())
             log = Finished(Path("md.log").read_text(), 0)
             figures = {"seconds": log.find(r"^ +Time: +\S+ +(\S+)")}
-            if tool is self.totals:
-                figures["own"] = 2 * sum(log.find(rf"^ {row} +\d+ +\d+ +\d+ +(\S+)") for row in rows)
-                figures["ours"] = self.time_in_mpi(os.environ.get("CALLERS", "."))
+            for part, (rows, callers) in parts.items() if tool is self.totals else ():
+                means = (log.find(rf"^ {row} +\d+ +\d+ +\d+ +(\S+)") for row in rows)
+                figures[f"own {part}"] = 2 * sum(means)
+                figures[part] = self.time_in_mpi(callers)
             return figures
 
         prepare_water()
         tools = {SONDE: self.totals, BARE: Profiler()}
-        series = interleave({name: partial(once, tool) for name, tool in tools.items()}, self.rounds)
+        contenders = {name: partial(once, tool) for name, tool in tools.items()}
+        series = interleave(contenders, 2 * self.rounds)
         if len(energies) != 1:
             raise RuntimeError("the runs of GROMACS computed different energies")
         show("GROMACS on 2 ranks of 2 threads, with the same energies, s", series, "seconds", BARE)
-        series["its own table", "ours"] = series[SONDE, "own"]
-        show("Its communication, summed over ranks, s", series, "ours", "its own table")
+        for part in parts:
+            series["its own table", part] = series[SONDE, f"own {part}"]
+            show(f"Its {part}, summed over ranks, s", series, part, "its own table")

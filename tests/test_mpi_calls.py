@@ -56,7 +56,9 @@ def test_however_the_program_was_linked(mpi, flags):
 
 @pytest.mark.parametrize("binding", range(3), ids=["mpif.h", "mpi", "mpi_f08"])
 def test_fortran(mpi, binding):
-    program = mpi.build("mpi_bindings.F90", f"-DBINDING={binding}", "-fallow-argument-mismatch", "-w")
+    program = mpi.build(
+        "mpi_bindings.F90", f"-DBINDING={binding}", "-fallow-argument-mismatch", "-w"
+    )
     run = mpi.record(program, options=["--trace"])
     assert run.truth["finished"] == 2
     once = "Init", "Allreduce", "Allgather", "Comm_split", "Barrier", "Finalize"

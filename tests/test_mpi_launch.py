@@ -51,6 +51,7 @@ def test_it_is_named_after_the_application_and_has_only_that(mpi, way):
 def test_two_hosts(mpi, way):
     run = mpi.on_two_hosts().record(mpi.build("mpi_points.c"), way=way)
     assert {row["rank"]: row["host"] for row in run.rows("ranks")} == {0: "alpha", 1: "beta"}
+    assert run.summary["processes"] == 2
     assert by_call(run, "count") == told(run, "count")
     assert by_pair(run, "bytes") == told(run, "volume")
     assert experiments(mpi.sonde) == [run.name]
@@ -75,7 +76,9 @@ def test_two_jobs_of_one_script_at_once(mpi):
     late, ring = mpi.build("mpi_late.c"), mpi.build("mpi_points.c")
     slow = mpi.launch(1, late, "bounce", "5", ":", "-np", "1", "sh", "-c")
     slow.append(f"until [ -e over ]; do sleep 0.05; done; exec {late} bounce 5")
-    script = f"{shlex.join(map(str, slow))} & {shlex.join(map(str, mpi.launch(2, ring)))}; >over; wait"
+    script = (
+        f"{shlex.join(map(str, slow))} & {shlex.join(map(str, mpi.launch(2, ring)))}; >over; wait"
+    )
     done = mpi.run(mpi.sonde.path, "record", "--trace", "-o", "both", "sh", "-c", script)
     run = mpi.sonde.open("both", done)
     assert len(links(run)) == 10 + sum(told(run, "messages").values())
@@ -131,7 +134,12 @@ def test_ranks_that_do_not_finalise_or_have_children(mpi, mode, status):
 @pytest.mark.parametrize("way", WAYS)
 def test_an_abort(mpi, way):
     run = mpi.record(mpi.build("mpi_hazards.c"), "aborts", way=way, status=7, options=["--trace"])
-    assert by_call(run, "count") == {"MPI_Init": 2, "MPI_Barrier": 20, "MPI_Recv": 1, "MPI_Abort": 1}
+    assert by_call(run, "count") == {
+        "MPI_Init": 2,
+        "MPI_Barrier": 20,
+        "MPI_Recv": 1,
+        "MPI_Abort": 1,
+    }
     assert run.total("work") == run.about(run.truth["work"], rel=0.15)
     assert by_call(run, "time")["MPI_Recv"] > 0.1
     assert "without all ranks" not in " ".join(run.table("waits")["warnings"])

@@ -94,7 +94,9 @@ def test_a_trace_by_the_page(ring):
 
 def print_otf2(run):
     anchor = export(run, "otf2")
-    done = subprocess.run([need("otf2-print"), "-Werror", "-A", anchor], capture_output=True, text=True)
+    done = subprocess.run(
+        [need("otf2-print"), "-Werror", "-A", anchor], capture_output=True, text=True
+    )
     assert (done.returncode, done.stderr) == (0, "")
     assert "INVALID" not in done.stdout
     return done.stdout
@@ -108,7 +110,10 @@ def test_every_message_is_in_every_export(request, recorded):
     printed = print_otf2(run)
     for event in ("SEND", "RECV"):
         lengths = re.findall(rf"^MPI_I?{event} .*Length: (\d+)", printed, re.M)
-        assert (len(lengths), sum(map(int, lengths))) == (messages, sum(told(run, "volume").values()))
+        assert (len(lengths), sum(map(int, lengths))) == (
+            messages,
+            sum(told(run, "volume").values()),
+        )
     for event in ("ENTER", "LEAVE"):
         calls = Counter(re.findall(rf'^{event} .*Region: "(MPI_\w+)"', printed, re.M))
         assert calls == told(run, "count")

@@ -232,8 +232,8 @@ static int run(const struct launch *launch, char *const *environment)
         return call_libc(launch, environment);
     if (gate_is_closed())
         return run_after_withdrawal(launch, environment);
-    size_t daemon =
-        rank_is_launcher(recording_executable_name()) ? remote_find_daemon(launch->arguments) : 0;
+    bool is_launcher = launch->arguments && rank_is_launcher(recording_executable_name());
+    size_t daemon = is_launcher ? remote_find_daemon(launch->arguments) : 0;
     return daemon ? run_remote_shell(*launch, daemon, environment)
                   : run_measured(launch, environment);
 }

@@ -24,7 +24,7 @@ static bool is_for_shell(char *const *arguments)
 
 size_t remote_find_daemon(char *const *arguments)
 {
-    for (size_t i = 1; arguments && arguments[0] && arguments[i] && arguments[i + 1]; i++)
+    for (size_t i = 1; arguments[0] && arguments[i] && arguments[i + 1]; i++)
         if (arguments[i + 1][0] == '-' &&
             (ends_in(arguments[i], "orted") || ends_in(arguments[i], "prted") ||
              ends_in(arguments[i], "hydra_pmi_proxy")))

@@ -54,7 +54,7 @@ static char *read_heading(char *line)
     if (!string_starts_with(text_string(&words), HEADING))
         return string_format("it should read '" HEADING "%d'", VERSION);
     char *end;
-    return strtoul(words.chars + strlen(HEADING), &end, 10) == VERSION && !*end
+    return strtoul(text_string(&words) + strlen(HEADING), &end, 10) == VERSION && !*end
                ? NULL
                : string_format("this Sonde reads only version %d", VERSION);
 }

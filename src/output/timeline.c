@@ -168,7 +168,7 @@ static void play_world(struct playing *playing, uint32_t world)
         if (later->world > world)
             playing->next_world = MIN(playing->next_world, (uint64_t)MAX(began, 0));
     }
-    SCOPED(replay_result) first =
+    __attribute__((unused)) SCOPED(replay_result) first =
         replay_run(&trace.request, &(struct replay_observer){playing, .receive = note_shown});
     SCOPED(replay_result) second =
         replay_run(&trace.request,

@@ -82,7 +82,7 @@ static void listen_to_world(struct listening *listening, const struct survey *su
         *VECTOR_ADD(&inputs) =
             (struct trace_input){file->path, file->rank, network->clocks.items[clock].line};
     }
-    SCOPED(replay_result) result = replay_run(
+    __attribute__((unused)) SCOPED(replay_result) result = replay_run(
         &(struct replay_request){inputs.items, inputs.count, CLOCK_UNKNOWN_ERROR, true},
         &(struct replay_observer){listening, .receive = add_message, .order = add_order});
     VECTOR_FREE(&inputs);

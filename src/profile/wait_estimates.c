@@ -53,7 +53,7 @@ static void find_actors(struct sweep *sweep, uint32_t world)
     VECTOR_EACH(traffic, &profile->mpi.traffic) {
         uint32_t from = sweep->actor_of[profile->threads.items[traffic->thread].process],
                  to = map_find(&by_rank, 0, traffic->to);
-        if (from == NONE || to == NONE)
+        if (from >= sweep->actors.count || to >= sweep->actors.count)
             continue;
         *VECTOR_ADD(&sweep->actors.items[from].receivers) = to;
         *VECTOR_ADD(&sweep->actors.items[to].senders) = from;

@@ -196,10 +196,13 @@ static struct message *choose(struct replay *replay, const struct channel *chann
 }
 
 static void match(struct replay *replay, struct player *player, struct channel *channel,
-                  const struct item *item, const struct pending *post)
+                  const struct item *item, uint32_t pending)
 {
+    struct pending post = pending == NONE
+                              ? (struct pending){.serial = UINT64_MAX, .posted = player->entered}
+                              : *POOL_AT(&replay->pendings, pending);
     uint32_t before;
-    struct message *message = choose(replay, channel, post ? post->serial : UINT64_MAX, &before);
+    struct message *message = choose(replay, channel, post.serial, &before);
     if (message->shown.sent.time > player->left && !replay->request->keeps_times) {
         replay->result.largest_move =
             MAX(replay->result.largest_move, message->shown.sent.time - player->left);
@@ -211,7 +214,7 @@ static void match(struct replay *replay, struct player *player, struct channel *
                  (struct arrival){message->shown.sent, message->ideal});
     if (item->type == ITEM_PROBE)
         return;
-    struct spot posted = player_spot(player, post ? post->posted : player->entered);
+    struct spot posted = player_spot(player, post.posted);
     struct open_call *sender =
         message->holder == NONE ? NULL : POOL_AT(&replay->calls, message->holder);
     if (sender && posted.time < sender->left && posted.time > sender->receiver.time)
@@ -245,8 +248,7 @@ bool channels_receive(struct replay *replay, struct player *player, const struct
     if (channel->first == NONE)
         replay->result.lone_receives += item->type == ITEM_RECEIVE;
     else
-        match(replay, player, channel, item,
-              pending == NONE ? NULL : POOL_AT(&replay->pendings, pending));
+        match(replay, player, channel, item, pending);
     close_if_empty(replay->channels, index);
     return true;
 }

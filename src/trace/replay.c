@@ -46,9 +46,9 @@ static void enrol(struct replay *replay, uint32_t input, struct map *ids)
     struct rank_state *rank = &replay->ranks[input];
     VECTOR_EACH(record, &rank->file.communicators) {
         uint32_t index = map_intern(ids, 0, record->id, (uint32_t)replay->communicators.count);
-        if (index == replay->communicators.count)
-            (void)VECTOR_ADD(&replay->communicators);
-        struct communicator_state *state = &replay->communicators.items[index];
+        struct communicator_state *state = index < replay->communicators.count
+                                               ? &replay->communicators.items[index]
+                                               : VECTOR_ADD(&replay->communicators);
         if (!state->inputs.count || state->inputs.items[state->inputs.count - 1] != input) {
             *VECTOR_ADD(&state->inputs) = input;
             state->live++;
@@ -65,7 +65,8 @@ static void end_rank(struct replay *replay, const struct rank_state *rank)
     SCOPED(map) seen = {0};
     for (uint32_t i = 0; i < rank->memberships.count; i++) {
         uint32_t communicator = rank->memberships.items[i].communicator;
-        if (map_intern(&seen, 0, communicator, i) == i)
+        if (communicator < replay->communicators.count &&
+            map_intern(&seen, 0, communicator, i) == i)
             replay->communicators.items[communicator].live--;
     }
 }

@@ -61,8 +61,10 @@ static struct error *build_messages(const struct view_context *context)
     VECTOR_EACH(each, &profile->mpi.traffic) {
         uint32_t place = map_intern(&index, profile->threads.items[each->thread].rank, each->to,
                                     (uint32_t)pairs.count);
-        if (place == pairs.count)
-            *VECTOR_ADD(&pairs) = (struct traffic){each->thread, each->to};
+        if (place >= pairs.count) {
+            *VECTOR_ADD(&pairs) = *each;
+            continue;
+        }
         pairs.items[place].count += each->count;
         pairs.items[place].bytes += each->bytes;
     }

@@ -8,12 +8,12 @@ static int out[64], in[64];
 static const int counts[] = {1, 2, 3, 4}, places[] = {0, 4, 8, 12}, offsets[] = {0, 16, 32, 48};
 
 /* Its blocking form, and then the other. */
-#define BOTH(bytes, name, immediate, ...)             \
-    do {                                              \
-        MPI_Request request;                          \
-        MOVE(bytes, name, __VA_ARGS__);               \
+#define BOTH(bytes, name, immediate, ...)              \
+    do {                                               \
+        MPI_Request request;                           \
+        MOVE(bytes, name, __VA_ARGS__);                \
         MOVE(bytes, immediate, __VA_ARGS__, &request); \
-        CALL(Wait, &request, NO_STATUS);              \
+        CALL(Wait, &request, NO_STATUS);               \
     } while (0)
 
 static void rooted(void)
@@ -24,15 +24,19 @@ static void rooted(void)
          MPI_MAX, 2, WORLD);
     if (rank == 3) {
         BOTH(8, Gather, Igather, MPI_IN_PLACE, 0, NO_TYPE, in, 2, MPI_INT, 3, WORLD);
-        BOTH(own, Gatherv, Igatherv, MPI_IN_PLACE, 0, NO_TYPE, in, counts, places, MPI_INT, 3, WORLD);
+        BOTH(own, Gatherv, Igatherv, MPI_IN_PLACE, 0, NO_TYPE, in, counts, places, MPI_INT, 3,
+             WORLD);
         CHECK(in[0] == 100 && in[4] == 101 && in[8] == 102);
         BOTH(32, Scatter, Iscatter, out, 2, MPI_INT, MPI_IN_PLACE, 0, NO_TYPE, 3, WORLD);
-        BOTH(40, Scatterv, Iscatterv, out, counts, places, MPI_INT, MPI_IN_PLACE, 0, NO_TYPE, 3, WORLD);
+        BOTH(40, Scatterv, Iscatterv, out, counts, places, MPI_INT, MPI_IN_PLACE, 0, NO_TYPE, 3,
+             WORLD);
     } else {
         BOTH(8, Gather, Igather, out, 2, MPI_INT, NULL, 77, NO_TYPE, 3, WORLD);
-        BOTH(own, Gatherv, Igatherv, out, counts[rank], MPI_INT, NULL, NULL, NULL, NO_TYPE, 3, WORLD);
+        BOTH(own, Gatherv, Igatherv, out, counts[rank], MPI_INT, NULL, NULL, NULL, NO_TYPE, 3,
+             WORLD);
         BOTH(8, Scatter, Iscatter, NULL, 77, NO_TYPE, in, 2, MPI_INT, 3, WORLD);
-        BOTH(own, Scatterv, Iscatterv, NULL, NULL, NULL, NO_TYPE, in, counts[rank], MPI_INT, 3, WORLD);
+        BOTH(own, Scatterv, Iscatterv, NULL, NULL, NULL, NO_TYPE, in, counts[rank], MPI_INT, 3,
+             WORLD);
         CHECK(in[0] == 103);
     }
 }
@@ -84,7 +88,10 @@ static void between_groups(MPI_Comm half)
     greet(both, 1 - own);
     int root = rank % 2 ? 1 : own == 1 ? MPI_ROOT : MPI_PROC_NULL;
     MOVE(root == MPI_PROC_NULL ? 0 : 12, Bcast, in, 3, MPI_INT, root, both);
-    MOVE(root == MPI_PROC_NULL ? 0 : root == MPI_ROOT ? 16 : 8, Gather, out, 2, MPI_INT, in, 2, MPI_INT, root, both);
+    MOVE(root == MPI_PROC_NULL ? 0
+         : root == MPI_ROOT    ? 16
+                               : 8,
+         Gather, out, 2, MPI_INT, in, 2, MPI_INT, root, both);
     CALL(Intercomm_merge, both, rank % 2, &merged);
     greet_and_free(merged);
     CALL(Comm_free, &both);
@@ -131,7 +138,8 @@ static void windows(void)
     CHECK(in[0] == out[0]);
     CALL(Win_lock, MPI_LOCK_SHARED, next, 0, window);
     MOVE(4, Accumulate, out, 1, MPI_INT, next, 0, 1, MPI_INT, MPI_SUM, window);
-    MOVE(4, Get_accumulate, NULL, 0, NO_TYPE, in, 1, MPI_INT, next, 0, 1, MPI_INT, MPI_NO_OP, window);
+    MOVE(4, Get_accumulate, NULL, 0, NO_TYPE, in, 1, MPI_INT, next, 0, 1, MPI_INT, MPI_NO_OP,
+         window);
     CALL(Win_unlock, next, window);
     CHECK(in[0] == 2 * out[0]);
     CALL(Win_free, &window);

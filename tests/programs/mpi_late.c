@@ -57,7 +57,14 @@ NOINLINE void before_nap(void)
 #define RECEIVE \
     MPI_Recv(buffer, LARGE, MPI_CHAR, MPI_ANY_SOURCE, MPI_ANY_TAG, WORLD, MPI_STATUS_IGNORE)
 #define WAIT MPI_Wait(&request, MPI_STATUS_IGNORE)
-#define BOTH(name, calls) PATTERN(name, calls, calls)
+#define BOTH(name, calls)    \
+    NOINLINE void name(void) \
+    {                        \
+        MPI_Request request; \
+        (void)request;       \
+        calls;               \
+        KEEP_FRAME();        \
+    }
 
 PATTERN(receives, RECEIVE, SEND(4096))
 PATTERN(sends, SEND(LARGE), RECEIVE)

@@ -17,17 +17,17 @@ static void expect_from_previous(void)
     in[0] = 0;
 }
 
-#define BLOCKING(name, count)                                                  \
-    CALL(Barrier, WORLD); /* a ready send needs the receive to be there */     \
-    POST(next, 4L * (count), name, out, count, MPI_INT, next, count, WORLD);   \
-    CALL(Wait, &requests[(count)-1], NO_STATUS);                               \
+#define BLOCKING(name, count)                                                \
+    CALL(Barrier, WORLD); /* a ready send needs the receive to be there */   \
+    POST(next, 4L * (count), name, out, count, MPI_INT, next, count, WORLD); \
+    CALL(Wait, &requests[(count)-1], NO_STATUS);                             \
     expect_from_previous()
 #define IMMEDIATE(name, count)                                                                 \
     CALL(Barrier, WORLD);                                                                      \
     POST(next, 4L * (count), name, out, count, MPI_INT, next, count, WORLD, &requests[count]); \
     CALL(Waitall, 2, &requests[(count)-1], NO_STATUSES);                                       \
     expect_from_previous()
-#define MODE_OF(form, name, count)                                                           \
+#define MODE_OF(form, name, count)                                                            \
     MOVE(4L * (count), Irecv, in, 64, MPI_INT, previous, count, WORLD, &requests[(count)-1]); \
     form(name, count)
 

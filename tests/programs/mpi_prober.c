@@ -8,7 +8,8 @@ extern int MPI_Init(int *, char ***) __attribute__((weak));
 
 int main(int argc, char **argv)
 {
-    CHECK(!MPI_Init && !dlsym(RTLD_DEFAULT, "MPI_Initialized") && !dlsym(RTLD_DEFAULT, "mpi_init_"));
+    CHECK(!MPI_Init && !dlsym(RTLD_DEFAULT, "MPI_Initialized") &&
+          !dlsym(RTLD_DEFAULT, "mpi_init_"));
     work();
     if (argc < 2)
         return 0;

@@ -40,11 +40,11 @@ static inline void tally_message(int to, long bytes)
     tally("volume", pair, bytes);
 }
 
-#define MOVE(bytes, name, ...)                        \
-    do {                                              \
+#define MOVE(bytes, name, ...)                         \
+    do {                                               \
         CHECK(MPI_##name(__VA_ARGS__) == MPI_SUCCESS); \
-        tally("count", "MPI_" #name, 1);              \
-        tally("bytes", "MPI_" #name, bytes);          \
+        tally("count", "MPI_" #name, 1);               \
+        tally("bytes", "MPI_" #name, bytes);           \
     } while (0)
 #define CALL(name, ...) MOVE(0, name, __VA_ARGS__)
 #define POST(to, bytes, name, ...)      \
