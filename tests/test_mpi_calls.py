@@ -157,3 +157,9 @@ def test_sessions_alone_have_counts_but_no_bytes(sonde):
     assert by_call(run, "count")["MPI_Bcast"] == 2
     assert {row["bytes"] for row in run.rows("mpi")} == {None}
     assert "sessions" in " ".join(run.table("messages")["warnings"])
+
+
+def test_messages_between_pauses(mpi):
+    run = mpi.record(mpi.build("mpi_hazards.c"), "pauses", options=["--trace"])
+    assert by_call(run, "count")["MPI_Send"] == 3
+    assert_matched(run, {"0:1": 3})

@@ -193,6 +193,8 @@ def test_only_ranks(mpich, way):
     run = mpich.record(mpich.build("mpi_points.c"), ranks=3, way=way, options=options)
     assert ranks_of(run) == [0, 2]
     assert "missing" not in run.warnings
+    for view in ("waits", "efficiency"):
+        assert "--only-ranks left ranks out" in " ".join(run.table(view)["warnings"])
     assert by_pair(run, "count").keys() == {"0:0", "0:1", "2:2", "2:0"}
 
 
@@ -205,6 +207,25 @@ def test_files_are_staged_on_another_file_system(mpich, way):
     os.rmdir(stage)  # nothing is left
     assert by_call(run, "count") == told(run, "count")
     assert "unmatched" not in " ".join(run.table("waits")["warnings"])
+
+
+def test_what_a_killed_rank_left_in_the_stage_is_copied_by_hand(sonde):
+    killed = "while [ $((i += 1)) -lt 50000 ]; do :; done; kill -9 $PPID $$"
+    sonde.run("record", "--stage", "local", "-o", "run", "sh", "-c", killed, env={"PMI_RANK": "0"})
+    done = sonde.run("report", "run")
+    assert done.returncode == 1 and "local/sonde-*/data" in done.stderr
+    for file in sonde.directory.glob("local/sonde-*/data/*"):
+        file.rename(sonde.directory / "run" / "data" / file.name)
+    assert ranks_of(sonde.open("run")) == [0]
+
+
+def test_wrappers_do_not_name_the_experiment(mpich):
+    wrapper = mpich.sonde.directory / "wrap.sh"
+    wrapper.write_text('#!/bin/sh\nexec "$@"\n')
+    wrapper.chmod(0o755)
+    command = mpich.launch(1, "env", "A=1", "nice", "-n", "1", "./wrap.sh", "true")
+    assert mpich.run(mpich.sonde.path, "record", "timeout", "100", *command).returncode == 0
+    assert experiments(mpich.sonde) == ["true.1.sonde"]
 
 
 def test_an_unknown_mpi_and_its_adapter(mpich):
@@ -228,3 +249,8 @@ def test_an_unknown_mpi_and_its_adapter(mpich):
     run = mpich.record(program, options=["--mpi-adapter", "adapter.so"])
     assert by_call(run, "count") == told(run, "count")
     assert by_pair(run, "bytes") == told(run, "volume")
+    subprocess.run(["mpicc.openmpi", *shlex.split(recipe)[1:]], cwd=sonde.directory, check=True)
+    run = mpich.record(program, options=["--mpi-adapter", "adapter.so"])
+    assert "could not use the file of --mpi-adapter" in run.warnings
+    run = mpich.record(mpich.build("mpi_points.c"), options=["--mpi-adapter", "adapter.so"])
+    assert by_call(run, "count") == told(run, "count")

@@ -16,8 +16,8 @@ PATTERNS = {
     "listens": ("late_broadcast", "before_bcast"),
     "collects": ("early_reduce", "before_reduce"),
     "overtakes": ("late_sender", "before_second"),
-    "splits": ("wait_at_nxn", "before_split"),
-    "fences": ("wait_at_barrier", "before_fence"),
+    "splits": ("wait_at_create", "before_split"),
+    "fences": ("wait_at_fence", "before_fence"),
 }
 
 
@@ -47,10 +47,39 @@ def test_a_loop_of_tests_waits_for_its_sender(mpi):
     row = longest_wait(run, "polls")
     assert (row["pattern"], row["call"]) == ("late_sender", "MPI_Test")
     assert row["cause_function"] == "before_send"
-    # The loop's own time is no waiting, and neither are the tests after the send.
-    testing = by_call(run, "time")["MPI_Test"]
-    assert row["wait"] <= min(testing, run.truth["polls"] * 1.01)
-    assert row["wait"] >= 0.8 * testing - run.truth["off_cpu"]
+    # Only an interrupt between two tests is not counted.
+    error = 0.1 * run.truth["polls"] + run.truth["off_cpu"]
+    assert row["wait"] == pytest.approx(run.truth["polls"], abs=error)
+
+
+@pytest.mark.parametrize("options", [[], ["--trace"]], ids=["estimated", "traced"])
+def test_a_rank_that_is_late_for_finalize(mpi, options):
+    run = mpi.record(mpi.build("mpi_hazards.c"), "lingers", options=[*options, "--blocked"])
+    row = run.rows("waits", "--rank", "0")[0]
+    assert (row["pattern"], row["cause_rank"], row["cause_function"]) == (
+        "wait_at_finalize",
+        1,
+        "work",
+    )
+
+
+def test_a_chain_of_waiting_leads_to_its_origin(sonde):
+    mpi = Mpi(sonde, "mpich")
+    run = mpi.record(mpi.build("mpi_hazards.c"), "chain", ranks=4, options=["--trace"])
+    (row,) = (row for row in run.rows("waits") if row["function"] == "receive_last")
+    assert (row["cause_rank"], row["cause_function"]) == (2, "MPI_Recv")
+    assert (row["origin_rank"], row["origin_function"]) == (0, "work")
+
+
+def test_a_call_that_never_returned_is_estimated(mpi):
+    run = mpi.record(mpi.build("mpi_hazards.c"), "gives_up", status=7, options=["--trace"])
+    row = run.rows("waits")[0]
+    assert (row["pattern"], row["cause_function"], row["estimated"]) == (
+        "wait_at_barrier",
+        "work",
+        True,
+    )
+    assert "had not returned" in " ".join(run.table("waits")["warnings"])
 
 
 def test_without_a_trace_they_are_estimated(mpi):

@@ -11,6 +11,7 @@
 #include "profile/ranks.h"
 #include "profile/runs.h"
 #include "profile/selection.h"
+#include "profile/utilisation.h"
 #include "profile/waits.h"
 #include "views/view.h"
 
@@ -83,6 +84,10 @@ void experiments_describe(struct text *out, const struct profile *profile)
             text_format(out, "%s %.3f s %s", shown++ ? "," : ";",
                         (double)profile_total(profile, i) / NS_PER_SECOND,
                         profile->metrics.items[i].name);
+    SCOPED(utilisation) use = utilisation_find(profile);
+    if (use.ranks.run > 0 && !profile->filter.kinds)
+        text_format(out, "; %.0f%% of the ranks' time lost to MPI",
+                    100 * (1 - use.ranks.mean_useful / use.ranks.run));
     if (facts->paused)
         text_format(out, "; %.3f s of CPU left out while paused",
                     (double)facts->paused / NS_PER_SECOND);

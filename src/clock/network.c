@@ -100,6 +100,31 @@ static void follow_kernels(struct clock_network *network)
     }
 }
 
+static struct clock_line by_real_time(const struct clock_network *network,
+                                      const struct clock *clock)
+{
+    return (struct clock_line){clock->from,
+                               less(network->clocks.items->real_offset, clock->real_offset), 0,
+                               CLOCK_UNKNOWN_ERROR};
+}
+
+// Messages only bound an offset, loosely if few are quick. Within that, real time is the better
+// guess.
+static void prefer_real_time(const struct clock_network *network, struct clock *clock)
+{
+    struct clock_line guess = by_real_time(network, clock);
+    double gap = 0;
+    for (int end = 0; end <= 1; end++) {
+        int64_t time = end ? clock->to : clock->from;
+        gap = fmax(gap, fabs((double)less(clock_line_apply(&guess, time),
+                                          clock_line_apply(&clock->line, time))));
+    }
+    guess.error = clock->line.error + gap;
+    if (clock->source == CLOCK_BY_MESSAGES && gap <= clock->line.error &&
+        guess.error < CLOCK_UNKNOWN_ERROR)
+        clock->line = guess;
+}
+
 void clock_network_solve(struct clock_network *network)
 {
     struct clock *reference = network->clocks.items;
@@ -114,12 +139,13 @@ void clock_network_solve(struct clock_network *network)
     VECTOR_EACH(clock, &network->clocks) {
         if (clock->line.error < INFINITY)
             continue;
-        clock->line = (struct clock_line){
-            clock->from, less(reference->real_offset, clock->real_offset), 0, CLOCK_UNKNOWN_ERROR};
+        clock->line = by_real_time(network, clock);
         clock->source = CLOCK_BY_REAL_TIME;
         if (network->comparisons.count)
             spread(network);
     }
+    VECTOR_EACH(clock, &network->clocks)
+        prefer_real_time(network, clock);
     network->comparisons.count = measured;
 }
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <stdatomic.h>
+#include <stdbool.h>
 #include <string.h>
 
 #include "base/hash.h"
@@ -23,8 +24,22 @@ enum call_kind {
     CALL_ALL_TO_ALL,
     CALL_ONE_TO_ALL,
     CALL_ALL_TO_ONE,
+    CALL_CREATE,
+    CALL_FENCE,
+    CALL_FINALIZE, // it lies outside the run's time too
     CALL_KINDS
 };
+
+// `name` is what follows "MPI_".
+static inline bool call_is_poll(const char *name, size_t size)
+{
+    static const char names[][20] = {"Test",   "Testany", "Testall",           "Testsome",
+                                     "Iprobe", "Improbe", "Request_get_status"};
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++)
+        if (strlen(names[i]) == size && memcmp(names[i], name, size) == 0)
+            return true;
+    return false;
+}
 
 // The key of a sum is a number, shifted, and one of these.
 enum sum_type {

@@ -9,6 +9,9 @@
 
 #define WIDE(handle) ((uintptr_t)(handle) & (sizeof(__typeof__(handle)) == 4 ? ~0U : ~0UL))
 
+// Ties it to its library, so that Sonde notices when the program has another.
+int (*const sonde_adapted_init)(int *, char ***) = PMPI_Init;
+
 void sonde_describe_mpi_1(struct mpi_abi *abi)
 {
     *abi = (struct mpi_abi){.comm_size = sizeof(MPI_Comm),

@@ -409,6 +409,10 @@ static struct error *explain_emptiness(const struct survey *survey, const char *
         return error_failure("%s holds no process: none that could be measured matched --only "
                              "'%s'; the pattern is tried on each executable's name",
                              experiment, survey->run.only.chars);
+    if (survey->run.stage.size && !survey->unmeasured) {
+        SCOPED_FREE char *advice = survey_stage_advice(survey);
+        return error_failure("%s holds no process: %s", experiment, advice);
+    }
     if (survey->run.time && !survey->end.time && !survey->unmeasured)
         return error_failure("%s holds no process yet: it is unfinished; try again in a moment",
                              experiment);

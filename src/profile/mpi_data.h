@@ -67,7 +67,8 @@ struct mpi_data {
 
     uint32_t module; // NONE without any frame that stands for a call
     uint64_t missing_ranks;
-    bool is_explained; // a warning says why calls were not seen
+    bool has_chosen_ranks; // and so lacks others on purpose
+    bool is_explained;     // a warning says why calls were not seen
     VECTOR(struct world) worlds;
     VECTOR(struct traffic) traffic;
     VECTOR(struct wait) waits;

@@ -142,7 +142,9 @@ static void warn_of_missing(const struct survey *survey, struct profile *profile
     SCOPED(ranges) missing = {0};
     struct bytes only = survey->run.only_ranks;
     for (uint32_t rank = 0; rank < size; rank++) {
-        if (map_find(&present, 0, rank) != NONE || (only.size && !rank_is_listed(only.chars, rank)))
+        bool is_chosen = !only.size || rank_is_listed(only.chars, rank);
+        profile->mpi.has_chosen_ranks |= !is_chosen;
+        if (!is_chosen || map_find(&present, 0, rank) != NONE)
             continue;
         struct range *last = count++ ? &missing.each.items[missing.each.count - 1] : NULL;
         if (last && last->end == rank)
@@ -157,12 +159,13 @@ static void warn_of_missing(const struct survey *survey, struct profile *profile
     bool is_cut = missing.each.count > MAX_LISTED_RANGES;
     missing.each.count = MIN(missing.each.count, MAX_LISTED_RANGES);
     ranges_describe(&list, &missing);
-    profile_warn(profile,
-                 "%" PRIu64 " of %" PRIu64
-                 " ranks %s missing (%s%s); each must run under Sonde, and "
-                 "reach Sonde and the experiment by the same paths; after --stage, copy what is "
-                 "left there into the experiment's data",
-                 count, size, count == 1 ? "is" : "are", list.chars, is_cut ? ",..." : "");
+    SCOPED_FREE char *remedy =
+        survey->run.stage.size
+            ? survey_stage_advice(survey)
+            : string_copy("each must run under Sonde, and reach Sonde and the experiment by the "
+                          "same paths");
+    profile_warn(profile, "%" PRIu64 " of %" PRIu64 " ranks %s missing (%s%s); %s", count, size,
+                 count == 1 ? "is" : "are", list.chars, is_cut ? ",..." : "", remedy);
 }
 
 void ranks_assign(struct survey *survey, struct profile *profile)

@@ -136,6 +136,7 @@ static void read_record(struct pass *pass, uint64_t kind, struct cursor body,
         keep(pass, &record.run.command);
         keep(pass, &record.run.only);
         keep(pass, &record.run.only_ranks);
+        keep(pass, &record.run.stage);
         pass->run = record.run;
     } else if (kind == RECORD_RUN_END) {
         pass->end = record.run_end;
@@ -289,4 +290,12 @@ void survey_drop(struct survey *survey)
     VECTOR_FREE(&survey->watches);
     VECTOR_FREE(&survey->events);
     clock_pairs_drop(&survey->exchanges);
+}
+
+char *survey_stage_advice(const struct survey *survey)
+{
+    return string_format(
+        "a process that runs or was killed has its file in %s/sonde-*/" EXPERIMENT_DATA
+        " on its host; copy those into the experiment's " EXPERIMENT_DATA,
+        survey->run.stage.chars);
 }

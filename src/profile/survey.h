@@ -43,3 +43,5 @@ uint64_t survey_run_time(const struct survey *survey, const struct image_file *f
 // Does the same, for times before the run too.
 struct clock_line survey_clock(const struct survey *survey, const struct image_file *file);
 void survey_drop(struct survey *survey);
+// Where the rest of a run with --stage may be. The caller frees it.
+char *survey_stage_advice(const struct survey *survey);

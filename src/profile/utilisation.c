@@ -34,7 +34,8 @@ static struct process_times *sum_processes(const struct profile *profile)
         add_to_teams(&own->teams, site->construct, encounter->sums);
         own->has_regions |=
             site->construct == CONSTRUCT_PARALLEL || site->construct == CONSTRUCT_IDLE;
-        if (site->construct != CONSTRUCT_MPI || site->kind == CALL_SETUP)
+        if (site->construct != CONSTRUCT_MPI || site->kind == CALL_SETUP ||
+            site->kind == CALL_FINALIZE)
             continue;
         *(*site->call ? &in_mpi[encounter->thread] : &own->span) +=
             (double)encounter->sums[MPI_TALLY_TIME];

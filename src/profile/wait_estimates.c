@@ -26,6 +26,7 @@ struct sweep {
     VECTOR(uint32_t) busy;  // the actors whose latest sample was outside MPI
     struct map call_index;  // by thread and construct
     VECTOR(double) sampled; // the weight of those samples
+    const int64_t *since;
     uint64_t random;
 };
 
@@ -108,15 +109,10 @@ static void choose_among(struct sweep *sweep, const uint32_t *candidates, size_t
 static void blame(struct sweep *sweep, const struct actor *waiter, const struct instant *instant,
                   uint32_t construct)
 {
-    static const enum wait_pattern patterns[CALL_KINDS] = {
-        [CALL_SEND] = WAIT_LATE_RECEIVER,     [CALL_RECEIVE] = WAIT_LATE_SENDER,
-        [CALL_COMPLETION] = WAIT_LATE_SENDER, [CALL_BARRIER] = WAIT_AT_BARRIER,
-        [CALL_ALL_TO_ALL] = WAIT_AT_NXN,      [CALL_ONE_TO_ALL] = WAIT_LATE_BROADCAST,
-        [CALL_ALL_TO_ONE] = WAIT_EARLY_REDUCE};
     enum call_kind kind = sweep->profile->sync.sites.items[construct].kind;
     if (kind == CALL_COMPLETION && !waiter->senders.count)
         kind = waiter->receivers.count ? CALL_SEND : CALL_ALL_TO_ALL;
-    struct wait wait = {instant->thread, construct, patterns[kind], NONE, NONE, true};
+    struct wait wait = {instant->thread, construct, wait_pattern_of(kind), NONE, NONE, true};
     if (kind == CALL_SEND) {
         choose_among(sweep, waiter->receivers.items, waiter->receivers.count, waiter, instant->time,
                      &wait);
@@ -154,7 +150,8 @@ static void visit(struct sweep *sweep, const struct instant *instant)
     if (index == sweep->sampled.count)
         (void)VECTOR_ADD(&sweep->sampled);
     sweep->sampled.items[index] += (double)instant->weight;
-    blame(sweep, actor, instant, construct);
+    if (!sweep->since || instant->time > sweep->since[instant->thread])
+        blame(sweep, actor, instant, construct);
 }
 
 // The samples give the share, and the calls' own times the whole.
@@ -182,11 +179,11 @@ static int by_time(const void *left, const void *right)
     return a->time != b->time ? COMPARE(a->time, b->time) : COMPARE(a, b);
 }
 
-void wait_estimates_add(struct causes *causes, uint32_t world)
+void wait_estimates_add(struct causes *causes, uint32_t world, const int64_t *since)
 {
     struct profile *profile = causes->profile;
     SCOPED_FREE uint32_t *actor_of = NEW_ARRAY(uint32_t, profile->processes.count);
-    struct sweep sweep = {causes, profile, .actor_of = actor_of};
+    struct sweep sweep = {causes, profile, .actor_of = actor_of, .since = since};
     find_actors(&sweep, world);
     VECTOR(const struct instant *) order = {0};
     VECTOR_EACH(instant, &profile->mpi.instants) {

@@ -4,4 +4,5 @@
 
 #include "profile/causes.h"
 
-void wait_estimates_add(struct causes *causes, uint32_t world);
+// `since` is NULL, or has for each thread the time up to which a trace has told.
+void wait_estimates_add(struct causes *causes, uint32_t world, const int64_t *since);

@@ -10,6 +10,8 @@
 struct finding {
     struct causes *causes;
     const struct world_trace *trace;
+    int64_t *ends;        // of each thread's latest call
+    uint64_t count, time; // of the waits
 };
 
 static void add_period(const struct finding *finding, struct wait wait, uint32_t cause,
@@ -23,7 +25,9 @@ static void add_period(const struct finding *finding, struct wait wait, uint32_t
 
 static void add_wait(void *context, const struct replayed_wait *found)
 {
-    const struct finding *finding = context;
+    struct finding *finding = context;
+    finding->count++;
+    finding->time += (uint64_t)(found->cause.time - found->began.time);
     const struct mpi_data *data = &finding->causes->profile->mpi;
     struct wait wait = {world_trace_thread(finding->trace, found->began),
                         world_trace_construct(finding->trace, found->began, found->site),
@@ -46,6 +50,42 @@ static void add_wait(void *context, const struct replayed_wait *found)
         }
         time = (int64_t)until;
     }
+}
+
+static void note_end(void *context, const struct replayed_call *call)
+{
+    const struct finding *finding = context;
+    uint32_t thread = world_trace_thread(finding->trace, call->spot);
+    if (thread != NONE)
+        finding->ends[thread] = call->spot.time;
+}
+
+// A call is traced when it returns, so a hung or killed rank lacks its last one.
+static void add_open_calls(const struct finding *finding, uint32_t world)
+{
+    const struct causes *causes = finding->causes;
+    const struct profile *profile = causes->profile;
+    VECTOR_EACH(instant, &profile->mpi.instants) {
+        uint32_t call = causes->calls[instant->node];
+        uint32_t process = profile->threads.items[instant->thread].process;
+        if (call == NONE || profile->processes.items[process].world != world ||
+            instant->time - (int64_t)instant->weight <= finding->ends[instant->thread])
+            continue;
+        wait_estimates_add(finding->causes, world, finding->ends);
+        return;
+    }
+}
+
+static void warn_of_clocks(struct profile *profile, const struct finding *finding)
+{
+    double error = finding->trace->request.clock_error;
+    if (error < CLOCK_UNKNOWN_ERROR && error > 20 * NS_PER_US &&
+        error * (double)finding->count > (double)finding->time / 10)
+        profile_warn(
+            profile,
+            "the hosts' clocks are known only to %.6f s, and each wait between them may be "
+            "off by that; --sync-clocks, on hosts with a processor to spare, does better",
+            error / NS_PER_SECOND);
 }
 
 static void note_violations(struct profile *profile, const struct world_trace *trace,
@@ -93,16 +133,20 @@ void waits_find(struct profile *profile)
 {
     bool wants_waits = profile->mpi.keeps_instants;
     SCOPED(causes) causes = causes_create(profile);
+    SCOPED_FREE int64_t *ends = NEW_ARRAY(int64_t, profile->threads.count);
     for (uint32_t world = 0; world < profile->mpi.worlds.count; world++) {
         SCOPED(world_trace) trace = world_trace_of(profile, world);
         if (!trace.images.count) {
             if (wants_waits)
-                wait_estimates_add(&causes, world);
+                wait_estimates_add(&causes, world, NULL);
             continue;
         }
-        SCOPED(replay_result) result = replay_run(
-            &trace.request, &(struct replay_observer){&(struct finding){&causes, &trace},
-                                                      .wait = wants_waits ? add_wait : NULL});
+        struct finding finding = {&causes, &trace, ends};
+        struct replay_observer observer = {&finding, .leave = note_end, .wait = add_wait};
+        SCOPED(replay_result) result =
+            replay_run(&trace.request, wants_waits ? &observer : &(struct replay_observer){0});
+        add_open_calls(&finding, world);
+        warn_of_clocks(profile, &finding);
         profile->mpi.worlds.items[world].ideal = (uint64_t)result.ideal + 1;
         note_violations(profile, &trace, &result);
         world_trace_warn(profile, &trace, &result);

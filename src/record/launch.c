@@ -67,18 +67,43 @@ static bool is_program(const char *word)
     return !executable_search(word, getenv("PATH"), path) || !executable_search(here, "", path);
 }
 
-const char *launch_application(char *const *command)
+// What only runs the rest of its command.
+static bool is_wrapper(const char *word)
 {
-    if (!rank_is_launcher(string_base_name(command[0])))
-        return command[0];
+    static const char *const names[] = {"env",     "timeout", "time",       "nice",
+                                        "nohup",   "stdbuf",  "taskset",    "numactl",
+                                        "setarch", "chrt",    "hwloc-bind", "likwid-pin"};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (strcmp(string_base_name(word), names[i]) == 0)
+            return true;
+    return false;
+}
+
+// NULL if there is none.
+static char *const *find_next_program(char *const *command)
+{
+    bool is_launcher = rank_is_launcher(string_base_name(command[0]));
     size_t skipped = 0;
     for (char *const *word = command + 1; *word; word++) {
         if (skipped && !strchr(word[-1], '='))
             skipped--;
         else if (**word == '-')
-            skipped = count_values(*word);
+            skipped = is_launcher ? count_values(*word) : 0;
         else if (is_program(*word))
-            return *word;
+            return word;
     }
-    return command[0];
+    return NULL;
+}
+
+const char *launch_application(char *const *command, bool is_rank)
+{
+    char *const *at = command;
+    for (char *const *next;; at = next) {
+        bool is_launcher = rank_is_launcher(string_base_name(*at));
+        is_rank |= is_launcher;
+        bool is_script = string_ends_with(*at, ".sh") && at[1] && is_program(at[1]);
+        next = is_launcher || is_script || is_wrapper(*at) ? find_next_program(at) : NULL;
+        if (!next)
+            return is_rank ? *at : command[0];
+    }
 }

@@ -141,7 +141,8 @@ struct error *record_run(const struct record_request *request, struct record_res
     SCOPED(text) command = {0};
     for (char **word = request->command; *word; word++)
         text_append(&command, *word, strlen(*word) + 1);
-    TRY(session_begin(&session, request, launch_application(request->command),
+    TRY(session_begin(&session, request,
+                      launch_application(request->command, rank_find(environ).variable != NULL),
                       (struct bytes){command.chars, command.length}));
     TRY(start_program(request, path, &session, &plan, &child));
     session_watch(&session, request, child.pid);

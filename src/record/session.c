@@ -153,7 +153,8 @@ struct error *session_begin(struct session *session, const struct record_request
                              .duration = request->duration,
                              .blocked = request->blocked,
                              .interception = request->interception,
-                             .only_ranks = bytes_of(settings->only_ranks)};
+                             .only_ranks = bytes_of(settings->only_ranks),
+                             .stage = bytes_of(request->stage ? request->stage : "")};
     start_schedule(session, request, run.real_time);
     // The end's chunk is allocated first, in case the disk fills up.
     data_file_create(&session->file, settings->experiment, WRITE_BUFFERED);

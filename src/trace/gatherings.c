@@ -131,11 +131,9 @@ void gatherings_depart(struct replay *replay, struct player *player, const struc
         return;
     struct gatherings *all = replay->gatherings;
     struct gathering *gathering = POOL_AT(&all->each, part->index);
-    if (part->kind == CALL_BARRIER || part->kind == CALL_ALL_TO_ALL)
-        replay_await(replay, player, part->kind == CALL_BARRIER ? WAIT_AT_BARRIER : WAIT_AT_NXN,
-                     find_last(replay, gathering));
-    else if (part->kind == CALL_ALL_TO_ONE && part->item.peer == ROOT_IS_SELF)
-        replay_await(replay, player, WAIT_EARLY_REDUCE, find_last(replay, gathering));
+    if (part->kind != CALL_ONE_TO_ALL &&
+        (part->kind != CALL_ALL_TO_ONE || part->item.peer == ROOT_IS_SELF))
+        replay_await(replay, player, wait_pattern_of(part->kind), find_last(replay, gathering));
     else if (part->kind == CALL_ONE_TO_ALL && part->item.peer >= ROOT_FIRST_OTHER)
         await_root(replay, player, gathering, part);
     if (++gathering->departures < MAX(gathering->expected, gathering->arrivals))

@@ -17,13 +17,8 @@ static bool is_named(struct bytes call, const char *name)
 
 static bool is_poll(struct bytes call)
 {
-    static const char *const names[] = {
-        "MPI_Test",   "MPI_Testany", "MPI_Testall",           "MPI_Testsome",
-        "MPI_Iprobe", "MPI_Improbe", "MPI_Request_get_status"};
-    for (size_t i = 0; i < COUNT_OF(names); i++)
-        if (is_named(call, names[i]))
-            return true;
-    return false;
+    size_t skipped = strlen("MPI_");
+    return call.size > skipped && call_is_poll(call.chars + skipped, call.size - skipped);
 }
 
 static void add_site(struct rank_file *file, const struct record_site *site)
@@ -167,6 +162,8 @@ static bool read_call(const struct rank_file *file, struct event_reader *reader,
     if (head >> ENTRY_FORM_BITS >= file->sites.count || file->ticks.count < 2)
         return false;
     event->site = (uint32_t)(head >> ENTRY_FORM_BITS);
+    if (event->follows_gap)
+        event->gap_ended = time_of(file, reader, reader->tick);
     uint64_t entered = reader->tick + cursor_uleb(&reader->entries);
     reader->tick = entered + cursor_uleb(&reader->entries);
     if ((form != ENTRY_BARE && !read_items(reader, form)) || reader->entries.failed)

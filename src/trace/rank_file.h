@@ -35,6 +35,7 @@ struct trace_event {
     uint32_t thread, site; // the image's numbers
     int64_t entered, left;
     bool follows_gap;
+    int64_t gap_ended;         // then, when the last of the missing calls did
     VECTOR(struct item) items; // a collective's `tag` is its sequence
 };
 

@@ -129,7 +129,7 @@ static void enter(struct schedule *schedule, struct player *player)
     struct replay *replay = &schedule->replay;
     struct rank_state *rank = &replay->ranks[player->input];
     if (player->reader->event.follows_gap)
-        rank->resumed = player->entered;
+        rank->resumed = MIN(player->reader->event.gap_ended + player->shift, player->entered);
     if (rank->began == INT64_MIN)
         rank->began = player->left;
     else if (!player->has_begun) // a further thread

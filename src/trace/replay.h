@@ -12,8 +12,23 @@ enum wait_pattern {
     WAIT_AT_NXN,
     WAIT_LATE_BROADCAST,
     WAIT_EARLY_REDUCE,
+    WAIT_AT_CREATE,
+    WAIT_AT_FENCE,
+    WAIT_AT_FINALIZE,
     WAIT_PATTERNS
 };
+
+// What a call of that kind most often waits for.
+static inline enum wait_pattern wait_pattern_of(enum call_kind kind)
+{
+    static const enum wait_pattern patterns[CALL_KINDS] = {
+        [CALL_SEND] = WAIT_LATE_RECEIVER,      [CALL_RECEIVE] = WAIT_LATE_SENDER,
+        [CALL_COMPLETION] = WAIT_LATE_SENDER,  [CALL_BARRIER] = WAIT_AT_BARRIER,
+        [CALL_ALL_TO_ALL] = WAIT_AT_NXN,       [CALL_ONE_TO_ALL] = WAIT_LATE_BROADCAST,
+        [CALL_ALL_TO_ONE] = WAIT_EARLY_REDUCE, [CALL_CREATE] = WAIT_AT_CREATE,
+        [CALL_FENCE] = WAIT_AT_FENCE,          [CALL_FINALIZE] = WAIT_AT_FINALIZE};
+    return patterns[kind];
+}
 
 // A thread at a moment.
 struct spot {

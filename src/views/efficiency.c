@@ -32,9 +32,9 @@ static void add_mpi(struct table *table, const struct rank_times *all)
     add(table, "communication", VALUE_SHARE, all->most_useful, all->run,
         "of the busiest rank's time is outside MPI");
     add(table, "serialisation", VALUE_SHARE, all->most_useful, all->ideal,
-        "would be that, with instant transfers");
+        "of it would be, if transfers took no time");
     add(table, "transfer", VALUE_SHARE, all->ideal, all->ideal ? all->run : 0,
-        "of the run's time would remain with those");
+        "of the run's time would then remain");
 }
 
 static void add_rank(const void *facts, uint32_t rank, struct table *table)
@@ -54,6 +54,7 @@ static void explain(const struct view_context *context, const struct utilisation
 {
     const struct profile *profile = context->profile;
     view_warn_of_filtered_constructs(context);
+    view_warn_of_unrecorded_ranks(context);
     if (!all->teams.wall && !profile->mpi.clocks.count)
         view_explain_missing_constructs(context);
     if (!all->ranks.run && profile->mpi.clocks.count)
@@ -70,9 +71,10 @@ static struct error *build(const struct view_context *context)
     for (enum filter_kind kind = 0; kind < FILTER_KINDS; kind++)
         if (filter_has(filter, kind) && kind != FILTER_PROCESS && kind != FILTER_RANK &&
             kind != FILTER_TIME && kind != FILTER_MARK)
-            return error_usage("'efficiency' is about whole teams, which %s would cut up; narrow "
-                               "it with --time, --mark, --process or --rank",
-                               filter_names[kind]);
+            return error_usage(
+                "'efficiency' is about whole teams and ranks, which %s would cut up; narrow "
+                "it with --time, --mark, --process or --rank",
+                filter_names[kind]);
     struct table *table = context->table;
     table_add_column(table, "name", COLUMN_RIGID);
     table_add_column(table, "value", COLUMN_RIGID);
@@ -80,9 +82,10 @@ static struct error *build(const struct view_context *context)
     if (is_plain && !context->query->with_stats)
         table_add_column(table, "meaning", COLUMN_CODE);
     SCOPED(utilisation) all = utilisation_find(context->profile);
-    if (all.ranks.run > 0)
+    bool has_ranks = context->profile->mpi.clocks.count != 0;
+    if (has_ranks)
         add_mpi(table, &all.ranks);
-    if (all.teams.wall > 0 || !(all.ranks.run > 0) || !context->query->for_people)
+    if (all.teams.wall > 0 || !has_ranks || !context->query->for_people)
         add_omp(table, &all.teams);
     explain(context, &all);
     return rank_facts_split(context, &all, add_rank);

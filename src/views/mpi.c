@@ -22,6 +22,13 @@ void view_explain_missing_calls(const struct view_context *context)
                                   mpi_calls_absence(profile)));
 }
 
+void view_warn_of_unrecorded_ranks(const struct view_context *context)
+{
+    if (context->profile->mpi.has_chosen_ranks && !view_is_part(context))
+        table_warn(context->table, "--only-ranks left ranks out, and one of those may be the "
+                                   "slowest; record all to judge the whole job");
+}
+
 static struct error *build_mpi(const struct view_context *context)
 {
     struct table *table = context->table;

@@ -38,6 +38,9 @@ static struct error *build(const struct view_context *context)
     }
     if (!(profile->sync.interception & INTERCEPT_TRACE))
         table_warn(table, "no events were kept; record with --trace");
+    else if (!table_rows(table) && profile->mpi.traces.count)
+        table_warn(table, "this view lists only OpenMP's events; MPI's are in 'sonde export "
+                          "--format chrome', 'paje' and 'otf2'");
     else if (!table_rows(table))
         view_explain_missing_constructs(context);
     return NULL;

@@ -105,5 +105,6 @@ void view_add_address_cell(struct table *table, uint64_t address);
 void view_explain_missing_constructs(const struct view_context *context);
 // The same for MPI calls, and for ranks.
 void view_explain_missing_calls(const struct view_context *context);
+void view_warn_of_unrecorded_ranks(const struct view_context *context);
 void view_explain_missing_ranks(const struct view_context *context);
 void view_warn_of_filtered_constructs(const struct view_context *context);

@@ -1,104 +1,10 @@
-#include "base/sys.h"
+#include "profile/blames.h"
 #include "profile/mpi_calls.h"
 #include "views/places.h"
 
-enum {
-    // A rank with samples for less than this part of a long wait was not running at all.
-    LEAST_SAMPLED = 50,
-    LONG_WAIT = 10, // periods of the sampler
-};
-
-static const char *const pattern_names[WAIT_PATTERNS] = {"late_sender",     "late_receiver",
-                                                         "wait_at_barrier", "wait_at_nxn",
-                                                         "late_broadcast",  "early_reduce"};
-
-// A rank's part in a row, or a function's in that.
-struct blame {
-    uint32_t row, rank, function;
-    uint64_t time, sampled;
-};
-
-struct wait_row {
-    const struct construct_site *site;
-    enum wait_pattern pattern;
-    bool is_estimate;
-    uint64_t count, time;
-    const struct blame *rank, *function; // with the most
-};
-
-struct summing {
-    struct map row_index, blame_index;
-    VECTOR(struct wait_row) rows;
-    VECTOR(struct blame) blames;
-};
-
-static void summing_drop(struct summing *summing)
-{
-    map_drop(&summing->row_index);
-    map_drop(&summing->blame_index);
-    VECTOR_FREE(&summing->rows);
-    VECTOR_FREE(&summing->blames);
-}
-
-static struct blame *blame_of(struct summing *summing, struct blame key)
-{
-    uint32_t index =
-        map_intern(&summing->blame_index, key.row, (uint64_t)key.rank << 32 | key.function,
-                   (uint32_t)summing->blames.count);
-    if (index == summing->blames.count)
-        *VECTOR_ADD(&summing->blames) = key;
-    return &summing->blames.items[index];
-}
-
-static void add_wait(struct summing *summing, const struct places *places, const struct wait *wait)
-{
-    uint32_t place = places->row_of[wait->construct];
-    if (place == NONE)
-        return;
-    uint32_t index =
-        map_intern(&summing->row_index, wait->pattern, place, (uint32_t)summing->rows.count);
-    if (index == summing->rows.count)
-        *VECTOR_ADD(&summing->rows) =
-            (struct wait_row){places->each.items[place].site, wait->pattern};
-    struct blame *rank = blame_of(summing, (struct blame){index, wait->cause_rank, NONE});
-    if (wait->cause_site != NONE) {
-        rank->sampled += wait->time;
-        blame_of(summing, (struct blame){index, wait->cause_rank, wait->cause_function})->time +=
-            wait->time;
-        return;
-    }
-    struct wait_row *row = &summing->rows.items[index];
-    rank->time += wait->time;
-    row->time += wait->time;
-    row->count += wait->count;
-    row->is_estimate |= wait->is_estimate;
-}
-
-static void choose_causes(struct summing *summing)
-{
-    VECTOR_EACH(blame, &summing->blames) {
-        struct wait_row *row = &summing->rows.items[blame->row];
-        if (blame->function == NONE && (!row->rank || blame->time > row->rank->time))
-            row->rank = blame;
-    }
-    VECTOR_EACH(blame, &summing->blames) {
-        struct wait_row *row = &summing->rows.items[blame->row];
-        if (blame->function != NONE && blame->function != SITE_SONDE &&
-            blame->rank == row->rank->rank && (!row->function || blame->time > row->function->time))
-            row->function = blame;
-    }
-}
-
-// NONE if the waits were too brief to have a sample.
-static uint32_t cause_of(const struct profile *profile, const struct wait_row *row)
-{
-    uint64_t rate = profile->facts.requested_rate;
-    bool is_long =
-        rate && row->rank->time > LONG_WAIT * (NS_PER_SECOND / rate + profile->facts.tick);
-    if (is_long && row->rank->sampled < row->rank->time / LEAST_SAMPLED)
-        return SITE_UNSAMPLED;
-    return row->function ? row->function->function : NONE;
-}
+static const char *const pattern_names[WAIT_PATTERNS] = {
+    "late_sender",  "late_receiver",  "wait_at_barrier", "wait_at_nxn",     "late_broadcast",
+    "early_reduce", "wait_at_create", "wait_at_fence",   "wait_at_finalize"};
 
 static size_t add_columns(struct table *table)
 {
@@ -106,11 +12,14 @@ static size_t add_columns(struct table *table)
     places_add_columns(table, "call");
     table->columns.items[table_column(table, "file")].expendable = true;
     size_t wait = places_add_sum_column(table, "wait", VALUE_TIME);
-    static const struct column of_each_part[] = {{"count", COLUMN_COUNT, .optional = true},
-                                                 {"cause_rank", COLUMN_RIGID, .label = "by rank"},
-                                                 {"cause_function", COLUMN_FUNCTION, .label = "in"},
-                                                 {"cause_share", COLUMN_COUNT, .optional = true},
-                                                 {"estimated", COLUMN_COUNT, .optional = true}};
+    static const struct column of_each_part[] = {
+        {"count", COLUMN_COUNT, .optional = true},
+        {"cause_rank", COLUMN_RIGID, .label = "by rank"},
+        {"cause_function", COLUMN_FUNCTION, .label = "in"},
+        {"cause_share", COLUMN_COUNT, .optional = true},
+        {"origin_rank", COLUMN_RIGID, .optional = true},
+        {"origin_function", COLUMN_FUNCTION, .optional = true},
+        {"estimated", COLUMN_COUNT, .optional = true}};
     for (size_t i = 0; i < COUNT_OF(of_each_part); i++) {
         struct column *column = table_add_column(table, of_each_part[i].name, COLUMN_PLAIN);
         *column = of_each_part[i];
@@ -119,34 +28,63 @@ static size_t add_columns(struct table *table)
     return wait;
 }
 
-static void add_row(const struct view_context *context, const struct wait_row *row, uint32_t cause)
+static const char *name_of_cause(const struct profile *profile, const struct blames *by_call,
+                                 const struct blamed_row *row)
 {
+    uint32_t cause = row ? blames_cause(profile, by_call, row) : NONE;
+    return cause == NONE ? NULL : profile->functions.items[cause].name;
+}
+
+static void add_row(const struct view_context *context, const struct blames *by_call,
+                    const struct blamed_row *row, const struct construct_site *site)
+{
+    const struct profile *profile = context->profile;
+    const struct blamed_row *origin = blames_origin(profile, by_call, row);
     struct table *table = context->table;
-    table_add(table, value_text(pattern_names[row->pattern]));
-    places_add_cells(context, row->site->call, row->site);
+    table_add(table, value_text(pattern_names[row->first->pattern]));
+    places_add_cells(context, site->call, site);
     table_add(table, value_number(VALUE_TIME, row->time));
     table_add(table, value_number(row->is_estimate ? VALUE_NULL : VALUE_INTEGER, row->count));
     table_add(table, value_integer(row->rank->rank));
-    table_add(table,
-              value_text(cause == NONE ? NULL : context->profile->functions.items[cause].name));
+    table_add(table, value_text(name_of_cause(profile, by_call, row)));
     table_add(table, value_share(row->rank->time, row->time));
+    table_add(table, view_rank_value(origin ? origin->rank->rank : NONE));
+    table_add(table, value_text(name_of_cause(profile, by_call, origin)));
     table_add(table, value_number(VALUE_BOOLEAN, row->is_estimate));
 }
 
-static void explain(const struct view_context *context, bool has_unsampled)
+static void explain(const struct view_context *context, const struct blames *by_call,
+                    const struct blames *rows)
 {
     const struct profile *profile = context->profile;
     struct table *table = context->table;
-    bool has_estimates = false;
+    bool lacks_trace = false, has_estimates = false, has_unsampled = false, has_origins = false;
     VECTOR_EACH(world, &profile->mpi.worlds)
-        has_estimates |= !world->ideal;
+        lacks_trace |= !world->ideal;
+    VECTOR_EACH(row, &rows->rows) {
+        has_estimates |= row->is_estimate;
+        has_unsampled |= blames_cause(profile, by_call, row) == SITE_UNSAMPLED;
+        has_origins |= blames_origin(profile, by_call, row) != NULL;
+    }
+    table->columns.items[table_column(table, "origin_rank")].optional = !has_origins;
+    table->columns.items[table_column(table, "origin_function")].optional = !has_origins;
+    table->legend = has_origins ? "Each row names the rank that caused the most of its waiting, "
+                                  "what that ran meanwhile, and if it waited too, where that began."
+                                : "Each row names the rank that caused the most of its waiting, "
+                                  "and what that rank ran meanwhile.";
+    view_warn_of_filtered_constructs(context);
+    view_warn_of_unrecorded_ranks(context);
     if (!profile->mpi.worlds.count)
         view_explain_missing_calls(context);
-    if (has_estimates)
+    if (lacks_trace)
         table_warn(table, "these waits are an estimate from the samples; record with --trace to "
                           "make them exact");
+    else if (has_estimates)
+        table_warn(table, "the waits of calls that had not returned where the trace ends are an "
+                          "estimate from the samples");
     else if (profile->mpi.worlds.count && !table_rows(table))
-        table_warn(table, "no rank had to wait for another");
+        table_warn(table, "no call that returned had to wait for another rank; 'sonde report mpi' "
+                          "has the others too, as in a deadlock");
     if (has_unsampled)
         table_warn(table, "a cause of <unsampled> means that the late rank was not running; record "
                           "with --blocked to see where it was");
@@ -156,22 +94,18 @@ static struct error *build(const struct view_context *context)
 {
     const struct profile *profile = context->profile;
     SCOPED(places) places = places_gather(profile, construct_site_is_mpi_call);
-    SCOPED(summing) summing = {0};
+    SCOPED(blames) by_call = blames_by_call(profile);
+    SCOPED(blames) rows = {0};
     VECTOR_EACH(wait, &profile->mpi.waits)
-        add_wait(&summing, &places, wait);
-    choose_causes(&summing);
+        if (places.row_of[wait->construct] != NONE)
+            blames_add(&rows, wait->pattern, places.row_of[wait->construct], wait);
+    blames_settle(&rows);
     size_t wait = add_columns(context->table);
-    bool has_unsampled = false;
-    VECTOR_EACH(row, &summing.rows) {
-        if (!row->time)
-            continue;
-        uint32_t cause = cause_of(profile, row);
-        has_unsampled |= cause == SITE_UNSAMPLED;
-        add_row(context, row, cause);
-    }
-    context->table->legend = "Each row names the rank that caused the most of its waiting, and "
-                             "what that rank ran meanwhile.";
-    explain(context, has_unsampled);
+    VECTOR_EACH(row, &rows.rows)
+        if (row->time)
+            add_row(context, &by_call, row,
+                    places.each.items[places.row_of[row->first->construct]].site);
+    explain(context, &by_call, &rows);
     table_sort(context->table, wait);
     return NULL;
 }

@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "../../include/sonde.h"
 #include "check.h"
 
 static int rank;
@@ -191,6 +192,65 @@ static void with_a_session(void)
 #endif
 }
 
-MODES(MODE(frees_meanwhile), MODE(sends_in_finalize), MODE(jumps_out_of_a_call), MODE(truncates),
-      MODE(with_a_session), MODE(plain), MODE(unfinalised), MODE(with_children), MODE(aborts),
-      MODE(hangs), MODE(unreceived))
+static void start_at_once(void)
+{
+    MPI_Init(NULL, NULL);
+    MPI_Comm_rank(WORLD, &rank);
+}
+
+static void lingers(void)
+{
+    start_at_once();
+    if (rank == 1)
+        work();
+    MPI_Finalize();
+}
+
+static void gives_up(void)
+{
+    start_at_once();
+    if (rank == 0)
+        MPI_Barrier(WORLD);
+    work();
+    MPI_Abort(WORLD, 7);
+}
+
+NOINLINE void receive_last(void)
+{
+    MPI_Recv(&(int){0}, 1, MPI_INT, 2, 0, WORLD, MPI_STATUS_IGNORE);
+    KEEP_FRAME();
+}
+
+/* Each of four ranks waits for the one before it. */
+static void chain(void)
+{
+    start_at_once();
+    if (rank == 0)
+        work();
+    else if (rank < 3)
+        MPI_Recv(&(int){0}, 1, MPI_INT, rank - 1, 0, WORLD, MPI_STATUS_IGNORE);
+    if (rank < 3)
+        MPI_Send(&rank, 1, MPI_INT, rank + 1, 0, WORLD);
+    else
+        receive_last();
+    MPI_Finalize();
+}
+
+/* The sender resumes first. */
+static void pauses(void)
+{
+    start_at_once();
+    for (int round = 0; round < 6; round++) {
+        MPI_Barrier(WORLD);
+        usleep(rank ? 30000 : 10000);
+        round % 2 ? sonde_pause() : sonde_resume();
+        rank ? HEAR(0) : TELL(0);
+    }
+    sonde_resume();
+    MPI_Finalize();
+}
+
+MODES(MODE(lingers), MODE(gives_up), MODE(chain), MODE(pauses), MODE(frees_meanwhile),
+      MODE(sends_in_finalize), MODE(jumps_out_of_a_call), MODE(truncates), MODE(with_a_session),
+      MODE(plain), MODE(unfinalised), MODE(with_children), MODE(aborts), MODE(hangs),
+      MODE(unreceived))

@@ -147,6 +147,24 @@ static void persistent(void)
     CALL(Request_free, &requests[1]);
 }
 
+static void partitioned(void)
+{
+#if MPI_VERSION >= 4
+    MPI_Request requests[2];
+    CALL(Precv_init, in, 2, 3, MPI_INT, previous, 8, WORLD, MPI_INFO_NULL, &requests[0]);
+    CALL(Psend_init, out, 2, 3, MPI_INT, next, 8, WORLD, MPI_INFO_NULL, &requests[1]);
+    MOVE(48, Startall, 2, requests);
+    tally_message(next, 24);
+    CALL(Pready_range, 0, 1, requests[1]);
+    CALL(Waitall, 2, requests, NO_STATUSES);
+    expect_from_previous();
+    CALL(Request_free, &requests[0]);
+    CALL(Request_free, &requests[1]);
+    POST(next, 8, Sendrecv_c, out, 2, MPI_INT, next, 9, in, 2, MPI_INT, previous, 9, WORLD,
+         NO_STATUS);
+#endif
+}
+
 static void given_up(void)
 {
     MPI_Request request;
@@ -220,6 +238,7 @@ int main(int argc, char **argv)
         for (int way = 0; way < 6; way++)
             swap(way, way == 2 ? MANY : 3, 10 + way);
         persistent();
+        partitioned();
         given_up();
         nobody();
         refused();

@@ -104,9 +104,9 @@ static void adopt(const struct dl_phdr_info *object)
         slots_find_segment(object, PT_LOAD, (uintptr_t)find_in_library(NULL, "PMPI_Init"));
     library_start = code ? library.bias + code->p_vaddr : 0;
     library_size = code ? code->p_memsz : 0;
-    needs_adapter = *agent_settings()->mpi_adapter;
-    is_usable = library_find_functions(&mpi, find_in_library, NULL) &&
-                (needs_adapter || library_recognise(&mpi.abi, library.soname, find_anywhere, NULL));
+    bool is_known = library_recognise(&mpi.abi, library.soname, find_anywhere, NULL);
+    needs_adapter = !is_known && *agent_settings()->mpi_adapter;
+    is_usable = library_find_functions(&mpi, find_in_library, NULL) && (is_known || needs_adapter);
     if (!is_usable) {
         thread_work_apart(tell_unknown, NULL);
         return;
@@ -159,7 +159,7 @@ static int update(struct dl_phdr_info *first, size_t size, void *unused)
     struct census census = {0};
     if (loads)
         dl_iterate_phdr(count_object, &census);
-    if (census.libraries > 1) // there is no telling which one an object means
+    if (census.libraries > 1 && !needs_adapter) // there is no telling which one an object means
         thread_work_apart(tell_unknown, (void *)ENOTUNIQ);
     if (census.libraries != 1)
         return true;

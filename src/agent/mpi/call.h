@@ -5,6 +5,10 @@
 #include "agent/mpi/world.h"
 #include "agent/sync/ticks.h"
 
+enum {
+    POLLS_IN_MICROSECOND = 5
+};
+
 // An argument whose upper half may hold anything, as that of an int does.
 typedef uint64_t word;
 
@@ -65,6 +69,10 @@ static inline void call_begin_timing(struct mpi_call *call)
     if (sum) // first, since the call may never return
         thread_count(&sum->values[SUM_COUNT], 1);
     call->entered = ticks_now();
+    // Between the turns of a loop that only polls there is nothing but Sonde's own work.
+    if (call->form->polls &&
+        call->entered - lane->polled < ticks_per_microsecond / POLLS_IN_MICROSECOND)
+        call->entered = lane->polled;
     atomic_store_explicit(&lane->entered, call->entered, memory_order_relaxed);
     atomic_store_explicit(&lane->running, sum, memory_order_release);
 }
@@ -76,6 +84,7 @@ static inline void call_end_timing(struct mpi_call *call)
     // A coroutine may have moved to another thread, and a callback may have forked.
     if (__builtin_expect(lane != lane_current, false))
         call->is_counted = call->is_traced = false;
+    lane->polled = call->form->polls ? call->left : 0;
     atomic_store_explicit(&lane->running, NULL, memory_order_relaxed);
     atomic_thread_fence(memory_order_release);
     if (call->is_counted)

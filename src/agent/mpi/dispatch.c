@@ -42,6 +42,8 @@ static int make_with_upkeep(struct mpi_call *call)
     word freed = shape == AS_FREE ? call_word(call, ROLE_NEW_COMM) : 0;
     if (freed && world_is_open)
         communicators_forget(handle_at(freed, 0, mpi.abi.comm_size));
+    if (shape == AS_FINALIZE && call->lane && world_is_open)
+        transfers_note_finalize(call);
     if (shape == AS_FINALIZE)
         world_close();
     if (call->lane)
@@ -111,6 +113,8 @@ static int measure(struct mpi_call *call, struct lane *lane, const struct place 
         thread_count(&lane->sites[call->site].sum->values[SUM_BYTES], call->bytes);
     if (call->is_traced)
         events_write(lane, call->site, call->entered, call->left);
+    else // an origin then tells when the gap ended
+        lane->last_tick = call->left;
     // It may have taken a message all the same, as one that was too long.
     if (__builtin_expect(result, false) &&
         (call->form->kind == CALL_RECEIVE || call->form->kind == CALL_COMPLETION))

@@ -34,6 +34,7 @@ void forms_bind(symbol_finder *find, void *context)
     const char *text = texts;
     for (size_t row = 0; row < ROWS; row++) {
         struct form form = {NULL, text, traits[row][0], traits[row][1], traits[row][2]};
+        form.polls = call_is_poll(text, strlen(text));
         for (text += strlen(text) + 1; *text; text++) {
             form.arity++;
             if (*text != '.')

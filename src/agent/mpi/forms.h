@@ -35,6 +35,7 @@ enum call_shape {
 enum volume {
     VOLUME_NONE,
     VOLUME_ONE,
+    VOLUME_PARTS,
     VOLUME_SCATTER,
     VOLUME_SCATTER_V,
     VOLUME_GATHER,
@@ -79,6 +80,7 @@ struct form {
     const char *name; // after "MPI_"
     uint8_t shape, kind, volume, arity;
     bool is_large;
+    bool polls;            // programs call it again and again until it finds something
     uint8_t places[ROLES]; // each argument's `form_place`; 0 if it has none such
 };
 

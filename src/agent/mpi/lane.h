@@ -29,6 +29,7 @@ struct lane {
     struct caller caller;
     struct live_sum *_Atomic running; // NULL once its time has been added
     _Atomic uint64_t entered;
+    uint64_t polled; // when its latest call ended, if that polls
 
     handle last_handle;
     struct communicator *last_communicator;

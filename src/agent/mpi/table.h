@@ -44,7 +44,7 @@
 #define MPI_TABLE(X) \
     X(Init, INIT, SETUP, NONE, "..") \
     X(Init_thread, INIT, SETUP, NONE, "....") \
-    X(Finalize, FINALIZE, SETUP, NONE, "") \
+    X(Finalize, FINALIZE, FINALIZE, NONE, "") \
     X(Abort, ABORT, OTHER, NONE, "..") \
     X(Session_init, PLAIN, SETUP, NONE, "...") \
     X(Session_finalize, PLAIN, SETUP, NONE, ".") \
@@ -67,8 +67,8 @@
     X(Mrecv, MATCHED, OTHER, NONE, "....s") \
     X(Imrecv, MATCHED, OTHER, NONE, "....r") \
     X(Buffer_detach, PLAIN, OTHER, NONE, "..") \
-    X(Psend_init, PLAIN, OTHER, NONE, ".........") \
-    X(Precv_init, PLAIN, OTHER, NONE, ".........") \
+    X(Psend_init, PERSISTENT, OTHER, PARTS, ".Nntpgc.r") \
+    X(Precv_init, PERSISTENT, OTHER, NONE, "....PGc.r") \
     X(Pready, PLAIN, OTHER, NONE, "..") \
     X(Pready_range, PLAIN, OTHER, NONE, "...") \
     X(Pready_list, PLAIN, OTHER, NONE, "...") \
@@ -111,19 +111,19 @@
     MPI_COLLECTIVE(X, Neighbor_alltoallv, Ineighbor_alltoallv, OTHER, NEAR_V, ".n.t....c") \
     MPI_COLLECTIVE(X, Neighbor_alltoallw, Ineighbor_alltoallw, OTHER, NEAR_W, ".n.t....c") \
     \
-    X(Comm_dup, DUPLICATE, ALL_TO_ALL, NONE, "cx") \
-    X(Comm_dup_with_info, DUPLICATE, ALL_TO_ALL, NONE, "c.x") \
+    X(Comm_dup, DUPLICATE, CREATE, NONE, "cx") \
+    X(Comm_dup_with_info, DUPLICATE, CREATE, NONE, "c.x") \
     X(Comm_idup, DUPLICATE, OTHER, NONE, "cx.") \
     X(Comm_idup_with_info, DUPLICATE, OTHER, NONE, "c.x.") \
-    X(Comm_create, DERIVE, ALL_TO_ALL, NONE, "c.x") \
-    X(Comm_split, DERIVE, ALL_TO_ALL, NONE, "c..x") \
-    X(Comm_split_type, DERIVE, ALL_TO_ALL, NONE, "c...x") \
-    X(Cart_create, DERIVE, ALL_TO_ALL, NONE, "c....x") \
-    X(Cart_sub, DERIVE, ALL_TO_ALL, NONE, "c.x") \
-    X(Graph_create, DERIVE, ALL_TO_ALL, NONE, "c....x") \
-    X(Dist_graph_create, DERIVE, ALL_TO_ALL, NONE, "c.......x") \
-    X(Dist_graph_create_adjacent, DERIVE, ALL_TO_ALL, NONE, "c........x") \
-    X(Intercomm_merge, DERIVE, ALL_TO_ALL, NONE, "c.x") \
+    X(Comm_create, DERIVE, CREATE, NONE, "c.x") \
+    X(Comm_split, DERIVE, CREATE, NONE, "c..x") \
+    X(Comm_split_type, DERIVE, CREATE, NONE, "c...x") \
+    X(Cart_create, DERIVE, CREATE, NONE, "c....x") \
+    X(Cart_sub, DERIVE, CREATE, NONE, "c.x") \
+    X(Graph_create, DERIVE, CREATE, NONE, "c....x") \
+    X(Dist_graph_create, DERIVE, CREATE, NONE, "c.......x") \
+    X(Dist_graph_create_adjacent, DERIVE, CREATE, NONE, "c........x") \
+    X(Intercomm_merge, DERIVE, CREATE, NONE, "c.x") \
     X(Comm_create_group, JOIN, OTHER, NONE, "..gx") \
     X(Intercomm_create, JOIN, OTHER, NONE, ".....x") \
     X(Comm_create_from_group, JOIN, OTHER, NONE, "....x") \
@@ -135,14 +135,14 @@
     X(Comm_free, FREE, OTHER, NONE, "x") \
     X(Comm_disconnect, FREE, OTHER, NONE, "x") \
     \
-    X(Win_create, DUPLICATE, ALL_TO_ALL, NONE, "....cx") \
-    X(Win_allocate, DUPLICATE, ALL_TO_ALL, NONE, "...c.x") \
-    X(Win_allocate_shared, DUPLICATE, ALL_TO_ALL, NONE, "...c.x") \
-    X(Win_create_dynamic, DUPLICATE, ALL_TO_ALL, NONE, ".cx") \
+    X(Win_create, DUPLICATE, CREATE, NONE, "....cx") \
+    X(Win_allocate, DUPLICATE, CREATE, NONE, "...c.x") \
+    X(Win_allocate_shared, DUPLICATE, CREATE, NONE, "...c.x") \
+    X(Win_create_dynamic, DUPLICATE, CREATE, NONE, ".cx") \
     X(Win_attach, PLAIN, OTHER, NONE, "...") \
     X(Win_detach, PLAIN, OTHER, NONE, "..") \
     X(Win_free, FREE, OTHER, NONE, "x") \
-    X(Win_fence, FENCE, BARRIER, NONE, ".c") \
+    X(Win_fence, FENCE, FENCE, NONE, ".c") \
     X(Win_start, PLAIN, OTHER, NONE, "...") \
     X(Win_complete, PLAIN, OTHER, NONE, ".") \
     X(Win_post, PLAIN, OTHER, NONE, "...") \

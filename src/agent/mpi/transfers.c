@@ -242,7 +242,7 @@ int transfers_derive(struct mpi_call *call)
     if (!call_make(call, &result))
         return result;
     communicators_note_new(call);
-    if (call->form->kind == CALL_ALL_TO_ALL)
+    if (call->form->kind == CALL_CREATE)
         note_collective(call, communicator_of(call));
     return result;
 }
@@ -255,4 +255,9 @@ int transfers_fence(struct mpi_call *call)
     if (window)
         note_collective(call, window);
     return result;
+}
+
+void transfers_note_finalize(struct mpi_call *call)
+{
+    note_collective(call, communicators_look_up(mpi.abi.world));
 }

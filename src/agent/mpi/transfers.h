@@ -15,6 +15,8 @@ int transfers_collective(struct mpi_call *call);
 // Those that make a communicator or a window, and the fence of that, wait as collectives do.
 int transfers_derive(struct mpi_call *call);
 int transfers_fence(struct mpi_call *call);
+// So does MPI_Finalize. Call this before it.
+void transfers_note_finalize(struct mpi_call *call);
 
 static inline uint64_t transfers_plus_one(int number)
 {

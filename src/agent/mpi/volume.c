@@ -116,6 +116,9 @@ uint64_t volume_of_call(const struct mpi_call *call)
         return 0;
     if (volume == VOLUME_ONE)
         return of_one(call, first);
+    if (volume == VOLUME_PARTS) // its count is always large
+        return bytes_in((int64_t)call_word(call, ROLE_COUNT) * call_int(call, ROLE_OTHER_COUNT),
+                        call_word(call, ROLE_TYPE));
     handle comm = call_comm(call);
     if (volume >= VOLUME_NEAR)
         return of_many(call, first, count_neighbours(comm), volume - VOLUME_NEAR);
