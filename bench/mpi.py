@@ -98,7 +98,7 @@ class Mpi:
         def once(tool: Profiler, ranks: int) -> Figures:
             command = ["lmp", "-log", "none", "-in", str(PROGRAMS / "lammps_melt.in")]
             done = launch(tool, "openmpi", ranks, *command)
-            results.add(re.sub(r"(?s).*\n +Step(.*)\nLoop time.*", r"\1", done.output))
+            results.add(re.sub(r"(?s).*\n *Step(.*)\nLoop time.*", r"\1", done.output))
             figures = {"seconds": done.find(r"^Loop time of (\S+)")}
             if tool is self.totals:
                 figures["own"] = ranks * done.find(r"^Comm +\| +\S+ +\| +(\S+)")

@@ -107,11 +107,12 @@ static int allocate_and_map(int fd, struct access *access)
     struct data_file *file = access->file;
     uint64_t start = file->end & -(uint64_t)SYS_PAGE_SIZE, end = access->end;
     int error = (int)-SYS(SYS_fallocate, fd, 0, file->end, end - file->end);
-    if (error == EOPNOTSUPP) { // ext2 and ext3
-        static const char zeros[SYS_PAGE_SIZE];
+    // ext2 and ext3 cannot. Elsewhere a page that was written costs a third when it is first used.
+    static char zeros[16 * SYS_PAGE_SIZE];
+    if (error == EOPNOTSUPP || (!error && end - file->end >= sizeof zeros)) {
         error = 0;
-        for (uint64_t at = file->end; at < end && !error; at += sizeof zeros)
-            error = -sys_write_at(fd, zeros, MIN(sizeof zeros, end - at), at);
+        for (uint64_t at = file->end; at < end && !error; at += sizeof zeros - at % sizeof zeros)
+            error = -sys_write_at(fd, zeros, MIN(sizeof zeros - at % sizeof zeros, end - at), at);
     }
     if (error)
         return error;

@@ -11,6 +11,12 @@ enum {
 
 static inline uint8_t *put(uint8_t *out, uint64_t number)
 {
+    if (__builtin_expect(number < 1 << 14, true)) { // a time's length could not be predicted
+        uint16_t is_long = number >= 0x80;
+        uint16_t bytes = (uint16_t)((number & 0x7f) | is_long << 7 | number >> 7 << 8);
+        __builtin_memcpy(out, &bytes, sizeof bytes);
+        return out + 1 + is_long;
+    }
     for (; number >= 0x80; number >>= 7)
         *out++ = (uint8_t)(number | 0x80);
     *out = (uint8_t)number;
