@@ -1,5 +1,6 @@
 """What measuring MPI costs, on two ranks, and how it agrees with programs' own tables."""
 import json
+import math
 import re
 import shutil
 from collections.abc import Callable
@@ -13,6 +14,7 @@ from tools import Finished, Profiler, Sonde, run, size_of
 
 LIBRARIES = {"openmpi": "Open MPI", "mpich": "MPICH"}
 EZTRACE = "EZTrace"
+MAX_TRIES = 10
 # Shared memory only, and as many ranks as are asked for.
 LOCAL = {
     "OMPI_MCA_btl": "self,vader",
@@ -40,9 +42,21 @@ class Mpi:
         self.totals = Sonde(sonde)
         self.tracing = Sonde(sonde, "--trace")
         self.rounds = rounds
+        self.least_distance = math.inf
+
+    def race(self, tool: Profiler, library: str, *prefix: str) -> Finished:
+        """Repeats a run in which the processors were far apart, which would hide a tool's cost."""
+        for _ in range(MAX_TRIES):
+            shutil.rmtree("mpi_late_trace", ignore_errors=True)
+            done = launch(tool, library, 2, *prefix, "./mpi_late", "race")
+            is_first = self.least_distance == math.inf
+            self.least_distance = min(self.least_distance, done.truth("distance"))
+            if not is_first and done.truth("distance") < 3 * self.least_distance:
+                break
+        return done
 
     def bounce(self, tool: Profiler, library: str) -> Figures:
-        done = launch(tool, library, 2, "./mpi_late", "bounce")
+        done = self.race(tool, library)
         size = size_of("bench.sonde/data") if tool is self.tracing else 0
         return {"seconds": done.truth("seconds"), "bytes": size / done.truth("calls")}
 
@@ -58,9 +72,7 @@ class Mpi:
 
     def trace(self) -> None:
         def with_eztrace() -> Figures:
-            shutil.rmtree("mpi_late_trace", ignore_errors=True)
-            command = ["eztrace", "-t", "openmpi", "./mpi_late", "bounce"]
-            done = launch(Profiler(), "openmpi", 2, *command)
+            done = self.race(Profiler(), "openmpi", "eztrace", "-t", "openmpi")
             size = size_of("mpi_late_trace")
             return {"seconds": done.truth("seconds"), "bytes": size / done.truth("calls")}
 

@@ -156,6 +156,23 @@ static void turns(void)
     printf("truth useful%d %.6f\ntruth run%d %.6f\n", rank, useful, rank, wall_seconds() - start);
 }
 
+/* The seconds that a word of memory takes there and back, without MPI. A virtual machine's host may
+   move its processors apart at any time, which changes that severalfold. */
+static double find_distance(_Atomic int *word)
+{
+    enum {
+        TURNS = 20000
+    };
+    MPI_Barrier(WORLD);
+    double start = wall_seconds();
+    for (int turn = 0; turn < TURNS; turn++) {
+        while (*word % 2 != rank)
+            ;
+        ++*word;
+    }
+    return (wall_seconds() - start) / TURNS;
+}
+
 /* Nothing but the smallest messages. */
 static void bounce(int trips)
 {
@@ -168,6 +185,20 @@ static void bounce(int trips)
     }
     if (rank == 0)
         printf("truth calls %d\ntruth seconds %.6f\n", 4 * trips, wall_seconds() - start);
+}
+
+static void race(void)
+{
+    _Atomic int *word;
+    MPI_Win_allocate_shared(rank ? 0 : sizeof *word, 1, MPI_INFO_NULL, WORLD, &word, &window);
+    MPI_Win_shared_query(window, 0, &(MPI_Aint){0}, &(int){0}, &word);
+    *word = 0;
+    double before = find_distance(word);
+    bounce(TRIPS);
+    double after = find_distance(word);
+    if (rank == 0)
+        printf("truth distance %.9f\n", before > after ? before : after);
+    MPI_Win_free(&window);
 }
 
 int main(int argc, char **argv)
@@ -186,8 +217,10 @@ int main(int argc, char **argv)
         PLAY(receives, before_nap);
     else if (strcmp(argv[1], "turns") == 0)
         turns();
+    else if (argc > 2)
+        bounce((int)strtol(argv[2], NULL, 10));
     else
-        bounce(argc > 2 ? (int)strtol(argv[2], NULL, 10) : TRIPS);
+        race();
     MPI_Finalize();
     return 0;
 }
