@@ -11,16 +11,18 @@ from analysis import Analysis
 from mpi import Mpi
 from openmp import OpenMP
 from recording import Recording, build_programs
+from scale import Scale
 
 RECORDING = "sample start threads compiler stacks steady blocked external memory hour".split()
 RECORDING += ["lammps"]
 OPENMP = "locks constructs gromacs".split()
 MPI = "pingpong trace melt hybrid".split()
 ANALYSIS = "inspect library templates".split()
+SCALE = "processes ranks hours events".split()
 
 
 def main() -> None:
-    names = RECORDING + OPENMP + MPI + ANALYSIS
+    names = RECORDING + OPENMP + MPI + ANALYSIS + SCALE
     parser = argparse.ArgumentParser(prog="bench/run", description=__doc__)
     parser.add_argument("--sonde", type=Path, required=True, help=argparse.SUPPRESS)
     parser.add_argument(
@@ -31,6 +33,7 @@ def main() -> None:
     if options.rounds < 2 or set(options.groups) - set(names):
         parser.error(f"give at least 2 rounds, and groups from: {', '.join(names)}")
     kinds = [(RECORDING, Recording), (OPENMP, OpenMP), (MPI, Mpi), (ANALYSIS, Analysis)]
+    kinds += [(SCALE, Scale)]
     owners: dict[str, object] = {}
     for groups, kind in kinds:
         owners.update(dict.fromkeys(groups, kind(options.sonde.resolve(), options.rounds)))

@@ -24,6 +24,7 @@ require(ZLIB zlib.h z zlib1g-dev)
 require(ZSTD zstd.h zstd libzstd-dev)
 require(LZMA lzma.h lzma liblzma-dev)
 require(XXHASH xxhash.h - libxxhash-dev)
+require(SQLITE sqlite3.h - libsqlite3-dev) # the library is loaded only for an export
 
 if(missing)
     list(JOIN missing " " missing)

@@ -12,7 +12,7 @@ set(signal_safe
 
 file(GLOB analysis RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS
      base/*.c format/*.c binary/*.c external/*.c events/*.c blocked/*.c
-     record/*.c clock/*.c trace/*.c profile/*.c views/*.c output/*.c)
+     record/*.c team/*.c clock/*.c trace/*.c profile/*.c summary/*.c views/*.c output/*.c)
 list(REMOVE_ITEM analysis ${signal_safe})
 file(GLOB commands RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS cli/*.c)
 list(REMOVE_ITEM commands cli/sampler_main.c)
@@ -94,3 +94,8 @@ endforeach()
 get_filename_component(zydis_file ${ZYDIS_LIBRARY} REALPATH)
 configure_file(${zydis_file} ${PROJECT_BINARY_DIR}/${SONDE_AGENT_DIRECTORY}/libsonde-zydis.so
                COPYONLY)
+
+# For bench/run and the tests.
+add_executable(generate EXCLUDE_FROM_ALL ../bench/generate.c)
+target_link_libraries(generate PRIVATE sonde-core)
+set_target_properties(generate PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)

@@ -40,3 +40,5 @@ if(CLANG)
         BUILD_ALWAYS ON
         INSTALL_COMMAND "")
 endif()
+
+set_target_properties(generate PROPERTIES EXCLUDE_FROM_ALL OFF)

@@ -26,19 +26,23 @@ def pytest_addoption(parser):
 
 def spare_runs(items):
     """The setups in which privilege or the choice of the timer changes nothing, and every other
-    square of each test's table of cases and setups. Each case and each setup left still runs."""
+    square of each test's table of cases and setups, or MPI libraries. Each case still runs."""
     tables = defaultdict(lambda: defaultdict(list))
     for item in items:
-        if "setup" not in getattr(getattr(item, "callspec", None), "params", {}):
+        case = dict(getattr(getattr(item, "callspec", None), "params", {}))
+        if "setup" not in case and "mpi" not in case:
             continue
-        case = dict(item.callspec.params)
-        if case.pop("setup") in ("root-perf", "root-timer", "user-timer"):
+        if case.pop("setup" if "setup" in case else "mpi") in (
+            "root-perf",
+            "root-timer",
+            "user-timer",
+        ):
             yield item
         else:
             tables[item.function][repr(case)].append(item)
-    for cases in tables.values():
-        for number, setups in enumerate(cases.values()):
-            if len(cases) > 1 and len(setups) > 1:
+    for turn, cases in enumerate(tables.values()):
+        for number, setups in enumerate(cases.values(), turn if len(cases) == 1 else 0):
+            if len(setups) > 1:
                 yield from setups[number % 2 :: 2]
 
 

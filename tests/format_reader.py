@@ -108,7 +108,7 @@ class DataFile:
             self.samples += 1
             while body:
                 _, weight = body.number(), body.number()
-                self.weights[self.paths[writer, path]] += weight
+                self.weights[self.paths.get((writer, path), ())] += weight
                 self.heaviest = max(self.heaviest, weight)
         else:
             name, values = read_fields(kind, body)

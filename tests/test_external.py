@@ -258,9 +258,10 @@ def find_helper(experiment):
 
 def test_an_overflow_is_counted(sonde, built):
     sonde.require_sampler("any", "external")
-    with endless(
-        sonde, built("static", "endless.c"), sonde.path, "record", "-qo", "run"
-    ) as program:
+    # The kernel tells of a loss only with the next sample on the same processor.
+    pinned = need("taskset"), "-c", str(min(os.sched_getaffinity(0)))
+    command = *pinned, sonde.path, "record", "-qo", "run"
+    with endless(sonde, built("static", "endless.c"), *command) as program:
         helper = find_helper(sonde.directory / "run")
         os.kill(helper, signal.SIGSTOP)
         program.let_run(1)

@@ -11,6 +11,7 @@
 #include "agent/pauses.h"
 #include "base/descriptors.h"
 #include "base/text.h"
+#include "format/budget.h"
 #include "format/staging.h"
 
 enum {
@@ -28,6 +29,7 @@ static struct stream last_words; // allocated early, so that a full disk can sti
 static pid_t owner;
 static uint64_t start_ticks;
 static bool is_staged;
+static struct rank rank;
 static _Atomic uint32_t noticed;
 static char executable[PATH_MAX];
 static int (*_Atomic read_clock)(clockid_t, struct timespec *) = clock_gettime;
@@ -76,9 +78,7 @@ static void write_image(const struct settings *settings, bool forked)
     static struct host host;
     static char command[IDENTITY_MAX_COMMAND];
     static size_t command_size;
-    static struct rank rank;
     if (!forked) {
-        rank = rank_find(environ);
         command_size = sys_read_text("/proc/self/cmdline", command, sizeof command);
         recording_executable_name();
     }
@@ -100,16 +100,20 @@ static void write_image(const struct settings *settings, bool forked)
 
 bool recording_start(const struct settings *settings, bool forked)
 {
-    if (!forked)
+    if (!forked) {
         find_true_clock();
+        rank = rank_find(environ);
+    }
     owner = 0;
     lock = (struct lock){0};
     noticed = 0;
     start_ticks = identity_start_ticks("/proc/self/stat");
     is_staged = *settings->stage && staging_create(&file, settings->stage, start_ticks);
     if (!is_staged &&
-        data_file_create(&file, settings->experiment, data_file_mode_for(settings->experiment)))
+        data_file_create_for_rank(&file, settings->experiment,
+                                  data_file_mode_for(settings->experiment), rank.number))
         return false;
+    file.budget = settings->max_size ? settings->max_size : budget_default(rank.size);
     stream_init(&general, &file, STREAM_PROCESS, WRITER_GENERAL);
     stream_init(&last_words, &file, STREAM_PROCESS, WRITER_LAST_WORDS);
     if (!stream_start_chunk(&last_words, LAST_WORDS_SIZE, recording_now()))
@@ -153,7 +157,7 @@ void recording_write(enum record_kind kind, const void *record)
 void recording_notice(enum notice_code code, int error)
 {
     uint32_t bit = UINT32_C(1) << code;
-    if (atomic_fetch_or(&noticed, bit) & bit || file.error == ESHUTDOWN)
+    if (noticed & bit || atomic_fetch_or(&noticed, bit) & bit || file.error == ESHUTDOWN)
         return;
     struct record_notice notice = {.time = recording_now(), .code = code, .error = (uint64_t)error};
     write_to(&last_words, RECORD_NOTICE, &notice);
@@ -168,7 +172,7 @@ void recording_flush(void)
 static void deliver(void *argument)
 {
     const struct settings *settings = argument;
-    staging_deliver_own(settings->stage, start_ticks, settings->experiment);
+    staging_deliver_own(settings->stage, start_ticks, settings->experiment, rank.number);
 }
 
 void recording_deliver(const struct settings *settings)

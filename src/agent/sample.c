@@ -8,6 +8,7 @@
 #include "agent/recording.h"
 #include "agent/sync/sync.h"
 #include "agent/weighing.h"
+#include "format/budget.h"
 
 enum {
     // The handler earns a tenth of the thread's time: one part for nine of the program's.
@@ -65,14 +66,35 @@ static void write_kernel_samples(struct thread *thread, struct record_sample *wh
     struct kernel_chain chain;
     for (uint64_t count = sampler->kernel_periods;
          count && *left && perf_clock_next_chain(&sampler->clock, &chain); count--) {
-        struct record_sample sample = {.path = paths_extend(&thread->paths, (uint32_t)whole->path,
-                                                            chain.frames, chain.count, time),
-                                       .cpu = whole->cpu,
-                                       .weights[WEIGHT_KERNEL] =
-                                           MIN(*left / count, 2 * sampler->mean_period)};
+        struct record_sample sample = {
+            .path = paths_extend(&thread->paths, (uint32_t)whole->path, chain.frames, chain.count,
+                                 time),
+            .cpu = whole->cpu,
+            .weights[WEIGHT_KERNEL] =
+                MIN(*left / count, 2 * sampler->mean_period << budget_halvings(recording_file()))};
         if (stream_write_sample(&thread->samples, &sample, time))
             *left -= sample.weights[WEIGHT_KERNEL];
     }
+}
+
+// Drops the pending weights, or raises them to stand for those that were dropped before.
+static bool fits_budget(struct thread *thread)
+{
+    struct pacing *pacing = &thread->pacing;
+    uint64_t own = sum_of(pacing->weights), period = thread->sampler.mean_period;
+    if (thread->sampler.kind == SAMPLER_TIMER)
+        period = MAX(period, thread->sampler.tick);
+    bool fits = budget_admits(recording_file(), &pacing->credit, own, period);
+    for (int source = 0; source < WEIGHT_SOURCES && (!fits || pacing->credit > own); source++)
+        pacing->weights[source] =
+            fits && own
+                ? (uint64_t)((double)pacing->weights[source] * (double)pacing->credit / (double)own)
+                : 0;
+    if (fits)
+        pacing->credit = 0;
+    else
+        recording_notice(NOTICE_RATE_HALVED, 0);
+    return fits;
 }
 
 static void write_sample(struct thread *thread, const ucontext_t *context, uint64_t time)
@@ -115,7 +137,8 @@ static void do_periodic_work(struct thread *thread)
 {
     struct pacing *pacing = &thread->pacing;
     if (pacing->sampled >= pacing->next_reading) {
-        pacing->next_reading = pacing->sampled + READING_INTERVAL;
+        pacing->next_reading =
+            pacing->sampled + ((uint64_t)READING_INTERVAL << budget_halvings(recording_file()));
         thread->samplers |= UINT64_C(1) << thread->sampler.kind;
         thread_write_reading(thread, false);
     }
@@ -166,9 +189,9 @@ static void handle(struct thread *thread, bool timer_rang, const ucontext_t *con
 
     // A skipped sample's weight goes to the next one taken, which favours no path.
     bool taken = fresh && pacing->allowance > 0;
-    if (taken && !paused)
+    if (taken && !paused && fits_budget(thread))
         write_sample(thread, context, time);
-    else if (fresh && !paused)
+    else if (fresh && !taken && !paused)
         thread_count(&thread->skipped, 1);
     perf_clock_release(&thread->sampler.clock);
     if (taken)

@@ -45,6 +45,7 @@ void settings_format(const struct settings *settings, char *buffer)
     add_number(&text, settings->toggle_signal);
     add_number(&text, settings->toggle_memory);
     add_number(&text, settings->buffer_size);
+    add_number(&text, settings->max_size);
     add_string(&text, settings->job);
     add_string(&text, settings->only);
     add_string(&text, settings->experiment);
@@ -99,7 +100,7 @@ bool settings_parse(struct settings *settings, const char *value)
         !take_number(&value, &settings->begin) || !take_number(&value, &settings->end) ||
         !take_number(&value, &settings->toggle_signal) ||
         !take_number(&value, &settings->toggle_memory) ||
-        !take_number(&value, &settings->buffer_size) ||
+        !take_number(&value, &settings->buffer_size) || !take_number(&value, &settings->max_size) ||
         !take_string(&value, settings->job, sizeof settings->job) ||
         !take_string(&value, settings->only, sizeof settings->only) ||
         !take_string(&value, settings->experiment, sizeof settings->experiment) ||

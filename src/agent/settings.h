@@ -37,6 +37,7 @@ struct settings {
     uint64_t toggle_signal;    // or 0
     uint64_t toggle_memory;    // the ID of the switch that it flips
     uint64_t buffer_size;      // of a thread's MPI events
+    uint64_t max_size;         // of a process's samples; 0 for the default
     char job[SETTINGS_MAX_JOB];
     char only[SETTINGS_MAX_PATTERN];       // empty for all processes
     char experiment[PATH_MAX];             // absolute

@@ -10,7 +10,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/memory.h"
 #include "base/sys.h"
+
+enum {
+    MOST_COPIED = 256 << 10,
+    EVICTION_STEP = 2 << 20
+};
 
 // A file can shrink under its mapping: a running program trims its data, a build rewrites a binary.
 static void on_bus_error(int number, siginfo_t *info, void *context)
@@ -34,7 +40,19 @@ static void guard_against_shrinking(void)
     pthread_sigmask(SIG_UNBLOCK, &set, NULL);
 }
 
-int mapped_file_open(struct mapped_file *file, const char *path)
+static int copy(struct mapped_file *file, int fd, size_t size)
+{
+    *file = (struct mapped_file){memory_resize(NULL, size, 1), .is_copy = true};
+    for (ssize_t more;
+         file->size < size && (more = read(fd, file->bytes + file->size, size - file->size));) {
+        if (more < 0 && errno != EINTR)
+            return errno;
+        file->size += (size_t)MAX(more, 0);
+    }
+    return 0;
+}
+
+static int open_file(struct mapped_file *file, const char *path, size_t most_copied)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, guard_against_shrinking);
@@ -48,7 +66,9 @@ int mapped_file_open(struct mapped_file *file, const char *path)
     if (fd < 0)
         return errno;
     int failure = fstat(fd, &status) ? errno : 0;
-    if (!failure && status.st_size) {
+    if (!failure && status.st_size && (size_t)status.st_size <= most_copied) {
+        failure = copy(file, fd, (size_t)status.st_size);
+    } else if (!failure && status.st_size) {
         size_t size = (size_t)status.st_size;
         void *bytes = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE, fd, 0);
         if (bytes == MAP_FAILED)
@@ -58,6 +78,24 @@ int mapped_file_open(struct mapped_file *file, const char *path)
     }
     close(fd);
     return failure;
+}
+
+int mapped_file_open(struct mapped_file *file, const char *path)
+{
+    return open_file(file, path, 0);
+}
+
+int mapped_file_load(struct mapped_file *file, const char *path)
+{
+    return open_file(file, path, MOST_COPIED);
+}
+
+void mapped_file_pass(const struct mapped_file *file, size_t *evicted, size_t position)
+{
+    position = MIN(position, file->size) & -(size_t)EVICTION_STEP;
+    if (position > *evicted)
+        mapped_file_evict(file, *evicted, position - *evicted);
+    *evicted = position;
 }
 
 void mapped_file_evict(const struct mapped_file *file, size_t offset, size_t size)
@@ -86,7 +124,9 @@ size_t mapped_file_resident(void)
 
 void mapped_file_drop(struct mapped_file *file)
 {
-    if (file->bytes)
+    if (file->is_copy)
+        free(file->bytes);
+    else if (file->bytes)
         munmap(file->bytes, file->size);
     *file = (struct mapped_file){0};
 }

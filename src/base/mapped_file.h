@@ -9,10 +9,15 @@ struct mapped_file {
     uint8_t *bytes; // NULL if the file is empty; writes stay private
     size_t size;
     bool is_on_disk; // else it is an image in memory
+    bool is_copy;    // on the heap
 };
 
 // Returns 0 or an error number. A FIFO or a device is refused with EINVAL and never opened.
 int mapped_file_open(struct mapped_file *file, const char *path);
+// The same, but a small file is copied, which is faster and does not hold up other threads.
+int mapped_file_load(struct mapped_file *file, const char *path);
+// For a reader that has come to `position`: now and then evicts what lies behind it.
+void mapped_file_pass(const struct mapped_file *file, size_t *evicted, size_t position);
 // Frees the whole pages in a range that was not written to. They come back when next read.
 void mapped_file_evict(const struct mapped_file *file, size_t offset, size_t size);
 // How much of this process's memory holds pages of files.

@@ -6,7 +6,7 @@
 #include <sys/param.h>
 
 enum {
-    MAX_WORKERS = 64
+    MAX_WORKERS = 256
 };
 
 struct work {
@@ -24,8 +24,17 @@ static void *run_jobs(void *argument)
     return NULL;
 }
 
+static size_t chosen_width;
+
+void parallel_set_width(size_t width)
+{
+    chosen_width = MIN(width, MAX_WORKERS);
+}
+
 size_t parallel_width(void)
 {
+    if (chosen_width)
+        return chosen_width;
     cpu_set_t allowed;
     return sched_getaffinity(0, sizeof allowed, &allowed)
                ? 1

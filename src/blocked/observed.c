@@ -80,7 +80,7 @@ static void open_log(struct observed *process)
     if (process->is_open)
         return;
     process->is_open = true;
-    process->log = image_log_open(process->observer->settings->experiment, &process->image);
+    process->log = image_log_open(process->observer->settings, &process->image);
     process->memory = (struct observed_memory){&process->observer->files, process->log};
     write_pauses(process, process->image.time);
 }

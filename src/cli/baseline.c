@@ -36,7 +36,8 @@ struct error *baseline_read(const struct invocation *call, const struct view *vi
             "--baseline cannot go with --by or --stats in '%s'; choose a rank with --rank",
             view->name);
     if (view == &view_trace || view == &view_locks || view == &view_messages ||
-        view == &view_waits || view == &view_clocks)
+        view == &view_waits || view == &view_groups || view == &view_scaling ||
+        view == &view_clocks)
         return error_usage("--baseline means nothing in '%s', which has no metrics; compare the "
                            "runs with 'functions', 'mpi' or 'omp'",
                            view->name);
@@ -68,6 +69,12 @@ static struct error *load_runs(struct comparison *comparison, const struct invoc
             TRY(add_run(comparison, call, given->value, naming));
     comparison_prepare(comparison, current);
     return NULL;
+}
+
+struct error *baseline_load_each(struct comparison *comparison, const struct invocation *call,
+                                 char *const *experiments, size_t count, unsigned naming)
+{
+    return load_runs(comparison, call, experiments, count, naming);
 }
 
 struct error *baseline_reload(struct comparison *comparison, const struct invocation *call,

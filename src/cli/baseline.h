@@ -17,6 +17,9 @@ struct error *baseline_read(const struct invocation *call, const struct view *vi
 // Loads each experiment and each baseline by itself, with the filters.
 struct error *baseline_load(struct comparison *comparison, const struct invocation *call,
                             char *const *experiments, size_t count, unsigned naming);
+// The same without a baseline, and whatever the runs know of the kernel.
+struct error *baseline_load_each(struct comparison *comparison, const struct invocation *call,
+                                 char *const *experiments, size_t count, unsigned naming);
 // Loads the same again, to name it otherwise.
 struct error *baseline_reload(struct comparison *comparison, const struct invocation *call,
                               unsigned naming);

@@ -11,6 +11,7 @@
 #include "cli/values.h"
 #include "clock/file.h"
 #include "clock/sampling.h"
+#include "mpi/exchange.h"
 
 enum {
     POINTS,
@@ -90,8 +91,7 @@ static uint32_t next_series(const struct clock_pairs *pairs)
     return next;
 }
 
-static void describe(const struct sampling *sampling, const struct clock_pairs *pairs,
-                     uint32_t series)
+static void describe(const struct team *team, const struct clock_pairs *pairs, uint32_t series)
 {
     size_t clocks = 1;
     double error = 0;
@@ -103,11 +103,11 @@ static void describe(const struct sampling *sampling, const struct clock_pairs *
         error = fmax(error, clock_fit(pair, last->point.time, last->point.time).error);
     }
     if (clocks == 1)
-        console_say("%d rank%s on one clock, so there is nothing to correct", sampling->size,
-                    string_plural((size_t)sampling->size));
+        console_say("%d rank%s on one clock, so there is nothing to correct", team->size,
+                    string_plural((size_t)team->size));
     else
         console_say("%d ranks on %zu clocks, each compared with another to within %.1f us%s",
-                    sampling->size, clocks, error / NS_PER_US,
+                    team->size, clocks, error / NS_PER_US,
                     series ? ""
                            : "; for the drift, run this again after the program, with --input");
 }
@@ -127,19 +127,24 @@ static struct error *run(const struct invocation *call, int *status)
     (void)status;
     struct request request;
     TRY(read_request(call, &request));
-    struct sampling sampling = {0};
-    TRY(sampling_start(&sampling, call->values[LIBRARY], call->values[ADAPTER]));
+    struct rank rank = rank_find(environ);
+    if (!rank.variable)
+        return error_usage(
+            "'sonde clock' compares the hosts of an MPI job; start it on each, as in "
+            "'mpirun --map-by node sonde clock -o FILE'");
+    struct team team = {0};
+    TRY(team_join(&team, rank, call->values[LIBRARY], call->values[ADAPTER]));
     SCOPED(clock_pairs) pairs = {0};
     // The others would wait for ever if this rank gave up at once.
     struct error *error =
-        !sampling.rank && call->values[INPUT] ? clock_file_read(call->values[INPUT], &pairs) : NULL;
+        !team.rank && call->values[INPUT] ? clock_file_read(call->values[INPUT], &pairs) : NULL;
     uint32_t series = next_series(&pairs);
-    sampling_run(&sampling, request.points, request.delay * NS_PER_US, series, &pairs);
-    sampling_end(&sampling);
-    if (error || sampling.rank)
+    sampling_run(&team, request.points, request.delay * NS_PER_US, series, &pairs);
+    team_leave(&team);
+    if (error || team.rank)
         return error;
     TRY(write_samples(&request, &pairs));
-    describe(&sampling, &pairs, series);
+    describe(&team, &pairs, series);
     return NULL;
 }
 

@@ -6,9 +6,17 @@
 #include "base/text.h"
 #include "views/view.h"
 
-const struct command *const commands[] = {
-    &command_record, &command_report, &command_export, &command_inspect, &command_archive,
-    &command_events, &command_doctor, &command_clock,  &command_help,    NULL};
+const struct command *const commands[] = {&command_record,
+                                          &command_report,
+                                          &command_export,
+                                          &command_inspect,
+                                          &command_analyze,
+                                          &command_archive,
+                                          &command_events,
+                                          &command_doctor,
+                                          &command_clock,
+                                          &command_help,
+                                          NULL};
 
 struct error *command_find(const char *name, const struct command **command)
 {

@@ -51,7 +51,7 @@ struct command {
 };
 
 extern const struct command command_record, command_report, command_export, command_inspect,
-    command_archive, command_events, command_doctor, command_clock, command_help;
+    command_analyze, command_archive, command_events, command_doctor, command_clock, command_help;
 // Ends with NULL.
 extern const struct command *const commands[];
 

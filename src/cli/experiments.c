@@ -7,7 +7,6 @@
 #include "cli/console.h"
 #include "format/experiment.h"
 #include "output/escape.h"
-#include "profile/load.h"
 #include "profile/ranks.h"
 #include "profile/runs.h"
 #include "profile/selection.h"
@@ -15,24 +14,37 @@
 #include "profile/waits.h"
 #include "views/view.h"
 
+static void tell_of_rival(void)
+{
+    console_say("waiting for another analysis of this experiment");
+}
+
+const struct summary_hooks experiments_hooks = {console_progress, tell_of_rival};
+
+struct error *experiments_find_newest(char **newest)
+{
+    if (!(*newest = experiment_find_newest()))
+        return error_failure("there is no experiment in this directory; name one, or make one with "
+                             "'sonde record PROGRAM'");
+    console_say("reading %s, the newest experiment here", *newest);
+    return NULL;
+}
+
 struct error *experiments_load(struct profile *profile, char *const *names, size_t count,
                                unsigned naming)
 {
-    SCOPED_FREE char *newest = count ? NULL : experiment_find_newest();
-    if (!count && !newest)
-        return error_failure("there is no experiment in this directory; name one, or make one with "
-                             "'sonde record PROGRAM'");
-    if (newest)
-        console_say("reading %s, the newest experiment here", newest);
+    SCOPED_FREE char *newest = NULL;
+    if (!count)
+        TRY(experiments_find_newest(&newest));
     TRY(cache_choose(profile));
     profile->sync.keeps_calls = naming & NAMING_CALLS;
     profile->mpi.replays = naming & (NAMING_REPLAY | NAMING_TIMELINE);
     profile->mpi.keeps_instants = naming & (NAMING_INSTANTS | NAMING_TIMELINE);
-    TRY(profile_load(profile, count ? names : &newest, count ? count : 1));
+    TRY(summary_load(profile, count ? names : &newest, count ? count : 1, &experiments_hooks));
     if (naming & NAMING_REPLAY)
         waits_find(profile);
     selection_name_and_apply(profile, naming);
-    return NULL;
+    return summary_check(profile);
 }
 
 struct error *experiments_read_sources(const struct invocation *call, size_t map, size_t directory,

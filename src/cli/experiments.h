@@ -5,6 +5,7 @@
 #include "cli/command.h"
 #include "profile/naming.h"
 #include "profile/source_file.h"
+#include "summary/summary.h"
 
 #define OPTION_SOURCE_MAP                                                    \
     {                                                                        \
@@ -31,3 +32,7 @@ struct error *experiments_read_sources(const struct invocation *call, size_t map
 void experiments_add_argument(struct text *command, const char *name);
 // Adds the run's figures as one sentence.
 void experiments_describe(struct text *out, const struct profile *profile);
+// Says which it is. The caller frees it.
+struct error *experiments_find_newest(char **newest);
+
+extern const struct summary_hooks experiments_hooks;

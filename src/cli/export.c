@@ -1,3 +1,5 @@
+#include <unistd.h>
+
 #include "base/choices.h"
 #include "cli/command.h"
 #include "cli/console.h"
@@ -9,19 +11,21 @@
 #include "output/otf2.h"
 #include "output/paje.h"
 #include "output/pgomp.h"
+#include "output/sqlite.h"
 #include "views/derived.h"
 
 enum export_format {
     EXPORT_FOLDED,
     EXPORT_PGOMP_TRACE,
     EXPORT_PGOMP_AGGREGATE,
+    EXPORT_SQLITE,
     EXPORT_CHROME, // from here on they are timelines
     EXPORT_PAJE,
     EXPORT_OTF2
 };
 
-static const char *const formats[] = {"folded", "pgomp-trace", "pgomp-aggregate",
-                                      "chrome", "paje",        "otf2"};
+static const char *const formats[] = {
+    "folded", "pgomp-trace", "pgomp-aggregate", "sqlite", "chrome", "paje", "otf2"};
 
 enum {
     FORMAT,
@@ -38,6 +42,7 @@ static const struct option options[] = {
                 "folded: a line 'root;...;leaf MICROSECONDS' for each stack. "
                 "chrome (for Perfetto), paje and otf2: a timeline of sampled stacks and, after "
                 "--trace, of MPI calls, messages and OpenMP events. "
+                "sqlite: a database of each thread's costs, calls and messages. "
                 "pgomp-trace and pgomp-aggregate: OpenMP's events and totals, as PGOMP wrote them"},
     [OUTPUT] = {'o', "--output", "FILE",
                 "write here; never overwrites. '-', the default, is standard output"},
@@ -85,6 +90,29 @@ static void write_stream(FILE *stream, size_t format, struct profile *profile, u
         (format == EXPORT_PGOMP_TRACE ? pgomp_write_trace : pgomp_write_aggregate)(stream, profile);
 }
 
+static struct error *check_database(const struct invocation *call, const char *path)
+{
+    if (call->values[METRIC])
+        return error_usage(
+            "--metric means nothing in the format sqlite, which has all metrics; leave it out");
+    if (!path || strcmp(path, "-") == 0)
+        return error_usage("a database cannot go to standard output; write -o FILE");
+    return sqlite_load();
+}
+
+static struct error *write_database(const char *path, bool may_replace,
+                                    const struct profile *profile)
+{
+    FILE *stream;
+    TRY(output_file_open(path, may_replace, &stream));
+    TRY(output_file_close(stream, path));
+    struct error *error = sqlite_write(path, profile);
+    error = error ? error : summary_check(profile);
+    if (error && truncate(path, 0)) // half a database would look like a whole one
+        console_say("%s is incomplete", path);
+    return error;
+}
+
 static struct error *write_out(const struct invocation *call, size_t format, const char *path,
                                struct profile *profile)
 {
@@ -94,6 +122,8 @@ static struct error *write_out(const struct invocation *call, size_t format, con
         TRY(pgomp_check(profile, format == EXPORT_PGOMP_TRACE));
     if (format == EXPORT_OTF2)
         return otf2_write(path, call->values[REPLACE] != NULL, profile);
+    if (format == EXPORT_SQLITE)
+        return write_database(path, call->values[REPLACE] != NULL, profile);
     FILE *stream;
     TRY(output_file_open(path, call->values[REPLACE] != NULL, &stream));
     write_stream(stream, format, profile, metric);
@@ -113,6 +143,8 @@ static struct error *run(const struct invocation *call, int *status)
     const char *path = call->values[call->values[REPLACE] ? REPLACE : OUTPUT];
     if (format >= EXPORT_CHROME)
         TRY(check_timeline(call, format, path));
+    if (format == EXPORT_SQLITE)
+        TRY(check_database(call, path));
 
     SCOPED(profile) *profile = profile_create();
     TRY(filters_read(call, FILTERS, profile));
@@ -120,6 +152,7 @@ static struct error *run(const struct invocation *call, int *status)
         profile, call->operands, call->operand_count,
         NAMING_FUNCTIONS | (format == EXPORT_PGOMP_TRACE ? NAMING_CALLS : 0) |
             (format >= EXPORT_CHROME ? NAMING_TIMELINE | NAMING_CALLS | NAMING_LINES : 0) |
+            (format == EXPORT_SQLITE ? NAMING_LINES : 0) |
             (call->values[NO_KERNEL] ? 0 : NAMING_KERNEL) |
             (call->values[NO_INLINE] ? 0 : NAMING_INLINED)));
     TRY(write_out(call, format, path, profile));

@@ -11,10 +11,9 @@
 #include "cli/filters.h"
 #include "cli/values.h"
 #include "events/names.h"
-#include "format/chunk.h"
+#include "format/budget.h"
 #include "profile/debug_copies.h"
 #include "profile/kernel.h"
-#include "profile/load.h"
 #include "record/child.h"
 
 enum {
@@ -47,6 +46,7 @@ enum {
     DURATION,
     PAUSED,
     TOGGLE,
+    MAX_SIZE,
     QUIET
 };
 
@@ -87,6 +87,9 @@ static const struct option options[] = {
                   "stop recording after this long; the program goes on"},
     [PAUSED] = {0, "--paused", NULL, "start paused, until --toggle's signal or sonde_resume()"},
     [TOGGLE] = {0, "--toggle", "SIGNAL", "pause or resume at each such signal, for example USR1"},
+    [MAX_SIZE] = {0, "--max-size", "BYTES",
+                  "a process's budget for samples, whose rate halves as it fills (256M, or less "
+                  "with over 64 ranks)"},
     [QUIET] = {'q', "--quiet", NULL, "print no summary at the end"},
     {0},
 };
@@ -159,6 +162,14 @@ static struct error *read_buffer_size(const char *text, uint64_t *size)
     return NULL;
 }
 
+static struct error *read_max_size(const char *text, uint64_t *size)
+{
+    TRY(values_parse_bytes("--max-size", text, size));
+    return text && *size < BUDGET_LEAST
+               ? error_usage("--max-size cannot be '%s'; give 8K or more", text)
+               : NULL;
+}
+
 // Leaves the list in its plainest form.
 static struct error *read_ranks(const char *text, struct text *list)
 {
@@ -210,6 +221,7 @@ static struct error *read_request(const struct invocation *call, struct record_r
     TRY(values_parse_seconds("--duration", call->values[DURATION], false, &request->duration));
     TRY(read_toggle(call->values[TOGGLE], &request->toggle_signal));
     TRY(read_buffer_size(call->values[BUFFER_SIZE], &request->buffer_size));
+    TRY(read_max_size(call->values[MAX_SIZE], &request->max_size));
     TRY(read_interception(call, request));
     return read_target(call, request);
 }
@@ -233,7 +245,7 @@ static void finish(struct record_result *result, bool is_quiet)
     if (!is_quiet && WIFSIGNALED(result->wait_status) && isatty(STDERR_FILENO))
         fputc('\n', stderr); // after the terminal's "^C"
     SCOPED(profile) *profile = profile_create();
-    struct error *error = profile_load(profile, &result->experiment, 1);
+    struct error *error = summary_load(profile, &result->experiment, 1, &experiments_hooks);
     if (!error)
         kernel_keep_symbols(profile);
     if (!is_quiet && error)

@@ -5,6 +5,7 @@
 #include "cli/baseline.h"
 #include "cli/console.h"
 #include "output/escape.h"
+#include "views/scaling.h"
 
 static const struct option options[] = {
     QUERY_OPTIONS,
@@ -27,6 +28,8 @@ static const struct option options[] = {
     [QUERY_FAIL_ABOVE] = {0, "--fail-above", "PERCENT",
                           "exit with 3 if the total of --metric, which may be wall, rose "
                           "significantly and by more than this"},
+    [QUERY_WEAK] = {0, "--weak", NULL,
+                    "for 'scaling' and 'efficiency': the work grew with the runs' size"},
     [QUERY_FILTERS] = FILTER_CLOCK_AND_DERIVE_OPTIONS,
     {0},
 };
@@ -132,6 +135,7 @@ static struct error *report(struct request *request)
     leave_room(request, 2 * profile->warnings.count);
     SCOPED(table) table = {0};
     TRY(view_run(request->view, profile, &request->query, &table));
+    TRY(summary_check(profile));
     if (request->is_overview)
         print_heading(profile, console_terminal().width);
     query_print_table(&table, request->format);
@@ -152,6 +156,8 @@ static struct error *compare(struct request *request, const struct threshold *th
                       choose_naming(request)));
     SCOPED(table) table = {0};
     TRY(comparison_build(&comparison, request->view, &request->query, &table));
+    VECTOR_EACH(run, &comparison.runs)
+        TRY(summary_check(*run));
     leave_room(request, TITLE_AND_LEGEND + 2 * table.warnings.count);
     TRY(view_finish(&request->query, &table));
     TRY(baseline_explain(&comparison, threshold->metric, &table));
@@ -159,6 +165,33 @@ static struct error *compare(struct request *request, const struct threshold *th
     query_print_warnings(&table, request->format);
     fflush(stdout); // the verdict comes last
     return threshold->text ? threshold_check(&comparison, request->call, threshold, status) : NULL;
+}
+
+static struct error *compare_sizes(struct request *request)
+{
+    const struct invocation *call = request->call;
+    bool is_weak = call->values[QUERY_WEAK] != NULL;
+    SCOPED(comparison) runs = {0};
+    TRY(baseline_load_each(&runs, call, request->experiments, request->experiment_count,
+                           choose_naming(request)));
+    SCOPED(profile) *sum = profile_create();
+    SCOPED(table) table = {0};
+    if (request->view == &view_scaling) {
+        TRY(scaling_build(&runs, is_weak, &table));
+    } else {
+        TRY(filters_read(call, QUERY_FILTERS, sum));
+        TRY(experiments_load(sum, request->experiments, request->experiment_count,
+                             choose_naming(request)));
+        TRY(view_build(request->view, sum, &request->query, NULL, &table));
+        TRY(scaling_add_efficiencies(&runs, &request->query, is_weak, &table));
+    }
+    VECTOR_EACH(run, &runs.runs)
+        TRY(summary_check(*run));
+    leave_room(request, 2 * (request->experiment_count + table.warnings.count));
+    TRY(view_finish(&request->query, &table));
+    query_print_table(&table, request->format);
+    query_print_warnings(&table, request->format);
+    return NULL;
 }
 
 static struct error *run(const struct invocation *call, int *status)
@@ -173,6 +206,14 @@ static struct error *run(const struct invocation *call, int *status)
     request.is_overview = !named && request.query.for_people;
     struct threshold threshold;
     TRY(baseline_read(call, request.view, &request.query, &threshold));
+    bool is_series = request.experiment_count > 1 && !call->values[QUERY_BASELINE] &&
+                     !request.query.by && !request.query.with_stats &&
+                     (named == &view_scaling || named == &view_efficiency);
+    if (is_series)
+        return compare_sizes(&request);
+    if (call->values[QUERY_WEAK] && named != &view_scaling)
+        return error_usage(
+            "--weak is for 'scaling' and 'efficiency' of several runs; leave it out");
     return call->values[QUERY_BASELINE] ? compare(&request, &threshold, status) : report(&request);
 }
 

@@ -17,6 +17,7 @@ enum {
 #define EXPERIMENT_DATA "data"
 #define EXPERIMENT_BINARIES "binaries"
 #define EXPERIMENT_JOB "job"
+#define EXPERIMENT_SUMMARY "summary"
 #define DATA_FILE_SUFFIX ".chunks"
 
 // The bytes 0x89 "SONDE\r\n".

@@ -84,8 +84,10 @@ bool chunk_next(struct chunk_scan *scan, struct chunk *chunk)
             continue;
         }
         bool cut = committed > present;
-        bool spoilt = committed > header.capacity ||
-                      (!cut && header.seal && header.seal != chunk_seal(payload, committed));
+        bool is_trusted = header.stream < STREAM_KINDS && scan->unchecked >> header.stream & 1;
+        bool spoilt =
+            committed > header.capacity ||
+            (!cut && !is_trusted && header.seal && header.seal != chunk_seal(payload, committed));
         if (cut || spoilt)
             scan->damaged++;
         if (spoilt)

@@ -16,9 +16,10 @@ struct chunk {
 struct chunk_scan {
     const uint8_t *bytes; // aligned as a header is
     size_t size, position;
-    size_t unbroken; // up to here, the chunks lie end to end
-    size_t damaged;  // how many places could not be read
-    bool cut;        // the last of them is the end of the bytes, as if the file has grown since
+    uint32_t unchecked; // a bit for each stream whose seals are taken on trust
+    size_t unbroken;    // up to here, the chunks lie end to end
+    size_t damaged;     // how many places could not be read
+    bool cut;           // the last of them is the end of the bytes, as if the file has grown since
     uint32_t new_version; // the highest version met that is newer than this reader, or 0
 };
 

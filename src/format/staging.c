@@ -79,10 +79,10 @@ static int copy(const char *from, const char *to)
     return (int)-(result ? result : closing);
 }
 
-int staging_deliver(const char *path, const char *experiment)
+int staging_deliver(const char *path, const char *experiment, uint32_t rank)
 {
     struct data_file target;
-    int error = data_file_create(&target, experiment, WRITE_BUFFERED);
+    int error = data_file_create_for_rank(&target, experiment, WRITE_BUFFERED, rank);
     if (error || SYS(SYS_renameat, AT_FDCWD, path, AT_FDCWD, target.path) == 0)
         return error;
     error = copy(path, target.path);
@@ -98,10 +98,11 @@ void staging_remove(const char *stage)
         SYS(SYS_unlinkat, AT_FDCWD, stage, AT_REMOVEDIR);
 }
 
-void staging_deliver_own(const char *stage, uint64_t start_ticks, const char *experiment)
+void staging_deliver_own(const char *stage, uint64_t start_ticks, const char *experiment,
+                         uint32_t rank)
 {
     char path[PATH_MAX];
     for (uint64_t image = 0; name_image(path, stage, start_ticks, image); image++)
-        staging_deliver(path, experiment);
+        staging_deliver(path, experiment, rank);
     staging_remove(stage);
 }

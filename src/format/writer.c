@@ -18,6 +18,7 @@ enum {
     MIN_EXTENT_SIZE = 64 * 1024,
     MAX_EXTENT_SIZE = 4 * 1024 * 1024,
     NAME_ATTEMPTS = 8,
+    RANKS_IN_FOLDER = 256,
 };
 
 enum write_mode data_file_mode_for(const char *path)
@@ -30,7 +31,17 @@ enum write_mode data_file_mode_for(const char *path)
     return in_place ? WRITE_MAPPED : WRITE_BUFFERED;
 }
 
-static int create_named(char *path, const char *experiment)
+static int create_in_folder(char *path)
+{
+    char *slash = strrchr(path, '/');
+    *slash = '\0';
+    SYS(SYS_mkdirat, AT_FDCWD, path, 0777);
+    *slash = '/';
+    return sys_open(path, O_WRONLY | O_CREAT | O_EXCL);
+}
+
+// The first ranks need no folder.
+static int create_named(char *path, const char *experiment, uint32_t rank)
 {
     struct utsname names = {0};
     SYS(SYS_uname, &names);
@@ -42,6 +53,10 @@ static int create_named(char *path, const char *experiment)
         struct fixed_text text = fixed_text_in(path, PATH_MAX);
         fixed_text_add(&text, experiment);
         fixed_text_add(&text, "/" EXPERIMENT_DATA "/");
+        if (rank >= RANKS_IN_FOLDER) {
+            fixed_text_add_number(&text, rank - rank % RANKS_IN_FOLDER);
+            fixed_text_add(&text, "/");
+        }
         fixed_text_add(&text, names.nodename);
         fixed_text_add(&text, "-");
         fixed_text_add_number(&text, (uint64_t)sys_getpid());
@@ -49,15 +64,23 @@ static int create_named(char *path, const char *experiment)
         fixed_text_add_number(&text, sys_clock(CLOCK_REALTIME));
         fixed_text_add(&text, DATA_FILE_SUFFIX);
         fd = text.overflowed ? -ENAMETOOLONG : sys_open(path, O_WRONLY | O_CREAT | O_EXCL);
+        if (fd == -ENOENT && rank >= RANKS_IN_FOLDER)
+            fd = create_in_folder(path);
     }
     return fd;
 }
 
 int data_file_create(struct data_file *file, const char *experiment, enum write_mode mode)
 {
+    return data_file_create_for_rank(file, experiment, mode, 0);
+}
+
+int data_file_create_for_rank(struct data_file *file, const char *experiment, enum write_mode mode,
+                              uint32_t rank)
+{
     memset(file, 0, offsetof(struct data_file, path));
     file->mode = mode;
-    int fd = create_named(file->path, experiment);
+    int fd = create_named(file->path, experiment, rank);
     if (fd < 0)
         file->error = -fd;
     else
@@ -136,6 +159,9 @@ static int extend(struct data_file *file, uint64_t needed)
 {
     uint64_t step =
         file->end ? MIN(MAX(file->end / 8, MIN_EXTENT_SIZE), MAX_EXTENT_SIZE) : FIRST_EXTENT_SIZE;
+    if (file->budget) // what a killed process leaves must fit too
+        step = MIN(step,
+                   (file->budget + file->traced - MIN(file->end, file->budget + file->traced)) / 2);
     uint64_t wanted = needed <= file->extent_end ? file->extent_end : file->end + step;
     uint64_t end = MAX(needed, MIN(wanted, sys_limit(RLIMIT_FSIZE)));
     return access_file((struct access){.file = file, .work = allocate_and_map, .end = end});
@@ -176,6 +202,7 @@ static struct chunk_header *allocate_chunk(struct stream *stream, size_t size)
     if (chunk) {
         stream->offset = file->end;
         file->end = end;
+        file->traced += stream->kind >= STREAM_EVENTS ? size : 0;
     }
     return chunk;
 }
@@ -318,8 +345,11 @@ bool stream_start_chunk(struct stream *stream, size_t size, uint64_t time)
     if (size > stream->max_size || stream->file->error)
         return false;
     // Chunks grow with their stream, so that the unused end of the last is a small share.
-    size = MAX(size,
-               MIN(MAX((stream->total_size + stream->used) / 8, MIN_CHUNK_SIZE), stream->max_size));
+    uint64_t share = (stream->total_size + stream->used) / 8;
+    if (stream->file->budget &&
+        stream->kind < STREAM_EVENTS) // or it would pass over a stage of that
+        share = MIN(share, stream->file->budget / 64);
+    size = MAX(size, MIN(MAX(share, MIN_CHUNK_SIZE), stream->max_size));
     size = roundup(size, CHUNK_ALIGNMENT);
     lock_acquire(&stream->file->lock);
     struct chunk_header *chunk = seal_chunk(stream) ? allocate_chunk(stream, size) : NULL;
@@ -372,7 +402,10 @@ void *stream_lend(struct stream *stream, size_t size, uint64_t time)
 
 bool stream_write(struct stream *stream, enum record_kind kind, const void *record, uint64_t time)
 {
-    uint8_t *out = reserve(stream, record_size(kind, record), time);
+    size_t size = record_size(kind, record);
+    uint8_t *out = reserve(stream, size, time);
+    if (out && kind == RECORD_CALLS)
+        stream->file->traced += size;
     return out && stream_commit(stream, record_encode(out, kind, record));
 }
 
@@ -422,7 +455,7 @@ bool data_file_write_single(char *path, const char *experiment, enum record_kind
                                              .seal = chunk_seal(chunk + 1, size)});
     if (sizeof *chunk + size > sys_limit(RLIMIT_FSIZE))
         return false;
-    int fd = create_named(path, experiment);
+    int fd = create_named(path, experiment, 0);
     if (fd < 0)
         return false;
     sys_write_at(fd, chunk, sizeof *chunk + size, 0);

@@ -20,7 +20,9 @@ struct data_file {
     _Atomic int error; // why it takes no new chunk, or 0
     uint64_t end;      // of the last chunk
     uint64_t allocated;
-    uint8_t *extent; // the latest mapping of the file
+    uint64_t budget;         // see budget.h; 0 for none
+    _Atomic uint64_t traced; // the bytes that do not count against it
+    uint8_t *extent;         // the latest mapping of the file
     uint64_t extent_start, extent_end;
     struct stream *streams[STREAM_KINDS]; // by kind, those that have a buffer
     char path[PATH_MAX];
@@ -49,6 +51,9 @@ enum write_mode data_file_mode_for(const char *path);
 // Makes a new file in the experiment, named apart from every other host, process and image.
 // Returns 0 or an error number.
 int data_file_create(struct data_file *file, const char *experiment, enum write_mode mode);
+// The same in a folder that it shares with neighbouring ranks, so that no directory grows huge.
+int data_file_create_for_rank(struct data_file *file, const char *experiment, enum write_mode mode,
+                              uint32_t rank);
 // Writes out every buffered stream, and gives back the space past the last chunk. Writing may go
 // on afterwards. Returns a size that the file will never be below.
 uint64_t data_file_settle(struct data_file *file);

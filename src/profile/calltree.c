@@ -84,7 +84,7 @@ static struct calltree build(const struct profile *profile, const uint32_t *keys
 {
     struct calltree tree = start_tree();
     SCOPED(map) index = {0};
-    SCOPED_FREE uint32_t *call_of = NEW_ARRAY(uint32_t, profile->nodes.count);
+    uint32_t *call_of = tree.call_of = NEW_ARRAY(uint32_t, profile->nodes.count);
     for (size_t i = NODE_ROOT + 1; i < profile->nodes.count; i++) {
         const struct node *node = &profile->nodes.items[i];
         const struct site *site = &profile->sites.items[node->site];
@@ -231,10 +231,11 @@ uint32_t calltree_next(const struct calltree *tree, uint32_t call, size_t *depth
     return calls[call].next_sibling;
 }
 
-struct weights calltree_sum(const struct calltree *tree, const uint32_t *groups, size_t group_count)
+bool *calltree_find_outermost(const struct calltree *tree, const uint32_t *groups,
+                              size_t group_count)
 {
-    size_t width = tree->weights.metric_count, depth = 0;
-    struct weights sums = weights_create(width, group_count);
+    size_t depth = 0;
+    bool *is_outermost = NEW_ARRAY(bool, tree->calls.count);
     SCOPED_FREE uint32_t *open = NEW_ARRAY(uint32_t, group_count); // how often on the stack
     VECTOR(uint32_t) stack = {0};
     for (uint32_t call = 0; (call = calltree_next(tree, call, &depth));) {
@@ -243,18 +244,30 @@ struct weights calltree_sum(const struct calltree *tree, const uint32_t *groups,
                 open[stack.items[stack.count]]--;
         uint32_t group = groups ? groups[call] : tree->calls.items[call].key;
         *VECTOR_ADD(&stack) = group;
-        if (group == NONE)
-            continue;
-        add_row(sums.self, group, tree->weights.self, call, width);
-        if (!open[group]++)
-            add_row(sums.total, group, tree->weights.total, call, width);
+        is_outermost[call] = group != NONE && !open[group]++;
     }
     VECTOR_FREE(&stack);
+    return is_outermost;
+}
+
+struct weights calltree_sum(const struct calltree *tree, const uint32_t *groups, size_t group_count)
+{
+    size_t width = tree->weights.metric_count;
+    struct weights sums = weights_create(width, group_count);
+    SCOPED_FREE bool *is_outermost = calltree_find_outermost(tree, groups, group_count);
+    for (uint32_t call = 1; call < tree->calls.count; call++) {
+        uint32_t group = groups ? groups[call] : tree->calls.items[call].key;
+        if (group != NONE)
+            add_row(sums.self, group, tree->weights.self, call, width);
+        if (is_outermost[call])
+            add_row(sums.total, group, tree->weights.total, call, width);
+    }
     return sums;
 }
 
 void calltree_drop(struct calltree *tree)
 {
     VECTOR_FREE(&tree->calls);
+    free(tree->call_of);
     weights_drop(&tree->weights);
 }

@@ -20,6 +20,7 @@ struct call {
 struct calltree {
     VECTOR(struct call) calls;
     struct weights weights;
+    uint32_t *call_of; // by node; NULL in an inverted tree
 };
 
 // `keys` has one for each site.
@@ -41,6 +42,9 @@ uint32_t calltree_next(const struct calltree *tree, uint32_t call, size_t *depth
 // A group may be NONE. A sample counts once in a group's total, however often its stack meets it.
 struct weights calltree_sum(const struct calltree *tree, const uint32_t *groups,
                             size_t group_count);
+// By call: whether it is in a group that none of its callers is in. The caller frees it.
+bool *calltree_find_outermost(const struct calltree *tree, const uint32_t *groups,
+                              size_t group_count);
 void calltree_drop(struct calltree *tree);
 
 struct weights weights_create(size_t metric_count, size_t places);

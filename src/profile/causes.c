@@ -4,18 +4,43 @@
 
 #include "binary/binary.h"
 #include "profile/constructs.h"
-#include "profile/kernel.h"
 
 // Nobody is helped by hearing that a rank was in clock_gettime or exp.
-static bool is_system(const struct profile *profile, const struct site *site)
+static bool is_system_module(const struct profile *profile, uint32_t module)
 {
     static const char *const stems[] = {"libc.so", "libc-",      "libm.so",   "libm-",
                                         "libmvec", "libpthread", "ld-linux-", BINARY_VDSO_NAME};
-    const char *name = profile_module_name(profile, site->module);
+    const char *name = profile_module_name(profile, module);
     for (size_t i = 0; name && i < COUNT_OF(stems); i++)
         if (string_starts_with(name, stems[i]))
             return true;
-    return kernel_has_site(profile, site) || (name && site->module == profile->sync.module);
+    return name && module == profile->kernel.module;
+}
+
+static bool is_system(const struct profile *profile, const struct site *site)
+{
+    return is_system_module(profile, site->module) ||
+           (site->module != NONE && site->module == profile->sync.module);
+}
+
+uint32_t *causes_own_calls(const struct profile *profile, const struct calltree *tree)
+{
+    uint32_t *owners = NEW_ARRAY(uint32_t, tree->calls.count);
+    for (uint32_t i = 1; i < tree->calls.count; i++) {
+        const struct call *call = &tree->calls.items[i];
+        bool passes_on =
+            call->parent && is_system_module(profile, profile->functions.items[call->key].module);
+        owners[i] = passes_on ? owners[call->parent] : i;
+    }
+    return owners;
+}
+
+uint32_t *causes_own_functions(const struct profile *profile, const struct calltree *tree)
+{
+    uint32_t *functions = causes_own_calls(profile, tree);
+    for (size_t i = 0; i < tree->calls.count; i++)
+        functions[i] = tree->calls.items[functions[i]].key;
+    return functions;
 }
 
 struct causes causes_create(struct profile *profile)

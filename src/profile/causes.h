@@ -1,7 +1,7 @@
 // Gathers who waited for whom, and what the samples say that the late rank was doing.
 #pragma once
 
-#include "profile/profile.h"
+#include "profile/calltree.h"
 
 struct causes {
     struct profile *profile;
@@ -19,3 +19,8 @@ void causes_add(struct causes *causes, struct wait wait);
 void causes_add_samples(struct causes *causes, struct wait wait, uint32_t thread, int64_t from,
                         int64_t to);
 void causes_drop(struct causes *causes);
+
+// For each call of a tree by function: the one that answers for it, which for the C library's and
+// the kernel's is their caller; and that call's function. The caller frees them.
+uint32_t *causes_own_calls(const struct profile *profile, const struct calltree *tree);
+uint32_t *causes_own_functions(const struct profile *profile, const struct calltree *tree);

@@ -25,7 +25,7 @@ void constructs_declare(struct profile *profile, const struct survey *survey, st
     map_intern(metrics, 0, SOURCE_IDLE, index);
 }
 
-static uint32_t intern(struct profile *profile, struct construct_site site, struct bytes call)
+uint32_t constructs_intern(struct profile *profile, struct construct_site site, struct bytes call)
 {
     struct sync_data *sync = &profile->sync;
     uint64_t key = XXH3_64bits_withSeed(call.chars, call.size, hash_pair(site.site, site.body));
@@ -54,13 +54,13 @@ void constructs_define(struct profile *profile, struct image_constructs *own,
                                    .body = body,
                                    .address = frame_address(record->frame),
                                    .closer = frame_address(record->closer)};
-    map_intern(&own->numbers, 0, record->site, intern(profile, found, record->call));
+    map_intern(&own->numbers, 0, record->site, constructs_intern(profile, found, record->call));
 }
 
 uint32_t constructs_without_call(struct profile *profile, enum construct construct)
 {
-    return intern(profile, (struct construct_site){construct, .site = NONE, .body = NONE},
-                  bytes_of(""));
+    return constructs_intern(
+        profile, (struct construct_site){construct, .site = NONE, .body = NONE}, bytes_of(""));
 }
 
 // NONE if its record is missing.
@@ -211,7 +211,19 @@ static int by_time(const void *left, const void *right)
 
 void constructs_sort(struct profile *profile)
 {
-    VECTOR_SORT(&profile->sync.encounters, by_thread);
+    // The processes are in order already, and there may be millions.
+    struct encounter *all = profile->sync.encounters.items;
+    const struct thread *threads = profile->threads.items;
+    for (size_t first = 0, end, count = profile->sync.encounters.count; first < count;
+         first = end) {
+        bool is_sorted = true;
+        for (end = first + 1;
+             end < count && threads[all[end].thread].process == threads[all[first].thread].process;
+             end++)
+            is_sorted &= by_thread(&all[end - 1], &all[end]) <= 0;
+        if (!is_sorted)
+            vector_sort(all + first, end - first, sizeof *all, by_thread);
+    }
     VECTOR_SORT(&profile->sync.calls, by_time);
 }
 

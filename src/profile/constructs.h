@@ -26,6 +26,8 @@ struct construct_reading {
 extern const char *const construct_names[CONSTRUCT_KINDS];
 
 void constructs_declare(struct profile *profile, const struct survey *survey, struct map *metrics);
+// Gives the index of the profile's construct that is like this one, which it may add.
+uint32_t constructs_intern(struct profile *profile, struct construct_site site, struct bytes call);
 // The sites are the profile's, or NONE.
 void constructs_define(struct profile *profile, struct image_constructs *own,
                        const struct record_site *record, uint32_t site, uint32_t body);

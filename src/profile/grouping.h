@@ -10,9 +10,10 @@ struct grouping {
 };
 
 // Each item starts with its thread. `part_of` has a number below `parts` for each of those, or
-// NONE.
+// NONE; if it is NULL, each thread is a part.
 struct grouping grouping_create(const void *items, size_t count, size_t size,
                                 const uint32_t *part_of, size_t parts);
+struct grouping grouping_of_threads(size_t count, const uint32_t *part_of, size_t parts);
 void grouping_drop(struct grouping *grouping);
 
 #define GROUPING_OF(vector, part_of, parts) \

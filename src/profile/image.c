@@ -466,11 +466,14 @@ void image_read(struct image *image, struct profile *profile, const char *experi
     image->constructs.first_call = profile->sync.calls.count;
     image->mpi.first_instant = profile->mpi.instants.count;
     SCOPED(mapped_file) mapping = {0};
-    mapped_file_open(&mapping, file->path);
+    (reading.end_time ? mapped_file_load : mapped_file_open)(&mapping, file->path);
     struct chunk_scan scan = {.bytes = mapping.bytes, .size = mapping.size};
     VECTOR(struct chunk) chunks = {0};
-    for (struct chunk chunk; chunk_next(&scan, &chunk);)
+    size_t evicted = 0;
+    for (struct chunk chunk; chunk_next(&scan, &chunk);) {
         *VECTOR_ADD(&chunks) = chunk;
+        mapped_file_pass(&mapping, &evicted, scan.position);
+    }
     if (scan.cut && has_grown(file->path, scan.size)) { // the rest is for a later report
         scan.damaged--;
         if (chunks.count)
@@ -478,10 +481,14 @@ void image_read(struct image *image, struct profile *profile, const char *experi
     }
     image->damaged = scan.damaged + (MIN(scan.size, scan.unbroken) < file->end.file_size);
     // Each kind of stream refers only to those before it.
-    for (uint32_t stream = STREAM_PROCESS; stream <= STREAM_SAMPLES; stream++)
-        VECTOR_EACH(chunk, &chunks)
-            if (chunk->stream == stream && !read_chunk(&reading, chunk))
-                image->damaged++;
+    for (uint32_t stream = STREAM_PROCESS; stream <= STREAM_SAMPLES; stream++) {
+        VECTOR_EACH(chunk, &chunks) {
+            if (chunk->stream != stream)
+                continue;
+            image->damaged += !read_chunk(&reading, chunk);
+            mapped_file_pass(&mapping, &evicted, (size_t)(chunk->records.end - mapping.bytes));
+        }
+    }
     VECTOR_EACH(chunk, &chunks)
         if (chunk->stream == STREAM_SUMS && !reading.end_time)
             read_live_sums(&reading, chunk->records);

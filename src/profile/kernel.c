@@ -24,10 +24,18 @@ static uint64_t key_of(struct bytes boot_id)
     return XXH3_64bits(boot_id.chars, boot_id.size);
 }
 
-static uint32_t number_boot(struct profile *profile, struct bytes boot_id)
+uint32_t kernel_number_boot(struct profile *profile, uint64_t key)
 {
-    struct map *boots = &profile->kernel.boots;
-    return map_intern(boots, 0, key_of(boot_id), (uint32_t)MIN(boots->count, SYSTEM_CALLS - 1));
+    struct kernel_code *kernel = &profile->kernel;
+    uint32_t index = map_intern(&kernel->boots, 0, key, (uint32_t)kernel->boot_keys.count);
+    if (index == kernel->boot_keys.count)
+        *VECTOR_ADD(&kernel->boot_keys) = key;
+    return MIN(index, SYSTEM_CALLS - 1);
+}
+
+uint32_t kernel_add_boot(struct profile *profile, struct bytes boot_id)
+{
+    return kernel_number_boot(profile, key_of(boot_id));
 }
 
 uint32_t kernel_site(struct profile *profile, const struct record_image *image, uint64_t space,
@@ -35,13 +43,13 @@ uint32_t kernel_site(struct profile *profile, const struct record_image *image, 
 {
     if (profile->kernel.module == NONE)
         profile->kernel.module = profile_module(profile, NAME, NAME, &(struct module_id){0});
-    uint64_t boot = space == FRAME_KERNEL ? number_boot(profile, image->boot_id) : SYSTEM_CALLS;
+    uint64_t boot = space == FRAME_KERNEL ? kernel_add_boot(profile, image->boot_id) : SYSTEM_CALLS;
     return profile_site(profile, profile->kernel.module, frame_make(boot, address));
 }
 
 void kernel_add_symbol(struct profile *profile, const struct record_kernel_symbol *record)
 {
-    uint64_t start = frame_make(number_boot(profile, record->boot_id), record->address);
+    uint64_t start = frame_make(kernel_add_boot(profile, record->boot_id), record->address);
     *VECTOR_ADD(&profile->kernel.symbols.list) =
         (struct kernel_symbol){start, start + MIN(record->size, UINT32_MAX),
                                arena_copy(&profile->arena, record->name.chars, record->name.size)};
@@ -129,7 +137,8 @@ void kernel_name_sites(struct profile *profile)
 
 void kernel_keep_symbols(const struct profile *profile)
 {
-    if (!profile->kernel.boots.count || profile->metrics.items[METRIC_KERNEL].samples < MIN_SAMPLES)
+    if (profile->kernel.module == NONE ||
+        profile->metrics.items[METRIC_KERNEL].samples < MIN_SAMPLES)
         return;
     SCOPED(running_kernel) running = {0};
     running_kernel_read(&running, profile);

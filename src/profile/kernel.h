@@ -4,6 +4,10 @@
 
 #include "profile/profile.h"
 
+// Both give the number that its sites have. The survey adds all, so that every part of an analysis
+// can give them the same.
+uint32_t kernel_add_boot(struct profile *profile, struct bytes boot_id);
+uint32_t kernel_number_boot(struct profile *profile, uint64_t key);
 // The site of a FRAME_KERNEL or FRAME_SYSTEM_CALL of that image.
 uint32_t kernel_site(struct profile *profile, const struct record_image *image, uint64_t space,
                      uint64_t address);

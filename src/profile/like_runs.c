@@ -97,7 +97,7 @@ static void warn_of_metrics(struct profile *const *profiles, size_t current, siz
             modes |= metric->is_known ? 1U << metric->is_user_only : 0;
         }
         const char *name = profiles[0]->metrics.items[i].name;
-        if (is_known[0] != is_known[1])
+        if (current < count && is_known[0] != is_known[1])
             profile_warn(profiles[0], "%s was %s the baseline, so its change is not known", name,
                          is_known[0] ? "not measured in" : "measured only in");
         else if (modes == 3)

@@ -175,13 +175,19 @@ void image_mpi_drop(struct image_mpi *own)
     VECTOR_FREE(&own->traffic);
 }
 
-void mpi_data_drop(struct mpi_data *data)
+void mpi_data_forget_traces(struct mpi_data *data)
 {
-    clock_pairs_drop(&data->clock_file);
     VECTOR_EACH(trace, &data->traces) {
         map_drop(&trace->constructs);
         map_drop(&trace->threads);
     }
+    data->traces.count = 0;
+}
+
+void mpi_data_drop(struct mpi_data *data)
+{
+    clock_pairs_drop(&data->clock_file);
+    mpi_data_forget_traces(data);
     VECTOR_EACH(times, &data->kept_times)
         ranges_drop(times);
     VECTOR_FREE(&data->worlds);

@@ -78,4 +78,5 @@ struct mpi_data {
     VECTOR(struct ranges) kept_times; // by thread, under --time or --mark
 };
 
+void mpi_data_forget_traces(struct mpi_data *data);
 void mpi_data_drop(struct mpi_data *data);

@@ -106,6 +106,12 @@ void notices_warn(struct profile *profile, struct image_file *file,
                      "under another path to the same directive",
                      image->name.chars);
         break;
+    case NOTICE_RATE_HALVED:
+        profile_warn(profile,
+                     "%s stored fewer samples as it went on, to stay within --max-size; totals are "
+                     "right, but late phases are rougher than 'share_error' says",
+                     image->name.chars);
+        break;
     case NOTICE_UNKNOWN_MPI:
         warn_of_unknown_mpi(profile, image->name.chars, (int)notice->error);
         break;

@@ -6,7 +6,8 @@ struct parts parts_create(const struct profile *whole, const uint32_t *part_of, 
 {
     struct parts parts = {.whole = whole,
                           .count = count,
-                          .costs = GROUPING_OF(&whole->costs, part_of, count),
+                          .costs = thread_costs_open(whole),
+                          .threads = grouping_of_threads(whole->threads.count, part_of, count),
                           .encounters = GROUPING_OF(&whole->sync.encounters, part_of, count),
                           .traffic = GROUPING_OF(&whole->mpi.traffic, part_of, count),
                           .waits = GROUPING_OF(&whole->mpi.waits, part_of, count),
@@ -22,6 +23,7 @@ struct parts parts_create(const struct profile *whole, const uint32_t *part_of, 
     memset(&part->mpi.waits, 0, sizeof part->mpi.waits);
     part->metrics.items = NEW_ARRAY(struct metric, whole->metrics.count);
     part->warnings.count = 0;
+    part->details = NULL;
     part->site_index = part->node_index = (struct map){0};
     for (size_t site = 0; site < SPECIAL_SITES; site++)
         *VECTOR_ADD(&part->sites) = whole->sites.items[site];
@@ -65,6 +67,20 @@ static void note_metrics(struct parts *parts, uint32_t process)
     }
 }
 
+static void take_costs(struct parts *parts, size_t index)
+{
+    parts->part.costs.count = 0;
+    for (size_t at = parts->threads.starts[index]; at < parts->threads.starts[index + 1]; at++) {
+        uint32_t thread = (uint32_t)parts->threads.order[at];
+        thread_costs_read(&parts->costs, thread, &parts->list);
+        VECTOR_EACH(each, &parts->list.each) {
+            const struct cost *like = &parts->whole->costs.items[each->column];
+            *VECTOR_ADD(&parts->part.costs) =
+                (struct cost){thread, like->node, like->metric, each->value};
+        }
+    }
+}
+
 const struct profile *parts_take(struct parts *parts, size_t index)
 {
     struct profile *part = &parts->part;
@@ -76,7 +92,7 @@ const struct profile *parts_take(struct parts *parts, size_t index)
     part->sites.count = SPECIAL_SITES;
     part->nodes.count = NODE_ROOT + 1;
     const struct profile *whole = parts->whole;
-    GROUPING_TAKE(&parts->costs, index, &whole->costs, &part->costs);
+    take_costs(parts, index);
     GROUPING_TAKE(&parts->encounters, index, &whole->sync.encounters, &part->sync.encounters);
     GROUPING_TAKE(&parts->traffic, index, &whole->mpi.traffic, &part->mpi.traffic);
     GROUPING_TAKE(&parts->waits, index, &whole->mpi.waits, &part->mpi.waits);
@@ -102,7 +118,9 @@ const struct profile *parts_take(struct parts *parts, size_t index)
 
 void parts_drop(struct parts *parts)
 {
-    grouping_drop(&parts->costs);
+    thread_costs_drop(&parts->costs);
+    detail_list_drop(&parts->list);
+    grouping_drop(&parts->threads);
     grouping_drop(&parts->encounters);
     grouping_drop(&parts->traffic);
     grouping_drop(&parts->waits);

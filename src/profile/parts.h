@@ -2,13 +2,14 @@
 // sites, so that looking at all parts costs little more than looking at the whole.
 #pragma once
 
-#include "profile/grouping.h"
-#include "profile/profile.h"
+#include "profile/thread_costs.h"
 
 struct parts {
     const struct profile *whole;
     size_t count;
-    struct grouping costs, encounters, traffic, waits;
+    struct thread_costs costs;
+    struct detail_list list;
+    struct grouping threads, encounters, traffic, waits;
     uint32_t *node_of; // the part's number for each of the whole's, or 0
     uint32_t *site_of;
     VECTOR(uint32_t) nodes, sites; // the reverse

@@ -55,6 +55,10 @@ void profile_destroy(struct profile *profile)
     VECTOR_FREE(&profile->definitions);
     kernel_symbols_drop(&profile->kernel.symbols);
     map_drop(&profile->kernel.boots);
+    VECTOR_FREE(&profile->kernel.boot_keys);
+    if (profile->details)
+        details_drop(profile->details);
+    free(profile->details);
     map_drop(&profile->sync.index);
     VECTOR_FREE(&profile->sync.sites);
     VECTOR_FREE(&profile->sync.encounters);

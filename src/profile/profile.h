@@ -12,6 +12,7 @@
 #include "binary/line_table.h"
 #include "binary/operation.h"
 #include "format/records.h"
+#include "profile/details.h"
 #include "profile/filter.h"
 #include "profile/mpi_data.h"
 
@@ -142,7 +143,8 @@ struct thread {
     uint32_t process, number; // it is the `number`th of its process
     uint32_t rank;            // the process's
     uint64_t tid, samples;
-    uint64_t life; // known only with its time off the processor; else 0
+    uint64_t life;         // known only with its time off the processor; else 0
+    uint64_t began, ended; // its first and last records, since its run began
     const char *name;
     bool is_left_out; // by the filter, so it has no costs and no row
 };
@@ -187,8 +189,9 @@ struct source_search {
 
 // See kernel.h.
 struct kernel_code {
-    uint32_t module; // NONE without any frame of the kernel's
-    struct map boots;
+    uint32_t module;  // NONE without any frame of the kernel's
+    struct map boots; // gives the index of a key
+    VECTOR(uint64_t) boot_keys;
     struct kernel_symbols symbols; // at the addresses of sites
 };
 
@@ -247,6 +250,7 @@ struct profile {
     VECTOR(struct node) nodes;
     VECTOR(struct cost) costs;
     VECTOR(struct hit) hits;
+    struct details *details; // owned; NULL unless those two are the sums of a summary
     VECTOR(struct run) runs;
     VECTOR(struct process) processes;
     VECTOR(struct thread) threads;

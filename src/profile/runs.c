@@ -142,3 +142,11 @@ void runs_join(struct profile *profile)
                  listed, partial.chars);
     warn_of_unlike_runs(profile);
 }
+
+void runs_add_only(struct profile *profile, const char *experiment)
+{
+    runs_begin(profile, experiment);
+    struct run *run = profile->runs.items;
+    run->first_process = run->first_cost = run->wall = run->before.count = 0;
+    runs_end(profile, profile->facts.command ? profile->facts.command : "");
+}

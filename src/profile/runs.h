@@ -13,3 +13,5 @@ void runs_join(struct profile *profile);
 uint64_t runs_cpu(const struct profile *profile);
 // If not, that process's value is unknown, and not 0.
 bool runs_measured(const struct profile *profile, uint32_t process, uint32_t metric);
+// In the place of `runs_begin` and `runs_end`, for a profile that has its one run already.
+void runs_add_only(struct profile *profile, const char *experiment);

@@ -9,6 +9,7 @@
 #include "profile/mpi_calls.h"
 #include "profile/naming.h"
 #include "profile/quality.h"
+#include "profile/thread_costs.h"
 
 enum {
     MAX_LISTED_MARKS = 8
@@ -128,11 +129,17 @@ static void check_conditions(struct profile *profile)
     }
 }
 
+// A summary's sums are of no one thread, and have been counted again.
+static bool is_left_out(const struct profile *profile, uint32_t thread)
+{
+    return !profile->details && profile->threads.items[thread].is_left_out;
+}
+
 static void keep_costs(struct profile *profile)
 {
     size_t kept = 0;
     VECTOR_EACH(cost, &profile->costs)
-        if (cost->weight && !profile->threads.items[cost->thread].is_left_out)
+        if (cost->weight && !is_left_out(profile, cost->thread))
             profile->costs.items[kept++] = *cost;
     profile->costs.count = kept;
 }
@@ -145,14 +152,15 @@ static void count_samples(struct profile *profile)
     VECTOR_EACH(metric, &profile->metrics)
         metric->samples = 0;
     VECTOR_EACH(thread, &profile->threads)
-        thread->samples = 0;
+        thread->samples = profile->details ? thread->samples : 0;
     VECTOR_EACH(hit, &profile->hits) {
-        if (profile->threads.items[hit->thread].is_left_out)
+        if (is_left_out(profile, hit->thread))
             continue;
         profile->metrics.items[hit->metric].samples += hit->samples;
         if (hit->metric != METRIC_CPU)
             continue;
-        profile->threads.items[hit->thread].samples += hit->samples;
+        if (!profile->details)
+            profile->threads.items[hit->thread].samples += hit->samples;
         facts->samples += hit->samples;
         facts->complete += stack_end_is_complete(hit->stack_end) ? hit->samples : 0;
         if (hit->stack_end < STACK_ENDS)
@@ -187,12 +195,18 @@ static void prune_nodes(struct profile *profile)
         instant->node = places[instant->node];
 }
 
-static void leave_out_idle_threads(struct profile *profile)
+static bool *find_threads_with_costs(const struct profile *profile)
 {
-    VECTOR_EACH(thread, &profile->threads)
-        thread->is_left_out = !thread->samples;
+    bool *has_cost = NEW_ARRAY(bool, profile->threads.count);
     VECTOR_EACH(cost, &profile->costs)
-        profile->threads.items[cost->thread].is_left_out = false;
+        has_cost[cost->thread] |= cost->weight && !is_left_out(profile, cost->thread);
+    return has_cost;
+}
+
+static void leave_out_idle_threads(struct profile *profile, const bool *has_cost)
+{
+    for (size_t i = 0; i < profile->threads.count; i++)
+        profile->threads.items[i].is_left_out = !profile->threads.items[i].samples && !has_cost[i];
 }
 
 // A mark has no processor and no stack, so under such filters it stays or goes with its thread.
@@ -290,11 +304,13 @@ void selection_name_and_apply(struct profile *profile, unsigned naming)
     VECTOR_EACH(thread, &profile->threads)
         thread->is_left_out = !thread_is_listed(thread, filter);
     uint64_t samples_before = profile->facts.samples;
+    SCOPED_FREE bool *has_cost =
+        profile->details ? thread_costs_recount(profile) : find_threads_with_costs(profile);
     keep_costs(profile);
     count_samples(profile);
     prune_nodes(profile);
     if (filter->kinds & ~(1U << FILTER_THREAD | 1U << FILTER_PROCESS | 1U << FILTER_RANK))
-        leave_out_idle_threads(profile);
+        leave_out_idle_threads(profile, has_cost);
     keep_marks(profile);
     keep_constructs(profile);
     warn_of_little(profile, samples_before);

@@ -139,6 +139,12 @@ static bool keeps_processor(struct slicer *slicer, uint64_t processor)
 void slicer_add_sample(struct slicer *slicer, const struct sighting *sighting,
                        const struct record_sample *sample)
 {
+    if (!sample->source && !cuts_samples(&slicer->profile->filter)) { // the usual case is quicker
+        add_hit(slicer, sighting, METRIC_CPU);
+        if (sample->weights[WEIGHT_KERNEL] || sample->weights[WEIGHT_KERNEL_TICKS])
+            add_hit(slicer, sighting, METRIC_KERNEL);
+        return;
+    }
     uint32_t timeline = timeline_of(slicer, sighting->file, sighting->thread_number);
     uint64_t time = survey_run_time(slicer->survey, sighting->file, sighting->time);
     bool is_here = keeps_processor(slicer, sample->cpu);
@@ -211,6 +217,11 @@ void slicer_end_image(struct slicer *slicer, const struct image *image,
     }
     forget(&slicer->portion_index);
     forget(&slicer->hit_index);
+}
+
+void slicer_forget(struct slicer *slicer)
+{
+    slicer->first_hit = slicer->first_portion = slicer->portions.count = 0;
 }
 
 void slicer_end_run(struct slicer *slicer, uint64_t wall)

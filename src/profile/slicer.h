@@ -43,6 +43,8 @@ void slicer_add_kept_times(const struct slicer *slicer, const struct image_file 
 // `threads` has the profile's index for each of the image's threads.
 void slicer_end_image(struct slicer *slicer, const struct image *image,
                       const struct image_file *file, const uint32_t *threads);
+// Between processes, once the caller has taken the hits out of a profile without a filter.
+void slicer_forget(struct slicer *slicer);
 void slicer_end_run(struct slicer *slicer, uint64_t wall);
 // Cuts the costs and the wall time. Warns if --cpu matches nothing.
 void slicer_cut(struct slicer *slicer);

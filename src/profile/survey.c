@@ -3,10 +3,8 @@
 #include <errno.h>
 #include <sys/param.h>
 
-#include "base/mapped_file.h"
 #include "base/sys.h"
 #include "format/explanation.h"
-#include "format/reader.h"
 #include "mpi/rank.h"
 #include "profile/clocks.h"
 #include "profile/kernel.h"
@@ -105,13 +103,7 @@ static void join_run(struct pass *pass)
     end->system_cpu += pass->end.system_cpu;
 }
 
-static bool is_surveyed(uint64_t kind)
-{
-    return (kind <= RECORD_NOTICE && kind != RECORD_MODULE) || kind == RECORD_EVENT ||
-           kind == RECORD_KERNEL_SYMBOL || kind == RECORD_SITE || kind == RECORD_WORLD ||
-           kind == RECORD_TICKS || kind == RECORD_EXCHANGES;
-}
-
+// The scan has chosen them.
 static void read_record(struct pass *pass, uint64_t kind, struct cursor body,
                         struct record_notice *notices)
 {
@@ -129,7 +121,7 @@ static void read_record(struct pass *pass, uint64_t kind, struct cursor body,
         struct record_ticks ticks;
         struct record_exchanges exchanges;
     } record;
-    if (!is_surveyed(kind) || !record_decode(body, (enum record_kind)kind, &record))
+    if (!record_decode(body, (enum record_kind)kind, &record))
         return;
     if (kind == RECORD_RUN) {
         keep(pass, &record.run.host);
@@ -169,14 +161,16 @@ static void read_record(struct pass *pass, uint64_t kind, struct cursor body,
     }
 }
 
-static struct error *read_file(struct pass *pass, const char *experiment, const char *path)
+static struct error *read_file(struct pass *pass, const char *experiment, const char *path,
+                               const struct file_scan *scan)
 {
-    SCOPED(mapped_file) file = {0};
-    int error = mapped_file_open(&file, path);
+    int error = scan->error;
     if (error && error != ENOENT) // the note of an exec that failed is taken back
         profile_warn(pass->profile, "cannot read %s: %s; its process is missing", path,
                      strerror(error));
     pass->image = (struct image_file){.path = path,
+                                      .size = scan->size,
+                                      .has_events = scan->has_events,
                                       .start = {.host = bytes_of(""),
                                                 .boot_id = bytes_of(""),
                                                 .name = bytes_of("?"),
@@ -186,24 +180,19 @@ static struct error *read_file(struct pass *pass, const char *experiment, const 
     pass->run = (struct record_run){0};
     pass->end = (struct record_run_end){0};
     struct record_notice notices[NOTICE_CODES] = {0};
-    struct chunk_scan scan = {.bytes = file.bytes, .size = file.size};
-    bool has_samples = false;
-    for (struct chunk chunk; chunk_next(&scan, &chunk);) {
-        has_samples |= chunk.stream == STREAM_SAMPLES;
-        pass->image.has_events |= chunk.stream == STREAM_EVENTS;
-        uint64_t kind;
-        for (struct cursor body;
-             chunk.stream == STREAM_PROCESS && record_next(&chunk.records, &kind, &body);)
-            read_record(pass, kind, body, notices);
-    }
-    if (scan.new_version)
-        return experiment_too_new(experiment, scan.new_version);
+    struct cursor records = cursor_over(scan->records.chars, scan->records.length);
+    uint64_t kind;
+    for (struct cursor body; record_next(&records, &kind, &body);)
+        read_record(pass, kind, body, notices);
+    if (scan->new_version)
+        return experiment_too_new(experiment, scan->new_version);
     join_run(pass);
     for (int code = 0; code < NOTICE_CODES; code++)
-        notices_warn(pass->profile, &pass->image, &notices[code]);
+        if (notices[code].code)
+            notices_warn(pass->profile, &pass->image, &notices[code]);
     if (pass->image.start.flags & IMAGE_OFF_CPU)
         *VECTOR_ADD(&pass->survey->watches) = pass->image;
-    else if (pass->image.start.pid || has_samples)
+    else if (pass->image.start.pid || scan->has_samples)
         *VECTOR_ADD(&pass->survey->images) = pass->image;
     return NULL;
 }
@@ -243,14 +232,39 @@ bool image_file_continues(const struct image_file *earlier, const struct image_f
            compare_processes(&earlier->start, &later->start) == 0;
 }
 
-struct error *survey_take(struct survey *survey, struct profile *profile, const char *experiment)
+static struct error *explain_emptiness(const struct survey *survey, const char *experiment)
 {
-    TRY(experiment_check(experiment));
-    TRY(experiment_list_data(experiment, &survey->files));
+    if (survey->run.only_ranks.size && !survey->run.only.size)
+        return error_failure("%s holds no process: the job had none of the ranks of --only-ranks "
+                             "%s; ranks count from 0",
+                             experiment, survey->run.only_ranks.chars);
+    if (survey->run.only.size)
+        return error_failure("%s holds no process: none that could be measured matched --only "
+                             "'%s'; the pattern is tried on each executable's name",
+                             experiment, survey->run.only.chars);
+    if (survey->run.stage.size && !survey->unmeasured) {
+        SCOPED_FREE char *advice = survey_stage_advice(survey);
+        return error_failure("%s holds no process: %s", experiment, advice);
+    }
+    if (survey->run.time && !survey->end.time && !survey->unmeasured)
+        return error_failure("%s holds no process yet: it is unfinished; try again in a moment",
+                             experiment);
+    if (survey->unmeasured)
+        return error_failure("%s holds no process, since %s", experiment, survey->first_unmeasured);
+    return error_failure("%s holds no process: the agent did not start or could not write, or the "
+                         "data is damaged; run 'sonde doctor' and record again",
+                         experiment);
+}
+
+struct error *survey_read(struct survey *survey, struct profile *profile, const char *experiment,
+                          const struct file_list *files, const struct scans *scans)
+{
     struct pass pass = {.survey = survey, .profile = profile};
     struct error *error = NULL;
-    for (size_t i = 0; !error && i < survey->files.paths.count; i++)
-        error = read_file(&pass, experiment, survey->files.paths.items[i]);
+    survey->files = files;
+    survey->scans = scans;
+    for (size_t i = 0; !error && i < files->paths.count; i++)
+        error = read_file(&pass, experiment, files->paths.items[i], &scans->each.items[i]);
     map_drop(&pass.unmeasured_paths);
     VECTOR_SORT(&survey->images, by_process_then_time);
     VECTOR_SORT(&survey->watches, by_pid_then_time);
@@ -258,7 +272,13 @@ struct error *survey_take(struct survey *survey, struct profile *profile, const 
         survey->end.time = 0;
     ranks_assign(survey, profile);
     clocks_align(survey, profile);
-    return error;
+    VECTOR_EACH(file, &survey->images) {
+        kernel_add_boot(profile, file->start.boot_id);
+        survey->period =
+            MAX(survey->period, file->start.rate ? NS_PER_SECOND / file->start.rate : 0);
+        survey->tick = MAX(survey->tick, file->start.tick);
+    }
+    return error || survey->images.count ? error : explain_emptiness(survey, experiment);
 }
 
 uint64_t survey_clock_key(const struct record_image *start)
@@ -285,7 +305,6 @@ uint64_t survey_run_time(const struct survey *survey, const struct image_file *f
 
 void survey_drop(struct survey *survey)
 {
-    file_list_drop(&survey->files);
     VECTOR_FREE(&survey->images);
     VECTOR_FREE(&survey->watches);
     VECTOR_FREE(&survey->events);

@@ -1,11 +1,12 @@
 // A first pass over an experiment: the run, and which data file holds which process image.
 #pragma once
 
-#include "format/experiment.h"
 #include "profile/profile.h"
+#include "profile/scan.h"
 
 struct image_file {
     const char *path;
+    uint64_t size;
     struct record_image start; // zeros if that record is lost; its strings are in the profile
     struct record_image_end end;
     bool ran_out;              // a write failed, and a warning says so
@@ -21,21 +22,25 @@ struct image_file {
 
 // Zero is empty.
 struct survey {
-    struct file_list files;
+    const struct file_list *files;
+    const struct scans *scans;
     VECTOR(struct image_file) images;  // by process in order of creation, then by time
     VECTOR(struct image_file) watches; // the monitor's files, by PID and then by time
     struct record_run run;             // its time is 0 if it is missing; so too the end's
     struct record_run_end end;
     VECTOR(struct record_event) events;
     struct clock_pairs exchanges;
-    bool lacks_launcher; // whose images were left out
-    bool has_constructs; // of OpenMP
+    bool lacks_launcher;   // whose images were left out
+    bool has_constructs;   // of OpenMP
+    uint64_t period, tick; // the longest of any image
     uint64_t unmeasured;
     const char *first_unmeasured; // the warning about it
 };
 
-// Adds warnings for what the agent reported, and for files that cannot be read.
-struct error *survey_take(struct survey *survey, struct profile *profile, const char *experiment);
+// Adds warnings for what the agent reported, and for files that cannot be read. Fails if there is
+// no measured process. The files and their scans must outlive the survey.
+struct error *survey_read(struct survey *survey, struct profile *profile, const char *experiment,
+                          const struct file_list *files, const struct scans *scans);
 bool image_file_continues(const struct image_file *earlier, const struct image_file *later);
 uint64_t survey_clock_key(const struct record_image *start);
 // Turns a time in one of its files into the time since the run began.

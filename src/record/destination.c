@@ -17,7 +17,7 @@
 
 // All that is ours in an experiment. What a user put beside these stays.
 static const char *const parts[] = {EXPERIMENT_DATA, EXPERIMENT_BINARIES, EXPERIMENT_JOB,
-                                    EXPERIMENT_MARKER};
+                                    EXPERIMENT_SUMMARY, EXPERIMENT_MARKER};
 
 static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place)
 {

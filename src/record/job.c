@@ -20,18 +20,20 @@
 #define PREVIOUS_END (10 * NS_PER_SECOND)
 #define CLOCK_SLACK (10 * NS_PER_MS) // a process's start is rounded down to this
 #define MAX_TRIES 100
+#define RANKS_IN_FOLDER 512
 
-// In the job's directory. A file in each of the first two is named after a rank.
+// In the job's directory. Each of the first two has folders, with a file for each rank.
 #define JOINED "joined"
 #define RUNNING "running"
 #define SUMMED_UP "summed-up"
 
-static bool create_file(const char *directory, const char *name)
+// Returns 0 or an error number.
+static int create_file(const char *directory, const char *name)
 {
     SCOPED_FREE char *path = string_format("%s/%s", directory, name);
     int fd = sys_open(path, O_WRONLY | O_CREAT | O_EXCL);
     sys_close(fd);
-    return fd >= 0;
+    return fd < 0 ? -fd : 0;
 }
 
 static char *directory_in(const struct job *job, const char *experiment)
@@ -47,17 +49,32 @@ static bool has_ended_before(const struct job *job, const char *directory)
            sys_nanoseconds(status.st_mtim) < job->began + CLOCK_SLACK;
 }
 
+static char *folder_of(const struct job *job, const char *directory, const char *list)
+{
+    return string_format("%s/%s/%" PRIu32, directory, list, job->rank.number / RANKS_IN_FOLDER);
+}
+
+// The last rank to leave removes the folders, and may do so again meanwhile.
+static bool enter_list(const struct job *job, const char *directory, const char *list)
+{
+    SCOPED_FREE char *top = string_format("%s/%s", directory, list);
+    SCOPED_FREE char *folder = folder_of(job, directory, list);
+    SCOPED_FREE char *name = string_format("%" PRIu32, job->rank.number);
+    for (int tries = 0; tries < MAX_TRIES; tries++) {
+        int error = create_file(folder, name);
+        if (error != ENOENT || (mkdir(top, 0777) && errno != EEXIST))
+            return !error;
+        mkdir(folder, 0777);
+    }
+    return false;
+}
+
 // False if it is another job's, or if this rank has been in it: a job may run several programs.
 static bool take_place(struct job *job, const char *directory)
 {
-    SCOPED_FREE char *joined = string_format(JOINED "/%" PRIu32, job->rank.number);
-    SCOPED_FREE char *running = string_format("%s/" RUNNING, directory);
-    if (has_ended_before(job, directory) || !create_file(directory, joined))
+    if (has_ended_before(job, directory) || !enter_list(job, directory, JOINED))
         return false;
-    // The last rank to leave removes the directory, and may do so again meanwhile.
-    for (int tries = 0; tries < MAX_TRIES && !create_file(running, string_base_name(joined));
-         tries++)
-        mkdir(running, 0777);
+    enter_list(job, directory, RUNNING);
     return true;
 }
 
@@ -149,11 +166,9 @@ void job_publish(struct job *job, const char *experiment)
         return;
     SCOPED_FREE char *parent = string_format("%s/" EXPERIMENT_JOB, experiment);
     SCOPED_FREE char *draft = string_format("%s/draft", parent);
-    SCOPED_FREE char *joined = string_format("%s/" JOINED, draft);
     job->directory = directory_in(job, experiment);
     mkdir(parent, 0777);
     mkdir(draft, 0777);
-    mkdir(joined, 0777);
     take_place(job, draft);
     rename(draft, job->directory);
     give_up_turn(job);
@@ -161,21 +176,25 @@ void job_publish(struct job *job, const char *experiment)
 
 static bool have_all_joined(const struct job *job)
 {
-    SCOPED_FREE char *path = string_format("%s/" JOINED, job->directory);
-    DIR *directory = opendir(path);
     uint32_t count = 0;
-    for (const struct dirent *entry; directory && (entry = readdir(directory));)
-        count += entry->d_name[0] != '.';
-    if (directory)
-        closedir(directory);
+    for (uint32_t first = 0; first < job->rank.size && count == first; first += RANKS_IN_FOLDER) {
+        SCOPED_FREE char *path =
+            string_format("%s/" JOINED "/%" PRIu32, job->directory, first / RANKS_IN_FOLDER);
+        DIR *directory = opendir(path);
+        for (const struct dirent *entry; directory && (entry = readdir(directory));)
+            count += entry->d_name[0] != '.';
+        if (directory)
+            closedir(directory);
+    }
     return count >= job->rank.size;
 }
 
 static void stop_running(struct job *job)
 {
-    SCOPED_FREE char *own =
-        string_format("%s/" RUNNING "/%" PRIu32, job->directory, job->rank.number);
-    unlink(own);
+    SCOPED_FREE char *folder = folder_of(job, job->directory, RUNNING);
+    SCOPED_FREE char *own = string_format("%s/%" PRIu32, folder, job->rank.number);
+    if (unlink(own) == 0)
+        rmdir(folder);
 }
 
 enum job_ending job_leave(struct job *job)
@@ -193,8 +212,8 @@ enum job_ending job_leave(struct job *job)
     for (uint64_t since = sys_clock(CLOCK_MONOTONIC);
          !have_all_joined(job) && wait_a_little(since, LATE_START);)
         ;
-    return access(running, F_OK) && create_file(job->directory, SUMMED_UP) ? JOB_ENDED
-                                                                           : JOB_GOES_ON;
+    return access(running, F_OK) && !create_file(job->directory, SUMMED_UP) ? JOB_ENDED
+                                                                            : JOB_GOES_ON;
 }
 
 void job_drop(struct job *job)

@@ -25,6 +25,7 @@ struct record_request {
     bool paused, blocked;
     unsigned interception; // bits of `enum interception`
     uint64_t buffer_size;
+    uint64_t max_size;                            // 0 for the default
     const char *only_ranks, *stage, *mpi_adapter; // each may be NULL
     // Both tell the user something before the recording starts.
     void (*warn)(const char *message);

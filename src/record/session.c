@@ -50,6 +50,7 @@ struct error *session_refuse_sampler(enum sampler_kind kind, struct error *reaso
 static struct error *configure_mpi(struct settings *settings, const struct record_request *request)
 {
     settings->buffer_size = request->buffer_size;
+    settings->max_size = request->max_size;
     const char *ranks = request->only_ranks ? request->only_ranks : "";
     if (strlen(ranks) >= sizeof settings->only_ranks)
         return error_usage("the list of --only-ranks is too long; keep it under %d bytes, with "
@@ -157,7 +158,8 @@ struct error *session_begin(struct session *session, const struct record_request
                              .stage = bytes_of(request->stage ? request->stage : "")};
     start_schedule(session, request, run.real_time);
     // The end's chunk is allocated first, in case the disk fills up.
-    data_file_create(&session->file, settings->experiment, WRITE_BUFFERED);
+    data_file_create_for_rank(&session->file, settings->experiment, WRITE_BUFFERED,
+                              session->job.rank.number);
     stream_init(&session->end, &session->file, STREAM_PROCESS, 0);
     stream_init(&session->start, &session->file, STREAM_PROCESS, 1);
     stream_start_chunk(&session->end, RUN_END_SIZE, run.time);

@@ -36,7 +36,7 @@ struct error *stage_sweep(const struct settings *settings)
         return NULL;
     TRY(experiment_list_data(settings->stage, &files));
     VECTOR_EACH(path, &files.paths) {
-        int error = staging_deliver(*path, settings->experiment);
+        int error = staging_deliver(*path, settings->experiment, rank_find(environ).number);
         if (error && error != ENOENT)
             return error_failure("cannot move the data from %s: %s; copy its files into "
                                  "%s/" EXPERIMENT_DATA " by hand",

@@ -78,10 +78,15 @@ static struct error *build(const struct view_context *context)
 {
     const struct profile *profile = context->profile;
     SCOPED_FREE struct mixture *mixtures = NEW_ARRAY(struct mixture, profile->functions.count);
-    VECTOR_EACH(cost, &profile->costs) {
-        const struct site *site = &profile->sites.items[profile->nodes.items[cost->node].site];
-        if (cost->metric == context->metric && site->block)
-            mix(&mixtures[site->function], site->block, (double)cost->weight);
+    // Whole numbers first, so that the order of the costs cannot change a digit.
+    SCOPED_FREE uint64_t *weights = NEW_ARRAY(uint64_t, profile->sites.count);
+    VECTOR_EACH(cost, &profile->costs)
+        weights[profile->nodes.items[cost->node].site] +=
+            cost->metric == context->metric ? cost->weight : 0;
+    for (size_t i = 0; i < profile->sites.count; i++) {
+        const struct site *site = &profile->sites.items[i];
+        if (weights[i] && site->block)
+            mix(&mixtures[site->function], site->block, (double)weights[i]);
     }
     SCOPED(calltree) tree = calltree_by_function(profile);
     SCOPED(weights) sums = calltree_sum(&tree, NULL, profile->functions.count);

@@ -5,6 +5,7 @@ static struct error *build(const struct view_context *context)
     const struct profile *profile = context->profile;
     SCOPED(calltree) tree = calltree_by_function(profile);
     SCOPED(weights) sums = calltree_sum(&tree, NULL, profile->functions.count);
+    view_offer_spreads(context, &tree, NULL, profile->functions.count);
     view_add_function_columns(context->table);
     struct metric_columns metric = view_add_metric_columns(context);
     view_add_qualifier_column(context->table);

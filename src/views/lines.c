@@ -7,6 +7,7 @@ static struct error *build(const struct view_context *context)
     SCOPED_FREE uint32_t *keys = calltree_line_keys(profile);
     SCOPED(calltree) tree = calltree_by_key(profile, keys);
     SCOPED(weights) sums = calltree_sum(&tree, NULL, profile->sites.count);
+    view_offer_spreads(context, &tree, NULL, profile->sites.count);
 
     view_add_source_columns(table, false);
     view_add_function_columns(table);

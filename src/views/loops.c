@@ -20,6 +20,7 @@ static struct error *build(const struct view_context *context)
                                                           : NONE;
     }
     SCOPED(weights) sums = calltree_sum(&tree, groups, profile->loops.count);
+    view_offer_spreads(context, &tree, groups, profile->loops.count);
 
     view_add_source_columns(table, false);
     table_add_column(table, "depth", COLUMN_PLAIN);

@@ -12,6 +12,7 @@ static struct error *build(const struct view_context *context)
     size_t key_count = SPECIAL_SITES + profile->modules.count;
     SCOPED(calltree) tree = calltree_by_key(profile, keys);
     SCOPED(weights) sums = calltree_sum(&tree, NULL, key_count);
+    view_offer_spreads(context, &tree, NULL, key_count);
 
     table_add_column(table, "module", COLUMN_PLAIN);
     table_add_column(table, "path", COLUMN_PATH)->optional = true;

@@ -51,6 +51,10 @@ struct error *split_check(const struct view *view, const struct query *query)
         return error_usage("--by means nothing in '%s' but for ranks; use it "
                            "with 'functions' or 'tree', or see 'threads'",
                            view->name);
+    if ((query->by || query->with_stats) && (view == &view_groups || view == &view_scaling))
+        return error_usage("--by and --stats mean nothing in '%s', which is about all ranks; use "
+                           "them with 'functions'",
+                           view->name);
     if (has_wrong_by && lists_tasks(view))
         return error_usage("--by means nothing in '%s', whose rows are split already; see '%s', or "
                            "use it with 'functions' or 'tree'",
@@ -192,6 +196,20 @@ static void count_share(struct splitting *splitting, uint32_t thread, uint32_t w
                        table, row);
 }
 
+// False if the view must be built for each member after all.
+static bool take_spreads(struct splitting *splitting)
+{
+    const struct measures *measures = &splitting->measures;
+    const struct spread *spreads = splitting->series->spreads;
+    if (!spreads || measures->count > measures->plain)
+        return false;
+    for (uint32_t row = 0; row < table_rows(splitting->whole); row++) {
+        size_t place = table_cell(splitting->whole, row, measures->columns[0])->item - 1;
+        statistics_take(&splitting->statistics, row, spreads + place * measures->plain);
+    }
+    return true;
+}
+
 static struct error *gather_statistics(struct splitting *splitting)
 {
     const struct profile *profile = splitting->profile;
@@ -204,6 +222,8 @@ static struct error *gather_statistics(struct splitting *splitting)
         if (member->part != NONE)
             statistics_enrol(&splitting->statistics, group_of(splitting, member->thread),
                              member->thread);
+    if (take_spreads(splitting))
+        return NULL;
     if (!lists_tasks(splitting->view))
         return visit_parts(splitting, splitting->across, count_share);
     // These rows are members and not places, so all count as one place.

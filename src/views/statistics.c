@@ -2,9 +2,10 @@
 
 #include <math.h>
 
+#include "base/sys.h"
 #include "profile/runs.h"
 
-struct spread {
+struct gathered {
     struct moments moments;
     uint32_t present; // of the members, those that have the row
 };
@@ -61,10 +62,25 @@ void statistics_add(struct statistics *statistics, uint32_t place, uint32_t grou
         (void)VECTOR_ADD(&statistics->spreads);
     const double *nothing = find_nothing(statistics, thread);
     for (size_t i = 0; i < count; i++) {
-        struct spread *spread = &statistics->spreads.items[at * count + i];
+        struct gathered *spread = &statistics->spreads.items[at * count + i];
         moments_include(&spread->moments,
                         value_as_number(table_cell(table, row, statistics->columns.items[i])), 1);
         spread->present += !isnan(nothing[i]);
+    }
+}
+
+void statistics_take(struct statistics *statistics, uint32_t place, const struct spread *spreads)
+{
+    map_intern(&statistics->places, place, NONE, (uint32_t)statistics->places.count);
+    for (size_t i = 0; i < statistics->measure_count; i++) {
+        const struct spread *spread = &spreads[i];
+        double unit = measures_type(statistics->measures, i) == VALUE_TIME ? NS_PER_SECOND : 1;
+        uint32_t count = (uint32_t)spread->count;
+        *VECTOR_ADD(&statistics->spreads) =
+            (struct gathered){{count, (double)spread->least / unit, (double)spread->most / unit,
+                               count ? (double)spread->sum / count / unit : 0,
+                               spread_scatter(spread) / (unit * unit)},
+                              count};
     }
 }
 
@@ -89,8 +105,8 @@ void statistics_add_cells(const struct statistics *statistics, struct table *tab
     size_t count = statistics->columns.count, at = map_find(&statistics->places, place, group),
            members = map_find(&statistics->groups, 0, group);
     for (size_t i = 0; i < count; i++) {
-        struct spread spread =
-            at == NONE ? (struct spread){0} : statistics->spreads.items[at * count + i];
+        struct gathered spread =
+            at == NONE ? (struct gathered){0} : statistics->spreads.items[at * count + i];
         if (members != NONE)
             moments_include(&spread.moments, statistics->nothing[i],
                             statistics->members.items[members * count + i] - spread.present);

@@ -9,12 +9,12 @@
 struct statistics {
     const struct measures *measures;
     const struct table *model;
-    size_t measure_count;          // 0 if the table has none
-    VECTOR(size_t) columns;        // those of the measures, and then of the sums
-    struct map groups, places;     // give their places in the next two
-    VECTOR(uint32_t) members;      // for each column, those in which nothing is a number
-    VECTOR(struct spread) spreads; // for each column
-    double *nothing;               // what each column then is
+    size_t measure_count;            // 0 if the table has none
+    VECTOR(size_t) columns;          // those of the measures, and then of the sums
+    struct map groups, places;       // give their places in the next two
+    VECTOR(uint32_t) members;        // for each column, those in which nothing is a number
+    VECTOR(struct gathered) spreads; // for each column
+    double *nothing;                 // what each column then is
     double *scratch;
 };
 
@@ -25,6 +25,9 @@ void statistics_enrol(struct statistics *statistics, uint32_t group, uint32_t th
 // Counts a row of the member's own table toward `place`.
 void statistics_add(struct statistics *statistics, uint32_t place, uint32_t group, uint32_t thread,
                     const struct table *table, size_t row);
+// The same for all members at once, of a table that has only plain metrics. `spreads` are the
+// row's.
+void statistics_take(struct statistics *statistics, uint32_t place, const struct spread *spreads);
 void statistics_add_columns(const struct statistics *statistics, struct table *table);
 void statistics_add_cells(const struct statistics *statistics, struct table *table, uint32_t place,
                           uint32_t group);

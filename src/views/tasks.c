@@ -1,6 +1,7 @@
 // The views `threads`, `processes` and `ranks`.
 #include "profile/ranks.h"
 #include "profile/runs.h"
+#include "profile/thread_costs.h"
 #include "views/view.h"
 
 // Where several runs are joined, each knows only its own metrics.
@@ -93,12 +94,12 @@ static struct error *build(const struct view_context *context, enum split by)
     struct table *table = context->table;
     SCOPED(tasks) tasks = find_tasks(profile, by);
     SCOPED(weights) sums = weights_create(profile->metrics.count, tasks.count);
-    VECTOR_EACH(cost, &profile->costs) {
-        size_t place = tasks.task_of[cost->thread];
-        if (place == NONE)
-            continue;
-        sums.self[place * sums.metric_count + cost->metric] += cost->weight;
-        sums.total[place * sums.metric_count + cost->metric] += cost->weight;
+    SCOPED_FREE uint64_t *totals = thread_costs_totals(profile);
+    for (size_t i = 0, width = sums.metric_count; i < profile->threads.count * width; i++) {
+        size_t place = tasks.task_of[i / width];
+        if (place != NONE)
+            sums.total[place * width + i % width] = sums.self[place * width + i % width] +=
+                totals[i];
     }
     add_columns(context, by);
     bool by_thread = by == SPLIT_THREAD;

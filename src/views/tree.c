@@ -84,6 +84,10 @@ static struct error *build(const struct view_context *context)
                 "and the tree from the top has every frame",
                 cut_depth);
     } else {
+        SCOPED_FREE uint32_t *themselves = NEW_ARRAY(uint32_t, tree.calls.count);
+        for (uint32_t i = 0; i < tree.calls.count; i++)
+            themselves[i] = i;
+        view_offer_spreads(context, &tree, themselves, tree.calls.count);
         add_rows(context, &tree);
     }
     table_sort(table, table->weight_column);

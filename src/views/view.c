@@ -3,15 +3,24 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "profile/ranks.h"
 #include "views/derived.h"
 #include "views/identity.h"
 #include "views/split.h"
 
-const struct view *const views[] = {
-    &view_summary,   &view_functions, &view_modules,    &view_tree,  &view_callers,  &view_lines,
-    &view_loops,     &view_blocks,    &view_source,     &view_asm,   &view_flops,    &view_threads,
-    &view_processes, &view_ranks,     &view_marks,      &view_mpi,   &view_messages, &view_waits,
-    &view_clocks,    &view_omp,       &view_efficiency, &view_locks, &view_trace,    NULL};
+const struct view *const views[] = {&view_summary,    &view_functions,
+                                    &view_modules,    &view_tree,
+                                    &view_callers,    &view_lines,
+                                    &view_loops,      &view_blocks,
+                                    &view_source,     &view_asm,
+                                    &view_flops,      &view_threads,
+                                    &view_processes,  &view_ranks,
+                                    &view_marks,      &view_mpi,
+                                    &view_messages,   &view_waits,
+                                    &view_clocks,     &view_omp,
+                                    &view_efficiency, &view_locks,
+                                    &view_trace,      &view_groups,
+                                    &view_scaling,    NULL};
 
 const struct view *view_find(const char *name)
 {
@@ -62,8 +71,21 @@ void view_add_metric_cells(struct table *table, const struct weights *weights, s
     for (size_t i = 0; table->metrics && i < weights->metric_count; i++) {
         size_t at = place * weights->metric_count + i;
         table_add(table, view_metric_value(&table->metrics[i], weights->self[at]));
+        if (!i && table->notes_places)
+            table->cells.items[table->cells.count - 1].item = (uint32_t)place + 1;
         table_add(table, view_metric_value(&table->metrics[i], weights->total[at]));
     }
+}
+
+void view_offer_spreads(const struct view_context *context, const struct calltree *tree,
+                        const uint32_t *groups, size_t group_count)
+{
+    struct series *series = context->series;
+    if (!series || !series->wants_spreads || series->is_part)
+        return;
+    SCOPED(members) members = members_find(context->profile, ranks_count(context->profile) > 1);
+    series->spreads = spread_over(context->profile, &members, tree, groups, group_count);
+    context->table->notes_places = true;
 }
 
 void view_add_function_columns(struct table *table)
@@ -225,6 +247,7 @@ struct error *view_run(const struct view *view, const struct profile *profile,
 {
     SCOPED(series) series = {0};
     bool splits = (query->by || query->with_stats) && !view->splits_itself;
+    series.wants_spreads = query->with_stats && !query->by && profile->runs.count == 1;
     TRY(view_build(view, profile, query, splits ? &series : NULL, table));
     TRY(split_excuse_list(view, profile, query, table));
     if (splits) {
@@ -238,5 +261,6 @@ struct error *view_run(const struct view *view, const struct profile *profile,
 void series_drop(struct series *series)
 {
     free(series->subject);
+    free(series->spreads);
     open_modules_drop(&series->open);
 }

@@ -5,6 +5,7 @@
 #include "profile/naming.h"
 #include "profile/open_modules.h"
 #include "profile/source_file.h"
+#include "profile/spread.h"
 #include "views/table.h"
 
 enum split {
@@ -32,6 +33,9 @@ struct series {
     struct open_modules open;
     bool is_baseline;
     bool is_part; // so only the numbers of the rows that have weight are wanted
+    bool wants_spreads;
+    // For --stats, if the view can tell it at once: by the `item` of a row's first metric, less 1.
+    struct spread *spreads;
 };
 
 struct view_context {
@@ -53,7 +57,7 @@ struct view {
 extern const struct view view_summary, view_functions, view_modules, view_tree, view_callers,
     view_lines, view_threads, view_processes, view_marks, view_loops, view_blocks, view_flops,
     view_asm, view_source, view_omp, view_locks, view_efficiency, view_trace, view_ranks, view_mpi,
-    view_messages, view_waits, view_clocks;
+    view_messages, view_waits, view_clocks, view_groups, view_scaling;
 // Ends with NULL.
 extern const struct view *const views[];
 
@@ -87,6 +91,9 @@ struct value view_metric_value(const struct metric *metric, uint64_t weight);
 // Null for NONE.
 struct value view_rank_value(uint32_t rank);
 void view_add_metric_cells(struct table *table, const struct weights *weights, size_t place);
+// Call it before the rows are added, with what `calltree_sum` got for them.
+void view_offer_spreads(const struct view_context *context, const struct calltree *tree,
+                        const uint32_t *groups, size_t group_count);
 // Adds the columns `function` and `module`, and then their cells.
 void view_add_function_columns(struct table *table);
 void view_add_function_cells(const struct view_context *context, uint32_t function);

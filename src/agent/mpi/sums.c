@@ -5,6 +5,7 @@
 #include "agent/pauses.h"
 #include "agent/recording.h"
 #include "agent/sync/ticks.h"
+#include "format/budget.h"
 
 enum {
     FIRST_BLOCK = 16,
@@ -146,7 +147,8 @@ static void flush(uint64_t time)
     for (struct lane *lane = lanes; lane; lane = lane->next)
         stream_flush(&lane->events);
     flushed_at = time;
-    next_flush = time + MIN(MAX((time - started_at) / INTERVAL_SHARE, INTERVAL), MAX_INTERVAL);
+    next_flush = time + (MIN(MAX((time - started_at) / INTERVAL_SHARE, INTERVAL), MAX_INTERVAL)
+                         << budget_halvings(recording_file()));
     sums_are_paused = pauses_apply(time);
 }
 

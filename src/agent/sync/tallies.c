@@ -6,6 +6,7 @@
 #include "agent/recording.h"
 #include "agent/sync/regions.h"
 #include "agent/thread.h"
+#include "format/budget.h"
 
 enum {
     INTERVAL = 25 * NS_PER_MS,
@@ -167,7 +168,7 @@ uint64_t tallies_flush(void)
     write_wall_time(time);
     flushed_at = time;
     uint64_t interval = MAX((flushed_at - started_at) / INTERVAL_SHARE, INTERVAL);
-    next_flush = flushed_at + MIN(interval, MAX_INTERVAL);
+    next_flush = flushed_at + (MIN(interval, MAX_INTERVAL) << budget_halvings(recording_file()));
     was_paused = pauses_apply(time);
     lock_release(&sync_lock);
     return time;

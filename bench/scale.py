@@ -1,0 +1,95 @@
+"""What large experiments cost to analyse, beside merely reading their files."""
+import json
+import shutil
+from pathlib import Path
+
+from analysis import cost
+from figures import SONDE, Figures, interleave, show
+from mpi import build, launch
+from recording import PROGRAMS
+from tools import Profiler, Sonde, run
+
+LARGE = "large.sonde"
+READING = "reading the files"
+ONE_CORE = "one core"
+VIEWS = ["functions --stats", "tree", "ranks", "groups", "mpi", "functions --rank 9"]
+
+
+def read_files() -> Figures:
+    command = f"find {LARGE}/data -type f -exec cat {{}} + >/dev/null"
+    return {"seconds": run("sh", "-c", command).seconds}
+
+
+class Scale:
+    def __init__(self, sonde: Path, rounds: int) -> None:
+        self.sonde = Sonde(sonde)
+        self.generator = str(sonde.parent / "generate")
+        self.rounds = rounds
+
+    def analyze(self, *options: str) -> Figures:
+        shutil.rmtree(f"{LARGE}/summary", ignore_errors=True)
+        return cost(self.sonde.path, "analyze", *options, LARGE)
+
+    def report(self, view: str, *options: str) -> str:
+        return run(self.sonde.path, "report", *view.split(), *options, LARGE).output
+
+    def slowest_view(self, views: list[str]) -> Figures:
+        command = self.sonde.path, "report"
+        return {"seconds": max(run(*command, *view.split(), LARGE).seconds for view in views)}
+
+    def measure(self, label: str, views: list[str]) -> None:
+        contenders = {
+            SONDE: self.analyze,
+            READING: read_files,
+            ONE_CORE: lambda: self.analyze("-j", "1"),
+        }
+        series = interleave(contenders, self.rounds)
+        show(f"{label}: `analyze`, s", series, "seconds", READING, ONE_CORE)
+        show("Its peak memory, MB", series, "megabytes")
+        facts = json.loads(self.report("summary", "--format", "json"))["rows"]
+        (samples,) = (fact["value"] for fact in facts if fact["name"] == "samples")
+        series[SONDE, "rate"] = [samples / 1e6 / time for time in series[SONDE, "seconds"]]
+        show("Millions of samples a second", series, "rate")
+        series.update(interleave({SONDE: lambda: self.slowest_view(views)}, self.rounds))
+        show("The slowest view after it, s", series, "seconds", READING)
+
+    def generate(self, ranks: int, samples: int) -> None:
+        if not Path("model.chunks").exists():
+            command = "lmp", "-log", "none", "-in", str(PROGRAMS / "lammps_melt.in")
+            launch(self.sonde, "openmpi", 2, *command)
+            files = Path("bench.sonde/data").rglob("*.chunks")
+            shutil.copy(max(files, key=lambda file: file.stat().st_size), "model.chunks")
+        shutil.rmtree(LARGE, ignore_errors=True)
+        run(self.generator, "model.chunks", LARGE, str(ranks), str(samples))
+
+    def processes(self) -> None:
+        work = "awk 'BEGIN { while (i++ < 100000); }'"
+        script = f"for rank in $(seq 0 1999); do PMI_RANK=$rank PMI_SIZE=2000 {work}; done"
+        run(self.sonde.path, "record", "-q", "-O", LARGE, "sh", "-c", script)
+        self.measure("2,000 real processes", VIEWS[:1])
+        alone = self.report(VIEWS[0], "--format", "csv")
+        shutil.rmtree(f"{LARGE}/summary")
+        launch(Profiler(), "openmpi", 3, self.sonde.path, "analyze", LARGE)
+        if self.report(VIEWS[0], "--format", "csv") != alone:
+            raise RuntimeError("three ranks gave another report than one")
+
+    def ranks(self) -> None:
+        for ranks in (65536, 6554):
+            self.generate(ranks, 2000)
+            self.measure(f"{ranks:,} generated ranks of 2,000 samples", VIEWS)
+
+    def hours(self) -> None:
+        for minutes in (60, 6):
+            self.generate(64, minutes * 60 * 1000)
+            self.measure(f"64 generated ranks of {minutes} minutes", VIEWS)
+
+    def events(self) -> None:
+        build("openmpi")
+        tracing = Sonde(Path(self.sonde.path), "--trace")
+        calls = launch(tracing, "openmpi", 2, "./mpi_late", "bounce", "25000000").truth("calls")
+        shutil.rmtree(LARGE, ignore_errors=True)
+        shutil.move("bench.sonde", LARGE)
+        command = self.sonde.path, "report", "waits", LARGE
+        series = interleave({SONDE: lambda: cost(*command), READING: read_files}, self.rounds)
+        show(f"`report waits` on {calls / 1e6:.0f} million calls, s", series, "seconds", READING)
+        show("Its peak memory, MB", series, "megabytes")
