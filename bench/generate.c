@@ -1,8 +1,9 @@
 // Writes a large experiment that is modelled on one rank of a real one.
-// Usage: generate MODEL_FILE EXPERIMENT RANKS SAMPLES
+// Usage: generate MODEL_FILE EXPERIMENT RANKS SAMPLES [CALLS]
 //
 // Each rank has the model's modules, paths and MPI sums, and draws its samples from those of the
 // model's first thread, at a speed of its own. One host takes half as long again for everything.
+// With CALLS each rank also has a trace of that many, and the model must have one.
 #include <stdio.h>
 #include <sys/param.h>
 #include <sys/stat.h>
@@ -14,6 +15,7 @@
 #include "format/budget.h"
 #include "format/experiment.h"
 #include "format/reader.h"
+#include "generate_trace.h"
 
 enum {
     RANKS_ON_HOST = 128,
@@ -29,11 +31,12 @@ struct raw_record {
 struct model {
     VECTOR(struct raw_record) general, paths;
     VECTOR(uint64_t) sampled; // paths
+    struct trace_model trace;
 };
 
 struct rank_plan {
     uint32_t rank, ranks;
-    uint64_t samples;
+    uint64_t samples, calls;
 };
 
 static void read_chunk(struct model *model, struct chunk chunk)
@@ -107,7 +110,7 @@ static uint64_t write_samples(struct stream *stream, const struct model *model,
     return cpu;
 }
 
-static void write_run(const char *experiment, struct record_image image, uint64_t end)
+static void write_run(const char *experiment, struct record_image image, uint64_t end, bool is_traced)
 {
     struct data_file file;
     struct stream stream;
@@ -119,7 +122,7 @@ static void write_run(const char *experiment, struct record_image image, uint64_
                              .rate = image.rate,
                              .time = image.time,
                              .real_time = image.real_time,
-                             .interception = INTERCEPT_MPI};
+                             .interception = INTERCEPT_MPI | (is_traced ? INTERCEPT_TRACE : 0)};
     stream_write(&stream, RECORD_RUN, &run, image.time);
     stream_write(&stream, RECORD_RUN_END, &(struct record_run_end){end}, end);
     stream_seal(&stream);
@@ -147,25 +150,31 @@ static int write_rank(const char *experiment, const struct model *model, struct 
     uint64_t cpu = write_samples(samples, model, plan, image.time), end = image.time + cpu;
     stream_write(samples, RECORD_THREAD_CLOCK,
                  &(struct record_thread_clock){0, end, cpu, .samplers = 1 << SAMPLER_PERF}, end);
+    if (plan.calls)
+        trace_model_write(&model->trace,
+                          (struct trace_plan){plan.rank, plan.ranks, plan.calls, image.time,
+                                              plan.samples * PERIOD * 97 / 100,
+                                              plan.rank / RANKS_ON_HOST == ODD_HOST},
+                          &streams[STREAM_PROCESS]);
     stream_write(&streams[STREAM_PROCESS], RECORD_IMAGE_END,
                  &(struct record_image_end){end, IMAGE_EXITED, cpu}, end);
     for (enum stream_kind kind = STREAM_PROCESS; kind <= STREAM_SAMPLES; kind++)
         stream_seal(&streams[kind]);
     data_file_drop(&file);
     if (!plan.rank)
-        write_run(experiment, image, end);
+        write_run(experiment, image, end, plan.calls);
     return file.error;
 }
 
 int main(int argc, char **argv)
 {
-    if (argc != 5) {
-        fputs("usage: generate MODEL_FILE EXPERIMENT RANKS SAMPLES\n", stderr);
+    if (argc != 5 && argc != 6) {
+        fputs("usage: generate MODEL_FILE EXPERIMENT RANKS SAMPLES [CALLS]\n", stderr);
         return 2;
     }
     struct mapped_file file;
     int error = mapped_file_open(&file, argv[1]);
-    struct model model = {0};
+    static struct model model;
     struct chunk_scan scan = {file.bytes, file.size};
     for (struct chunk chunk; chunk_next(&scan, &chunk);)
         if (chunk.stream <= STREAM_SAMPLES)
@@ -174,9 +183,13 @@ int main(int argc, char **argv)
         fprintf(stderr, "generate: %s has no samples; name a rank's data file\n", argv[1]);
         return 1;
     }
+    if (argc == 6 && !trace_model_read(&model.trace, argv[1])) {
+        fprintf(stderr, "generate: %s has no trace; record with --trace\n", argv[1]);
+        return 1;
+    }
     mkdir(argv[2], 0777);
     error = error ? error : experiment_mark(argv[2]);
-    struct rank_plan plan = {0, (uint32_t)strtoul(argv[3], NULL, 10), strtoull(argv[4], NULL, 10)};
+    struct rank_plan plan = {0, (uint32_t)strtoul(argv[3], NULL, 10), strtoull(argv[4], NULL, 10), argc == 6 ? strtoull(argv[5], NULL, 10) : 0};
     for (; !error && plan.rank < plan.ranks; plan.rank++)
         error = write_rank(argv[2], &model, plan);
     if (error)

@@ -1,6 +1,7 @@
 """What large experiments cost to analyse, beside merely reading their files."""
 import json
 import shutil
+from collections.abc import Callable
 from pathlib import Path
 
 from analysis import cost
@@ -38,7 +39,7 @@ class Scale:
         return {"seconds": max(run(*command, *view.split(), LARGE).seconds for view in views)}
 
     def measure(self, label: str, views: list[str]) -> None:
-        contenders = {
+        contenders: dict[str, Callable[[], Figures]] = {
             SONDE: self.analyze,
             READING: read_files,
             ONE_CORE: lambda: self.analyze("-j", "1"),

@@ -96,6 +96,7 @@ configure_file(${zydis_file} ${PROJECT_BINARY_DIR}/${SONDE_AGENT_DIRECTORY}/libs
                COPYONLY)
 
 # For bench/run and the tests.
-add_executable(generate EXCLUDE_FROM_ALL ../bench/generate.c)
+add_executable(generate EXCLUDE_FROM_ALL ../bench/generate.c ../bench/generate_trace.c
+               agent/mpi/events.c)
 target_link_libraries(generate PRIVATE sonde-core)
 set_target_properties(generate PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)

@@ -1,10 +1,8 @@
 """--max-size, and what a recording asks of a shared file system."""
-import re
-
 import pytest
 
 from format_reader import DataFile
-from harness import need
+from harness import need, own_mounts
 
 RATE = 10000
 
@@ -50,41 +48,34 @@ def test_no_directory_gets_all_ranks(sonde):
     assert {path.name for path in run.path.glob("job/*/joined/*")} == {"0", "1", "127"}
 
 
+def on_unknown_file_system(sonde, *command):
+    """Sonde treats ramfs as it does a network file system. The results are copied out of it."""
+    unshare, *options = own_mounts()
+    script = 'mkdir -p ram && mount -t ramfs none ram && cd ram && "$@" && cp -r * ..'
+    return sonde.run(*options, "sh", "-c", script, "sh", sonde.path, *command, program=unshare)
+
+
 @pytest.mark.parametrize("options", [[], ["--stage", "local"]], ids=["direct", "staged"])
 def test_metadata_operations_do_not_grow_with_the_run(sonde, build, options):
     def count(seconds):
         name, log = f"run-{seconds}", sonde.directory / "calls"
-        tracer = (
-            need("strace"),
-            "-f",
-            "-qq",
-            "-o",
-            log,
-            "-e",
-            "trace=%file,getdents64",
-            "-e",
-            "signal=none",
-        )
-        rank = "env", "PMI_RANK=700", *tracer, build("phases.c"), seconds
-        done = sonde.run(
-            "record",
-            "-o",
-            name,
-            "--keep",
-            "none",
-            "-F",
-            "300",
-            "--sampler",
-            "timer",
-            *options,
-            *rank,
-        )
+        tracer = need("strace"), "-fqqy", "-o", log, "-e", "trace=%file,%stat,close,getdents64"
+        rank = "env", "PMI_RANK=700", *tracer, "-e", "signal=none", build("phases.c"), seconds
+        recorder = "record", "-o", name, "--keep", "none", "--sampler", "timer", *options
+        done = on_unknown_file_system(sonde, *recorder, *rank)
         assert done.returncode == 0, done.stderr
         assert sonde.open(name).total("main") > 0
         calls = log.read_text().splitlines()
         assert not any("getdents" in line for line in calls)
-        return sum(
-            bool(re.search(rf'"/[^"]*/{name}[/"]', line)) for line in calls if "execve" not in line
-        )
+        return sum(f"/{name}" in line for line in calls if "execve" not in line)
 
-    assert 0 < count("0.2") == count("0.8") < 12
+    assert 0 < count("0.2") == count("1.5") < 20
+
+
+@pytest.mark.parametrize("mode", ["closes_descriptors", "replaces_descriptors"])
+def test_a_rank_may_take_the_held_descriptor(sonde, build, mode):
+    rank = "env", "PMI_RANK=0", build("resources.c"), mode
+    done = on_unknown_file_system(sonde, "record", "-o", "run", *rank)
+    assert done.returncode == 0, done.stderr
+    run = sonde.open("run", done)
+    assert run.total("work") == run.about(run.truth["work"])

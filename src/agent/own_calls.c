@@ -36,12 +36,14 @@ const struct own_call own_calls[] = {
 
     {SYS_clone, .may_fail = true},
     {SYS_copy_file_range, .may_fail = true},
+    {SYS_fcntl, .may_fail = true},
     {SYS_flock, .may_fail = true},
     {SYS_fstatfs, .may_fail = true},
     {SYS_getppid, .may_fail = true},
     {SYS_getrusage, .may_fail = true},
     {SYS_getxattr, .may_fail = true},
     {SYS_kill, .may_fail = true},
+    {SYS_lseek, .may_fail = true},
     {SYS_madvise, .may_fail = true},
     {SYS_mkdirat, .may_fail = true},
     {SYS_mmap, .may_fail = true},
@@ -68,7 +70,6 @@ const struct own_call own_calls[] = {
     {SYS_readlink, .may_fail = true},
 
     {SYS_perf_event_open, .for_perf = true},
-    {SYS_fcntl, .may_fail = true, .for_perf = true},
     {SYS_ioctl, .may_fail = true, .for_perf = true},
 
     // To start the external sampler.

@@ -104,6 +104,7 @@ bool recording_start(const struct settings *settings, bool forked)
         find_true_clock();
         rank = rank_find(environ);
     }
+    data_file_let_go(&file); // the parent's
     owner = 0;
     lock = (struct lock){0};
     noticed = 0;
@@ -113,6 +114,8 @@ bool recording_start(const struct settings *settings, bool forked)
         data_file_create_for_rank(&file, settings->experiment,
                                   data_file_mode_for(settings->experiment), rank.number))
         return false;
+    if (!is_staged && rank.variable && file.mode == WRITE_BUFFERED) // as on a shared file system
+        data_file_hold(&file);
     file.budget = settings->max_size ? settings->max_size : budget_default(rank.size);
     stream_init(&general, &file, STREAM_PROCESS, WRITER_GENERAL);
     stream_init(&last_words, &file, STREAM_PROCESS, WRITER_LAST_WORDS);

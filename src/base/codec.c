@@ -65,6 +65,17 @@ void codec_bytes(struct codec *codec, void *bytes, size_t size)
         memcpy(bytes, part.at, size);
 }
 
+void *codec_plain(struct codec *codec, void *items, size_t *count, size_t *capacity, size_t size)
+{
+    *count = codec_count(codec, *count);
+    if (*count > *capacity) {
+        *capacity = *count;
+        items = memory_resize(items, *count, size);
+    }
+    codec_bytes(codec, items, *count * size);
+    return items;
+}
+
 void codec_drop(struct codec *codec)
 {
     text_drop(&codec->out);

@@ -38,6 +38,7 @@ size_t codec_count(struct codec *codec, size_t count);
 const char *codec_string(struct codec *codec, const char *string);
 const char *codec_string_or_null(struct codec *codec, const char *string);
 void codec_bytes(struct codec *codec, void *bytes, size_t size);
+void *codec_plain(struct codec *codec, void *items, size_t *count, size_t *capacity, size_t size);
 void codec_drop(struct codec *codec);
 
 #define CODE(codec, field) ((field) = (__typeof__(field))codec_number(codec, (uint64_t)(field)))
@@ -55,3 +56,8 @@ void codec_drop(struct codec *codec);
                                                                    : &(vector)->items[item##_at]; \
              item; (item) = NULL)
 #define CODE_EACH(codec, item, vector) CODE_EACH_FROM(codec, item, vector, 0)
+// A vector of items that hold no pointer, as they lie in memory. A reader replaces what is there.
+#define CODE_PLAIN(codec, vector)                                                  \
+    ((vector)->items = codec_plain(codec, (vector)->items, &(vector)->count,       \
+                                   &(vector)->capacity, VECTOR_ITEM_SIZE(vector)))
+#define CODE_POOL(codec, pool) (CODE_PLAIN(codec, &(pool)->all), CODE_PLAIN(codec, &(pool)->unused))

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/codec.h"
 #include "base/hash.h"
 #include "base/memory.h"
 
@@ -71,6 +72,18 @@ void map_remove(struct map *map, uint32_t high, uint64_t low)
     }
     map->entries[hole].value_after = 0;
     map->count--;
+}
+
+void map_code(struct codec *codec, struct map *map)
+{
+    size_t count = codec_count(codec, map->count);
+    for (struct map_entry read, *entry = map->entries; count--; entry += !codec->arena) {
+        while (!codec->arena && !entry->value_after)
+            entry++;
+        codec_bytes(codec, codec->arena ? &read : entry, sizeof read);
+        if (codec->arena && read.value_after)
+            map_intern(map, read.high, read.low, read.value_after - 1);
+    }
 }
 
 void map_drop(struct map *map)

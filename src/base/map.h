@@ -7,6 +7,8 @@
 // No item: what a lookup of an absent key gives.
 #define NONE UINT32_MAX
 
+struct codec;
+
 struct map {
     struct map_entry *entries;
     size_t count, capacity;
@@ -19,4 +21,5 @@ uint32_t map_intern_string(struct map *map, const char *string, uint32_t fresh);
 uint32_t map_find(const struct map *map, uint32_t high, uint64_t low);
 // Does nothing if it is absent.
 void map_remove(struct map *map, uint32_t high, uint64_t low);
+void map_code(struct codec *codec, struct map *map);
 void map_drop(struct map *map);

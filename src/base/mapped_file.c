@@ -90,6 +90,15 @@ int mapped_file_load(struct mapped_file *file, const char *path)
     return open_file(file, path, MOST_COPIED);
 }
 
+void mapped_file_fetch_only(const struct mapped_file *file, size_t start, size_t end)
+{
+    start &= -(size_t)SYS_PAGE_SIZE;
+    if (!file->is_on_disk || start >= MIN(end, file->size))
+        return;
+    madvise(file->bytes, file->size, MADV_RANDOM);
+    madvise(file->bytes + start, MIN(end, file->size) - start, MADV_WILLNEED);
+}
+
 void mapped_file_pass(const struct mapped_file *file, size_t *evicted, size_t position)
 {
     position = MIN(position, file->size) & -(size_t)EVICTION_STEP;

@@ -16,6 +16,8 @@ struct mapped_file {
 int mapped_file_open(struct mapped_file *file, const char *path);
 // The same, but a small file is copied, which is faster and does not hold up other threads.
 int mapped_file_load(struct mapped_file *file, const char *path);
+// Starts to read a range from the disk, and ends the kernel's own reading ahead in the file.
+void mapped_file_fetch_only(const struct mapped_file *file, size_t start, size_t end);
 // For a reader that has come to `position`: now and then evicts what lies behind it.
 void mapped_file_pass(const struct mapped_file *file, size_t *evicted, size_t position);
 // Frees the whole pages in a range that was not written to. They come back when next read.

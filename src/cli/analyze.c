@@ -4,7 +4,7 @@
 #include "cli/console.h"
 #include "cli/experiments.h"
 #include "cli/values.h"
-#include "summary/summary.h"
+#include "summary/trace_store.h"
 #include "views/view.h"
 
 enum {
@@ -40,10 +40,11 @@ static struct error *form_team(const struct invocation *call, struct team *team)
     return NULL;
 }
 
-// Names the code, and keeps the statistics of the commonest views.
+// Names the code, keeps the statistics of the commonest views, and indexes the trace.
 static struct error *warm_up(const struct invocation *call, char *experiment, bool was_fresh)
 {
     static const struct view *const commonest[] = {&view_functions, &view_tree, &view_lines};
+    bool is_traced = false;
     for (size_t i = 0; i < COUNT_OF(commonest); i++) {
         SCOPED(profile) *profile = profile_create();
         TRY(experiments_load(profile, &experiment, 1, commonest[i]->naming));
@@ -60,8 +61,9 @@ static struct error *warm_up(const struct invocation *call, char *experiment, bo
                         was_fresh ? "has its summary already" : "has a summary", line.chars);
         VECTOR_EACH(warning, &profile->warnings)
             console_warn(*warning);
+        is_traced = profile->sync.interception & INTERCEPT_TRACE && profile->mpi.worlds.count;
     }
-    return NULL;
+    return is_traced ? trace_store_make(experiment, &experiments_hooks) : NULL;
 }
 
 static struct error *run(const struct invocation *call, int *status)
@@ -70,6 +72,7 @@ static struct error *run(const struct invocation *call, int *status)
     uint64_t jobs = 0;
     TRY(values_parse_number("--jobs", call->values[JOBS], 1, &jobs));
     parallel_set_width(jobs);
+    experiments_survive_size_limit();
     if (call->operand_count > 1)
         return error_usage("analyze takes one experiment; run it once for each");
     SCOPED_FREE char *newest = NULL;

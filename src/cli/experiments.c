@@ -1,6 +1,7 @@
 #include "cli/experiments.h"
 
 #include <inttypes.h>
+#include <signal.h>
 
 #include "base/sys.h"
 #include "cli/cache_choice.h"
@@ -21,6 +22,11 @@ static void tell_of_rival(void)
 
 const struct summary_hooks experiments_hooks = {console_progress, tell_of_rival};
 
+void experiments_survive_size_limit(void)
+{
+    signal(SIGXFSZ, SIG_IGN);
+}
+
 struct error *experiments_find_newest(char **newest)
 {
     if (!(*newest = experiment_find_newest()))
@@ -37,9 +43,11 @@ struct error *experiments_load(struct profile *profile, char *const *names, size
     if (!count)
         TRY(experiments_find_newest(&newest));
     TRY(cache_choose(profile));
+    experiments_survive_size_limit();
     profile->sync.keeps_calls = naming & NAMING_CALLS;
     profile->mpi.replays = naming & (NAMING_REPLAY | NAMING_TIMELINE);
     profile->mpi.keeps_instants = naming & (NAMING_INSTANTS | NAMING_TIMELINE);
+    profile->mpi.reading = naming & NAMING_TIMELINE ? READING_LISTED_IMAGES : READING_ALL_IMAGES;
     TRY(summary_load(profile, count ? names : &newest, count ? count : 1, &experiments_hooks));
     if (naming & NAMING_REPLAY)
         waits_find(profile);

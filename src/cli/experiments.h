@@ -36,3 +36,5 @@ void experiments_describe(struct text *out, const struct profile *profile);
 struct error *experiments_find_newest(char **newest);
 
 extern const struct summary_hooks experiments_hooks;
+// A limit on the size of files is then an error like a full disk, and not the end.
+void experiments_survive_size_limit(void);

@@ -68,10 +68,19 @@ static bool find_header(struct chunk_scan *scan, struct chunk_header *header)
     return false;
 }
 
+static void pass_gap(struct chunk_scan *scan)
+{
+    for (; scan->gaps != scan->gaps_end && scan->gaps->start <= scan->position; scan->gaps++) {
+        if (scan->unbroken == scan->gaps->start)
+            scan->unbroken = scan->gaps->end;
+        scan->position = MAX(scan->position, scan->gaps->end);
+    }
+}
+
 bool chunk_next(struct chunk_scan *scan, struct chunk *chunk)
 {
     struct chunk_header header;
-    while (find_header(scan, &header)) {
+    for (pass_gap(scan); find_header(scan, &header); pass_gap(scan)) {
         const uint8_t *payload = scan->bytes + scan->position + sizeof header;
         size_t present = scan->size - scan->position - sizeof header;
         uint32_t committed = header.committed;
@@ -100,7 +109,7 @@ bool chunk_next(struct chunk_scan *scan, struct chunk *chunk)
                                 .sequence = header.sequence,
                                 .thread = header.thread,
                                 .start_time = header.start_time,
-                                .verified = header.seal && !cut,
+                                .seal = cut ? 0 : header.seal,
                                 .records = records,
                                 .rest = space};
         return true;

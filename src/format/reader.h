@@ -8,9 +8,14 @@
 struct chunk {
     uint32_t stream, writer, sequence, thread;
     uint64_t start_time;
-    bool verified; // by its seal; in any other chunk, damage shows only as nonsense
+    uint32_t seal; // 0 if it is open or cut; damage then shows only as nonsense
     struct cursor records;
     struct cursor rest; // of the payload, where a writer may be at work
+};
+
+// Chunks that lie end to end, and need not be read.
+struct chunk_gap {
+    uint64_t start, end;
 };
 
 struct chunk_scan {
@@ -21,6 +26,7 @@ struct chunk_scan {
     size_t damaged;     // how many places could not be read
     bool cut;           // the last of them is the end of the bytes, as if the file has grown since
     uint32_t new_version; // the highest version met that is newer than this reader, or 0
+    const struct chunk_gap *gaps, *gaps_end; // still ahead, in order
 };
 
 // Gives the next chunk that is whole, or as much of a cut one as is there. False at the end.

@@ -8,6 +8,7 @@
 #include <sys/statfs.h>
 #include <sys/utsname.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "base/descriptors.h"
 #include "base/fixed_text.h"
@@ -19,6 +20,9 @@ enum {
     MAX_EXTENT_SIZE = 4 * 1024 * 1024,
     NAME_ATTEMPTS = 8,
     RANKS_IN_FOLDER = 256,
+    HELD_DESCRIPTOR = 1023, // or the highest that is allowed; programs fill their table from below
+    LEAST_DESCRIPTORS = 256,
+    HELD_POSITION = 0x536f6e65, // tells ours from one that the program has put in its place
 };
 
 enum write_mode data_file_mode_for(const char *path)
@@ -88,6 +92,34 @@ int data_file_create_for_rank(struct data_file *file, const char *experiment, en
     return file->error;
 }
 
+void data_file_hold(struct data_file *file)
+{
+    uint64_t limit = sys_limit(RLIMIT_NOFILE);
+    if (limit < LEAST_DESCRIPTORS || descriptors_have_other_threads())
+        return;
+    int fd = sys_open(file->path, O_RDWR);
+    if (fd < 0)
+        return;
+    if (SYS(SYS_lseek, fd, HELD_POSITION, SEEK_SET) == HELD_POSITION)
+        file->held = (int)SYS(SYS_fcntl, fd, F_DUPFD_CLOEXEC, MIN(HELD_DESCRIPTOR, limit - 1));
+    sys_close(fd);
+}
+
+// The file system is not asked, as it would be by fstat.
+static bool is_held(struct data_file *file)
+{
+    if (file->held > 0 && SYS(SYS_lseek, file->held, 0, SEEK_CUR) != HELD_POSITION)
+        file->held = 0;
+    return file->held > 0;
+}
+
+void data_file_let_go(struct data_file *file)
+{
+    if (is_held(file))
+        sys_close(file->held);
+    file->held = 0;
+}
+
 static void note_failure(struct data_file *file, int error)
 {
     // The program may give descriptors and memory back, so a later attempt can succeed.
@@ -95,7 +127,7 @@ static void note_failure(struct data_file *file, int error)
         file->error = error;
 }
 
-// One piece of work on the file, which is opened for it.
+// One piece of work on the file, which is opened for it unless it is held.
 struct access {
     struct data_file *file;
     int (*work)(int fd, struct access *access);
@@ -119,6 +151,8 @@ static int access_file(struct access access)
 {
     if (access.end > sys_limit(RLIMIT_FSIZE)) // the kernel would send SIGXFSZ
         access.error = EFBIG;
+    else if (is_held(access.file))
+        access.error = access.work(access.file->held, &access);
     else
         descriptors_isolate(open_and_work, &access);
     note_failure(access.file, access.error);

@@ -1,6 +1,7 @@
 // Writes one data file from many threads. Signal-safe; call with all signals blocked.
-// No descriptor stays open, because programs close or count theirs. A failure ends the
-// recording and never the program. writer.pml models how threads and readers share a chunk.
+// No descriptor stays open unless that is asked for, because programs close or count theirs. A
+// failure ends the recording and never the program. writer.pml models how threads and readers share
+// a chunk.
 #pragma once
 
 #include <limits.h>
@@ -17,6 +18,7 @@ enum write_mode {
 struct data_file {
     struct lock lock;
     enum write_mode mode;
+    int held; // a descriptor, if above 0
     _Atomic int error; // why it takes no new chunk, or 0
     uint64_t end;      // of the last chunk
     uint64_t allocated;
@@ -54,6 +56,10 @@ int data_file_create(struct data_file *file, const char *experiment, enum write_
 // The same in a folder that it shares with neighbouring ranks, so that no directory grows huge.
 int data_file_create_for_rank(struct data_file *file, const char *experiment, enum write_mode mode,
                               uint32_t rank);
+// Keeps it open under a high number, if it safely can, so that writes need no metadata operation.
+// If the program closes or replaces that descriptor, it is forgotten.
+void data_file_hold(struct data_file *file);
+void data_file_let_go(struct data_file *file);
 // Writes out every buffered stream, and gives back the space past the last chunk. Writing may go
 // on afterwards. Returns a size that the file will never be below.
 uint64_t data_file_settle(struct data_file *file);

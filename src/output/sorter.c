@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "profile/constructs.h"
+#include "profile/mpi_calls.h"
 
 enum {
     LASTING = 2 // times its weight, within which a sample's stack is taken to last until the next
@@ -21,7 +22,8 @@ struct open_period {
 struct thread_state {
     VECTOR(struct open_period) calls;
     VECTOR(struct happening) frames;
-    size_t next_instant;
+    uint64_t next_instant;
+    struct instant next; // the first from there on that the filter keeps
 };
 
 struct sorter {
@@ -78,15 +80,24 @@ static uint64_t start_of(const struct instant *instant)
     return instant->is_off_cpu ? time - MIN(instant->weight, time) : time;
 }
 
+// NULL if there is none left.
+static const struct instant *find_next(struct sorter *sorter, uint32_t number)
+{
+    const struct profile *profile = sorter->profile;
+    struct thread_state *thread = &sorter->threads[number];
+    for (; thread->next_instant < instants_count(&profile->mpi.instants, number);
+         thread->next_instant++) {
+        thread->next = instants_at(&profile->mpi.instants, number, thread->next_instant);
+        if (thread->next.node != NONE && mpi_calls_keeps(profile, number, thread->next.time))
+            return &thread->next;
+    }
+    return NULL;
+}
+
 // Each thread has one in the heap at a time: its next, or the end of its last.
 static void queue_instant(struct sorter *sorter, uint32_t thread, const struct instant *last)
 {
-    const struct mpi_data *data = &sorter->profile->mpi;
-    size_t index = sorter->threads[thread].next_instant;
-    const struct instant *next =
-        index < data->instants.count && data->instants.items[index].thread == thread
-            ? &data->instants.items[index]
-            : NULL;
+    const struct instant *next = find_next(sorter, thread);
     if (last &&
         (!next ||
          start_of(next) > (uint64_t)last->time +
@@ -103,10 +114,9 @@ struct sorter *sorter_create(const struct profile *profile, const struct timelin
     struct sorter *sorter = NEW(struct sorter);
     *sorter = (struct sorter){profile, reader,
                               .threads = NEW_ARRAY(struct thread_state, profile->threads.count)};
-    for (size_t i = profile->mpi.instants.count; i--;)
-        sorter->threads[profile->mpi.instants.items[i].thread].next_instant = i;
     for (uint32_t thread = 0; thread < profile->threads.count; thread++)
-        queue_instant(sorter, thread, NULL);
+        if (thread_is_listed(&profile->threads.items[thread], &profile->filter))
+            queue_instant(sorter, thread, NULL);
     return sorter;
 }
 
@@ -177,8 +187,9 @@ static void process(struct sorter *sorter, struct happening happening)
     if (happening.kind != HAPPENING_SAMPLE)
         return;
     change_stack(sorter, happening.thread, happening.node);
-    queue_instant(sorter, happening.thread,
-                  is_pause ? NULL : &sorter->profile->mpi.instants.items[thread->next_instant++]);
+    struct instant last = thread->next;
+    thread->next_instant += !is_pause;
+    queue_instant(sorter, happening.thread, is_pause ? NULL : &last);
 }
 
 static const char *name_of(struct sorter *sorter, const struct traced_call *call)

@@ -169,9 +169,9 @@ static void play_world(struct playing *playing, uint32_t world)
             playing->next_world = MIN(playing->next_world, (uint64_t)MAX(began, 0));
     }
     __attribute__((unused)) SCOPED(replay_result) first =
-        replay_run(&trace.request, &(struct replay_observer){playing, .receive = note_shown});
+        world_trace_replay(playing->profile, &trace, &(struct replay_observer){playing, .receive = note_shown});
     SCOPED(replay_result) second =
-        replay_run(&trace.request,
+        world_trace_replay(playing->profile, &trace,
                    &(struct replay_observer){playing, add_enter, add_leave, add_send, add_receive,
                                              .progress = make_progress, .member = add_member});
     world_trace_warn(playing->profile, &trace, &second);
@@ -189,5 +189,9 @@ uint64_t timeline_play(struct profile *profile, const struct timeline_reader *re
         (profile->mpi.worlds.count || profile->sync.module != NONE))
         profile_warn(profile, "the export has only sampled stacks; record with --trace for each "
                               "MPI call, message and OpenMP event");
-    return sorter_finish(playing.sorter);
+    uint64_t end = sorter_finish(playing.sorter);
+    const char *loss = instants_loss(&profile->mpi.instants);
+    if (loss)
+        profile_warn(profile, "%s", loss);
+    return end;
 }

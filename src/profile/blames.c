@@ -19,24 +19,42 @@ static struct blame *blame_of(struct blames *blames, struct blame key)
     return &blames->each.items[index];
 }
 
+// Gives the rank's part, unless the wait only tells of samples.
+static struct blame *add_cause(struct blames *blames, uint32_t row, const struct wait *wait)
+{
+    struct blame *rank = blame_of(blames, (struct blame){row, wait->cause_rank, NONE});
+    *(wait->cause_site == NONE ? &rank->time : &rank->sampled) += wait->time;
+    if (wait->cause_site == NONE)
+        return rank;
+    blame_of(blames, (struct blame){row, wait->cause_rank, wait->cause_function})->time +=
+        wait->time;
+    return NULL;
+}
+
 void blames_add(struct blames *blames, uint32_t kind, uint64_t key, const struct wait *wait)
 {
     uint32_t index = map_intern(&blames->row_index, kind, key, (uint32_t)blames->rows.count);
     if (index == blames->rows.count)
         *VECTOR_ADD(&blames->rows) = (struct blamed_row){wait};
-    struct blame *rank = blame_of(blames, (struct blame){index, wait->cause_rank, NONE});
-    if (wait->cause_site != NONE) {
-        rank->sampled += wait->time;
-        blame_of(blames, (struct blame){index, wait->cause_rank, wait->cause_function})->time +=
-            wait->time;
+    struct blame *rank = wait->cause_rank == NONE ? NULL : add_cause(blames, index, wait);
+    if (rank)
+        rank->longest = MAX(rank->longest, wait->time);
+    if (wait->cause_site != NONE)
         return;
-    }
     struct blamed_row *row = &blames->rows.items[index];
-    rank->time += wait->time;
-    rank->longest = MAX(rank->longest, wait->time);
     row->time += wait->time;
     row->count += wait->count;
     row->is_estimate |= wait->is_estimate;
+    row->lacks_causes |= wait->cause_rank == NONE;
+}
+
+void blames_add_pooled(struct blames *blames, uint32_t kind, uint64_t key, const struct wait *wait)
+{
+    uint32_t index = map_find(&blames->row_index, kind, key);
+    if (index == NONE)
+        return;
+    add_cause(blames, index, wait);
+    blames->rows.items[index].lacks_causes = false;
 }
 
 void blames_settle(struct blames *blames)
@@ -93,6 +111,8 @@ find_next(const struct profile *profile, const struct blames *by_call, const str
 uint32_t blames_cause(const struct profile *profile, const struct blames *by_call,
                       const struct blamed_row *row)
 {
+    if (!row->rank)
+        return NONE;
     uint64_t rate = profile->facts.requested_rate;
     bool is_long =
         rate && row->rank->time > LONG_WAIT * (NS_PER_SECOND / rate + profile->facts.tick);

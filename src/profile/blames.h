@@ -14,8 +14,9 @@ struct blame {
 struct blamed_row {
     const struct wait *first;
     bool is_estimate;
+    bool lacks_causes; // of some of its time, since those were pooled
     uint64_t count, time;
-    const struct blame *rank, *function; // with the most, once settled; the second may be NULL
+    const struct blame *rank, *function; // with the most, once settled; either may be NULL
 };
 
 // Zero is empty.
@@ -27,6 +28,8 @@ struct blames {
 
 // The two numbers name its row.
 void blames_add(struct blames *blames, uint32_t kind, uint64_t key, const struct wait *wait);
+// After those, for the profile's pooled ones.
+void blames_add_pooled(struct blames *blames, uint32_t kind, uint64_t key, const struct wait *wait);
 void blames_settle(struct blames *blames);
 void blames_drop(struct blames *blames);
 

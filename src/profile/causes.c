@@ -5,6 +5,10 @@
 #include "binary/binary.h"
 #include "profile/constructs.h"
 
+enum {
+    MOST_PAIRED = 1 << 18
+};
+
 // Nobody is helped by hearing that a rank was in clock_gettime or exp.
 static bool is_system_module(const struct profile *profile, uint32_t module)
 {
@@ -46,13 +50,9 @@ uint32_t *causes_own_functions(const struct profile *profile, const struct callt
 struct causes causes_create(struct profile *profile)
 {
     struct causes causes = {profile,
-                            .first_instants = NEW_ARRAY(size_t, profile->threads.count + 1),
-                            .sites = NEW_ARRAY(uint32_t, profile->nodes.count),
+                            .places = NEW_ARRAY(uint64_t, profile->threads.count),
+.sites = NEW_ARRAY(uint32_t, profile->nodes.count),
                             .calls = NEW_ARRAY(uint32_t, profile->nodes.count)};
-    VECTOR_EACH(instant, &profile->mpi.instants)
-        causes.first_instants[instant->thread + 1]++;
-    for (size_t i = 0; i < profile->threads.count; i++)
-        causes.first_instants[i + 1] += causes.first_instants[i];
     causes.sites[NODE_ROOT] = SITE_UNKNOWN;
     causes.calls[NODE_ROOT] = NONE;
     for (size_t i = NODE_ROOT + 1; i < profile->nodes.count; i++) {
@@ -66,39 +66,56 @@ struct causes causes_create(struct profile *profile)
     return causes;
 }
 
+static uint64_t key_of(const struct wait *wait)
+{
+    return hash_pair(hash_pair(0, (uint64_t)wait->construct * WAIT_PATTERNS + wait->pattern),
+                     (uint64_t)wait->cause_rank << 32 | wait->cause_site);
+}
+
+#define ADD_TO(waits, index, owner, wait)                                                       \
+    do {                                                                                        \
+        uint32_t place = map_intern(index, owner, key_of(&(wait)), (uint32_t)(waits)->count);   \
+        if (place == (waits)->count) {                                                          \
+            *VECTOR_ADD(waits) = (wait);                                                        \
+        } else {                                                                                \
+            (waits)->items[place].count += (wait).count;                                        \
+            (waits)->items[place].time += (wait).time;                                          \
+        }                                                                                       \
+    } while (0)
+
 void causes_add(struct causes *causes, struct wait wait)
 {
-    struct mpi_data *data = &causes->profile->mpi;
-    uint64_t key = hash_pair(hash_pair(0, (uint64_t)wait.construct * WAIT_PATTERNS + wait.pattern),
-                             (uint64_t)wait.cause_rank << 32 | wait.cause_site);
-    uint32_t index = map_intern(&causes->index, wait.thread, key, (uint32_t)data->waits.count);
-    if (index == data->waits.count) {
-        *VECTOR_ADD(&data->waits) = wait;
-        return;
+    struct profile *profile = causes->profile;
+    struct mpi_data *data = &profile->mpi;
+    if (data->waits.count >= MOST_PAIRED) {
+        ADD_TO(&data->pooled_waits, &causes->pooled_index, 0, wait);
+        if (wait.cause_site != NONE)
+            return;
+        wait.cause_rank = NONE;
     }
-    data->waits.items[index].count += wait.count;
-    data->waits.items[index].time += wait.time;
+    ADD_TO(&data->waits, &causes->index, wait.thread, wait);
 }
 
 void causes_add_samples(struct causes *causes, struct wait wait, uint32_t thread, int64_t from,
                         int64_t to)
 {
-    const struct instant *instants = causes->profile->mpi.instants.items;
-    size_t first = causes->first_instants[thread], end = causes->first_instants[thread + 1];
-    if (first == end)
-        return;
-    first += vector_rank(instants + first, end - first, sizeof *instants,
-                         offsetof(struct instant, time), (uint64_t)MAX(from, 0));
-    for (const struct instant *each = instants + first; each < instants + end; each++) {
-        int64_t overlap = MIN(each->time, to) - MAX(each->time - (int64_t)each->weight, from);
+    const struct instants *instants = &causes->profile->mpi.instants;
+    uint64_t count = instants_count(instants, thread), *place = &causes->places[thread];
+    while (*place && instants_at(instants, thread, *place - 1).time > from)
+        --*place;
+    for (uint64_t i = *place; i < count; i++) {
+        struct instant each = instants_at(instants, thread, i);
+        if (each.time <= from) {
+            *place = i + 1;
+            continue;
+        }
+        int64_t overlap = MIN(each.time, to) - MAX(each.time - (int64_t)each.weight, from);
         wait.count = 0;
-        wait.cause_site = causes->sites[each->node];
-        wait.time = each->is_off_cpu   ? (uint64_t)MAX(overlap, 0)
-                    : each->time <= to ? each->weight
-                                       : 0;
+        wait.cause_site = causes->sites[each.node];
+        wait.time = each.is_off_cpu ? (uint64_t)MAX(overlap, 0) : each.time <= to ? each.weight : 0;
         if (wait.time)
             causes_add(causes, wait);
-        if (each->time > to)
+        if (each.time > to)
             break;
     }
 }
@@ -106,7 +123,8 @@ void causes_add_samples(struct causes *causes, struct wait wait, uint32_t thread
 void causes_drop(struct causes *causes)
 {
     map_drop(&causes->index);
-    free(causes->first_instants);
+    map_drop(&causes->pooled_index);
+    free(causes->places);
     free(causes->sites);
     free(causes->calls);
 }

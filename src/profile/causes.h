@@ -1,19 +1,21 @@
-// Gathers who waited for whom, and what the samples say that the late rank was doing.
+// Gathers who waited for whom, and what the samples say that the late rank was doing. Pairs of ranks
+// can be too many. From some number on, a wait is kept without its cause, and that is
+// pooled with the causes of all threads.
 #pragma once
 
 #include "profile/calltree.h"
 
 struct causes {
     struct profile *profile;
-    struct map index;
-    size_t *first_instants; // of each thread, and the end
+    struct map index, pooled_index;
+    uint64_t *places; // for each thread, the instant at which it was last looked up
     uint32_t *sites;        // for each node, the one that a rank is said to be running
     uint32_t *calls;        // for each node, the construct of the MPI call that it is in, or NONE
 };
 
 // Before the sites are named.
 struct causes causes_create(struct profile *profile);
-// Adds to the one that is like it.
+// Adds to the one that is like it. The filter must list its thread.
 void causes_add(struct causes *causes, struct wait wait);
 // Adds `wait` for each sample of the thread that lies in the period.
 void causes_add_samples(struct causes *causes, struct wait wait, uint32_t thread, int64_t from,

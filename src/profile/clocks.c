@@ -10,6 +10,7 @@
 
 struct listening {
     struct causality causality;
+    const struct trace_index *index;
     VECTOR(uint32_t) clocks; // of each input
 };
 
@@ -80,12 +81,23 @@ static void listen_to_world(struct listening *listening, const struct survey *su
         uint32_t clock = map_find(&network->index, 0, clock_of(file).key);
         *VECTOR_ADD(&listening->clocks) = clock;
         *VECTOR_ADD(&inputs) =
-            (struct trace_input){file->path, file->rank, network->clocks.items[clock].line};
+            (struct trace_input){file->path, file->rank, network->clocks.items[clock].line, trace_index_outline(listening->index, file->path)};
     }
     __attribute__((unused)) SCOPED(replay_result) result = replay_run(
         &(struct replay_request){inputs.items, inputs.count, CLOCK_UNKNOWN_ERROR, true},
         &(struct replay_observer){listening, .receive = add_message, .order = add_order});
     VECTOR_FREE(&inputs);
+}
+
+static void listen_to_messages(struct clock_network *network, const struct survey *survey,
+                               const struct profile *profile)
+{
+    struct listening listening = {{network}, profile->mpi.index};
+    for (uint32_t world = 0; world < profile->mpi.worlds.count; world++)
+        listen_to_world(&listening, survey, world);
+    causality_conclude(&listening.causality);
+    causality_drop(&listening.causality);
+    VECTOR_FREE(&listening.clocks);
 }
 
 static void consult_messages(struct clock_network *network, const struct survey *survey,
@@ -99,12 +111,16 @@ static void consult_messages(struct clock_network *network, const struct survey 
     }
     if (!is_needed)
         return;
-    struct listening listening = {{network}};
-    for (uint32_t world = 0; world < profile->mpi.worlds.count; world++)
-        listen_to_world(&listening, survey, world);
-    causality_conclude(&listening.causality);
-    causality_drop(&listening.causality);
-    VECTOR_FREE(&listening.clocks);
+    struct trace_index *index = profile->mpi.index;
+    if (index && index->is_complete) {
+        VECTOR_EACH(comparison, &index->comparisons)
+            *VECTOR_ADD(&network->comparisons) = *comparison;
+    } else {
+        size_t known = network->comparisons.count;
+        listen_to_messages(network, survey, profile);
+        for (size_t i = known; index && i < network->comparisons.count; i++)
+            *VECTOR_ADD(&index->comparisons) = network->comparisons.items[i];
+    }
     clock_network_solve(network);
 }
 

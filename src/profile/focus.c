@@ -85,7 +85,8 @@ static void judge_sites_on_trial(struct profile *profile, unsigned naming, uint8
     memset(&profile->nodes, 0, sizeof profile->nodes);
     *VECTOR_ADD(&profile->nodes) = before.nodes.items[NODE_ROOT];
     profile->node_index = (struct map){0};
-    profile->costs.count = profile->hits.count = profile->mpi.instants.count = 0;
+    profile->costs.count = profile->hits.count = 0;
+    profile->mpi.instants = (struct instants){0};
 
     profile_name_sites(profile, naming);
     judge_sites(profile, verdicts);
@@ -114,8 +115,10 @@ static void keep_stacks(struct profile *profile, const uint8_t *verdicts)
         cost->weight = met[cost->node] == wanted ? cost->weight : 0;
     VECTOR_EACH(hit, &profile->hits)
         hit->samples = met[hit->node] == wanted ? hit->samples : 0;
-    VECTOR_EACH(instant, &profile->mpi.instants)
-        instant->weight = met[instant->node] == wanted ? instant->weight : 0;
+    SCOPED_FREE uint32_t *places = NEW_ARRAY(uint32_t, profile->nodes.count);
+    for (uint32_t i = 0; i < profile->nodes.count; i++)
+        places[i] = met[i] == wanted ? i : NONE;
+    instants_renumber(&profile->mpi.instants, places, profile->nodes.count);
 }
 
 void focus_name_and_apply(struct profile *profile, unsigned naming)

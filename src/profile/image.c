@@ -409,7 +409,7 @@ static bool read_chunk(struct reading *reading, struct chunk *chunk)
     struct writer *writer = writer_numbered(reading, chunk->writer);
     if (!follows_on(reading, writer, chunk))
         return false;
-    reading->verified = chunk->verified;
+    reading->verified = chunk->seal;
     uint64_t kind, time = chunk->start_time;
     uint32_t thread = NONE;
     for (struct cursor body; record_next(&chunk->records, &kind, &body);) {
@@ -421,7 +421,7 @@ static bool read_chunk(struct reading *reading, struct chunk *chunk)
             if (thread == NONE)
                 thread = thread_index(reading, chunk->thread);
             time += sample.delay;
-            if (!chunk->verified && !plausible_sample(reading->start, &sample, time,
+            if (!chunk->seal && !plausible_sample(reading->start, &sample, time,
                                                       reading->image->threads.items[thread].weight))
                 return false;
             add_sample(reading, writer, thread, &sample, time);
@@ -454,6 +454,26 @@ static void keep_whole_records(struct cursor *records)
         records->end = ahead.at;
 }
 
+// A replay checks the events that it reads, and with an index the others are not even touched.
+static struct chunk_scan start_scan(const struct profile *profile, const struct image_file *file,
+                                    const struct mapped_file *mapping)
+{
+    struct chunk_scan scan = {mapping->bytes, mapping->size,
+                              .unchecked = profile->mpi.replays ? 1U << STREAM_EVENTS : 0};
+    const struct outline *outline = trace_index_outline(profile->mpi.index, file->path);
+    if (outline && outline->gaps.count) {
+        scan.gaps = outline->gaps.items;
+        scan.gaps_end = scan.gaps + outline->gaps.count;
+        uint64_t start = 0;
+        VECTOR_EACH(gap, &outline->gaps) {
+            mapped_file_fetch_only(mapping, start, gap->start);
+            start = gap->end;
+        }
+        mapped_file_fetch_only(mapping, start, mapping->size);
+    }
+    return scan;
+}
+
 void image_read(struct image *image, struct profile *profile, const char *experiment,
                 const struct image_file *file)
 {
@@ -464,10 +484,10 @@ void image_read(struct image *image, struct profile *profile, const char *experi
                               .start = &file->start,
                               .end_time = file->end.how == IMAGE_RUNNING ? 0 : file->end.time};
     image->constructs.first_call = profile->sync.calls.count;
-    image->mpi.first_instant = profile->mpi.instants.count;
+    image->mpi.first_instant = profile->mpi.instants.held.count;
     SCOPED(mapped_file) mapping = {0};
     (reading.end_time ? mapped_file_load : mapped_file_open)(&mapping, file->path);
-    struct chunk_scan scan = {.bytes = mapping.bytes, .size = mapping.size};
+    struct chunk_scan scan = start_scan(profile, file, &mapping);
     VECTOR(struct chunk) chunks = {0};
     size_t evicted = 0;
     for (struct chunk chunk; chunk_next(&scan, &chunk);) {

@@ -241,6 +241,23 @@ static uint64_t add_image(struct intake *intake, const struct image_file *file)
     return MAX(image.last_time, end.time);
 }
 
+static bool is_read(const struct profile *profile, const struct image_file *file)
+{
+    return profile->mpi.reading == READING_ALL_IMAGES ||
+           (profile->mpi.reading == READING_LISTED_IMAGES &&
+            filter_admits(&profile->filter, FILTER_RANK, file->rank) &&
+            filter_admits(&profile->filter, FILTER_PROCESS, profile->processes.count - 1));
+}
+
+// Returns the time of its last record, as far as that is known.
+static uint64_t pass_over_image(struct intake *intake, const struct image_file *file)
+{
+    intake->has_passed_over = true;
+    struct image image = {.mpi.first_instant = intake->profile->mpi.instants.held.count};
+    mpi_calls_add(intake->profile, &image, intake->survey, file, NULL);
+    return plausible_end(&file->start, &file->end, 1) ? file->end.time : file->last_tick_time;
+}
+
 void intake_begin(struct intake *intake, struct profile *profile, const struct survey *survey,
                   const char *experiment, struct slicer *slicer)
 {
@@ -277,7 +294,7 @@ size_t intake_add_process(struct intake *intake, size_t first)
                                     .pid = file->start.pid,
                                     .rank = file->rank,
                                     .world = file->world.size ? file->world_index : process->world};
-        uint64_t end = add_image(intake, file), start = file->start.real_time;
+        uint64_t end = (is_read(profile, file) ? add_image : pass_over_image)(intake, file), start = file->start.real_time;
         if (start) {
             span->first = span->first ? MIN(span->first, start) : start;
             span->last = MAX(span->last, start + excess(end, file->start.time));
@@ -285,6 +302,7 @@ size_t intake_add_process(struct intake *intake, size_t first)
     } while (++file < images + intake->survey->images.count &&
              image_file_continues(file - 1, file));
     close_accounts(intake, &intake->books);
+    instants_end_process(&profile->mpi.instants);
     return (size_t)(file - images);
 }
 

@@ -30,6 +30,7 @@ struct intake {
     struct map metrics;    // by source
     struct off_cpu off_cpu;
     struct unsettled unsettled;
+    bool has_passed_over; // an image, as `mpi_data.reading` asks
     // Of the current process.
     struct books books;
     uint32_t first_thread;

@@ -62,6 +62,7 @@ static void check_other_files(struct profile *profile, const struct survey *surv
                      experiment, empty, string_plural(empty));
 }
 
+// `cpu` is what the profile has of it, or UINT64_MAX if that was not all loaded.
 static void add_run(struct profile *profile, const struct survey *survey, const char *experiment,
                     uint64_t span, uint64_t cpu)
 {
@@ -133,13 +134,12 @@ void load_end_run(const struct intake *intake, uint64_t cpu_before)
     check_other_files(profile, intake->survey, intake->experiment);
     add_run(profile, intake->survey, intake->experiment,
             excess(intake->unsettled.last, intake->unsettled.first),
-            profile_total(profile, METRIC_CPU) + profile->facts.paused - cpu_before);
+            intake->has_passed_over ? UINT64_MAX : profile_total(profile, METRIC_CPU) + profile->facts.paused - cpu_before);
 }
 
 void load_finish(struct profile *profile)
 {
     constructs_sort(profile);
-    mpi_calls_sort(profile);
     quality_warn(profile);
     counts_warn(profile);
     off_cpu_warn(profile);
@@ -153,9 +153,12 @@ static struct error *load_run(struct profile *profile, const char *experiment,
     SCOPED(scans) scans = {0};
     SCOPED(survey) survey = {0};
     TRY(experiment_check(experiment));
-    TRY(experiment_list_data(experiment, &files));
+    const struct trace_index *index = profile->mpi.index;
+    if (!index)
+        TRY(experiment_list_data(experiment, &files));
     scans_take(&scans, experiment, &files, 0, files.paths.count);
-    TRY(survey_read(&survey, profile, experiment, &files, &scans));
+    TRY(survey_read(&survey, profile, experiment, index ? &index->files : &files,
+                    index ? &index->scans : &scans));
     *VECTOR_ADD(&profile->experiments) = arena_string(&profile->arena, experiment);
     uint64_t cpu_before = profile_total(profile, METRIC_CPU) + profile->facts.paused;
     runs_begin(profile, experiment);

@@ -80,7 +80,7 @@ void mpi_calls_read_rest(const struct construct_reading *reading, const struct l
 void mpi_calls_add_instant(struct profile *profile, struct instant instant)
 {
     if (profile->mpi.keeps_instants && instant.weight)
-        *VECTOR_ADD(&profile->mpi.instants) = instant;
+        *VECTOR_ADD(&profile->mpi.instants.held) = instant;
 }
 
 static void add_trace(struct profile *profile, struct image *image, const struct survey *survey,
@@ -88,10 +88,10 @@ static void add_trace(struct profile *profile, struct image *image, const struct
 {
     struct traced_image *trace = VECTOR_ADD(&profile->mpi.traces);
     *trace = (struct traced_image){
-        {arena_string(&profile->arena, file->path), file->rank, survey_clock(survey, file)},
+        {arena_string(&profile->arena, file->path), file->rank, survey_clock(survey, file), trace_index_outline(profile->mpi.index, file->path)},
         file->world_index,
         (uint32_t)profile->processes.count - 1,
-        image->constructs.numbers};
+        image->constructs.numbers, .is_loaded = threads != NULL};
     image->constructs.numbers = (struct map){0};
     for (size_t i = 0; i < image->threads.count; i++)
         map_intern(&trace->threads, 0, image->threads.items[i].start.thread, threads[i]);
@@ -120,8 +120,8 @@ void mpi_calls_add(struct profile *profile, struct image *image, const struct su
         if (whole.count)
             *VECTOR_ADD(&data->traffic) = whole;
     }
-    for (size_t i = image->mpi.first_instant; i < data->instants.count; i++) {
-        struct instant *instant = &data->instants.items[i];
+    for (size_t i = image->mpi.first_instant; i < data->instants.held.count; i++) {
+        struct instant *instant = &data->instants.held.items[i];
         instant->thread = threads[instant->thread];
         instant->time =
             (int64_t)MIN(survey_run_time(survey, file, (uint64_t)instant->time), UINT64_C(1) << 60);
@@ -134,19 +134,6 @@ void mpi_calls_add(struct profile *profile, struct image *image, const struct su
     if (file->rank != NONE && file->speaks_for_rank)
         *VECTOR_ADD(&data->clocks) = (struct rank_clock){(uint32_t)profile->processes.count - 1,
                                                          file->clock_line, file->clock_source};
-}
-
-static int by_thread_then_time(const void *left, const void *right)
-{
-    const struct instant *a = left, *b = right;
-    return a->thread != b->thread ? COMPARE(a->thread, b->thread)
-           : a->time != b->time   ? COMPARE(a->time, b->time)
-                                  : COMPARE(a->node, b->node);
-}
-
-void mpi_calls_sort(struct profile *profile)
-{
-    VECTOR_SORT(&profile->mpi.instants, by_thread_then_time);
 }
 
 bool mpi_calls_keeps(const struct profile *profile, uint32_t thread, int64_t time)
@@ -193,7 +180,9 @@ void mpi_data_drop(struct mpi_data *data)
     VECTOR_FREE(&data->worlds);
     VECTOR_FREE(&data->traffic);
     VECTOR_FREE(&data->waits);
-    VECTOR_FREE(&data->instants);
+    VECTOR_FREE(&data->pooled_waits);
+    instants_drop(&data->instants);
+    trace_index_destroy(data->index);
     VECTOR_FREE(&data->traces);
     VECTOR_FREE(&data->clocks);
     VECTOR_FREE(&data->kept_times);

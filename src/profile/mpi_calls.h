@@ -22,8 +22,6 @@ void mpi_calls_add_instant(struct profile *profile, struct instant instant);
 // Moves all that to the profile. `threads` has the profile's index for each of the image's threads.
 void mpi_calls_add(struct profile *profile, struct image *image, const struct survey *survey,
                    const struct image_file *file, const uint32_t *threads);
-// After all images.
-void mpi_calls_sort(struct profile *profile);
 void image_mpi_drop(struct image_mpi *own);
 
 // Whether --time and --mark keep that moment of a thread's. For a profile that replays.

@@ -4,7 +4,8 @@
 #include "clock/network.h"
 #include "format/constructs.h"
 #include "profile/filter.h"
-#include "trace/replay.h"
+#include "profile/instants.h"
+#include "profile/trace_index.h"
 
 // The meanings of an encounter's sums at a site of MPI's. At the site without a call, the time is
 // that between MPI_Init and MPI_Finalize.
@@ -37,18 +38,11 @@ struct wait {
     uint32_t cause_function; // `profile_name_sites` fills it in
 };
 
-// A sample by itself.
-struct instant {
-    uint32_t thread, node;
-    int64_t time; // since its run began
-    uint64_t weight;
-    bool is_off_cpu; // so it covers all of `weight` before `time`
-};
-
 struct traced_image {
     struct trace_input input;
     uint32_t world, process;
     struct map constructs, threads; // the profile's, by the image's numbers
+    bool is_loaded;
 };
 
 struct rank_clock {
@@ -59,9 +53,18 @@ struct rank_clock {
     uint64_t violations;
 };
 
+// Whose samples and sums are loaded. The others have only their trace and clock.
+enum image_choice {
+    READING_ALL_IMAGES,
+    READING_LISTED_IMAGES, // by --rank and --process
+    READING_NO_IMAGE
+};
+
 struct mpi_data {
     // These are set before loading.
     bool keeps_instants, replays;
+    enum image_choice reading;
+    struct trace_index *index; // NULL without one
     bool has_clock_file;
     struct clock_pairs clock_file;
 
@@ -72,7 +75,8 @@ struct mpi_data {
     VECTOR(struct world) worlds;
     VECTOR(struct traffic) traffic;
     VECTOR(struct wait) waits;
-    VECTOR(struct instant) instants; // by thread, then by time
+    VECTOR(struct wait) pooled_waits; // the causes of those that have none; see causes.h
+    struct instants instants;
     VECTOR(struct traced_image) traces;
     VECTOR(struct rank_clock) clocks;
     VECTOR(struct ranges) kept_times; // by thread, under --time or --mark

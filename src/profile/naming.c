@@ -163,8 +163,7 @@ static void expand_nodes(struct profile *profile, const struct chain *chains)
         cost->node = innermost[cost->node];
     VECTOR_EACH(hit, &profile->hits)
         hit->node = innermost[hit->node];
-    VECTOR_EACH(instant, &profile->mpi.instants)
-        instant->node = innermost[instant->node];
+    instants_renumber(&profile->mpi.instants, innermost, count);
 }
 
 static void place_constructs(struct profile *profile, const struct chain *chains)
@@ -223,6 +222,9 @@ void profile_name_sites(struct profile *profile, unsigned naming)
         expand_nodes(profile, chains);
     place_constructs(profile, chains);
     VECTOR_EACH(wait, &profile->mpi.waits)
+        wait->cause_function =
+            wait->cause_site == NONE ? NONE : profile->sites.items[wait->cause_site].function;
+    VECTOR_EACH(wait, &profile->mpi.pooled_waits)
         wait->cause_function =
             wait->cause_site == NONE ? NONE : profile->sites.items[wait->cause_site].function;
     if (naming & (NAMING_CONSTRUCTS | NAMING_CALLS))

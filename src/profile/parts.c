@@ -21,6 +21,7 @@ struct parts parts_create(const struct profile *whole, const uint32_t *part_of, 
     memset(&part->sync.encounters, 0, sizeof part->sync.encounters);
     memset(&part->mpi.traffic, 0, sizeof part->mpi.traffic);
     memset(&part->mpi.waits, 0, sizeof part->mpi.waits);
+    part->mpi.pooled_waits.count = 0;
     part->metrics.items = NEW_ARRAY(struct metric, whole->metrics.count);
     part->warnings.count = 0;
     part->details = NULL;

@@ -188,11 +188,10 @@ static void prune_nodes(struct profile *profile)
         map_intern(&profile->node_index, nodes[kept].parent, nodes[kept].site, kept);
         places[i] = kept++;
     }
+    instants_renumber(&profile->mpi.instants, places, profile->nodes.count);
     profile->nodes.count = kept;
     VECTOR_EACH(cost, &profile->costs)
         cost->node = places[cost->node];
-    VECTOR_EACH(instant, &profile->mpi.instants)
-        instant->node = places[instant->node];
 }
 
 static bool *find_threads_with_costs(const struct profile *profile)
@@ -266,8 +265,7 @@ static void keep_constructs(struct profile *profile)
     KEEP_LISTED(&sync->calls, is_kept[each->construct]);
     KEEP_LISTED(&profile->mpi.waits, is_kept[each->construct]);
     KEEP_LISTED(&profile->mpi.traffic, true);
-    KEEP_LISTED(&profile->mpi.instants,
-                each->weight && mpi_calls_keeps(profile, each->thread, each->time));
+    KEEP_LISTED(&profile->mpi.pooled_waits, is_kept[each->construct]);
     for (size_t i = 0; i < sync->sites.count; i++)
         sync->sites.items[i].is_left_out = !is_kept[i];
 }

@@ -12,10 +12,15 @@ enum {
 // The thread of a process that spends the most time in MPI, and so speaks for it.
 struct actor {
     uint32_t thread, rank;
-    const struct instant *latest;
-    int64_t last_time; // of all its samples
+    struct instant latest, next; // their weights are 0 before the first and after the last
     uint32_t place;    // among the busy ones, or NONE
     VECTOR(uint32_t) senders, receivers;
+};
+
+// A thread's next sample.
+struct turn {
+    struct instant instant;
+    uint64_t index;
 };
 
 struct sweep {
@@ -25,7 +30,8 @@ struct sweep {
     uint32_t *actor_of;     // by process, or NONE
     VECTOR(uint32_t) busy;  // the actors whose latest sample was outside MPI
     struct map call_index;  // by thread and construct
-    VECTOR(double) sampled; // the weight of those samples
+    VECTOR(double) scales; // from the weight of those samples to the calls' own time
+    VECTOR(struct turn) turns; // a heap
     const int64_t *since;
     uint64_t random;
 };
@@ -77,8 +83,8 @@ static void set_busy(struct sweep *sweep, struct actor *actor, bool is_busy)
 // NONE if it is in MPI, or gone. One that gives no samples sleeps, or waits for a processor.
 static uint32_t find_activity(const struct sweep *sweep, const struct actor *actor, int64_t time)
 {
-    const struct instant *latest = actor->latest, *next = latest ? latest + 1 : NULL;
-    if (!latest || time >= actor->last_time)
+    const struct instant *latest = &actor->latest, *next = &actor->next;
+    if (!latest->weight || !next->weight)
         return NONE;
     bool is_recent = time - latest->time <= LASTING * (int64_t)latest->weight;
     if (next->is_off_cpu && next->time - (int64_t)next->weight <= time)
@@ -126,86 +132,126 @@ static void blame(struct sweep *sweep, const struct actor *waiter, const struct 
     }
     if (wait.cause_site == NONE)
         return;
-    wait.time = instant->weight;
+    uint32_t index = map_find(&sweep->call_index, instant->thread, construct);
+    wait.time = (uint64_t)((double)instant->weight * sweep->scales.items[index]);
     if (wait.cause_site != SITE_UNSAMPLED)
         causes_add(sweep->causes, wait);
     wait.cause_site = NONE;
     causes_add(sweep->causes, wait);
 }
 
-static void visit(struct sweep *sweep, const struct instant *instant)
+static struct actor *actor_of(const struct sweep *sweep, uint32_t thread)
+{
+    uint32_t index = sweep->actor_of[sweep->profile->threads.items[thread].process];
+    return index < sweep->actors.count ? &sweep->actors.items[index] : NULL;
+}
+
+// The construct of the call that it is in; NONE if that, or the filter, makes it no wait.
+static uint32_t call_of(const struct sweep *sweep, const struct instant *instant)
 {
     const struct profile *profile = sweep->profile;
-    struct actor *actor =
-        &sweep->actors.items[sweep->actor_of[profile->threads.items[instant->thread].process]];
     uint32_t construct = sweep->causes->calls[instant->node];
+    return construct != NONE && mpi_calls_keeps(profile, instant->thread, instant->time) &&
+                   thread_is_listed(&profile->threads.items[instant->thread], &profile->filter)
+               ? construct
+               : NONE;
+}
+
+static void visit(struct sweep *sweep, const struct instant *instant, const struct instant *next)
+{
+    struct actor *actor = actor_of(sweep, instant->thread);
     if (instant->thread == actor->thread) {
-        actor->latest = instant;
-        set_busy(sweep, actor, construct == NONE && instant->time < actor->last_time);
+        actor->latest = *instant;
+        actor->next = *next;
+        set_busy(sweep, actor, sweep->causes->calls[instant->node] == NONE && next->weight);
     }
-    if (construct == NONE || !mpi_calls_keeps(profile, instant->thread, instant->time))
-        return;
-    uint32_t index =
-        map_intern(&sweep->call_index, instant->thread, construct, (uint32_t)sweep->sampled.count);
-    if (index == sweep->sampled.count)
-        (void)VECTOR_ADD(&sweep->sampled);
-    sweep->sampled.items[index] += (double)instant->weight;
-    if (!sweep->since || instant->time > sweep->since[instant->thread])
+    uint32_t construct = call_of(sweep, instant);
+    if (construct != NONE && (!sweep->since || instant->time > sweep->since[instant->thread]))
         blame(sweep, actor, instant, construct);
 }
 
 // The samples give the share, and the calls' own times the whole.
-static void scale(struct sweep *sweep, size_t first_wait)
+static void find_scales(struct sweep *sweep)
 {
-    struct profile *profile = sweep->profile;
-    SCOPED_FREE double *timed = NEW_ARRAY(double, sweep->sampled.count);
+    const struct profile *profile = sweep->profile;
+    const struct instants *instants = &profile->mpi.instants;
+    VECTOR(double) sampled = {0};
+    for (uint32_t thread = 0; thread < profile->threads.count; thread++) {
+        for (uint64_t i = 0; actor_of(sweep, thread) && i < instants_count(instants, thread); i++) {
+            struct instant instant = instants_at(instants, thread, i);
+            uint32_t construct = call_of(sweep, &instant);
+            if (construct == NONE)
+                continue;
+            uint32_t index =
+                map_intern(&sweep->call_index, thread, construct, (uint32_t)sampled.count);
+            if (index == sampled.count) {
+                (void)VECTOR_ADD(&sampled);
+                (void)VECTOR_ADD(&sweep->scales);
+            }
+            sampled.items[index] += (double)instant.weight;
+        }
+    }
     VECTOR_EACH(encounter, &profile->sync.encounters) {
         uint32_t index = map_find(&sweep->call_index, encounter->thread, encounter->construct);
-        if (index != NONE)
-            timed[index] += (double)encounter->sums[MPI_TALLY_TIME];
+        if (index < sampled.count)
+            sweep->scales.items[index] +=
+                (double)encounter->sums[MPI_TALLY_TIME] / sampled.items[index];
     }
-    for (size_t i = first_wait; i < profile->mpi.waits.count; i++) {
-        struct wait *wait = &profile->mpi.waits.items[i];
-        uint32_t index = map_find(&sweep->call_index, wait->thread, wait->construct);
-        if (index < sweep->sampled.count)
-            wait->time =
-                (uint64_t)((double)wait->time * timed[index] / sweep->sampled.items[index]);
-    }
+    VECTOR_FREE(&sampled);
 }
 
-static int by_time(const void *left, const void *right)
+static bool is_before(const struct turn *a, const struct turn *b)
 {
-    const struct instant *a = *(struct instant *const *)left, *b = *(struct instant *const *)right;
-    return a->time != b->time ? COMPARE(a->time, b->time) : COMPARE(a, b);
+    return a->instant.time != b->instant.time ? a->instant.time < b->instant.time
+                                              : a->instant.thread < b->instant.thread;
+}
+
+static void sink(struct sweep *sweep, size_t place, struct turn turn)
+{
+    struct turn *heap = sweep->turns.items;
+    for (size_t child; (child = 2 * place + 1) < sweep->turns.count; place = child) {
+        child += child + 1 < sweep->turns.count && is_before(&heap[child + 1], &heap[child]);
+        if (!is_before(&heap[child], &turn))
+            break;
+        heap[place] = heap[child];
+    }
+    heap[place] = turn;
+}
+
+static void visit_in_order(struct sweep *sweep)
+{
+    const struct instants *instants = &sweep->profile->mpi.instants;
+    for (uint32_t thread = 0; thread < sweep->profile->threads.count; thread++)
+        if (actor_of(sweep, thread) && instants_count(instants, thread))
+            VECTOR_ADD(&sweep->turns)->instant = instants_at(instants, thread, 0);
+    for (size_t i = sweep->turns.count / 2; i--;)
+        sink(sweep, i, sweep->turns.items[i]);
+    while (sweep->turns.count) {
+        struct instant instant = sweep->turns.items[0].instant;
+        struct turn next = {.index = sweep->turns.items[0].index + 1};
+        bool goes_on = next.index < instants_count(instants, instant.thread);
+        if (goes_on)
+            next.instant = instants_at(instants, instant.thread, next.index);
+        visit(sweep, &instant, &next.instant);
+        sink(sweep, 0, goes_on ? next : sweep->turns.items[--sweep->turns.count]);
+    }
 }
 
 void wait_estimates_add(struct causes *causes, uint32_t world, const int64_t *since)
 {
     struct profile *profile = causes->profile;
-    SCOPED_FREE uint32_t *actor_of = NEW_ARRAY(uint32_t, profile->processes.count);
-    struct sweep sweep = {causes, profile, .actor_of = actor_of, .since = since};
+    SCOPED_FREE uint32_t *actors = NEW_ARRAY(uint32_t, profile->processes.count);
+    struct sweep sweep = {causes, profile, .actor_of = actors, .since = since};
     find_actors(&sweep, world);
-    VECTOR(const struct instant *) order = {0};
-    VECTOR_EACH(instant, &profile->mpi.instants) {
-        uint32_t actor = actor_of[profile->threads.items[instant->thread].process];
-        if (actor >= sweep.actors.count)
-            continue;
-        *VECTOR_ADD(&order) = instant;
-        if (instant->thread == sweep.actors.items[actor].thread)
-            sweep.actors.items[actor].last_time = instant->time;
-    }
-    VECTOR_SORT(&order, by_time);
-    size_t first_wait = profile->mpi.waits.count;
-    VECTOR_EACH(instant, &order)
-        visit(&sweep, *instant);
-    scale(&sweep, first_wait);
+    find_scales(&sweep);
+    visit_in_order(&sweep);
     VECTOR_EACH(actor, &sweep.actors) {
         VECTOR_FREE(&actor->senders);
         VECTOR_FREE(&actor->receivers);
     }
-    VECTOR_FREE(&order);
     VECTOR_FREE(&sweep.actors);
     VECTOR_FREE(&sweep.busy);
-    VECTOR_FREE(&sweep.sampled);
+    VECTOR_FREE(&sweep.scales);
+    VECTOR_FREE(&sweep.turns);
     map_drop(&sweep.call_index);
 }

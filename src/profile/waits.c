@@ -10,8 +10,6 @@
 struct finding {
     struct causes *causes;
     const struct world_trace *trace;
-    int64_t *ends;        // of each thread's latest call
-    uint64_t count, time; // of the waits
 };
 
 static void add_period(const struct finding *finding, struct wait wait, uint32_t cause,
@@ -26,9 +24,8 @@ static void add_period(const struct finding *finding, struct wait wait, uint32_t
 static void add_wait(void *context, const struct replayed_wait *found)
 {
     struct finding *finding = context;
-    finding->count++;
-    finding->time += (uint64_t)(found->cause.time - found->began.time);
-    const struct mpi_data *data = &finding->causes->profile->mpi;
+    const struct profile *profile = finding->causes->profile;
+    const struct mpi_data *data = &profile->mpi;
     struct wait wait = {world_trace_thread(finding->trace, found->began),
                         world_trace_construct(finding->trace, found->began, found->site),
                         found->pattern,
@@ -36,7 +33,7 @@ static void add_wait(void *context, const struct replayed_wait *found)
                         NONE,
                         .count = 1};
     uint32_t cause = world_trace_thread(finding->trace, found->cause);
-    if (wait.thread == NONE || wait.construct == NONE)
+    if (wait.thread == NONE || wait.construct == NONE || (profile->filter.kinds && !thread_is_listed(&profile->threads.items[wait.thread], &profile->filter)))
         return;
     if (wait.thread >= data->kept_times.count) {
         add_period(finding, wait, cause, found->began.time, found->cause.time, found->share);
@@ -52,35 +49,45 @@ static void add_wait(void *context, const struct replayed_wait *found)
     }
 }
 
-static void note_end(void *context, const struct replayed_call *call)
+static bool has_sample_in_call(const struct causes *causes, uint32_t thread, int64_t since)
 {
-    const struct finding *finding = context;
-    uint32_t thread = world_trace_thread(finding->trace, call->spot);
-    if (thread != NONE)
-        finding->ends[thread] = call->spot.time;
+    const struct instants *instants = &causes->profile->mpi.instants;
+    for (uint64_t i = instants_count(instants, thread); i--;) {
+        struct instant instant = instants_at(instants, thread, i);
+        if (instant.time <= since)
+            break;
+        if (causes->calls[instant.node] != NONE && instant.time - (int64_t)instant.weight > since)
+            return true;
+    }
+    return false;
 }
 
 // A call is traced when it returns, so a hung or killed rank lacks its last one.
-static void add_open_calls(const struct finding *finding, uint32_t world)
+static void add_open_calls(const struct finding *finding, const struct replay_result *result,
+                           uint32_t world)
 {
-    const struct causes *causes = finding->causes;
-    const struct profile *profile = causes->profile;
-    VECTOR_EACH(instant, &profile->mpi.instants) {
-        uint32_t call = causes->calls[instant->node];
-        uint32_t process = profile->threads.items[instant->thread].process;
-        if (call == NONE || profile->processes.items[process].world != world ||
-            instant->time - (int64_t)instant->weight <= finding->ends[instant->thread])
-            continue;
-        wait_estimates_add(finding->causes, world, finding->ends);
-        return;
+    const struct profile *profile = finding->causes->profile;
+    SCOPED_FREE int64_t *ends = NEW_ARRAY(int64_t, profile->threads.count);
+    VECTOR_EACH(end, &result->ends) {
+        uint32_t thread = world_trace_thread(finding->trace, *end);
+        if (thread != NONE)
+            ends[thread] = MAX(ends[thread], end->time);
+    }
+    for (uint32_t i = 0; i < profile->threads.count; i++) {
+        if (profile->processes.items[profile->threads.items[i].process].world == world &&
+            has_sample_in_call(finding->causes, i, ends[i])) {
+            wait_estimates_add(finding->causes, world, ends);
+            return;
+        }
     }
 }
 
-static void warn_of_clocks(struct profile *profile, const struct finding *finding)
+static void warn_of_clocks(struct profile *profile, const struct world_trace *trace,
+                           const struct replay_result *result)
 {
-    double error = finding->trace->request.clock_error;
+    double error = trace->request.clock_error;
     if (error < CLOCK_UNKNOWN_ERROR && error > 20 * NS_PER_US &&
-        error * (double)finding->count > (double)finding->time / 10)
+        error * (double)result->waits > (double)result->waited / 10)
         profile_warn(
             profile,
             "the hosts' clocks are known only to %.6f s, and each wait between them may be "
@@ -97,7 +104,7 @@ static void note_violations(struct profile *profile, const struct world_trace *t
     VECTOR_EACH(clock, &profile->mpi.clocks) {
         uint32_t input = map_find(&inputs, 0, clock->process);
         clock->is_replayed |= input != NONE;
-        clock->violations += input == NONE ? 0 : result->violations[input];
+        clock->violations += input == NONE ? 0 : result->violations.items[input];
         if (input != NONE && clock->line.error) // a message has shown it to be that far off
             clock->line.error = MAX(clock->line.error, (double)result->largest_move);
     }
@@ -133,7 +140,6 @@ void waits_find(struct profile *profile)
 {
     bool wants_waits = profile->mpi.keeps_instants;
     SCOPED(causes) causes = causes_create(profile);
-    SCOPED_FREE int64_t *ends = NEW_ARRAY(int64_t, profile->threads.count);
     for (uint32_t world = 0; world < profile->mpi.worlds.count; world++) {
         SCOPED(world_trace) trace = world_trace_of(profile, world);
         if (!trace.images.count) {
@@ -141,17 +147,21 @@ void waits_find(struct profile *profile)
                 wait_estimates_add(&causes, world, NULL);
             continue;
         }
-        struct finding finding = {&causes, &trace, ends};
-        struct replay_observer observer = {&finding, .leave = note_end, .wait = add_wait};
+        struct finding finding = {&causes, &trace};
+        struct replay_observer observer = {&finding, .wait = add_wait};
         SCOPED(replay_result) result =
-            replay_run(&trace.request, wants_waits ? &observer : &(struct replay_observer){0});
-        add_open_calls(&finding, world);
-        warn_of_clocks(profile, &finding);
+            world_trace_replay(profile, &trace, wants_waits ? &observer : NULL);
+        add_open_calls(&finding, &result, world);
+        if (wants_waits)
+            warn_of_clocks(profile, &trace, &result);
         profile->mpi.worlds.items[world].ideal = (uint64_t)result.ideal + 1;
         note_violations(profile, &trace, &result);
         world_trace_warn(profile, &trace, &result);
     }
     if (wants_waits || profile->mpi.traces.count)
         warn_of_other_calls(profile);
-    profile->mpi.instants.count = 0;
+    const char *loss = instants_loss(&profile->mpi.instants);
+    if (loss)
+        profile_warn(profile, "%s", loss);
+    instants_drop(&profile->mpi.instants);
 }

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <sys/param.h>
 
 #include "base/sys.h"
 
@@ -24,7 +25,63 @@ struct world_trace world_trace_of(const struct profile *profile, uint32_t world)
     }
     trace.request.inputs = trace.inputs.items;
     trace.request.input_count = trace.inputs.count;
+    const struct trace_index *index = profile->mpi.index;
+    if (index && world < index->worlds.count &&
+        index->worlds.items[world].key == trace_index_key(&trace.request))
+        trace.index = &index->worlds.items[world];
     return trace;
+}
+
+// From the first time that the filter keeps of any thread to the last.
+static struct range find_window(const struct mpi_data *data)
+{
+    if (!data->kept_times.count)
+        return (struct range){0, INT64_MAX};
+    struct range window = {INT64_MAX, 0};
+    VECTOR_EACH(times, &data->kept_times) {
+        VECTOR_EACH(range, &times->each) {
+            window.start = MIN(window.start, range->start);
+            window.end = MAX(window.end, MIN(range->end, INT64_MAX));
+        }
+    }
+    return window;
+}
+
+static struct replay_result copy_result(const struct replay_result *result)
+{
+    struct replay_result copy = *result;
+    memset(&copy.violations, 0, sizeof copy.violations);
+    memset(&copy.ends, 0, sizeof copy.ends);
+    VECTOR_EACH(count, &result->violations)
+        *VECTOR_ADD(&copy.violations) = *count;
+    VECTOR_EACH(end, &result->ends)
+        *VECTOR_ADD(&copy.ends) = *end;
+    return copy;
+}
+
+struct replay_result world_trace_replay(const struct profile *profile,
+                                        const struct world_trace *trace,
+                                        const struct replay_observer *observer)
+{
+    if (!trace->index)
+        return replay_run(&trace->request, observer ? observer : &(struct replay_observer){0});
+    if (!observer)
+        return copy_result(&trace->index->result);
+    struct range window = find_window(&profile->mpi);
+    SCOPED_FREE bool *is_wanted = NEW_ARRAY(bool, trace->images.count);
+    for (size_t i = 0; i < trace->images.count; i++)
+        is_wanted[i] = trace->images.items[i]->is_loaded;
+    struct replay_request request = trace->request;
+    if (window.start) // a moment before the run counts as its start
+        request.checkpoint =
+            trace_index_checkpoint(profile->mpi.index, trace->index, (int64_t)window.start);
+    request.stops = true;
+    request.stop = (int64_t)window.end;
+    request.is_wanted = is_wanted;
+    SCOPED(replay_result) part = replay_run(&request, observer);
+    struct replay_result whole = copy_result(&trace->index->result);
+    whole.torn_inputs = MAX(whole.torn_inputs, part.torn_inputs);
+    return whole;
 }
 
 uint32_t world_trace_thread(const struct world_trace *trace, struct spot spot)

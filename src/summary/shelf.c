@@ -87,6 +87,33 @@ static void sweep(const struct shelf *shelf, bool own)
         closedir(directory);
 }
 
+// Under the lock it always has the same name, and so replaces what a killed writer left.
+static char *draft_path(const struct shelf *shelf, const char *name)
+{
+    return string_format("%s/%016" PRIx64 "-%s", shelf->directory,
+                         shelf->lock < 0 ? shelf->identity : 0, name);
+}
+
+int shelf_open_draft(const struct shelf *shelf, const char *name)
+{
+    SCOPED_FREE char *draft = draft_path(shelf, name);
+    unlink(draft);
+    return sys_open(draft, O_WRONLY | O_CREAT | O_EXCL);
+}
+
+int shelf_close_draft(const struct shelf *shelf, const char *name, int fd, int error)
+{
+    SCOPED_FREE char *draft = draft_path(shelf, name);
+    SCOPED_FREE char *path = string_format("%s/%s", shelf->directory, name);
+    if (close(fd) && !error)
+        error = errno;
+    if (!error && rename(draft, path))
+        error = errno;
+    if (error)
+        unlink(draft);
+    return error;
+}
+
 int shelf_publish(struct shelf *shelf, const char *name, struct fingerprint *fingerprint,
                   struct digest *digest)
 {
@@ -98,17 +125,11 @@ int shelf_publish(struct shelf *shelf, const char *name, struct fingerprint *fin
     digest_code(&codec, digest);
     uint64_t checksum = XXH3_64bits(codec.out.chars, codec.out.length);
     codec_bytes(&codec, &checksum, sizeof checksum);
-    SCOPED_FREE char *draft =
-        string_format("%s/%016" PRIx64 "-" INDEX, shelf->directory, shelf->identity);
-    SCOPED_FREE char *path = string_format("%s/" INDEX, shelf->directory);
-    int fd = sys_open(draft, O_WRONLY | O_CREAT | O_EXCL);
+    int fd = shelf_open_draft(shelf, INDEX);
     if (fd < 0)
         return -fd;
-    int error = -sys_write_at(fd, codec.out.chars, codec.out.length, 0);
-    if (close(fd) && !error)
-        error = errno;
-    if (!error && rename(draft, path))
-        error = errno;
+    int error = shelf_close_draft(shelf, INDEX, fd,
+                                  -sys_write_at(fd, codec.out.chars, codec.out.length, 0));
     shelf->is_published = !error;
     if (!error && shelf->lock >= 0) // else a rival may be at work
         sweep(shelf, false);

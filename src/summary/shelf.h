@@ -26,6 +26,10 @@ int shelf_prepare(struct shelf *shelf, void (*tell)(void));
 int shelf_prepare_temporary(struct shelf *shelf);
 // The caller frees it.
 char *shelf_detail_path(const struct shelf *shelf, uint32_t number);
+// A file that is to replace `name`. Gives a descriptor, or an error number below 0.
+int shelf_open_draft(const struct shelf *shelf, const char *name);
+// Puts it in place, unless there has been an `error`. Returns 0 or an error number.
+int shelf_close_draft(const struct shelf *shelf, const char *name, int fd, int error);
 // `name` is the experiment's, with the mark. Returns 0 or an error number.
 int shelf_publish(struct shelf *shelf, const char *name, struct fingerprint *fingerprint,
                   struct digest *digest);

@@ -1,18 +1,23 @@
 #include "summary/summary.h"
 
 #include <errno.h>
-#include <signal.h>
 #include <unistd.h>
 
 #include "profile/load.h"
 #include "profile/runs.h"
 #include "summary/analysis.h"
+#include "summary/trace_store.h"
 
 // From either of these on, a report would take longer than people like to wait.
 enum {
     LARGE_SIZE = 32 << 20,
     MANY_FILES = 1000
 };
+
+static bool is_large(const struct inventory *inventory)
+{
+    return inventory->bytes >= LARGE_SIZE || inventory->stamps.count >= MANY_FILES;
+}
 
 // The rest needs each sample or event.
 static bool can_serve(const struct profile *profile)
@@ -68,15 +73,6 @@ static enum outcome try_shelf(struct profile *profile, const char *experiment,
     return IT_SERVES;
 }
 
-// A limit on the size of files must be an error like a full disk, and not the end.
-static struct error *run_analysis(const struct analysis_request *request, int *write_error)
-{
-    void (*before)(int) = signal(SIGXFSZ, SIG_IGN);
-    struct error *error = analysis_run(request, write_error);
-    signal(SIGXFSZ, before);
-    return error;
-}
-
 // Leaves the outcome as it is if the shelf cannot be written.
 static struct error *make_and_try(struct profile *profile, const char *experiment,
                                   struct shelf *shelf, struct inventory *inventory,
@@ -86,7 +82,7 @@ static struct error *make_and_try(struct profile *profile, const char *experimen
         return NULL;
     int write_error;
     struct error *error =
-        run_analysis(&(struct analysis_request){experiment, &(struct team){.size = 1},
+        analysis_run(&(struct analysis_request){experiment, &(struct team){.size = 1},
                                                 hooks->show_progress, shelf, inventory},
                      &write_error);
     if (!error)
@@ -104,7 +100,7 @@ static struct error *try_summary(struct profile *profile, const char *experiment
     TRY(inventory_take(&inventory, experiment));
     SCOPED(shelf) shelf = shelf_of(experiment);
     *outcome = try_shelf(profile, experiment, &shelf, &inventory);
-    if (*outcome || (inventory.bytes < LARGE_SIZE && inventory.stamps.count < MANY_FILES))
+    if (*outcome || !is_large(&inventory))
         return NULL;
     if (!shelf_prepare(&shelf, hooks->tell_of_rival))
         TRY(make_and_try(profile, experiment, &shelf, &inventory, hooks, outcome));
@@ -114,12 +110,36 @@ static struct error *try_summary(struct profile *profile, const char *experiment
     return NULL;
 }
 
+static bool wants_part_of_trace(const struct profile *profile)
+{
+    const struct filter *filter = &profile->filter;
+    return filter_has(filter, FILTER_TIME) || filter_has(filter, FILTER_MARK) ||
+           (profile->mpi.reading == READING_LISTED_IMAGES &&
+            (filter_has(filter, FILTER_RANK) || filter_has(filter, FILTER_PROCESS)));
+}
+
+// Making one costs about as much as the replay that it then saves.
+static struct error *try_index(struct profile *profile, const char *experiment,
+                               const struct summary_hooks *hooks)
+{
+    SCOPED(inventory) inventory = {0};
+    TRY(inventory_take(&inventory, experiment));
+    if (trace_store_read(profile, experiment, &inventory) || !is_large(&inventory) ||
+        !wants_part_of_trace(profile))
+        return NULL;
+    error_destroy(trace_store_make(experiment, hooks));
+    trace_store_read(profile, experiment, &inventory);
+    return NULL;
+}
+
 struct error *summary_load(struct profile *profile, char *const *experiments, size_t count,
                            const struct summary_hooks *hooks)
 {
     enum outcome outcome = NO_SUMMARY;
     if (count == 1 && can_serve(profile))
         TRY(try_summary(profile, experiments[0], hooks, &outcome));
+    if (count == 1 && outcome != IT_SERVES && profile->mpi.replays && !profile->mpi.has_clock_file)
+        TRY(try_index(profile, experiments[0], hooks));
     return outcome == IT_SERVES ? NULL : profile_load(profile, experiments, count);
 }
 
@@ -161,7 +181,7 @@ struct error *summary_make(const char *experiment, const struct team *team,
     team_broadcast(team, &order);
     if (!order.length)
         return error;
-    return run_analysis(&(struct analysis_request){experiment, team, hooks->show_progress,
+    return analysis_run(&(struct analysis_request){experiment, team, hooks->show_progress,
                                                    team->rank ? NULL : &shelf, &inventory},
                         &(int){0});
 }

@@ -33,6 +33,15 @@ struct channels *channels_create(void)
     return NEW(struct channels);
 }
 
+void channels_code(struct codec *codec, struct channels *channels)
+{
+    map_code(codec, &channels->index);
+    CODE_POOL(codec, &channels->each);
+    CODE_POOL(codec, &channels->messages);
+    CODE(codec, channels->sends);
+    CODE(codec, channels->posts);
+}
+
 void channels_destroy(struct channels *channels, struct replay_result *result)
 {
     result->lone_sends += POOL_COUNT(&channels->messages);
@@ -208,7 +217,7 @@ static void match(struct replay *replay, struct player *player, struct channel *
             MAX(replay->result.largest_move, message->shown.sent.time - player->left);
         player->shift += message->shown.sent.time - player->left;
         player->left = message->shown.sent.time;
-        replay->result.violations[player->input]++;
+        replay->result.violations.items[player->input]++;
     }
     replay_await(replay, player, WAIT_LATE_SENDER,
                  (struct arrival){message->shown.sent, message->ideal});

@@ -5,6 +5,7 @@
 #include "trace/state.h"
 
 struct channels *channels_create(void);
+void channels_code(struct codec *codec, struct channels *channels);
 // Counts the sends that are left.
 void channels_destroy(struct channels *channels, struct replay_result *result);
 

@@ -21,6 +21,16 @@ struct gatherings *gatherings_create(void)
     return NEW(struct gatherings);
 }
 
+void gatherings_code(struct codec *codec, struct gatherings *gatherings)
+{
+    map_code(codec, &gatherings->index);
+    CODE_EACH(codec, gathering, &gatherings->each.all) {
+        codec_bytes(codec, gathering, offsetof(struct gathering, has_come));
+        CODE_PLAIN(codec, &gathering->has_come);
+    }
+    CODE_PLAIN(codec, &gatherings->each.unused);
+}
+
 void gatherings_destroy(struct gatherings *gatherings, struct replay_result *result)
 {
     result->partial_collectives += POOL_COUNT(&gatherings->each);
@@ -53,7 +63,7 @@ static uint32_t open_gathering(struct replay *replay, const struct player *playe
     gathering->has_come.count = 0;
     if (gathering->has_come.capacity < state->inputs.count)
         VECTOR_RESERVE(&gathering->has_come, state->inputs.count);
-    memset(gathering->has_come.items, 0, state->inputs.count);
+    memset(gathering->has_come.items, 0, gathering->has_come.count = state->inputs.count);
     return index;
 }
 
@@ -62,7 +72,7 @@ static void tell_order(const struct replay *replay, const struct player *player,
 {
     const struct replay_observer *observer = replay->observer;
     const struct rank_file *file = &replay->ranks[player->input].file;
-    if (!observer->order || !file->sites.items[player->reader->event.site].joins_all ||
+    if (!observer->order || !file->outline.sites.items[player->reader.event.site].joins_all ||
         part->membership->record->remote_size || (part->kind != CALL_BARRIER && !part->item.bytes))
         return;
     observer->order(observer->context, gathering->first_entered, player_spot(player, player->left));
@@ -100,7 +110,7 @@ uint32_t gatherings_root(const struct replay *replay, uint32_t input, const stru
 static bool is_on_its_way(const struct replay *replay, uint32_t input, struct arrival *arrival)
 {
     const struct rank_state *rank = &replay->ranks[input];
-    if (!rank->players_left || replay->players.items[rank->first_player].reader->event.follows_gap)
+    if (!rank->players_left || replay->players.items[rank->first_player].reader.event.follows_gap)
         return false;
     arrival->spot = player_spot(&replay->players.items[rank->first_player], INT64_MAX);
     return true;

@@ -4,6 +4,7 @@
 #include "trace/state.h"
 
 struct gatherings *gatherings_create(void);
+void gatherings_code(struct codec *codec, struct gatherings *gatherings);
 // Counts those that are left.
 void gatherings_destroy(struct gatherings *gatherings, struct replay_result *result);
 

@@ -1,8 +1,11 @@
 #include "trace/rank_file.h"
 
 #include <sys/param.h>
+#include <unistd.h>
 
-#include "clock/network.h"
+#include "base/sys.h"
+
+#define TIME_LIMIT (INT64_C(1) << 59) // so that sums of damaged times cannot overflow
 
 struct site_memory {
     uint32_t epoch;
@@ -10,93 +13,43 @@ struct site_memory {
     uint64_t sequence;
 };
 
-static bool is_named(struct bytes call, const char *name)
-{
-    return call.size == strlen(name) && memcmp(call.chars, name, call.size) == 0;
-}
-
-static bool is_poll(struct bytes call)
-{
-    size_t skipped = strlen("MPI_");
-    return call.size > skipped && call_is_poll(call.chars + skipped, call.size - skipped);
-}
-
-static void add_site(struct rank_file *file, const struct record_site *site)
-{
-    uint64_t number = site->site - MPI_FIRST_SITE;
-    if (site->construct != CONSTRUCT_MPI || number >= MPI_MAX_SITES)
-        return;
-    while (file->sites.count <= number)
-        (void)VECTOR_ADD(&file->sites);
-    file->sites.items[number] = (struct trace_site){
-        site->kind < CALL_KINDS ? (enum call_kind)site->kind : CALL_OTHER,
-        is_named(site->call, "MPI_Barrier") || is_named(site->call, "MPI_Allreduce"),
-        is_poll(site->call)};
-}
-
-static void add_ticks(struct rank_file *file, const struct record_ticks *ticks)
-{
-    const struct record_ticks *last =
-        file->ticks.count ? &file->ticks.items[file->ticks.count - 1] : NULL;
-    if (!last || (ticks->ticks > last->ticks && ticks->time > last->time))
-        *VECTOR_ADD(&file->ticks) = *ticks;
-}
-
-static void read_definitions(struct rank_file *file, struct cursor records)
-{
-    union {
-        struct record_site site;
-        struct record_ticks ticks;
-        struct record_communicator communicator;
-    } record;
-    uint64_t kind;
-    for (struct cursor body; record_next(&records, &kind, &body);) {
-        if ((kind != RECORD_SITE && kind != RECORD_TICKS && kind != RECORD_COMMUNICATOR) ||
-            !record_decode(body, (enum record_kind)kind, &record))
-            continue;
-        if (kind == RECORD_SITE)
-            add_site(file, &record.site);
-        else if (kind == RECORD_TICKS)
-            add_ticks(file, &record.ticks);
-        else
-            *VECTOR_ADD(&file->communicators) = record.communicator;
-    }
-}
-
 void rank_file_open(struct rank_file *file, const struct trace_input *input)
 {
     *file = (struct rank_file){input};
-    mapped_file_open(&file->mapping, input->path);
-    struct chunk_scan scan = {.bytes = file->mapping.bytes, .size = file->mapping.size};
-    SCOPED(map) writers = {0};
-    for (struct chunk chunk; chunk_next(&scan, &chunk);) {
-        if (chunk.stream == STREAM_PROCESS)
-            read_definitions(file, chunk.records);
-        if (chunk.stream != STREAM_EVENTS)
-            continue;
-        uint32_t index = map_intern(&writers, 0, chunk.writer, (uint32_t)file->readers.count);
-        if (index == file->readers.count)
-            (void)VECTOR_ADD(&file->readers);
-        *VECTOR_ADD(&file->readers.items[index].chunks) = chunk;
-    }
-    file->is_torn = scan.damaged != 0;
+    if (input->outline)
+        file->outline = *input->outline;
+    else
+        outline_read(&file->outline, input->path);
+    file->is_torn = file->outline.is_torn;
 }
 
-// Between the two readings around it, or at the whole run's pace beyond them.
-static int64_t time_of(const struct rank_file *file, struct event_reader *reader, uint64_t tick)
+// Between the two readings around the tick, or at the whole run's pace beyond them.
+__attribute__((noinline)) static void find_pace(const struct rank_file *file,
+                                                struct event_reader *reader, uint64_t tick)
 {
-    const struct record_ticks *all = file->ticks.items, *last = all + file->ticks.count - 1;
-    while (all + reader->ticks_place < last && all[reader->ticks_place + 1].ticks <= tick)
-        reader->ticks_place++;
-    const struct record_ticks *near = all + reader->ticks_place;
+    const struct record_ticks *all = file->outline.ticks.items,
+                              *last = all + file->outline.ticks.count - 1;
+    struct tick_scale *pace = &reader->pace;
+    while (all + pace->place < last && all[pace->place + 1].ticks <= tick)
+        pace->place++;
+    const struct record_ticks *near = all + pace->place;
     const struct record_ticks *from = near < last ? near : all, *to = near < last ? near + 1 : last;
-    double pace = (double)(to->time - from->time) / (double)(to->ticks - from->ticks);
-    double since = (double)(int64_t)(tick - near->ticks) * pace;
-    const double limit = 0x1p60; // so that sums of damaged times cannot overflow
-    int64_t time =
-        clock_line_apply(&file->input->clock,
-                         (int64_t)(near->time + (uint64_t)(int64_t)MAX(MIN(since, limit), -limit)));
-    return MAX(MIN(time, (int64_t)limit), -(int64_t)limit);
+    double nanoseconds = (double)(to->time - from->time) / (double)(to->ticks - from->ticks);
+    const struct clock_line *clock = &file->input->clock;
+    int64_t time = clock_line_apply(clock, (int64_t)near->time);
+    *pace = (struct tick_scale){pace->place, near->ticks, near < last ? to->ticks : UINT64_MAX,
+                          MAX(MIN(time, TIME_LIMIT), -TIME_LIMIT),
+                          nanoseconds * (1 - clock->drift)};
+}
+
+static inline int64_t time_of(const struct rank_file *file, struct event_reader *reader,
+                              uint64_t tick)
+{
+    const struct tick_scale *pace = &reader->pace;
+    if (tick >= pace->until)
+        find_pace(file, reader, tick);
+    double since = (double)(int64_t)(tick - pace->tick) * pace->nanoseconds;
+    return pace->time + (int64_t)MAX(MIN(since, (double)TIME_LIMIT), -(double)TIME_LIMIT);
 }
 
 static void add_items(struct trace_event *event, struct cursor *items)
@@ -159,7 +112,7 @@ static bool read_call(const struct rank_file *file, struct event_reader *reader,
 {
     struct trace_event *event = &reader->event;
     enum entry_form form = (enum entry_form)(head % (1 << ENTRY_FORM_BITS));
-    if (head >> ENTRY_FORM_BITS >= file->sites.count || file->ticks.count < 2)
+    if (head >> ENTRY_FORM_BITS >= file->outline.sites.count || file->outline.ticks.count < 2)
         return false;
     event->site = (uint32_t)(head >> ENTRY_FORM_BITS);
     if (event->follows_gap)
@@ -179,14 +132,31 @@ static void note_loss(struct rank_file *file, struct event_reader *reader)
     reader->event.items.count = 0;
 }
 
+// The file is opened each time, since there may be more ranks than descriptors.
+static bool load_chunk(const struct rank_file *file, struct event_reader *reader,
+                       const struct event_chunk *chunk)
+{
+    if (reader->buffer.capacity < chunk->size)
+        VECTOR_RESERVE(&reader->buffer, chunk->size);
+    reader->epoch++; // what the sites remember was in the buffer
+    reader->calls_in_chunk = 0;
+    int fd = sys_open(file->input->path, O_RDONLY | O_NONBLOCK);
+    bool is_sound = pread(fd, reader->buffer.items, chunk->size,
+                          (off_t)(chunk->offset + sizeof(struct chunk_header))) == chunk->size &&
+                    (!chunk->seal || chunk->seal == chunk_seal(reader->buffer.items, chunk->size));
+    sys_close(fd);
+    reader->entries = cursor_over(reader->buffer.items, is_sound ? chunk->size : 0);
+    return is_sound;
+}
+
 static bool next_chunk(struct rank_file *file, struct event_reader *reader)
 {
-    if (reader->next_chunk == reader->chunks.count)
+    if (reader->next_chunk == reader->stream->chunks.count)
         return false;
-    const struct chunk *chunk = &reader->chunks.items[reader->next_chunk];
-    if (chunk->sequence != (reader->next_chunk++ ? chunk[-1].sequence + 1 : 0))
+    const struct event_chunk *chunk = &reader->stream->chunks.items[reader->next_chunk];
+    bool follows = chunk->sequence == (reader->next_chunk++ ? chunk[-1].sequence + 1 : 0);
+    if (!load_chunk(file, reader, chunk) || !follows)
         note_loss(file, reader);
-    reader->entries = chunk->records;
     return true;
 }
 
@@ -201,6 +171,7 @@ bool rank_file_next(struct rank_file *file, struct event_reader *reader)
         bool is_control = head % (1 << ENTRY_FORM_BITS) == ENTRY_CONTROL;
         if (is_control ? read_control(reader, head >> ENTRY_FORM_BITS)
                        : read_call(file, reader, head)) {
+            reader->calls_in_chunk += !is_control;
             if (!is_control)
                 return true;
         } else {
@@ -216,27 +187,45 @@ struct event_reader event_reader_fork(const struct event_reader *reader)
     struct event_reader fork = *reader;
     memset(&fork.event.items, 0, sizeof fork.event.items);
     memset(&fork.memories, 0, sizeof fork.memories);
+    memset(&fork.buffer, 0, sizeof fork.buffer);
     VECTOR_EACH(memory, &reader->memories)
         *VECTOR_ADD(&fork.memories) = *memory;
     return fork;
 }
 
-void event_reader_drop_fork(struct event_reader *fork)
+void event_reader_code(struct codec *codec, struct event_reader *reader)
 {
-    VECTOR_FREE(&fork->event.items);
-    VECTOR_FREE(&fork->memories);
+    CODE(codec, reader->next_chunk);
+    CODE(codec, reader->calls_in_chunk);
+    CODE(codec, reader->event.follows_gap);
+    CODE(codec, reader->event.gap_ended);
+    CODE_PLAIN(codec, &reader->event.items);
+}
+
+// Each chunk can be decoded by itself, but its first call may have begun in the one before.
+void event_reader_resume(struct rank_file *file, struct event_reader *reader)
+{
+    struct trace_event saved = reader->event;
+    memset(&reader->event.items, 0, sizeof reader->event.items);
+    uint32_t calls = reader->calls_in_chunk;
+    reader->next_chunk--;
+    while (calls-- && rank_file_next(file, reader))
+        ;
+    VECTOR_FREE(&reader->event.items);
+    reader->event.items = saved.items;
+    reader->event.follows_gap = saved.follows_gap;
+    reader->event.gap_ended = saved.gap_ended;
+}
+
+void event_reader_drop(struct event_reader *reader)
+{
+    VECTOR_FREE(&reader->event.items);
+    VECTOR_FREE(&reader->memories);
+    VECTOR_FREE(&reader->buffer);
 }
 
 void rank_file_drop(struct rank_file *file)
 {
-    VECTOR_EACH(reader, &file->readers) {
-        VECTOR_FREE(&reader->event.items);
-        VECTOR_FREE(&reader->chunks);
-        VECTOR_FREE(&reader->memories);
-    }
-    VECTOR_FREE(&file->readers);
-    VECTOR_FREE(&file->ticks);
-    VECTOR_FREE(&file->sites);
-    VECTOR_FREE(&file->communicators);
-    mapped_file_drop(&file->mapping);
+    if (!file->input->outline)
+        outline_drop(&file->outline);
 }

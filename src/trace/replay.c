@@ -4,12 +4,15 @@
 
 #include "base/sys.h"
 #include "trace/channels.h"
+#include "trace/checkpoint.h"
 #include "trace/gatherings.h"
 #include "trace/steps.h"
 
 enum {
     LEAST_PATIENCE = 20 * NS_PER_US, // for a send that should have come already
     CATCHING_UP = 10,                // a thread that was moved gains this part of each pause back
+    LEAST_STRIDE = 1 << 14, // events between two checkpoints
+    EVENTS_FOR_BYTE = 4, // of a checkpoint, which keeps those to a twentieth of the trace
 };
 
 // The players, by the time of their next steps.
@@ -18,6 +21,8 @@ struct schedule {
     VECTOR(struct player *) heap;
     VECTOR(struct player *) blocked;
     int64_t patience;
+    int64_t reached; // by the latest step of any
+    uint64_t next_look; // in events, for a checkpoint or the end
 };
 
 static bool is_before(const struct player *a, const struct player *b)
@@ -44,7 +49,7 @@ static void settle(struct schedule *schedule, struct player *player)
 static void enrol(struct replay *replay, uint32_t input, struct map *ids)
 {
     struct rank_state *rank = &replay->ranks[input];
-    VECTOR_EACH(record, &rank->file.communicators) {
+    VECTOR_EACH(record, &rank->file.outline.communicators) {
         uint32_t index = map_intern(ids, 0, record->id, (uint32_t)replay->communicators.count);
         struct communicator_state *state = index < replay->communicators.count
                                                ? &replay->communicators.items[index]
@@ -71,17 +76,27 @@ static void end_rank(struct replay *replay, const struct rank_state *rank)
     }
 }
 
+static void end_player(struct replay *replay, struct player *player)
+{
+    struct rank_state *rank = &replay->ranks[player->input];
+    player->state = PLAYER_HAS_ENDED;
+    player->due = INT64_MAX;
+    if (!--rank->players_left)
+        end_rank(replay, rank);
+}
+
 // Moves to the player's next event.
 static void advance(struct replay *replay, struct player *player)
 {
     struct rank_state *rank = &replay->ranks[player->input];
-    const struct trace_event *event = &player->reader->event;
+    const struct trace_event *event = &player->reader.event;
     int64_t last_left = event->left;
-    if (!rank_file_next(&rank->file, player->reader)) {
-        player->state = PLAYER_HAS_ENDED;
-        player->due = INT64_MAX;
-        if (!--rank->players_left)
-            end_rank(replay, rank);
+    struct spot end = player_spot(player, player->left);
+    bool goes_on = rank_file_next(&rank->file, &player->reader);
+    if (player->has_begun && (!goes_on || event->thread != end.thread))
+        *VECTOR_ADD(&replay->result.ends) = end;
+    if (!goes_on) {
+        end_player(replay, player);
         return;
     }
     replay->result.events++;
@@ -102,16 +117,36 @@ static void open_ranks(struct schedule *schedule)
         struct rank_state *rank = &replay->ranks[input];
         rank_file_open(&rank->file, &replay->request->inputs[input]);
         rank->first_player = replay->players.count;
-        rank->players_left = rank->file.readers.count;
+        rank->players_left = rank->file.outline.streams.count;
         rank->resumed = rank->began = INT64_MIN;
         enrol(replay, input, &ids);
         if (!rank->players_left)
             end_rank(replay, rank);
-        VECTOR_EACH(reader, &rank->file.readers)
-            *VECTOR_ADD(&replay->players) = (struct player){input, reader, .left = INT64_MIN};
+        VECTOR_EACH(stream, &rank->file.outline.streams)
+            *VECTOR_ADD(&replay->players) =
+                (struct player){input, .left = INT64_MIN, .reader.stream = stream};
+        (void)VECTOR_ADD(&replay->result.violations);
     }
+}
+
+static void start_players(struct schedule *schedule)
+{
+    struct replay *replay = &schedule->replay;
+    const struct replay_request *request = replay->request;
+    bool resumes = cursor_left(&request->checkpoint);
+    if (resumes)
+        checkpoint_code(&(struct codec){&(struct arena){0}, request->checkpoint}, replay);
     VECTOR_EACH(player, &replay->players) {
-        advance(replay, player);
+        if (player->state == PLAYER_HAS_ENDED)
+            continue;
+        if (request->is_wanted && !request->is_wanted[player->input])
+            end_player(replay, player);
+        else if (resumes)
+            event_reader_resume(&replay->ranks[player->input].file, &player->reader);
+        else
+            advance(replay, player);
+        if (player->state == PLAYER_IS_BLOCKED && replay->observer->progress)
+            *VECTOR_ADD(&schedule->blocked) = player;
         player->heap_place = schedule->heap.count;
         *VECTOR_ADD(&schedule->heap) = player;
         settle(schedule, player);
@@ -120,6 +155,8 @@ static void open_ranks(struct schedule *schedule)
 
 static void wake(struct replay *replay, struct player *blocked, int64_t time)
 {
+    if (blocked->state == PLAYER_HAS_ENDED) // it is not wanted
+        return;
     blocked->due = MIN(blocked->due, time);
     settle((struct schedule *)replay, blocked);
 }
@@ -128,13 +165,14 @@ static void enter(struct schedule *schedule, struct player *player)
 {
     struct replay *replay = &schedule->replay;
     struct rank_state *rank = &replay->ranks[player->input];
-    if (player->reader->event.follows_gap)
-        rank->resumed = MIN(player->reader->event.gap_ended + player->shift, player->entered);
+    if (player->reader.event.follows_gap)
+        rank->resumed = MIN(player->reader.event.gap_ended + player->shift, player->entered);
     if (rank->began == INT64_MIN)
         rank->began = player->left;
     else if (!player->has_begun) // a further thread
         player->ideal = MAX(player->entered - rank->began, 0);
     player->has_begun = true;
+    schedule->reached = MAX(schedule->reached, player->entered);
     replay->result.ideal = MAX(replay->result.ideal, player->ideal);
     steps_enter(replay, player, wake);
     player->state = PLAYER_LEAVES;
@@ -168,6 +206,7 @@ static void leave(struct schedule *schedule, struct player *player)
     if (was_blocked)
         VECTOR_REMOVE(&schedule->blocked, player);
     if (steps_leave(&schedule->replay, player, !was_blocked)) {
+        schedule->reached = MAX(schedule->reached, player->left);
         advance(&schedule->replay, player);
         return;
     }
@@ -184,6 +223,56 @@ static void tell_progress(const struct schedule *schedule)
     VECTOR_EACH(player, &schedule->blocked)
         time = MIN(time, (*player)->left);
     observer->progress(observer->context, time);
+}
+
+static bool began_before(const struct polls *polls, int64_t entered, int64_t time)
+{
+    return (polls->busy ? polls->first : entered) < time;
+}
+
+// A call's waits are known only once its messages have been received.
+static bool has_passed(const struct replay *replay, int64_t time)
+{
+    VECTOR_EACH(player, &replay->players)
+        if (player->state != PLAYER_HAS_ENDED &&
+            began_before(&player->polls, player->entered, time))
+            return false;
+    VECTOR_EACH(call, &replay->calls.all)
+        if (replay->observer->wait && call->holders &&
+            began_before(&call->polls, call->entered.time, time))
+            return false;
+    return true;
+}
+
+// False if the replay may stop.
+static bool look_up(struct schedule *schedule)
+{
+    struct replay *replay = &schedule->replay;
+    const struct replay_observer *observer = replay->observer;
+    SCOPED(codec) state = {0};
+    if (observer->checkpoint) {
+        checkpoint_code(&state, replay);
+        observer->checkpoint(observer->context, schedule->reached, &state.out);
+    }
+    schedule->next_look = replay->result.events + LEAST_STRIDE + replay->players.count +
+                          EVENTS_FOR_BYTE * state.out.length;
+    return !replay->request->stops || !has_passed(replay, replay->request->stop);
+}
+
+static void play(struct schedule *schedule)
+{
+    struct replay *replay = &schedule->replay;
+    schedule->next_look = replay->result.events + LEAST_STRIDE;
+    while (schedule->heap.count && schedule->heap.items[0]->state != PLAYER_HAS_ENDED &&
+           (replay->result.events < schedule->next_look || look_up(schedule))) {
+        struct player *player = schedule->heap.items[0];
+        (player->state == PLAYER_ENTERS ? enter : leave)(schedule, player);
+        settle(schedule, player);
+        if (player->reader.event.follows_gap && !replay->ranks[player->input].has_gaps)
+            note_gaps(schedule, player->input);
+        if (replay->observer->progress)
+            tell_progress(schedule);
+    }
 }
 
 static void close_ranks(struct replay *replay)
@@ -204,6 +293,8 @@ static void close_ranks(struct replay *replay)
         VECTOR_FREE(&rank->wildcards);
     }
     free(replay->ranks);
+    VECTOR_EACH(player, &replay->players)
+        event_reader_drop(&player->reader);
     VECTOR_FREE(&replay->players);
     VECTOR_FREE(&replay->communicators);
     map_drop(&replay->members);
@@ -213,21 +304,14 @@ struct replay_result replay_run(const struct replay_request *request,
                                 const struct replay_observer *observer)
 {
     struct schedule schedule = {
-        {request, observer, .result.violations = NEW_ARRAY(uint64_t, request->input_count),
+        {request, observer,
          .ranks = NEW_ARRAY(struct rank_state, request->input_count), .channels = channels_create(),
          .gatherings = gatherings_create()},
-        .patience = LEAST_PATIENCE + (int64_t)MIN(2 * request->clock_error, 0x1p60)};
+        .patience = LEAST_PATIENCE + (int64_t)MIN(2 * request->clock_error, 0x1p60), .reached = INT64_MIN};
     struct replay *replay = &schedule.replay;
     open_ranks(&schedule);
-    while (schedule.heap.count && schedule.heap.items[0]->state != PLAYER_HAS_ENDED) {
-        struct player *player = schedule.heap.items[0];
-        (player->state == PLAYER_ENTERS ? enter : leave)(&schedule, player);
-        settle(&schedule, player);
-        if (player->reader->event.follows_gap && !replay->ranks[player->input].has_gaps)
-            note_gaps(&schedule, player->input);
-        if (observer->progress)
-            tell_progress(&schedule);
-    }
+    start_players(&schedule);
+    play(&schedule);
     // Those whose messages were never received.
     for (uint32_t i = 0; i < replay->calls.all.count; i++)
         while (POOL_AT(&replay->calls, i)->holders)
@@ -243,7 +327,15 @@ struct replay_result replay_run(const struct replay_request *request,
     return replay->result;
 }
 
+void replay_result_code(struct codec *codec, struct replay_result *result)
+{
+    codec_bytes(codec, result, offsetof(struct replay_result, violations));
+    CODE_PLAIN(codec, &result->violations);
+    CODE_PLAIN(codec, &result->ends);
+}
+
 void replay_result_drop(struct replay_result *result)
 {
-    free(result->violations);
+    VECTOR_FREE(&result->violations);
+    VECTOR_FREE(&result->ends);
 }

@@ -73,6 +73,8 @@ struct replay_observer {
     void (*progress)(void *context, int64_t time);
     // At the end, for each rank of each communicator.
     void (*member)(void *context, uint32_t communicator, uint32_t input);
+    // Now and then, bytes from which a replay can go on that wants nothing up to `reached`.
+    void (*checkpoint)(void *context, int64_t reached, const struct text *state);
 };
 
 struct replay_request {
@@ -80,6 +82,11 @@ struct replay_request {
     size_t input_count;
     double clock_error; // the largest of any input's
     bool keeps_times;   // even where they cannot be right
+    // With any of these it leaves out what it can, and its result means nothing.
+    struct cursor checkpoint;
+    bool stops;
+    int64_t stop;          // then, from which time on nothing is wanted
+    const bool *is_wanted; // for each input; NULL for all
 };
 
 struct replay_result {
@@ -88,9 +95,12 @@ struct replay_result {
     size_t torn_inputs;
     int64_t ideal;        // the run's time, if calls took only as long as they waited for others
     int64_t largest_move; // of any receive
-    uint64_t *violations; // for each input, the receives that were moved
+    uint64_t waits, waited;
+    VECTOR(uint64_t) violations; // for each input, the receives that were moved
+    VECTOR(struct spot) ends;    // of each thread's last call
 };
 
 struct replay_result replay_run(const struct replay_request *request,
                                 const struct replay_observer *observer);
+void replay_result_code(struct codec *codec, struct replay_result *result);
 void replay_result_drop(struct replay_result *result);

@@ -30,15 +30,24 @@ void replay_await(struct replay *replay, struct player *player, enum wait_patter
         call->awaited = arrival.spot;
 }
 
-static void tell_of_polls(const struct replay_observer *observer, const struct open_call *call)
+static void tell(struct replay *replay, const struct replayed_wait *wait)
+{
+    if (wait->cause.time <= wait->began.time)
+        return;
+    replay->result.waits++;
+    replay->result.waited += (uint64_t)(wait->cause.time - wait->began.time);
+    if (replay->observer->wait)
+        replay->observer->wait(replay->observer->context, wait);
+}
+
+static void tell_of_polls(struct replay *replay, const struct open_call *call)
 {
     const struct polls *polls = &call->polls;
     struct replayed_wait wait = {call->pattern, call->entered, polls->site, call->polled,
                                  (double)polls->busy / (double)(polls->last - polls->first)};
     wait.began.time = polls->first;
     wait.cause.time = MIN(wait.cause.time, polls->last);
-    if (wait.cause.time > wait.began.time)
-        observer->wait(observer->context, &wait);
+    tell(replay, &wait);
 }
 
 // A call that both receives and sends waits for a receiver only after its senders have come.
@@ -47,15 +56,12 @@ void replay_release(struct replay *replay, uint32_t index)
     struct open_call *call = POOL_AT(&replay->calls, index);
     if (--call->holders)
         return;
-    const struct replay_observer *observer = replay->observer;
-    if (observer->wait && call->polls.busy)
-        tell_of_polls(observer, call);
+    if (call->polls.busy)
+        tell_of_polls(replay, call);
     struct replayed_wait wait = {call->pattern, call->entered, call->site, call->awaited, 1};
-    if (observer->wait && wait.cause.time > wait.began.time)
-        observer->wait(observer->context, &wait);
+    tell(replay, &wait);
     wait = (struct replayed_wait){WAIT_LATE_RECEIVER, call->entered, call->site, call->receiver, 1};
     wait.began.time = call->awaited.time;
-    if (observer->wait && wait.cause.time > wait.began.time)
-        observer->wait(observer->context, &wait);
+    tell(replay, &wait);
     POOL_GIVE(&replay->calls, index);
 }

@@ -30,7 +30,6 @@ struct open_call {
 
 struct player {
     uint32_t input;
-    struct event_reader *reader;
     enum {
         PLAYER_ENTERS,
         PLAYER_LEAVES,
@@ -47,6 +46,7 @@ struct player {
     uint32_t call;    // in `calls`
     size_t next_item; // of those that it takes as it leaves
     struct replayed_call shown;
+    struct event_reader reader; // last, since a checkpoint takes the rest as it is
 };
 
 // A rank's part in a communicator.
@@ -74,6 +74,7 @@ struct communicator_state {
 // A request between its start and its end.
 struct pending {
     enum item_type type;
+    uint32_t input;
     uint32_t index;  // of its message or gathering
     uint64_t serial; // of that message, or of this receive among those posted
     int64_t posted;
@@ -112,7 +113,7 @@ void replay_release(struct replay *replay, uint32_t call);
 
 static inline struct spot player_spot(const struct player *player, int64_t time)
 {
-    return (struct spot){player->input, player->reader->event.thread, time};
+    return (struct spot){player->input, player->reader.event.thread, time};
 }
 
 static inline struct arrival player_arrival(const struct player *player)

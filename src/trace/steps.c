@@ -28,14 +28,14 @@ static uint32_t begin_pending(struct replay *replay, const struct player *player
     uint32_t index = POOL_TAKE(&replay->pendings);
     const struct rank_file *file = &replay->ranks[player->input].file;
     *POOL_AT(&replay->pendings, index) =
-        (struct pending){.type = item->type,
+        (struct pending){.type = item->type, .input = player->input,
                          .index = NONE,
                          .posted = player->entered,
                          .channel = NONE,
                          .next = NONE,
                          .item = *item,
                          .membership = replay_membership(replay, player->input, item->communicator),
-                         .kind = file->sites.items[player->reader->event.site].kind};
+                         .kind = file->outline.sites.items[player->reader.event.site].kind};
     map_intern(&replay->pending_index, player->input, item->request, index);
     return index;
 }
@@ -60,7 +60,7 @@ static void arrive(struct replay *replay, struct player *player, struct item *it
 static void follow_polls(struct player *player, const struct trace_site *site,
                          struct open_call *call)
 {
-    const struct trace_event *event = &player->reader->event;
+    const struct trace_event *event = &player->reader.event;
     struct polls *polls = &player->polls;
     if (event->follows_gap)
         polls->busy = 0;
@@ -79,12 +79,12 @@ static void follow_polls(struct player *player, const struct trace_site *site,
 void steps_enter(struct replay *replay, struct player *player,
                  void (*wake)(struct replay *replay, struct player *blocked, int64_t time))
 {
-    struct trace_event *event = &player->reader->event;
+    struct trace_event *event = &player->reader.event;
     struct spot spot = player_spot(player, player->entered);
     player->call = POOL_TAKE(&replay->calls);
     *POOL_AT(&replay->calls, player->call) = (struct open_call){
         spot, player->left, event->site, 1, .polled = spot, .awaited = spot, .receiver = spot};
-    follow_polls(player, &replay->ranks[player->input].file.sites.items[event->site],
+    follow_polls(player, &replay->ranks[player->input].file.outline.sites.items[event->site],
                  POOL_AT(&replay->calls, player->call));
     player->next_item = 0;
     player->shown = (struct replayed_call){spot, event->site};
@@ -135,7 +135,7 @@ static bool finish_item(struct replay *replay, struct player *player, const stru
 
 bool steps_leave(struct replay *replay, struct player *player, bool may_block)
 {
-    const struct trace_event *event = &player->reader->event;
+    const struct trace_event *event = &player->reader.event;
     for (; player->next_item < event->items.count; player->next_item++, may_block = true)
         if (!finish_item(replay, player, &event->items.items[player->next_item], may_block))
             return false;

@@ -55,14 +55,14 @@ static bool find_in_event(const struct trace_event *event, size_t first, struct 
 // Leaves it as it is if it was cancelled, or another thread completes it.
 static void find_outcome(struct replay *replay, const struct player *player, struct item *post)
 {
-    if (find_in_event(&player->reader->event, player->next_item + 1, post))
+    if (find_in_event(&player->reader.event, player->next_item + 1, post))
         return;
-    struct event_reader ahead = event_reader_fork(player->reader);
+    struct event_reader ahead = event_reader_fork(&player->reader);
     while (replay->looked_ahead < FREE_EVENTS + EVENTS_FOR_EACH * replay->result.events &&
            rank_file_next(&replay->ranks[player->input].file, &ahead) &&
            !find_in_event(&ahead.event, 0, post))
         replay->looked_ahead++;
-    event_reader_drop_fork(&ahead);
+    event_reader_drop(&ahead);
 }
 
 static bool could_take(const struct item *post, const struct item *message)

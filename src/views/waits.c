@@ -45,10 +45,10 @@ static void add_row(const struct view_context *context, const struct blames *by_
     places_add_cells(context, site->call, site);
     table_add(table, value_number(VALUE_TIME, row->time));
     table_add(table, value_number(row->is_estimate ? VALUE_NULL : VALUE_INTEGER, row->count));
-    table_add(table, value_integer(row->rank->rank));
+    table_add(table, view_rank_value(row->rank ? row->rank->rank : NONE));
     table_add(table, value_text(name_of_cause(profile, by_call, row)));
-    table_add(table, value_share(row->rank->time, row->time));
-    table_add(table, view_rank_value(origin ? origin->rank->rank : NONE));
+    table_add(table, row->lacks_causes || !row->rank ? value_number(VALUE_NULL, 0) : value_share(row->rank->time, row->time));
+    table_add(table, view_rank_value(origin && origin->rank ? origin->rank->rank : NONE));
     table_add(table, value_text(name_of_cause(profile, by_call, origin)));
     table_add(table, value_number(VALUE_BOOLEAN, row->is_estimate));
 }
@@ -58,11 +58,12 @@ static void explain(const struct view_context *context, const struct blames *by_
 {
     const struct profile *profile = context->profile;
     struct table *table = context->table;
-    bool lacks_trace = false, has_estimates = false, has_unsampled = false, has_origins = false;
+    bool lacks_trace = false, has_estimates = false, has_unsampled = false, has_origins = false, lacks_causes = false;
     VECTOR_EACH(world, &profile->mpi.worlds)
         lacks_trace |= !world->ideal;
     VECTOR_EACH(row, &rows->rows) {
         has_estimates |= row->is_estimate;
+        lacks_causes |= row->lacks_causes;
         has_unsampled |= blames_cause(profile, by_call, row) == SITE_UNSAMPLED;
         has_origins |= blames_origin(profile, by_call, row) != NULL;
     }
@@ -85,6 +86,9 @@ static void explain(const struct view_context *context, const struct blames *by_
     else if (profile->mpi.worlds.count && !table_rows(table))
         table_warn(table, "no call that returned had to wait for another rank; 'sonde report mpi' "
                           "has the others too, as in a deadlock");
+    if (lacks_causes)
+        table_warn(table, "too many pairs of ranks waited for each other, so the causes in split "
+                          "rows are those of the run's first part; choose some ranks with --rank");
     if (has_unsampled)
         table_warn(table, "a cause of <unsampled> means that the late rank was not running; record "
                           "with --blocked to see where it was");
@@ -99,6 +103,8 @@ static struct error *build(const struct view_context *context)
     VECTOR_EACH(wait, &profile->mpi.waits)
         if (places.row_of[wait->construct] != NONE)
             blames_add(&rows, wait->pattern, places.row_of[wait->construct], wait);
+    VECTOR_EACH(wait, &profile->mpi.pooled_waits)
+        blames_add_pooled(&rows, wait->pattern, places.row_of[wait->construct], wait);
     blames_settle(&rows);
     size_t wait = add_columns(context->table);
     VECTOR_EACH(row, &rows.rows)

@@ -33,6 +33,16 @@ static void closes_descriptors(void)
     CHECK(open("/dev/null", O_RDONLY) == 40);
 }
 
+static void replaces_descriptors(void)
+{
+    int own = memfd_create("own", 0);
+    for (int fd = own + 1; fd < 1024; fd++)
+        dup2(own, fd);
+    close(own + 1);
+    work();
+    CHECK(lseek(own, 0, SEEK_END) == 0);
+}
+
 static void uses_all_descriptors(void)
 {
     spend(0.02);
@@ -279,4 +289,4 @@ static void very_deep(void)
 MODES(MODE(closes_descriptors), MODE(uses_all_descriptors), MODE(races_for_descriptors),
       MODE(many_threads), MODE(small_stack), MODE(c11_thread), MODE(coroutine), MODE(false_tables),
       MODE(very_deep), MODE(starts_programs_on_small_stack), MODE(fills_the_disk),
-      MODE(shares_last_descriptor), MODE(tiny_coroutine), MODE(switches_stacks))
+      MODE(shares_last_descriptor), MODE(tiny_coroutine), MODE(switches_stacks), MODE(replaces_descriptors))
