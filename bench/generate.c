@@ -3,7 +3,8 @@
 //
 // Each rank has the model's modules, paths and MPI sums, and draws its samples from those of the
 // model's first thread, at a speed of its own. One host takes half as long again for everything.
-// With CALLS each rank also has a trace of that many, and the model must have one.
+// With CALLS each rank also has a trace of that many, and the model must have one. That
+// host is then late for each call instead.
 #include <stdio.h>
 #include <sys/param.h>
 #include <sys/stat.h>
@@ -95,6 +96,7 @@ static uint64_t write_samples(struct stream *stream, const struct model *model,
     uint64_t random = hash_pair(1, plan.rank), cpu = 0, credit = 0;
     uint64_t period = PERIOD * (980 + random % 41) / 1000;
     period += plan.rank / RANKS_ON_HOST == ODD_HOST ? period / 2 : 0;
+    period = plan.calls ? PERIOD : period; // ranks that wait for each other end together
     for (uint64_t i = 0; i < plan.samples; i++) {
         random = hash_pair(random, i);
         cpu += period;
@@ -153,7 +155,7 @@ static int write_rank(const char *experiment, const struct model *model, struct 
     if (plan.calls)
         trace_model_write(&model->trace,
                           (struct trace_plan){plan.rank, plan.ranks, plan.calls, image.time,
-                                              plan.samples * PERIOD * 97 / 100,
+                                              cpu,
                                               plan.rank / RANKS_ON_HOST == ODD_HOST},
                           &streams[STREAM_PROCESS]);
     stream_write(&streams[STREAM_PROCESS], RECORD_IMAGE_END,

@@ -127,5 +127,6 @@ void trace_model_write(const struct trace_model *model, struct trace_plan plan,
         const struct trace_event *event = call_at(model, i);
         add_call(&own, event, event->entered - event[-1].left);
     }
+    events_write(&lane, model->events.items[model->events.count - 1].site, own.time, plan.start + plan.duration);
     stream_seal(&lane.events);
 }

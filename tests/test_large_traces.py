@@ -29,9 +29,20 @@ def index(run, **options):
 @pytest.fixture(scope="module")
 def churn(new_sonde):
     mpi = Mpi(new_sonde(), "openmpi")
-    run = mpi.record(mpi.build("mpi_churn.c"), "15000", options=["--trace"])
+    run = mpi.record(mpi.build("mpi_churn.c"), "15000", "500", options=["--trace"])
     age(run)
     return run
+
+
+@pytest.fixture(scope="module")
+def model(new_sonde):
+    mpi = Mpi(new_sonde(), "openmpi")
+    return mpi.record(mpi.build("mpi_churn.c"), "3000", "0", options=["--trace"])
+
+
+def table(run, *arguments):
+    """Not one that has been seen before."""
+    return run.sonde.open(run.name).table(*arguments)
 
 
 def copy_of(sonde, run):
@@ -57,12 +68,12 @@ def windows(run, *shares):
 
 
 def answers(run, filters):
-    return [(run.table("waits", *each), chrome_events(run, *each)) for each in filters]
+    return [(table(run, "waits", *each), chrome_events(run, *each)) for each in filters]
 
 
 def assert_index_changes_nothing(run):
     def ask():
-        whole = [run.table(view) for view in ("waits", "efficiency", "clocks")]
+        whole = [table(run, view) for view in ("waits", "efficiency", "clocks")]
         return whole, answers(run, filters)
 
     filters = windows(run, 0, 0.4, 0.97)
@@ -80,7 +91,7 @@ def test_windows_are_the_same_with_the_index(sonde, churn):
 
 def test_on_two_hosts(sonde):
     mpi = Mpi(sonde, "openmpi").on_two_hosts()
-    run = mpi.record(mpi.build("mpi_churn.c"), "5000", options=["--trace"])
+    run = mpi.record(mpi.build("mpi_churn.c"), "5000", "500", options=["--trace"])
     assert_index_changes_nothing(run)
 
 
@@ -104,7 +115,7 @@ def test_a_window_needs_nothing_of_the_rest(sonde, churn):
     spoil_events(run, 0, 0.15)
     spoil_events(run, 0.8, 1)
     assert answers(run, middle) == expected
-    assert any("torn" in warning for warning in run.table("waits")["warnings"])
+    assert any("torn" in warning for warning in table(run, "waits")["warnings"])
 
 
 @pytest.mark.computing
@@ -122,8 +133,8 @@ def test_a_damaged_index_changes_nothing(sonde, churn, place):
 
 
 @pytest.mark.computing
-def test_a_set_of_ranks_opens_no_other_file(sonde, churn):
-    run = generate(sonde, churn, 12, 300, 20000)
+def test_a_set_of_ranks_opens_no_other_file(sonde, model):
+    run = generate(sonde, model, 8, 300, 10000)
     filters = [("--rank", "3-5"), ("--rank", "3-5", "--time", "0.2:0.21")]
     expected = [links(run, *each) for each in filters]
     assert all(len({link[:2] for link in each}) == 2 for each in expected)
@@ -136,9 +147,9 @@ def test_a_set_of_ranks_opens_no_other_file(sonde, churn):
 
 
 @pytest.mark.computing
-def test_more_ranks_than_descriptors_and_more_pairs_than_are_kept(sonde, churn):
+def test_more_ranks_than_descriptors_and_more_pairs_than_are_kept(sonde, model):
     """The generator makes the ranks of its fourth host late."""
-    run = generate(sonde, churn, 1100, 1100, 4000)
+    run = generate(sonde, model, 1100, 1100, 2000)
 
     def limit():
         resource.setrlimit(resource.RLIMIT_NOFILE, (64, 64))
@@ -159,8 +170,8 @@ def test_more_ranks_than_descriptors_and_more_pairs_than_are_kept(sonde, churn):
 
 
 @pytest.mark.computing
-def test_samples_that_go_to_a_temporary_file(sonde, churn):
-    run = generate(sonde, churn, 40, 40000)
+def test_samples_that_go_to_a_temporary_file(sonde, model):
+    run = generate(sonde, model, 40, 40000)
     spilled, held = (
         sonde.run("report", "waits", "--format", "json", run.name, env={"TMPDIR": place}).stdout
         for place in (str(sonde.directory), "/nonexistent")

@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "base/sys.h"
+#include "trace/agenda.h"
 #include "trace/channels.h"
 #include "trace/checkpoint.h"
 #include "trace/gatherings.h"
@@ -11,6 +12,7 @@
 enum {
     LEAST_PATIENCE = 20 * NS_PER_US, // for a send that should have come already
     CATCHING_UP = 10,                // a thread that was moved gains this part of each pause back
+    MOST_AHEAD = NS_PER_MS, // of the others, by steps that do not concern them
     LEAST_STRIDE = 1 << 14, // events between two checkpoints
     EVENTS_FOR_BYTE = 4, // of a checkpoint, which keeps those to a twentieth of the trace
 };
@@ -18,32 +20,19 @@ enum {
 // The players, by the time of their next steps.
 struct schedule {
     struct replay replay;
-    VECTOR(struct player *) heap;
+    struct agenda agenda;
     VECTOR(struct player *) blocked;
     int64_t patience;
     int64_t reached; // by the latest step of any
     uint64_t next_look; // in events, for a checkpoint or the end
 };
 
-static bool is_before(const struct player *a, const struct player *b)
+// A send at the very moment of its receive's end must come first.
+static void settle(struct schedule *schedule, const struct player *player)
 {
-    // A send at the very moment of its receive's end must come first.
-    return a->due != b->due ? a->due < b->due : a->state != b->state ? a->state < b->state : a < b;
-}
-
-static void settle(struct schedule *schedule, struct player *player)
-{
-    struct player **heap = schedule->heap.items;
-    size_t place = player->heap_place;
-    for (; place && is_before(player, heap[(place - 1) / 2]); place = (place - 1) / 2)
-        (heap[place] = heap[(place - 1) / 2])->heap_place = place;
-    for (size_t child; (child = 2 * place + 1) < schedule->heap.count; place = child) {
-        child += child + 1 < schedule->heap.count && is_before(heap[child + 1], heap[child]);
-        if (!is_before(heap[child], player))
-            break;
-        (heap[place] = heap[child])->heap_place = place;
-    }
-    (heap[place] = player)->heap_place = place;
+    agenda_set(&schedule->agenda,
+               agenda_key_of(player->due, player->state,
+                             (uint32_t)(player - schedule->replay.players.items)));
 }
 
 static void enrol(struct replay *replay, uint32_t input, struct map *ids)
@@ -58,10 +47,12 @@ static void enrol(struct replay *replay, uint32_t input, struct map *ids)
             *VECTOR_ADD(&state->inputs) = input;
             state->live++;
         }
-        map_intern(&replay->members, index, record->rank << 1 | (record->side != 0), input);
+        uint64_t seat = record->rank << 1 | (record->side != 0);
+        map_intern(&replay->members, index, seat, input);
+        state->is_in_order = (state->is_in_order || state->inputs.count == 1) && seat == 2 * (state->inputs.count - 1) && state->inputs.items[state->inputs.count - 1] == input;
         map_intern(&rank->known, 0, record->number, (uint32_t)rank->memberships.count);
         *VECTOR_ADD(&rank->memberships) =
-            (struct membership){record, index, (uint32_t)state->inputs.count - 1};
+            (struct membership){record, record->number, index, (uint32_t)state->inputs.count - 1, (record->side != 0) != (record->remote_size != 0)};
     }
 }
 
@@ -133,6 +124,7 @@ static void start_players(struct schedule *schedule)
 {
     struct replay *replay = &schedule->replay;
     const struct replay_request *request = replay->request;
+    schedule->agenda = agenda_create(replay->players.count);
     bool resumes = cursor_left(&request->checkpoint);
     if (resumes)
         checkpoint_code(&(struct codec){&(struct arena){0}, request->checkpoint}, replay);
@@ -147,8 +139,6 @@ static void start_players(struct schedule *schedule)
             advance(replay, player);
         if (player->state == PLAYER_IS_BLOCKED && replay->observer->progress)
             *VECTOR_ADD(&schedule->blocked) = player;
-        player->heap_place = schedule->heap.count;
-        *VECTOR_ADD(&schedule->heap) = player;
         settle(schedule, player);
     }
 }
@@ -219,7 +209,7 @@ static void leave(struct schedule *schedule, struct player *player)
 static void tell_progress(const struct schedule *schedule)
 {
     const struct replay_observer *observer = schedule->replay.observer;
-    int64_t time = schedule->heap.items[0]->due;
+    int64_t time = agenda_time(&schedule->agenda);
     VECTOR_EACH(player, &schedule->blocked)
         time = MIN(time, (*player)->left);
     observer->progress(observer->context, time);
@@ -263,10 +253,14 @@ static void play(struct schedule *schedule)
 {
     struct replay *replay = &schedule->replay;
     schedule->next_look = replay->result.events + LEAST_STRIDE;
-    while (schedule->heap.count && schedule->heap.items[0]->state != PLAYER_HAS_ENDED &&
+    while (agenda_time(&schedule->agenda) < INT64_MAX &&
            (replay->result.events < schedule->next_look || look_up(schedule))) {
-        struct player *player = schedule->heap.items[0];
-        (player->state == PLAYER_ENTERS ? enter : leave)(schedule, player);
+        struct player *player = &replay->players.items[agenda_player(&schedule->agenda)];
+        int64_t limit = MIN(player->due, INT64_MAX / 2) + MOST_AHEAD;
+        do
+            (player->state == PLAYER_ENTERS ? enter : leave)(schedule, player);
+        while (player->due <= limit && !player->reader.event.follows_gap &&
+               steps_next_is_private(replay, player));
         settle(schedule, player);
         if (player->reader.event.follows_gap && !replay->ranks[player->input].has_gaps)
             note_gaps(schedule, player->input);
@@ -322,7 +316,7 @@ struct replay_result replay_run(const struct replay_request *request,
     POOL_FREE(&replay->calls);
     POOL_FREE(&replay->pendings);
     map_drop(&replay->pending_index);
-    VECTOR_FREE(&schedule.heap);
+    agenda_drop(&schedule.agenda);
     VECTOR_FREE(&schedule.blocked);
     return replay->result;
 }

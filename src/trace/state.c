@@ -6,14 +6,18 @@ const struct membership *replay_membership(const struct replay *replay, uint32_t
                                            uint64_t number)
 {
     const struct rank_state *rank = &replay->ranks[input];
+    if (rank->memberships.count && rank->memberships.items->number == number) // mostly the world
+        return rank->memberships.items;
     uint32_t index = map_find(&rank->known, 0, number);
     return index == NONE ? NULL : &rank->memberships.items[index];
 }
 
 uint32_t replay_partner(const struct replay *replay, const struct membership *own, uint64_t rank)
 {
-    bool side = (own->record->side != 0) != (own->record->remote_size != 0);
-    return map_find(&replay->members, own->communicator, rank << 1 | side);
+    const struct communicator_state *state = &replay->communicators.items[own->communicator];
+    if (state->is_in_order && !own->partners_side)
+        return rank < state->inputs.count ? state->inputs.items[rank] : NONE;
+    return map_find(&replay->members, own->communicator, rank << 1 | own->partners_side);
 }
 
 void replay_await(struct replay *replay, struct player *player, enum wait_pattern pattern,

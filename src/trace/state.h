@@ -37,7 +37,6 @@ struct player {
         PLAYER_HAS_ENDED
     } state;
     int64_t due; // the time of its next step
-    size_t heap_place;
     int64_t entered, left; // of its event, after any shift
     int64_t shift, ideal;
     bool has_begun;
@@ -52,7 +51,9 @@ struct player {
 // A rank's part in a communicator.
 struct membership {
     const struct record_communicator *record;
+    uint64_t number;
     uint32_t communicator, place;
+    bool partners_side;
 };
 
 struct rank_state {
@@ -68,6 +69,7 @@ struct rank_state {
 
 struct communicator_state {
     VECTOR(uint32_t) inputs;
+    bool is_in_order; // so that a rank in it is a place in `inputs`
     uint32_t live; // how many of those have events left
 };
 

@@ -145,3 +145,17 @@ bool steps_leave(struct replay *replay, struct player *player, bool may_block)
     replay_release(replay, player->call);
     return true;
 }
+
+bool steps_next_is_private(const struct replay *replay, const struct player *player)
+{
+    if (player->state != PLAYER_ENTERS && player->state != PLAYER_LEAVES)
+        return false;
+    unsigned allowed = player->state == PLAYER_LEAVES ? 1 << ITEM_SEND | 1 << ITEM_POST
+                                                      : 1 << ITEM_RECEIVE | 1 << ITEM_PROBE;
+    if (replay->ranks[player->input].file.outline.streams.count == 1)
+        allowed |= 1 << ITEM_POST;
+    VECTOR_EACH(item, &player->reader.event.items)
+        if (!(allowed >> item->type & 1))
+            return false;
+    return true;
+}

@@ -58,6 +58,7 @@ static void describe_runs(const struct comparison *runs, bool is_weak, struct ta
 struct loss {
     struct member function;
     double self, total, cost, order;
+    bool is_everywhere;
 };
 
 static void add_row(struct table *table, const struct counterparts *all, const struct loss *loss)
@@ -77,10 +78,11 @@ static void add_row(struct table *table, const struct counterparts *all, const s
 }
 
 // Much loss in little code: that puts a serial section before a routine that it shares with the
-// parallel part.
+// parallel part. What the whole run passes through, such as main, counts with its own code alone.
 static double weigh(const struct loss *loss)
 {
-    return loss->total > 0 ? loss->total * loss->total / loss->cost : loss->total;
+    double lost = loss->is_everywhere ? loss->self : loss->total;
+    return lost > 0 ? lost * lost / loss->cost : lost;
 }
 
 // A function follows a callee that accounts for nearly all of its weight.
@@ -120,6 +122,8 @@ static void add_costs(struct loss *losses, const struct counterparts *all, uint3
         loss->self += factor * occupation->self[i];
         loss->total += factor * occupation->total[i];
         loss->cost += fmax(factor, 0) * occupation->total[i];
+        loss->is_everywhere =
+            factor > 0 && occupation->total[i] > 0.98 * (occupation->cost - occupation->unexplained);
     }
 }
 

@@ -1,11 +1,7 @@
 /* Always has messages, requests and collective calls under way, for many short rounds.
-   Usage: mpi_churn ROUNDS */
+   Usage: mpi_churn ROUNDS LAG, where a slow message takes LAG rounds, a multiple of 50 */
 #include <mpi.h>
 #include <stdlib.h>
-
-enum {
-    LAG = 500 /* rounds that a slow message takes */
-};
 
 static void compute(int rank, int round)
 {
@@ -19,12 +15,13 @@ int main(int argc, char **argv)
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &size);
-    int rounds = atoi(argv[1]), next = (rank + 1) % size, last = (rank + size - 1) % size;
-    for (int round = 0; round < rounds + LAG; round++) {
+    int rounds = (int)strtol(argv[1], NULL, 10), lag = (int)strtol(argv[2], NULL, 10);
+    int next = (rank + 1) % size, last = (rank + size - 1) % size;
+    for (int round = 0; round < rounds + lag; round++) {
         MPI_Request requests[3];
         if (round < rounds && round % 50 == 0)
             MPI_Send(&out, 1, MPI_INT, next, 7, MPI_COMM_WORLD);
-        if (round >= LAG && round % 50 == 0)
+        if (round >= lag && round % 50 == 0)
             MPI_Recv(in, 1, MPI_INT, last, 7, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
         MPI_Irecv(&in[0], 1, MPI_INT, MPI_ANY_SOURCE, 1, MPI_COMM_WORLD, &requests[0]);
         MPI_Iallreduce(&out, &in[1], 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD, &requests[1]);
