@@ -1,4 +1,5 @@
 """Measures Sonde beside other tools, and prints a Markdown table."""
+
 import argparse
 import os
 import platform

@@ -112,7 +112,8 @@ static uint64_t write_samples(struct stream *stream, const struct model *model,
     return cpu;
 }
 
-static void write_run(const char *experiment, struct record_image image, uint64_t end, bool is_traced)
+static void write_run(const char *experiment, struct record_image image, uint64_t end,
+                      bool is_traced)
 {
     struct data_file file;
     struct stream stream;
@@ -154,8 +155,7 @@ static int write_rank(const char *experiment, const struct model *model, struct 
                  &(struct record_thread_clock){0, end, cpu, .samplers = 1 << SAMPLER_PERF}, end);
     if (plan.calls)
         trace_model_write(&model->trace,
-                          (struct trace_plan){plan.rank, plan.ranks, plan.calls, image.time,
-                                              cpu,
+                          (struct trace_plan){plan.rank, plan.ranks, plan.calls, image.time, cpu,
                                               plan.rank / RANKS_ON_HOST == ODD_HOST},
                           &streams[STREAM_PROCESS]);
     stream_write(&streams[STREAM_PROCESS], RECORD_IMAGE_END,
@@ -191,7 +191,8 @@ int main(int argc, char **argv)
     }
     mkdir(argv[2], 0777);
     error = error ? error : experiment_mark(argv[2]);
-    struct rank_plan plan = {0, (uint32_t)strtoul(argv[3], NULL, 10), strtoull(argv[4], NULL, 10), argc == 6 ? strtoull(argv[5], NULL, 10) : 0};
+    struct rank_plan plan = {0, (uint32_t)strtoul(argv[3], NULL, 10), strtoull(argv[4], NULL, 10),
+                             argc == 6 ? strtoull(argv[5], NULL, 10) : 0};
     for (; !error && plan.rank < plan.ranks; plan.rank++)
         error = write_rank(argv[2], &model, plan);
     if (error)

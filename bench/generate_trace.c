@@ -119,7 +119,11 @@ void trace_model_write(const struct trace_model *model, struct trace_plan plan,
     stream_init(&lane.events, general->file, STREAM_EVENTS, 0);
     lane.last_tick = plan.start;
     write_definitions(model, plan, general);
-    struct ring_rank own = {model, plan, &lane, .time = plan.start, .random = plan.rank,
+    struct ring_rank own = {model,
+                            plan,
+                            &lane,
+                            .time = plan.start,
+                            .random = plan.rank,
                             .stretch = find_stretch(model, plan)};
     events_write(&lane, model->events.items[0].site, plan.start, plan.start);
     uint64_t most = plan.calls + model->events.count;
@@ -127,6 +131,7 @@ void trace_model_write(const struct trace_model *model, struct trace_plan plan,
         const struct trace_event *event = call_at(model, i);
         add_call(&own, event, event->entered - event[-1].left);
     }
-    events_write(&lane, model->events.items[model->events.count - 1].site, own.time, plan.start + plan.duration);
+    events_write(&lane, model->events.items[model->events.count - 1].site, own.time,
+                 plan.start + plan.duration);
     stream_seal(&lane.events);
 }

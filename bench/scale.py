@@ -1,4 +1,5 @@
 """What large experiments cost to analyse, beside merely reading their files."""
+
 import json
 import shutil
 from collections.abc import Callable

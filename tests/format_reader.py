@@ -1,4 +1,5 @@
 """A reader of experiments that follows docs/format.md and shares no code with Sonde."""
+
 import re
 import struct
 from collections import Counter

@@ -1,4 +1,5 @@
 """--max-size, and what a recording asks of a shared file system."""
+
 import pytest
 
 from format_reader import DataFile

@@ -1,4 +1,5 @@
 """Programs that cannot take the agent, and processes that are running already."""
+
 import os
 import shutil
 import signal

@@ -1,4 +1,5 @@
 """A trace is read as a stream, and with its index only in part; the answers stay the same."""
+
 import os
 import re
 import resource

@@ -1,4 +1,5 @@
 """Why a larger run is not faster in proportion, and which ranks are unlike the rest."""
+
 import json
 
 import pytest

@@ -1,4 +1,5 @@
 """The database has the schema of its page, whose queries give what the reports do."""
+
 import re
 import sqlite3
 from collections import Counter

@@ -1,4 +1,5 @@
 """A summary gives the reports that the raw files give, however it was made, or is not used."""
+
 import json
 import os
 import resource

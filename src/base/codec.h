@@ -57,7 +57,7 @@ void codec_drop(struct codec *codec);
              item; (item) = NULL)
 #define CODE_EACH(codec, item, vector) CODE_EACH_FROM(codec, item, vector, 0)
 // A vector of items that hold no pointer, as they lie in memory. A reader replaces what is there.
-#define CODE_PLAIN(codec, vector)                                                  \
-    ((vector)->items = codec_plain(codec, (vector)->items, &(vector)->count,       \
-                                   &(vector)->capacity, VECTOR_ITEM_SIZE(vector)))
+#define CODE_PLAIN(codec, vector)                                                                 \
+    ((vector)->items = codec_plain(codec, (vector)->items, &(vector)->count, &(vector)->capacity, \
+                                   VECTOR_ITEM_SIZE(vector)))
 #define CODE_POOL(codec, pool) (CODE_PLAIN(codec, &(pool)->all), CODE_PLAIN(codec, &(pool)->unused))

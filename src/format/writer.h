@@ -18,7 +18,7 @@ enum write_mode {
 struct data_file {
     struct lock lock;
     enum write_mode mode;
-    int held; // a descriptor, if above 0
+    int held;          // a descriptor, if above 0
     _Atomic int error; // why it takes no new chunk, or 0
     uint64_t end;      // of the last chunk
     uint64_t allocated;

@@ -168,12 +168,12 @@ static void play_world(struct playing *playing, uint32_t world)
         if (later->world > world)
             playing->next_world = MIN(playing->next_world, (uint64_t)MAX(began, 0));
     }
-    __attribute__((unused)) SCOPED(replay_result) first =
-        world_trace_replay(playing->profile, &trace, &(struct replay_observer){playing, .receive = note_shown});
-    SCOPED(replay_result) second =
-        world_trace_replay(playing->profile, &trace,
-                   &(struct replay_observer){playing, add_enter, add_leave, add_send, add_receive,
-                                             .progress = make_progress, .member = add_member});
+    __attribute__((unused)) SCOPED(replay_result) first = world_trace_replay(
+        playing->profile, &trace, &(struct replay_observer){playing, .receive = note_shown});
+    SCOPED(replay_result) second = world_trace_replay(
+        playing->profile, &trace,
+        &(struct replay_observer){playing, add_enter, add_leave, add_send, add_receive,
+                                  .progress = make_progress, .member = add_member});
     world_trace_warn(playing->profile, &trace, &second);
     playing->trace = NULL;
 }

@@ -49,9 +49,8 @@ uint32_t *causes_own_functions(const struct profile *profile, const struct callt
 
 struct causes causes_create(struct profile *profile)
 {
-    struct causes causes = {profile,
-                            .places = NEW_ARRAY(uint64_t, profile->threads.count),
-.sites = NEW_ARRAY(uint32_t, profile->nodes.count),
+    struct causes causes = {profile, .places = NEW_ARRAY(uint64_t, profile->threads.count),
+                            .sites = NEW_ARRAY(uint32_t, profile->nodes.count),
                             .calls = NEW_ARRAY(uint32_t, profile->nodes.count)};
     causes.sites[NODE_ROOT] = SITE_UNKNOWN;
     causes.calls[NODE_ROOT] = NONE;
@@ -72,15 +71,15 @@ static uint64_t key_of(const struct wait *wait)
                      (uint64_t)wait->cause_rank << 32 | wait->cause_site);
 }
 
-#define ADD_TO(waits, index, owner, wait)                                                       \
-    do {                                                                                        \
-        uint32_t place = map_intern(index, owner, key_of(&(wait)), (uint32_t)(waits)->count);   \
-        if (place == (waits)->count) {                                                          \
-            *VECTOR_ADD(waits) = (wait);                                                        \
-        } else {                                                                                \
-            (waits)->items[place].count += (wait).count;                                        \
-            (waits)->items[place].time += (wait).time;                                          \
-        }                                                                                       \
+#define ADD_TO(waits, index, owner, wait)                                                     \
+    do {                                                                                      \
+        uint32_t place = map_intern(index, owner, key_of(&(wait)), (uint32_t)(waits)->count); \
+        if (place == (waits)->count) {                                                        \
+            *VECTOR_ADD(waits) = (wait);                                                      \
+        } else {                                                                              \
+            (waits)->items[place].count += (wait).count;                                      \
+            (waits)->items[place].time += (wait).time;                                        \
+        }                                                                                     \
     } while (0)
 
 void causes_add(struct causes *causes, struct wait wait)

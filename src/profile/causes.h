@@ -1,6 +1,6 @@
-// Gathers who waited for whom, and what the samples say that the late rank was doing. Pairs of ranks
-// can be too many. From some number on, a wait is kept without its cause, and that is
-// pooled with the causes of all threads.
+// Gathers who waited for whom, and what the samples say that the late rank was doing. Pairs of
+// ranks can be too many. From some number on, a wait is kept without its cause, and that is pooled
+// with the causes of all threads.
 #pragma once
 
 #include "profile/calltree.h"
@@ -9,8 +9,8 @@ struct causes {
     struct profile *profile;
     struct map index, pooled_index;
     uint64_t *places; // for each thread, the instant at which it was last looked up
-    uint32_t *sites;        // for each node, the one that a rank is said to be running
-    uint32_t *calls;        // for each node, the construct of the MPI call that it is in, or NONE
+    uint32_t *sites;  // for each node, the one that a rank is said to be running
+    uint32_t *calls;  // for each node, the construct of the MPI call that it is in, or NONE
 };
 
 // Before the sites are named.

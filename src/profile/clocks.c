@@ -81,7 +81,8 @@ static void listen_to_world(struct listening *listening, const struct survey *su
         uint32_t clock = map_find(&network->index, 0, clock_of(file).key);
         *VECTOR_ADD(&listening->clocks) = clock;
         *VECTOR_ADD(&inputs) =
-            (struct trace_input){file->path, file->rank, network->clocks.items[clock].line, trace_index_outline(listening->index, file->path)};
+            (struct trace_input){file->path, file->rank, network->clocks.items[clock].line,
+                                 trace_index_outline(listening->index, file->path)};
     }
     __attribute__((unused)) SCOPED(replay_result) result = replay_run(
         &(struct replay_request){inputs.items, inputs.count, CLOCK_UNKNOWN_ERROR, true},

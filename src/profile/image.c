@@ -422,7 +422,7 @@ static bool read_chunk(struct reading *reading, struct chunk *chunk)
                 thread = thread_index(reading, chunk->thread);
             time += sample.delay;
             if (!chunk->seal && !plausible_sample(reading->start, &sample, time,
-                                                      reading->image->threads.items[thread].weight))
+                                                  reading->image->threads.items[thread].weight))
                 return false;
             add_sample(reading, writer, thread, &sample, time);
         } else if (kind == RECORD_PATH ? !read_paths(reading, writer, body)

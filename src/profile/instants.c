@@ -47,9 +47,9 @@ static void spill(struct instants *instants)
         instants->file = fd < 0 ? -1 : fd + 1;
     }
     size_t size = sizeof(struct instant);
-    instants->is_full = instants->file < 0 ||
-                        sys_write_at(instants->file - 1, instants->held.items,
-                                     instants->held.count * size, instants->spilled * size);
+    instants->is_full =
+        instants->file < 0 || sys_write_at(instants->file - 1, instants->held.items,
+                                           instants->held.count * size, instants->spilled * size);
     if (instants->is_full)
         return;
     instants->spilled += instants->held.count;

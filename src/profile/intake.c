@@ -294,7 +294,8 @@ size_t intake_add_process(struct intake *intake, size_t first)
                                     .pid = file->start.pid,
                                     .rank = file->rank,
                                     .world = file->world.size ? file->world_index : process->world};
-        uint64_t end = (is_read(profile, file) ? add_image : pass_over_image)(intake, file), start = file->start.real_time;
+        uint64_t end = (is_read(profile, file) ? add_image : pass_over_image)(intake, file),
+                 start = file->start.real_time;
         if (start) {
             span->first = span->first ? MIN(span->first, start) : start;
             span->last = MAX(span->last, start + excess(end, file->start.time));

@@ -134,7 +134,9 @@ void load_end_run(const struct intake *intake, uint64_t cpu_before)
     check_other_files(profile, intake->survey, intake->experiment);
     add_run(profile, intake->survey, intake->experiment,
             excess(intake->unsettled.last, intake->unsettled.first),
-            intake->has_passed_over ? UINT64_MAX : profile_total(profile, METRIC_CPU) + profile->facts.paused - cpu_before);
+            intake->has_passed_over
+                ? UINT64_MAX
+                : profile_total(profile, METRIC_CPU) + profile->facts.paused - cpu_before);
 }
 
 void load_finish(struct profile *profile)

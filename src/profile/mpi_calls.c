@@ -87,11 +87,13 @@ static void add_trace(struct profile *profile, struct image *image, const struct
                       const struct image_file *file, const uint32_t *threads)
 {
     struct traced_image *trace = VECTOR_ADD(&profile->mpi.traces);
-    *trace = (struct traced_image){
-        {arena_string(&profile->arena, file->path), file->rank, survey_clock(survey, file), trace_index_outline(profile->mpi.index, file->path)},
-        file->world_index,
-        (uint32_t)profile->processes.count - 1,
-        image->constructs.numbers, .is_loaded = threads != NULL};
+    *trace = (struct traced_image){{arena_string(&profile->arena, file->path), file->rank,
+                                    survey_clock(survey, file),
+                                    trace_index_outline(profile->mpi.index, file->path)},
+                                   file->world_index,
+                                   (uint32_t)profile->processes.count - 1,
+                                   image->constructs.numbers,
+                                   .is_loaded = threads != NULL};
     image->constructs.numbers = (struct map){0};
     for (size_t i = 0; i < image->threads.count; i++)
         map_intern(&trace->threads, 0, image->threads.items[i].start.thread, threads[i]);

@@ -13,7 +13,7 @@ enum {
 struct actor {
     uint32_t thread, rank;
     struct instant latest, next; // their weights are 0 before the first and after the last
-    uint32_t place;    // among the busy ones, or NONE
+    uint32_t place;              // among the busy ones, or NONE
     VECTOR(uint32_t) senders, receivers;
 };
 
@@ -27,10 +27,10 @@ struct sweep {
     struct causes *causes;
     struct profile *profile;
     VECTOR(struct actor) actors;
-    uint32_t *actor_of;     // by process, or NONE
-    VECTOR(uint32_t) busy;  // the actors whose latest sample was outside MPI
-    struct map call_index;  // by thread and construct
-    VECTOR(double) scales; // from the weight of those samples to the calls' own time
+    uint32_t *actor_of;        // by process, or NONE
+    VECTOR(uint32_t) busy;     // the actors whose latest sample was outside MPI
+    struct map call_index;     // by thread and construct
+    VECTOR(double) scales;     // from the weight of those samples to the calls' own time
     VECTOR(struct turn) turns; // a heap
     const int64_t *since;
     uint64_t random;

@@ -33,7 +33,9 @@ static void add_wait(void *context, const struct replayed_wait *found)
                         NONE,
                         .count = 1};
     uint32_t cause = world_trace_thread(finding->trace, found->cause);
-    if (wait.thread == NONE || wait.construct == NONE || (profile->filter.kinds && !thread_is_listed(&profile->threads.items[wait.thread], &profile->filter)))
+    if (wait.thread == NONE || wait.construct == NONE ||
+        (profile->filter.kinds &&
+         !thread_is_listed(&profile->threads.items[wait.thread], &profile->filter)))
         return;
     if (wait.thread >= data->kept_times.count) {
         add_period(finding, wait, cause, found->began.time, found->cause.time, found->share);

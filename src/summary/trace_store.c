@@ -48,7 +48,8 @@ static bool read_index(struct trace_index *index, struct arena *arena, const cha
     if (trailer.start > end ||
         XXH3_64bits(index->file.bytes + trailer.start, end - trailer.start) != trailer.checksum)
         return false;
-    struct codec codec = codec_reader(index->file.bytes + trailer.start, end - trailer.start, arena);
+    struct codec codec =
+        codec_reader(index->file.bytes + trailer.start, end - trailer.start, arena);
     if (strcmp(codec_string(&codec, NULL), VERSION) != 0)
         return false;
     SCOPED(fingerprint) fingerprint = {0};
@@ -105,8 +106,8 @@ static void replay_worlds(struct making *making)
         SCOPED(world_trace) trace = world_trace_of(making->profile, i);
         struct world_index *world = VECTOR_ADD(&making->index->worlds);
         world->key = trace_index_key(&trace.request);
-        world->result = replay_run(
-            &trace.request, &(struct replay_observer){making, .checkpoint = add_checkpoint});
+        world->result = replay_run(&trace.request,
+                                   &(struct replay_observer){making, .checkpoint = add_checkpoint});
     }
     if (making->hooks->show_progress)
         making->hooks->show_progress(1, 1);

@@ -38,8 +38,8 @@ __attribute__((noinline)) static void find_pace(const struct rank_file *file,
     const struct clock_line *clock = &file->input->clock;
     int64_t time = clock_line_apply(clock, (int64_t)near->time);
     *pace = (struct tick_scale){pace->place, near->ticks, near < last ? to->ticks : UINT64_MAX,
-                          MAX(MIN(time, TIME_LIMIT), -TIME_LIMIT),
-                          nanoseconds * (1 - clock->drift)};
+                                MAX(MIN(time, TIME_LIMIT), -TIME_LIMIT),
+                                nanoseconds * (1 - clock->drift)};
 }
 
 static inline int64_t time_of(const struct rank_file *file, struct event_reader *reader,

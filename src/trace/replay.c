@@ -12,8 +12,8 @@
 enum {
     LEAST_PATIENCE = 20 * NS_PER_US, // for a send that should have come already
     CATCHING_UP = 10,                // a thread that was moved gains this part of each pause back
-    MOST_AHEAD = NS_PER_MS, // of the others, by steps that do not concern them
-    LEAST_STRIDE = 1 << 14, // events between two checkpoints
+    MOST_AHEAD = NS_PER_MS,          // of the others, by steps that do not concern them
+    LEAST_STRIDE = 1 << 14,          // events between two checkpoints
     EVENTS_FOR_BYTE = 4, // of a checkpoint, which keeps those to a twentieth of the trace
 };
 
@@ -23,7 +23,7 @@ struct schedule {
     struct agenda agenda;
     VECTOR(struct player *) blocked;
     int64_t patience;
-    int64_t reached; // by the latest step of any
+    int64_t reached;    // by the latest step of any
     uint64_t next_look; // in events, for a checkpoint or the end
 };
 
@@ -49,10 +49,13 @@ static void enrol(struct replay *replay, uint32_t input, struct map *ids)
         }
         uint64_t seat = record->rank << 1 | (record->side != 0);
         map_intern(&replay->members, index, seat, input);
-        state->is_in_order = (state->is_in_order || state->inputs.count == 1) && seat == 2 * (state->inputs.count - 1) && state->inputs.items[state->inputs.count - 1] == input;
+        state->is_in_order = (state->is_in_order || state->inputs.count == 1) &&
+                             seat == 2 * (state->inputs.count - 1) &&
+                             state->inputs.items[state->inputs.count - 1] == input;
         map_intern(&rank->known, 0, record->number, (uint32_t)rank->memberships.count);
         *VECTOR_ADD(&rank->memberships) =
-            (struct membership){record, record->number, index, (uint32_t)state->inputs.count - 1, (record->side != 0) != (record->remote_size != 0)};
+            (struct membership){record, record->number, index, (uint32_t)state->inputs.count - 1,
+                                (record->side != 0) != (record->remote_size != 0)};
     }
 }
 
@@ -298,10 +301,10 @@ struct replay_result replay_run(const struct replay_request *request,
                                 const struct replay_observer *observer)
 {
     struct schedule schedule = {
-        {request, observer,
-         .ranks = NEW_ARRAY(struct rank_state, request->input_count), .channels = channels_create(),
-         .gatherings = gatherings_create()},
-        .patience = LEAST_PATIENCE + (int64_t)MIN(2 * request->clock_error, 0x1p60), .reached = INT64_MIN};
+        {request, observer, .ranks = NEW_ARRAY(struct rank_state, request->input_count),
+         .channels = channels_create(), .gatherings = gatherings_create()},
+        .patience = LEAST_PATIENCE + (int64_t)MIN(2 * request->clock_error, 0x1p60),
+        .reached = INT64_MIN};
     struct replay *replay = &schedule.replay;
     open_ranks(&schedule);
     start_players(&schedule);

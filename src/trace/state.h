@@ -36,7 +36,7 @@ struct player {
         PLAYER_IS_BLOCKED,
         PLAYER_HAS_ENDED
     } state;
-    int64_t due; // the time of its next step
+    int64_t due;           // the time of its next step
     int64_t entered, left; // of its event, after any shift
     int64_t shift, ideal;
     bool has_begun;
@@ -70,7 +70,7 @@ struct rank_state {
 struct communicator_state {
     VECTOR(uint32_t) inputs;
     bool is_in_order; // so that a rank in it is a place in `inputs`
-    uint32_t live; // how many of those have events left
+    uint32_t live;    // how many of those have events left
 };
 
 // A request between its start and its end.

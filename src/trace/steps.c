@@ -28,7 +28,8 @@ static uint32_t begin_pending(struct replay *replay, const struct player *player
     uint32_t index = POOL_TAKE(&replay->pendings);
     const struct rank_file *file = &replay->ranks[player->input].file;
     *POOL_AT(&replay->pendings, index) =
-        (struct pending){.type = item->type, .input = player->input,
+        (struct pending){.type = item->type,
+                         .input = player->input,
                          .index = NONE,
                          .posted = player->entered,
                          .channel = NONE,

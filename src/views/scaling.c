@@ -122,8 +122,8 @@ static void add_costs(struct loss *losses, const struct counterparts *all, uint3
         loss->self += factor * occupation->self[i];
         loss->total += factor * occupation->total[i];
         loss->cost += fmax(factor, 0) * occupation->total[i];
-        loss->is_everywhere =
-            factor > 0 && occupation->total[i] > 0.98 * (occupation->cost - occupation->unexplained);
+        loss->is_everywhere = factor > 0 && occupation->total[i] >
+                                                0.98 * (occupation->cost - occupation->unexplained);
     }
 }
 

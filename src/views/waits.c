@@ -47,7 +47,8 @@ static void add_row(const struct view_context *context, const struct blames *by_
     table_add(table, value_number(row->is_estimate ? VALUE_NULL : VALUE_INTEGER, row->count));
     table_add(table, view_rank_value(row->rank ? row->rank->rank : NONE));
     table_add(table, value_text(name_of_cause(profile, by_call, row)));
-    table_add(table, row->lacks_causes || !row->rank ? value_number(VALUE_NULL, 0) : value_share(row->rank->time, row->time));
+    table_add(table, row->lacks_causes || !row->rank ? value_number(VALUE_NULL, 0)
+                                                     : value_share(row->rank->time, row->time));
     table_add(table, view_rank_value(origin && origin->rank ? origin->rank->rank : NONE));
     table_add(table, value_text(name_of_cause(profile, by_call, origin)));
     table_add(table, value_number(VALUE_BOOLEAN, row->is_estimate));
@@ -58,7 +59,8 @@ static void explain(const struct view_context *context, const struct blames *by_
 {
     const struct profile *profile = context->profile;
     struct table *table = context->table;
-    bool lacks_trace = false, has_estimates = false, has_unsampled = false, has_origins = false, lacks_causes = false;
+    bool lacks_trace = false, has_estimates = false, has_unsampled = false, has_origins = false,
+         lacks_causes = false;
     VECTOR_EACH(world, &profile->mpi.worlds)
         lacks_trace |= !world->ideal;
     VECTOR_EACH(row, &rows->rows) {
