@@ -7,13 +7,15 @@ from pathlib import Path
 
 from analysis import cost
 from figures import SONDE, Figures, interleave, show
-from mpi import build, launch
+from mpi import launch
 from recording import PROGRAMS
 from tools import Profiler, Sonde, run
 
 LARGE = "large.sonde"
 READING = "reading the files"
 ONE_CORE = "one core"
+CALLS = 100_000_000
+CALLS_FOR_SAMPLE = 50
 VIEWS = ["functions --stats", "tree", "ranks", "groups", "mpi", "functions --rank 9"]
 
 
@@ -35,6 +37,11 @@ class Scale:
     def report(self, view: str, *options: str) -> str:
         return run(self.sonde.path, "report", *view.split(), *options, LARGE).output
 
+    def fact(self, name: str) -> float:
+        facts = json.loads(self.report("summary", "--format", "json"))["rows"]
+        (value,) = (fact["value"] for fact in facts if fact["name"] == name)
+        return float(value)
+
     def slowest_view(self, views: list[str]) -> Figures:
         command = self.sonde.path, "report"
         return {"seconds": max(run(*command, *view.split(), LARGE).seconds for view in views)}
@@ -48,21 +55,23 @@ class Scale:
         series = interleave(contenders, self.rounds)
         show(f"{label}: `analyze`, s", series, "seconds", READING, ONE_CORE)
         show("Its peak memory, MB", series, "megabytes")
-        facts = json.loads(self.report("summary", "--format", "json"))["rows"]
-        (samples,) = (fact["value"] for fact in facts if fact["name"] == "samples")
+        samples = self.fact("samples")
         series[SONDE, "rate"] = [samples / 1e6 / time for time in series[SONDE, "seconds"]]
         show("Millions of samples a second", series, "rate")
         series.update(interleave({SONDE: lambda: self.slowest_view(views)}, self.rounds))
         show("The slowest view after it, s", series, "seconds", READING)
 
-    def generate(self, ranks: int, samples: int) -> None:
-        if not Path("model.chunks").exists():
+    def generate(self, ranks: int, samples: int, calls: int = 0) -> None:
+        model = Path("traced.chunks" if calls else "model.chunks")
+        if not model.exists():
             command = "lmp", "-log", "none", "-in", str(PROGRAMS / "lammps_melt.in")
-            launch(self.sonde, "openmpi", 2, *command)
+            recorder = Sonde(Path(self.sonde.path), "--trace") if calls else self.sonde
+            launch(recorder, "openmpi", 2, *command)
             files = Path("bench.sonde/data").rglob("*.chunks")
-            shutil.copy(max(files, key=lambda file: file.stat().st_size), "model.chunks")
+            shutil.copy(max(files, key=lambda file: file.stat().st_size), model)
         shutil.rmtree(LARGE, ignore_errors=True)
-        run(self.generator, "model.chunks", LARGE, str(ranks), str(samples))
+        sizes = (ranks, samples, calls) if calls else (ranks, samples)
+        run(self.generator, str(model), LARGE, *map(str, sizes))
 
     def processes(self) -> None:
         work = "awk 'BEGIN { while (i++ < 100000); }'"
@@ -85,13 +94,19 @@ class Scale:
             self.generate(64, minutes * 60 * 1000)
             self.measure(f"64 generated ranks of {minutes} minutes", VIEWS)
 
+    def waits(self, *options: str) -> Figures:
+        return cost(self.sonde.path, "report", "waits", *options, LARGE)
+
     def events(self) -> None:
-        build("openmpi")
-        tracing = Sonde(Path(self.sonde.path), "--trace")
-        calls = launch(tracing, "openmpi", 2, "./mpi_late", "bounce", "25000000").truth("calls")
-        shutil.rmtree(LARGE, ignore_errors=True)
-        shutil.move("bench.sonde", LARGE)
-        command = self.sonde.path, "report", "waits", LARGE
-        series = interleave({SONDE: lambda: cost(*command), READING: read_files}, self.rounds)
-        show(f"`report waits` on {calls / 1e6:.0f} million calls, s", series, "seconds", READING)
-        show("Its peak memory, MB", series, "megabytes")
+        for ranks in (4, 64, 1024):
+            calls = CALLS // ranks
+            self.generate(ranks, calls // CALLS_FOR_SAMPLE, calls)
+            series = interleave({SONDE: self.waits, READING: read_files}, self.rounds)
+            label = f"100 million generated calls on {ranks:,} ranks: `report waits`, s"
+            show(label, series, "seconds", READING)
+            show("Its peak memory, MB", series, "megabytes")
+        run(self.sonde.path, "analyze", LARGE)
+        start = self.fact("wall") / 2
+        window = "--time", f"{start}:{start * 1.02}"
+        series.update(interleave({SONDE: lambda: self.waits(*window)}, self.rounds))
+        show("A hundredth of its time, with the index, s", series, "seconds", READING)
