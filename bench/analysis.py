@@ -1,4 +1,5 @@
 """How fast, and in how much memory, Sonde reads large binaries."""
+
 import os
 import signal
 import subprocess

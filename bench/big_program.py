@@ -1,4 +1,5 @@
 """Builds a template-heavy C++ program with very much DWARF."""
+
 from pathlib import Path
 
 from tools import run

@@ -1,4 +1,5 @@
 """Interleaved measurements, and ratios with their 95% intervals."""
+
 import math
 import statistics
 import sys

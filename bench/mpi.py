@@ -1,4 +1,5 @@
 """What measuring MPI costs, on two ranks, and how it agrees with programs' own tables."""
+
 import json
 import math
 import re

@@ -1,4 +1,5 @@
 """What measuring OpenMP's constructs costs, on two threads."""
+
 import json
 import shutil
 from functools import partial

@@ -1,4 +1,5 @@
 """What a recording costs and finds, beside perf and gprofng."""
+
 import json
 from functools import partial
 from pathlib import Path

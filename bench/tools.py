@@ -1,4 +1,5 @@
 """Runs a program under each profiler, and reads what the profiler stored."""
+
 import json
 import os
 import re

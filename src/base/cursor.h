@@ -67,11 +67,14 @@ static inline uint8_t cursor_byte(struct cursor *cursor)
 static inline uint64_t cursor_uleb(struct cursor *cursor)
 {
     uint64_t value = 0;
-    for (unsigned shift = 0; shift < 64 && cursor->at && cursor->at < cursor->end; shift += 7) {
-        uint8_t byte = *cursor->at++;
+    const uint8_t *at = cursor->at, *end = cursor->end;
+    for (unsigned shift = 0; shift < 64 && at && at < end; shift += 7) {
+        uint8_t byte = *at++;
         value |= (uint64_t)(byte & 0x7f) << shift;
-        if (byte < 0x80)
+        if (byte < 0x80) {
+            cursor->at = at;
             return value;
+        }
     }
     cursor_fail(cursor);
     return 0;

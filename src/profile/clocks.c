@@ -84,9 +84,10 @@ static void listen_to_world(struct listening *listening, const struct survey *su
             (struct trace_input){file->path, file->rank, network->clocks.items[clock].line,
                                  trace_index_outline(listening->index, file->path)};
     }
-    __attribute__((unused)) SCOPED(replay_result) result = replay_run(
-        &(struct replay_request){inputs.items, inputs.count, CLOCK_UNKNOWN_ERROR, true},
-        &(struct replay_observer){listening, .receive = add_message, .order = add_order});
+    __attribute__((unused)) SCOPED(replay_result) result =
+        replay_run(&(struct replay_request){inputs.items, inputs.count, CLOCK_UNKNOWN_ERROR, true},
+                   &(struct replay_observer){listening, .receive = add_message, .order = add_order,
+                                             .takes_any_order = true});
     VECTOR_FREE(&inputs);
 }
 

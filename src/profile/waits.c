@@ -150,7 +150,7 @@ void waits_find(struct profile *profile)
             continue;
         }
         struct finding finding = {&causes, &trace};
-        struct replay_observer observer = {&finding, .wait = add_wait};
+        struct replay_observer observer = {&finding, .wait = add_wait, .takes_any_order = true};
         SCOPED(replay_result) result =
             world_trace_replay(profile, &trace, wants_waits ? &observer : NULL);
         add_open_calls(&finding, &result, world);

@@ -64,7 +64,8 @@ struct replay_result world_trace_replay(const struct profile *profile,
                                         const struct replay_observer *observer)
 {
     if (!trace->index)
-        return replay_run(&trace->request, observer ? observer : &(struct replay_observer){0});
+        return replay_run(&trace->request,
+                          observer ? observer : &(struct replay_observer){.takes_any_order = true});
     if (!observer)
         return copy_result(&trace->index->result);
     struct range window = find_window(&profile->mpi);

@@ -107,7 +107,8 @@ static void replay_worlds(struct making *making)
         struct world_index *world = VECTOR_ADD(&making->index->worlds);
         world->key = trace_index_key(&trace.request);
         world->result = replay_run(&trace.request,
-                                   &(struct replay_observer){making, .checkpoint = add_checkpoint});
+                                   &(struct replay_observer){making, .checkpoint = add_checkpoint,
+                                                             .takes_any_order = true});
     }
     if (making->hooks->show_progress)
         making->hooks->show_progress(1, 1);

@@ -6,7 +6,8 @@ struct message {
     struct replayed_message shown;
     int64_t ideal;
     uint32_t next;
-    uint32_t holder; // the call in which its sender waits for it to go, or NONE
+    uint32_t holder;  // the call in which its sender waits for it to go, or NONE
+    uint32_t request; // the sender's pending one, or NONE
 };
 
 struct channel_key {
@@ -16,6 +17,7 @@ struct channel_key {
 
 struct channel {
     struct channel_key key;
+    uint32_t sender;
     uint32_t first, last;           // messages
     uint32_t first_post, last_post; // receives that name just this channel
     uint32_t blocked;               // a player
@@ -59,7 +61,8 @@ static uint32_t open_channel(struct channels *channels, const struct membership 
     uint32_t index = map_find(&channels->index, key.receiver, key.rest);
     if (index == NONE) {
         index = POOL_TAKE(&channels->each);
-        *POOL_AT(&channels->each, index) = (struct channel){key, NONE, NONE, NONE, NONE, NONE};
+        *POOL_AT(&channels->each, index) =
+            (struct channel){key, sender, NONE, NONE, NONE, NONE, NONE};
         map_intern(&channels->index, key.receiver, key.rest, index);
     }
     return index;
@@ -96,7 +99,8 @@ struct player *channels_send(struct replay *replay, struct player *player, const
                                  own->communicator, item->tag - 1, item->bytes},
                                 player->ideal,
                                 NONE,
-                                NONE};
+                                NONE,
+                                pending};
     if (pending == NONE) {
         hold(replay, message, player);
     } else {
@@ -113,12 +117,21 @@ struct player *channels_send(struct replay *replay, struct player *player, const
     return channel->blocked == NONE ? NULL : &replay->players.items[channel->blocked];
 }
 
+static void await_receiver(struct open_call *sender, struct spot posted)
+{
+    if (posted.time < sender->left && posted.time > sender->receiver.time)
+        sender->receiver = posted;
+}
+
 void channels_await_send(struct replay *replay, const struct player *player,
                          const struct pending *pending)
 {
-    struct message *message =
-        pending->index == NONE ? NULL : POOL_AT(&replay->channels->messages, pending->index);
-    if (message && message->shown.serial == pending->serial && message->holder == NONE)
+    if (pending->index == NONE)
+        return;
+    struct message *message = POOL_AT(&replay->channels->messages, pending->index);
+    if (message->shown.serial != pending->serial)
+        await_receiver(POOL_AT(&replay->calls, player->call), pending->posted);
+    else if (message->holder == NONE)
         hold(replay, message, player);
 }
 
@@ -188,30 +201,28 @@ static void drop_stale(struct replay *replay, struct channel *channel, int64_t r
     }
 }
 
-// Each receive that was posted earlier and is still open has one of the messages already.
+// Each receive that was posted earlier and is still open has one of the messages already. Of those
+// sent up to `time` it gives the receive's own, or else the last, and then `*is_own` is false.
 static struct message *choose(struct replay *replay, const struct channel *channel, uint64_t serial,
-                              uint32_t *before)
+                              int64_t time, uint32_t *before, bool *is_own)
 {
-    uint32_t index = channel->first;
-    *before = NONE;
-    for (uint32_t post = channel->first_post;
-         post != NONE && POOL_AT(&replay->pendings, post)->serial < serial &&
-         POOL_AT(&replay->channels->messages, index)->next != NONE;
-         post = POOL_AT(&replay->pendings, post)->next) {
-        *before = index;
-        index = POOL_AT(&replay->channels->messages, index)->next;
+    struct message *chosen = NULL, *all = replay->channels->messages.all.items;
+    *is_own = false;
+    for (uint32_t index = channel->first, post = channel->first_post;
+         index != NONE && all[index].shown.sent.time <= time;
+         index = chosen->next, post = POOL_AT(&replay->pendings, post)->next) {
+        *before = chosen ? (uint32_t)(chosen - all) : NONE;
+        chosen = &all[index];
+        *is_own = post == NONE || POOL_AT(&replay->pendings, post)->serial >= serial;
+        if (*is_own)
+            break;
     }
-    return POOL_AT(&replay->channels->messages, index);
+    return chosen;
 }
 
-static void match(struct replay *replay, struct player *player, struct channel *channel,
-                  const struct item *item, uint32_t pending)
+static void await_sender(struct replay *replay, struct player *player,
+                         const struct message *message)
 {
-    struct pending post = pending == NONE
-                              ? (struct pending){.serial = UINT64_MAX, .posted = player->entered}
-                              : *POOL_AT(&replay->pendings, pending);
-    uint32_t before;
-    struct message *message = choose(replay, channel, post.serial, &before);
     if (message->shown.sent.time > player->left && !replay->request->keeps_times) {
         replay->result.largest_move =
             MAX(replay->result.largest_move, message->shown.sent.time - player->left);
@@ -221,43 +232,71 @@ static void match(struct replay *replay, struct player *player, struct channel *
     }
     replay_await(replay, player, WAIT_LATE_SENDER,
                  (struct arrival){message->shown.sent, message->ideal});
-    if (item->type == ITEM_PROBE)
-        return;
-    struct spot posted = player_spot(player, post.posted);
-    struct open_call *sender =
-        message->holder == NONE ? NULL : POOL_AT(&replay->calls, message->holder);
-    if (sender && posted.time < sender->left && posted.time > sender->receiver.time)
-        sender->receiver = posted;
+}
+
+static void deliver(struct replay *replay, const struct player *player,
+                    const struct message *message, int64_t posted)
+{
+    struct pending *send =
+        message->request == NONE ? NULL : POOL_AT(&replay->pendings, message->request);
+    if (message->holder != NONE)
+        await_receiver(POOL_AT(&replay->calls, message->holder), player_spot(player, posted));
+    else if (send && send->type == ITEM_SEND && send->serial == message->shown.serial)
+        send->posted = player_spot(player, posted); // the sender may not have been played that far
     replay->result.messages++;
     if (replay->observer->receive)
         replay->observer->receive(replay->observer->context, &message->shown,
                                   player_spot(player, player->left));
-    remove_message(replay, channel, before);
 }
 
-bool channels_receive(struct replay *replay, struct player *player, const struct item *item,
-                      uint32_t pending, bool may_block)
+// NONE if its sender has no trace.
+static uint32_t find_channel(struct replay *replay, const struct player *player,
+                             const struct item *item, const struct pending *post)
 {
+    if (post && post->channel != NONE && post->item.peer == item->peer &&
+        post->item.tag == item->tag && post->item.communicator == item->communicator)
+        return post->channel;
     const struct membership *own = replay_membership(replay, player->input, item->communicator);
     uint32_t sender = own ? replay_partner(replay, own, item->peer - 1) : NONE;
-    if (sender == NONE) {
+    return sender == NONE ? NONE
+                          : open_channel(replay->channels, own, sender, player->input, item->tag);
+}
+
+enum step_outcome channels_receive(struct replay *replay, struct player *player,
+                                   const struct item *item, const struct pending *post,
+                                   enum step_timing timing)
+{
+    uint32_t index = find_channel(replay, player, item, post);
+    if (index == NONE) {
         replay->result.lone_receives += item->type == ITEM_RECEIVE;
-        return true;
+        return STEP_DONE;
     }
-    uint32_t index = open_channel(replay->channels, own, sender, player->input, item->tag);
     struct channel *channel = POOL_AT(&replay->channels->each, index);
-    uint32_t self = (uint32_t)(player - replay->players.items);
+    uint32_t self = (uint32_t)(player - replay->players.items), before;
     channel->blocked = channel->blocked == self ? NONE : channel->blocked;
     drop_stale(replay, channel, replay->ranks[player->input].resumed);
-    if (channel->first == NONE && may_block && replay->ranks[sender].players_left) {
+    bool is_own;
+    struct message *message = choose(replay, channel, post ? post->serial : UINT64_MAX,
+                                     MAX(player->left, replay->now), &before, &is_own);
+    bool is_expected = channel->first != NONE || replay->ranks[channel->sender].players_left;
+    if (timing == STEP_EARLY ? !is_own : !message && timing == STEP_ON_TIME && is_expected) {
         channel->blocked = channel->blocked == NONE ? self : channel->blocked;
-        player->sender = sender;
-        return false;
+        player->sender = channel->sender;
+        player->due = timing == STEP_EARLY ? player->left
+                      : channel->first == NONE
+                          ? INT64_MAX
+                          : POOL_AT(&replay->channels->messages, channel->first)->shown.sent.time;
+        return timing == STEP_EARLY ? STEP_PUT_OFF : STEP_BLOCKED;
     }
-    if (channel->first == NONE)
+    if (!message) {
         replay->result.lone_receives += item->type == ITEM_RECEIVE;
-    else
-        match(replay, player, channel, item, pending);
+    } else {
+        await_sender(replay, player, message);
+        if (item->type != ITEM_PROBE) {
+            deliver(replay, player, message, post ? post->posted.time : player->entered);
+            remove_message(replay, channel, before);
+        }
+    }
     close_if_empty(replay->channels, index);
-    return true;
+    return STEP_DONE;
 }

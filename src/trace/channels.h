@@ -21,6 +21,7 @@ void channels_post(struct replay *replay, const struct player *player, uint32_t 
 void channels_place_post(struct replay *replay, const struct player *player, uint32_t index);
 // Takes a posted receive off its channel.
 void channels_withdraw(struct replay *replay, uint32_t pending);
-// For a receive or a probe. False if its send has not come, and `may_block`.
-bool channels_receive(struct replay *replay, struct player *player, const struct item *item,
-                      uint32_t pending, bool may_block);
+// For a receive or a probe. `post` is its request, or NULL.
+enum step_outcome channels_receive(struct replay *replay, struct player *player,
+                                   const struct item *item, const struct pending *post,
+                                   enum step_timing timing);

@@ -91,7 +91,9 @@ void gatherings_arrive(struct replay *replay, const struct player *player, struc
     gathering->has_come.items[part->membership->place] = true;
     gathering->arrivals++;
     struct arrival arrival = player_arrival(player);
-    if (arrival.spot.time >= gathering->latest.spot.time)
+    struct spot latest = gathering->latest.spot;
+    if (arrival.spot.time != latest.time ? arrival.spot.time > latest.time
+                                         : arrival.spot.input > latest.input)
         gathering->latest.spot = arrival.spot;
     gathering->latest.ideal = MAX(gathering->latest.ideal, arrival.ideal);
     if (part->item.peer == ROOT_IS_SELF)
@@ -135,16 +137,35 @@ static void await_root(struct replay *replay, struct player *player,
         replay_await(replay, player, WAIT_LATE_BROADCAST, root);
 }
 
+static bool needs_all(const struct pending *part)
+{
+    return part->kind != CALL_ONE_TO_ALL &&
+           (part->kind != CALL_ALL_TO_ONE || part->item.peer == ROOT_IS_SELF);
+}
+
+static bool needs_root(const struct pending *part)
+{
+    return part->kind == CALL_ONE_TO_ALL && part->item.peer >= ROOT_FIRST_OTHER;
+}
+
+bool gatherings_is_settled(const struct replay *replay, const struct pending *part)
+{
+    if (part->index == NONE)
+        return true;
+    const struct gathering *gathering = POOL_AT(&replay->gatherings->each, part->index);
+    return needs_all(part) ? gathering->arrivals >= gathering->expected
+                           : !needs_root(part) || gathering->root.spot.input != NONE;
+}
+
 void gatherings_depart(struct replay *replay, struct player *player, const struct pending *part)
 {
     if (part->index == NONE)
         return;
     struct gatherings *all = replay->gatherings;
     struct gathering *gathering = POOL_AT(&all->each, part->index);
-    if (part->kind != CALL_ONE_TO_ALL &&
-        (part->kind != CALL_ALL_TO_ONE || part->item.peer == ROOT_IS_SELF))
+    if (needs_all(part))
         replay_await(replay, player, wait_pattern_of(part->kind), find_last(replay, gathering));
-    else if (part->kind == CALL_ONE_TO_ALL && part->item.peer >= ROOT_FIRST_OTHER)
+    else if (needs_root(part))
         await_root(replay, player, gathering, part);
     if (++gathering->departures < MAX(gathering->expected, gathering->arrivals))
         return;

@@ -12,7 +12,8 @@
 enum {
     LEAST_PATIENCE = 20 * NS_PER_US, // for a send that should have come already
     CATCHING_UP = 10,                // a thread that was moved gains this part of each pause back
-    MOST_AHEAD = NS_PER_MS,          // of the others, by steps that do not concern them
+    MOST_EARLY = 512,                // steps of a player that are played before their time
+    BYTES_FOR_STEP = 3,              // in a typical trace
     LEAST_STRIDE = 1 << 14,          // events between two checkpoints
     EVENTS_FOR_BYTE = 4, // of a checkpoint, which keeps those to a twentieth of the trace
 };
@@ -22,7 +23,9 @@ struct schedule {
     struct replay replay;
     struct agenda agenda;
     VECTOR(struct player *) blocked;
+    VECTOR(struct player *) ready; // those that were put off, and may be able to go on
     int64_t patience;
+    int64_t horizon;    // how long before its time a step may be played
     int64_t reached;    // by the latest step of any
     uint64_t next_look; // in events, for a checkpoint or the end
 };
@@ -146,12 +149,15 @@ static void start_players(struct schedule *schedule)
     }
 }
 
-static void wake(struct replay *replay, struct player *blocked, int64_t time)
+static void wake(struct replay *replay, struct player *player, int64_t time)
 {
-    if (blocked->state == PLAYER_HAS_ENDED) // it is not wanted
-        return;
-    blocked->due = MIN(blocked->due, time);
-    settle((struct schedule *)replay, blocked);
+    struct schedule *schedule = (struct schedule *)replay;
+    if (player->state == PLAYER_IS_BLOCKED) {
+        player->due = MIN(player->due, time);
+        settle(schedule, player);
+    } else if (player->state == PLAYER_LEAVES && player->credit) {
+        *VECTOR_ADD(&schedule->ready) = player;
+    }
 }
 
 static void enter(struct schedule *schedule, struct player *player)
@@ -193,20 +199,44 @@ static void note_gaps(struct schedule *schedule, uint32_t input)
             wake(&schedule->replay, player, find_deadline(schedule, player));
 }
 
-static void leave(struct schedule *schedule, struct player *player)
+// False if it cannot yet.
+static bool leave(struct schedule *schedule, struct player *player, enum step_timing timing)
 {
-    bool was_blocked = player->state == PLAYER_IS_BLOCKED;
-    if (was_blocked)
+    if (player->state == PLAYER_IS_BLOCKED) {
         VECTOR_REMOVE(&schedule->blocked, player);
-    if (steps_leave(&schedule->replay, player, !was_blocked)) {
+        timing = STEP_OVERDUE;
+    }
+    enum step_outcome outcome = steps_leave(&schedule->replay, player, timing);
+    if (outcome == STEP_DONE) {
         schedule->reached = MAX(schedule->reached, player->left);
         advance(&schedule->replay, player);
-        return;
+    } else if (outcome == STEP_BLOCKED) {
+        player->state = PLAYER_IS_BLOCKED;
+        player->due = MIN(player->due, find_deadline(schedule, player));
+        if (schedule->replay.observer->progress) // which alone needs the list
+            *VECTOR_ADD(&schedule->blocked) = player;
     }
-    player->state = PLAYER_IS_BLOCKED;
-    player->due = find_deadline(schedule, player);
-    if (schedule->replay.observer->progress) // which alone needs the list
-        *VECTOR_ADD(&schedule->blocked) = player;
+    return outcome == STEP_DONE;
+}
+
+static bool step(struct schedule *schedule, struct player *player, enum step_timing timing)
+{
+    if (player->state != PLAYER_ENTERS)
+        return leave(schedule, player, timing);
+    enter(schedule, player);
+    return true;
+}
+
+// With many ranks, strict order of time would miss the processor's caches at every step.
+static void run_ahead(struct schedule *schedule, struct player *player)
+{
+    int64_t limit = MIN(schedule->replay.now, INT64_MAX / 2) + schedule->horizon;
+    while (player->credit && player->state < PLAYER_IS_BLOCKED && player->due <= limit &&
+           !player->reader.event.follows_gap && step(schedule, player, STEP_EARLY))
+        player->credit--;
+    settle(schedule, player);
+    if (player->reader.event.follows_gap && !schedule->replay.ranks[player->input].has_gaps)
+        note_gaps(schedule, player->input);
 }
 
 static void tell_progress(const struct schedule *schedule)
@@ -252,21 +282,39 @@ static bool look_up(struct schedule *schedule)
     return !replay->request->stops || !has_passed(replay, replay->request->stop);
 }
 
+// About as long as a player takes for the steps that it may take early. Checkpoints would be of no
+// use if one with few events ran to its end.
+static int64_t find_horizon(const struct replay *replay)
+{
+    if (!replay->observer->takes_any_order)
+        return 0;
+    double time = 0, bytes = 1;
+    VECTOR_EACH(player, &replay->players) {
+        const struct outline *outline = &replay->ranks[player->input].file.outline;
+        if (outline->ticks.count)
+            time += (double)(outline->ticks.items[outline->ticks.count - 1].time -
+                             outline->ticks.items->time);
+        VECTOR_EACH(chunk, &player->reader.stream->chunks)
+            bytes += chunk->size;
+    }
+    return (int64_t)MIN(time / bytes * BYTES_FOR_STEP * MOST_EARLY, 0x1p60);
+}
+
 static void play(struct schedule *schedule)
 {
     struct replay *replay = &schedule->replay;
     schedule->next_look = replay->result.events + LEAST_STRIDE;
+    schedule->horizon = find_horizon(replay);
     while (agenda_time(&schedule->agenda) < INT64_MAX &&
            (replay->result.events < schedule->next_look || look_up(schedule))) {
         struct player *player = &replay->players.items[agenda_player(&schedule->agenda)];
-        int64_t limit = MIN(player->due, INT64_MAX / 2) + MOST_AHEAD;
-        do
-            (player->state == PLAYER_ENTERS ? enter : leave)(schedule, player);
-        while (player->due <= limit && !player->reader.event.follows_gap &&
-               steps_next_is_private(replay, player));
-        settle(schedule, player);
-        if (player->reader.event.follows_gap && !replay->ranks[player->input].has_gaps)
-            note_gaps(schedule, player->input);
+        replay->now = player->due;
+        bool is_alone = replay->ranks[player->input].file.outline.streams.count == 1;
+        player->credit =
+            step(schedule, player, STEP_ON_TIME) && schedule->horizon && is_alone ? MOST_EARLY : 0;
+        run_ahead(schedule, player);
+        while (schedule->ready.count)
+            run_ahead(schedule, schedule->ready.items[--schedule->ready.count]);
         if (replay->observer->progress)
             tell_progress(schedule);
     }
@@ -321,6 +369,7 @@ struct replay_result replay_run(const struct replay_request *request,
     map_drop(&replay->pending_index);
     agenda_drop(&schedule.agenda);
     VECTOR_FREE(&schedule.blocked);
+    VECTOR_FREE(&schedule.ready);
     return replay->result;
 }
 

@@ -75,6 +75,8 @@ struct replay_observer {
     void (*member)(void *context, uint32_t communicator, uint32_t input);
     // Now and then, bytes from which a replay can go on that wants nothing up to `reached`.
     void (*checkpoint)(void *context, int64_t reached, const struct text *state);
+    // Neither the order in which it is told nor the messages' serials matter, which is faster.
+    bool takes_any_order;
 };
 
 struct replay_request {

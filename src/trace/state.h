@@ -40,12 +40,25 @@ struct player {
     int64_t entered, left; // of its event, after any shift
     int64_t shift, ideal;
     bool has_begun;
+    uint32_t credit; // steps that it may still take before their time
     uint32_t sender; // the input that it is blocked by
     struct polls polls;
     uint32_t call;    // in `calls`
     size_t next_item; // of those that it takes as it leaves
     struct replayed_call shown;
     struct event_reader reader; // last, since a checkpoint takes the rest as it is
+};
+
+enum step_timing {
+    STEP_EARLY, // before its time, so only if that changes nothing
+    STEP_ON_TIME,
+    STEP_OVERDUE // it has been blocked for long enough
+};
+
+enum step_outcome {
+    STEP_DONE,
+    STEP_PUT_OFF, // until its time, or until what it needs has been played
+    STEP_BLOCKED  // by a send that is later; then `due` is the time of that, if it is known
 };
 
 // A rank's part in a communicator.
@@ -77,9 +90,9 @@ struct communicator_state {
 struct pending {
     enum item_type type;
     uint32_t input;
-    uint32_t index;  // of its message or gathering
-    uint64_t serial; // of that message, or of this receive among those posted
-    int64_t posted;
+    uint32_t index;         // of its message or gathering
+    uint64_t serial;        // of that message, or of this receive among those posted
+    struct spot posted;     // for a send: that of its receive, once they are matched
     uint32_t channel, next; // where it is in the list of a channel's posted receives
     struct item item;
     const struct membership *membership;
@@ -97,6 +110,7 @@ struct replay {
     POOL(struct open_call) calls;
     POOL(struct pending) pendings;
     struct map pending_index; // by input and request
+    int64_t now;              // nothing before it is still to be played
     uint64_t looked_ahead;    // events
     struct channels *channels;
     struct gatherings *gatherings;

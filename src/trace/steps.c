@@ -1,5 +1,7 @@
 #include "trace/steps.h"
 
+#include <sys/param.h>
+
 #include "trace/channels.h"
 #include "trace/gatherings.h"
 #include "trace/wildcards.h"
@@ -31,7 +33,7 @@ static uint32_t begin_pending(struct replay *replay, const struct player *player
         (struct pending){.type = item->type,
                          .input = player->input,
                          .index = NONE,
-                         .posted = player->entered,
+                         .posted.time = item->type == ITEM_POST ? player->entered : INT64_MIN,
                          .channel = NONE,
                          .next = NONE,
                          .item = *item,
@@ -112,51 +114,45 @@ void steps_enter(struct replay *replay, struct player *player,
     }
 }
 
-static bool finish_item(struct replay *replay, struct player *player, const struct item *item,
-                        bool may_block)
+static enum step_outcome finish_item(struct replay *replay, struct player *player,
+                                     const struct item *item, enum step_timing timing)
 {
     bool ends_collective =
         item->type == ITEM_COLLECTIVE && item->request > UINT64_MAX >> ITEM_TYPE_BITS;
     bool receives = item->type == ITEM_RECEIVE || item->type == ITEM_PROBE;
     if (!receives && !ends_collective && item->type != ITEM_DONE)
-        return true;
+        return STEP_DONE;
     uint32_t index = item->request ? find_pending(replay, player, item) : NONE;
     const struct pending *pending = index == NONE ? NULL : POOL_AT(&replay->pendings, index);
-    if (receives)
+    if (receives) {
         wildcards_resolve(replay, player, item, pending ? pending->serial : UINT64_MAX);
-    if (receives &&
-        !channels_receive(replay, player, item,
-                          pending && pending->type == ITEM_POST ? index : NONE, may_block))
-        return false;
-    if (pending && pending->type == ITEM_COLLECTIVE)
+        enum step_outcome outcome = channels_receive(
+            replay, player, item, pending && pending->type == ITEM_POST ? pending : NULL, timing);
+        if (outcome != STEP_DONE)
+            return outcome;
+    }
+    if (pending && pending->type == ITEM_COLLECTIVE) {
+        if (!receives && timing == STEP_EARLY && !gatherings_is_settled(replay, pending))
+            return STEP_PUT_OFF;
         gatherings_depart(replay, player, pending);
+    }
     end_pending(replay, player, index);
-    return true;
+    return STEP_DONE;
 }
 
-bool steps_leave(struct replay *replay, struct player *player, bool may_block)
+enum step_outcome steps_leave(struct replay *replay, struct player *player, enum step_timing timing)
 {
     const struct trace_event *event = &player->reader.event;
-    for (; player->next_item < event->items.count; player->next_item++, may_block = true)
-        if (!finish_item(replay, player, &event->items.items[player->next_item], may_block))
-            return false;
+    for (; player->next_item < event->items.count; player->next_item++) {
+        enum step_outcome outcome =
+            finish_item(replay, player, &event->items.items[player->next_item], timing);
+        if (outcome != STEP_DONE)
+            return outcome;
+        timing = MIN(timing, STEP_ON_TIME);
+    }
     POOL_AT(&replay->calls, player->call)->left = player->shown.spot.time = player->left;
     if (replay->observer->leave)
         replay->observer->leave(replay->observer->context, &player->shown);
     replay_release(replay, player->call);
-    return true;
-}
-
-bool steps_next_is_private(const struct replay *replay, const struct player *player)
-{
-    if (player->state != PLAYER_ENTERS && player->state != PLAYER_LEAVES)
-        return false;
-    unsigned allowed = player->state == PLAYER_LEAVES ? 1 << ITEM_SEND | 1 << ITEM_POST
-                                                      : 1 << ITEM_RECEIVE | 1 << ITEM_PROBE;
-    if (replay->ranks[player->input].file.outline.streams.count == 1)
-        allowed |= 1 << ITEM_POST;
-    VECTOR_EACH(item, &player->reader.event.items)
-        if (!(allowed >> item->type & 1))
-            return false;
-    return true;
+    return STEP_DONE;
 }
