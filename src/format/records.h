@@ -29,7 +29,7 @@ static inline struct bytes bytes_of(const char *string)
     NUMBER(pid_namespace) NUMBER(pid) NUMBER(start_ticks) NUMBER(parent_pid) NUMBER(flags) \
     NUMBER(time) NUMBER(real_time) NUMBER(time_offset) NUMBER(cpu) NUMBER(tick) NUMBER(rate) \
     BYTES(name) BYTES(executable) BYTES(command) NUMBER(rank) NUMBER(ranks)
-#define RECORD_IMAGE_END_FIELDS(NUMBER, BYTES) NUMBER(time) NUMBER(how) NUMBER(cpu) NUMBER(file_size)
+#define RECORD_IMAGE_END_FIELDS(NUMBER, BYTES) NUMBER(time) NUMBER(how) NUMBER(cpu) NUMBER(file_size) NUMBER(stolen)
 #define RECORD_MODULE_FIELDS(NUMBER, BYTES) \
     NUMBER(space) NUMBER(flags) BYTES(path) BYTES(id) NUMBER(bias) NUMBER(start) NUMBER(end)
 #define RECORD_UNMEASURED_FIELDS(NUMBER, BYTES) \

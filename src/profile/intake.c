@@ -186,6 +186,25 @@ static void charge_remainder(struct intake *intake, const struct image *image,
     charge_special(intake, intake->first_thread, SITE_UNSAMPLED, remainder - exit_cost * ended);
 }
 
+// Whose it was is not known, so each thread gives its share.
+static void take_out_stolen_time(struct image *image, uint64_t stolen)
+{
+    uint64_t all = 0;
+    VECTOR_EACH(thread, &image->threads)
+        all += excess(thread->clock.cpu, thread->start.cpu);
+    VECTOR_EACH(thread, &image->threads) {
+        struct record_thread_clock *clock = &thread->clock;
+        uint64_t cpu = excess(clock->cpu, thread->start.cpu);
+        if (!cpu)
+            continue;
+        uint64_t own = (uint64_t)((unsigned __int128)cpu * MIN(stolen, all) / MAX(all, cpu)),
+                 paused = (uint64_t)((unsigned __int128)own * MIN(clock->paused_cpu, cpu) / cpu);
+        clock->cpu -= own;
+        clock->paused_cpu -= paused;
+        clock->unseen_kernel = excess(clock->unseen_kernel, own - paused);
+    }
+}
+
 void intake_warn_of_damage(struct profile *profile, const char *path, uint32_t rank)
 {
     if (rank == NONE)
@@ -208,6 +227,7 @@ static uint64_t add_image(struct intake *intake, const struct image_file *file)
     struct record_image_end end = ends_well ? file->end : (struct record_image_end){0};
     if ((image.damaged && !file->ran_out) || !ends_well || !image_has(&image, RECORD_IMAGE))
         intake_warn_of_damage(profile, file->path, file->rank);
+    take_out_stolen_time(&image, end.stolen);
     SCOPED_FREE uint32_t *threads = add_threads(intake, &image, file);
     if (intake->slicer)
         slicer_end_image(intake->slicer, &image, file, threads);

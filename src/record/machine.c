@@ -138,28 +138,3 @@ struct error *machine_try_sampler(enum sampler_kind kind, bool perf_is_fatal)
     int error = perf_clock_open(&clock, kind, PERF_USER_ONLY, 0);
     return error ? explain_perf_failure(error) : NULL;
 }
-
-struct machine_times machine_read_times(void)
-{
-    enum {
-        USER,
-        NICE,
-        SYSTEM,
-        IDLE,
-        WAITING,
-        INTERRUPTS,
-        SOFT_INTERRUPTS,
-        STOLEN,
-        FIELDS
-    };
-    char line[256];
-    sys_read_text("/proc/stat", line, sizeof line);
-    uint64_t times[FIELDS];
-    const char *at = line + strcspn(line, " ");
-    for (int i = 0; i < FIELDS; i++) {
-        at += strspn(at, " ");
-        times[i] = fixed_text_parse(&at, 10);
-    }
-    return (struct machine_times){times[USER] + times[NICE] + times[SYSTEM],
-                                  times[INTERRUPTS] + times[SOFT_INTERRUPTS] + times[STOLEN]};
-}

@@ -17,11 +17,3 @@ bool machine_samples_kernel(void);
 uint64_t machine_max_rate(void);
 // False if the kernel has no such setting.
 bool machine_perf_paranoia(long *level);
-
-// Of all processors since the boot, in the units of /proc/stat.
-struct machine_times {
-    uint64_t busy;   // in threads
-    uint64_t stolen; // by a hypervisor and by interrupts, which no thread's clock need show
-};
-
-struct machine_times machine_read_times(void);

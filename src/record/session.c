@@ -183,7 +183,7 @@ void session_watch(struct session *session, const struct record_request *request
 {
     if (!request->blocked)
         return;
-    session->times = machine_read_times();
+    session->times = machine_times_read();
     session->monitor = monitor_start(&session->settings, pid, !request->pid);
     if (!session->monitor)
         request->warn("cannot start the thread that finds where others block; check 'ulimit -u' "
@@ -204,7 +204,7 @@ static uint64_t nanoseconds(struct timeval time)
 void session_end(struct session *session, uint64_t time, int wait_status,
                  const struct rusage *usage)
 {
-    struct machine_times times = session->monitor ? machine_read_times() : session->times;
+    struct machine_times times = session->monitor ? machine_times_read() : session->times;
     monitor_stop(session->monitor);
     struct record_run_end end = {.time = time,
                                  .wait_status = (uint64_t)wait_status,

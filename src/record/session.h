@@ -5,6 +5,7 @@
 #include <sys/resource.h>
 
 #include "agent/schedule.h"
+#include "base/machine_times.h"
 #include "format/writer.h"
 #include "record/destination.h"
 #include "record/machine.h"
