@@ -55,6 +55,8 @@ void constructs_define(struct profile *profile, struct image_constructs *own,
                                    .address = frame_address(record->frame),
                                    .closer = frame_address(record->closer)};
     map_intern(&own->numbers, 0, record->site, constructs_intern(profile, found, record->call));
+    if (found.construct == CONSTRUCT_MPI && site != NONE && record->site < NONE)
+        map_intern(&own->mpi_calls, 0, site, (uint32_t)record->site);
 }
 
 uint32_t constructs_without_call(struct profile *profile, enum construct construct)
@@ -84,6 +86,38 @@ uint32_t constructs_marker(struct profile *profile, struct image_constructs *own
         index = constructs_without_call(profile, is_mpi ? CONSTRUCT_MPI : CONSTRUCT_RUNTIME);
     return profile_site(profile, *module,
                         index << CONSTRUCT_ROLE_BITS | constructs_role_of(address));
+}
+
+// After a tail call the site also calls other functions, so the callee must be in MPI's library.
+static uint32_t find_mpi_call(const struct profile *profile, const struct image_constructs *own,
+                              const struct node *callee)
+{
+    uint32_t site = profile->nodes.items[callee->parent].site,
+             number = map_find(&own->mpi_calls, 0, site),
+             module = profile->sites.items[callee->site].module;
+    return number != NONE && module != NONE && module != profile->sites.items[site].module &&
+                   strstr(profile_module_name(profile, module), "mpi")
+               ? number
+               : NONE;
+}
+
+uint32_t constructs_fold_mpi(struct profile *profile, struct image_constructs *own, uint32_t node)
+{
+    uint32_t caller = NONE, number = NONE;
+    for (uint32_t at = node; own->mpi_calls.count && at != NODE_ROOT;
+         at = profile->nodes.items[at].parent) {
+        const struct node *callee = &profile->nodes.items[at];
+        uint32_t found = callee->parent == NODE_ROOT ? NONE : find_mpi_call(profile, own, callee);
+        if (found != NONE) {
+            caller = callee->parent;
+            number = found;
+        }
+    }
+    return caller == NONE ? node
+                          : profile_node(profile, caller,
+                                         constructs_marker(profile, own,
+                                                           (uint64_t)number << CONSTRUCT_ROLE_BITS |
+                                                               CONSTRUCT_INSIDE));
 }
 
 double constructs_kept_share(const struct construct_reading *reading, uint64_t end,
@@ -230,6 +264,7 @@ void constructs_sort(struct profile *profile)
 void image_constructs_drop(struct image_constructs *own)
 {
     map_drop(&own->numbers);
+    map_drop(&own->mpi_calls);
     map_drop(&own->index);
     VECTOR_FREE(&own->encounters);
 }

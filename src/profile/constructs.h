@@ -8,7 +8,8 @@ struct image;
 
 // What one image's records say. Zero is empty.
 struct image_constructs {
-    struct map numbers; // the profile's index of each site
+    struct map numbers;   // the profile's index of each site
+    struct map mpi_calls; // the number of the call that each of the profile's sites makes
     struct map index;
     VECTOR(struct partial_encounter) encounters; // with the image's own threads
     size_t first_call;                           // of the profile's
@@ -33,6 +34,9 @@ void constructs_define(struct profile *profile, struct image_constructs *own,
                        const struct record_site *record, uint32_t site, uint32_t body);
 // The profile's site for a FRAME_CONSTRUCT.
 uint32_t constructs_marker(struct profile *profile, struct image_constructs *own, uint64_t address);
+// A path that was read from outside the program has MPI's own frames. Gives the one on which the
+// call's marker stands for them.
+uint32_t constructs_fold_mpi(struct profile *profile, struct image_constructs *own, uint32_t node);
 // The index of the one site of that construct that is no call.
 uint32_t constructs_without_call(struct profile *profile, enum construct construct);
 // How much the filter keeps of the thread's `duration` up to `end`.

@@ -203,6 +203,7 @@ static void place_piece(struct placing *placing, const struct moment *wait, stru
     const struct record_thread *start = &image->threads.items[placing->thread].start;
     const struct moment *nearest = find_nearest(placing, piece.end);
     uint32_t node = node_of(placing->off->profile, wait, nearest, piece.end);
+    node = constructs_fold_mpi(placing->off->profile, &image->constructs, node);
     uint32_t kind = wait->source - SOURCE_BLOCKED, tally = placing->first_tally + kind;
     uint64_t weight = piece.end - piece.start,
              early = start->thread ? 0 : MIN(excess(start->time, piece.start), weight);

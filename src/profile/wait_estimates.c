@@ -5,8 +5,10 @@
 #include "profile/mpi_calls.h"
 
 enum {
-    LASTING = 3,    // times its weight, for which a sample tells what its thread does
-    MAX_TRIES = 64, // to find a busy rank
+    LASTING = 3,           // times its weight, for which a sample tells what its thread does
+    MAX_TRIES = 64,        // to find a busy rank
+    MOST_PIECES = 64,      // of a sleep, during which the others do many things
+    LEAST_PIECE = 1000000, // nanoseconds
 };
 
 // The thread of a process that spends the most time in MPI, and so speaks for it.
@@ -21,6 +23,7 @@ struct actor {
 struct turn {
     struct instant instant;
     uint64_t index;
+    uint64_t pieces_left; // of a sleep, after this one
 };
 
 struct sweep {
@@ -218,21 +221,37 @@ static void sink(struct sweep *sweep, size_t place, struct turn turn)
     heap[place] = turn;
 }
 
+static struct turn turn_at(const struct instants *instants, uint32_t thread, uint64_t index)
+{
+    struct turn turn = {instants_at(instants, thread, index), index};
+    if (!turn.instant.is_off_cpu)
+        return turn;
+    uint64_t pieces = MIN(turn.instant.weight / LEAST_PIECE + 1, MOST_PIECES);
+    turn.instant.weight /= pieces;
+    turn.pieces_left = pieces - 1;
+    turn.instant.time -= (int64_t)(turn.pieces_left * turn.instant.weight);
+    return turn;
+}
+
 static void visit_in_order(struct sweep *sweep)
 {
     const struct instants *instants = &sweep->profile->mpi.instants;
     for (uint32_t thread = 0; thread < sweep->profile->threads.count; thread++)
         if (actor_of(sweep, thread) && instants_count(instants, thread))
-            VECTOR_ADD(&sweep->turns)->instant = instants_at(instants, thread, 0);
+            *VECTOR_ADD(&sweep->turns) = turn_at(instants, thread, 0);
     for (size_t i = sweep->turns.count / 2; i--;)
         sink(sweep, i, sweep->turns.items[i]);
     while (sweep->turns.count) {
-        struct instant instant = sweep->turns.items[0].instant;
-        struct turn next = {.index = sweep->turns.items[0].index + 1};
-        bool goes_on = next.index < instants_count(instants, instant.thread);
-        if (goes_on)
-            next.instant = instants_at(instants, instant.thread, next.index);
-        visit(sweep, &instant, &next.instant);
+        struct turn turn = sweep->turns.items[0], next = {0};
+        uint32_t thread = turn.instant.thread;
+        bool goes_on = turn.pieces_left || turn.index + 1 < instants_count(instants, thread);
+        if (turn.pieces_left) {
+            next = (struct turn){turn.instant, turn.index, turn.pieces_left - 1};
+            next.instant.time += (int64_t)turn.instant.weight;
+        } else if (goes_on) {
+            next = turn_at(instants, thread, turn.index + 1);
+        }
+        visit(sweep, &turn.instant, &next.instant);
         sink(sweep, 0, goes_on ? next : sweep->turns.items[--sweep->turns.count]);
     }
 }
