@@ -11,6 +11,8 @@ pytest.register_assert_rewrite("harness")
 
 from harness import BUILD, PROGRAMS, Sonde, need  # noqa: E402
 
+pytest_plugins = ["stolen_time"]
+
 COMPILERS = {".c": "gcc", ".cpp": "g++", ".f90": "gfortran"}
 os.environ.pop("DEBUGINFOD_URLS", None)  # no test asks a server that it has not started
 os.environ["SONDE_CACHE_SIZE"] = "0"  # nor leaves files in a home, or reads what another left

@@ -68,9 +68,11 @@ def test_metadata_operations_do_not_grow_with_the_run(sonde, build, options):
         assert sonde.open(name).total("main") > 0
         calls = log.read_text().splitlines()
         assert not any("getdents" in line for line in calls)
-        return sum(f"/{name}" in line for line in calls if "execve" not in line)
+        own = [line for line in calls if f"/{name}" in line and "execve" not in line]
+        assert len(own) < 20
+        return sum("/binaries" not in line for line in own)  # a sample may make it keep the vDSO
 
-    assert 0 < count("0.2") == count("1.5") < 20
+    assert 0 < count("0.2") == count("1.5")
 
 
 @pytest.mark.parametrize("mode", ["closes_descriptors", "replaces_descriptors"])

@@ -16,13 +16,15 @@ std::mutex standard;
 pthread_mutex_t plain = PTHREAD_MUTEX_INITIALIZER;
 pthread_rwlock_t table = PTHREAD_RWLOCK_INITIALIZER;
 pthread_barrier_t barrier;
+bool is_rehearsal = true;
 } // namespace
 
-#define WAIT(name, call)                                         \
-    do {                                                         \
-        double start = wall_seconds();                           \
-        call;                                                    \
-        printf("truth " name " %.6f\n", wall_seconds() - start); \
+#define WAIT(name, call)                                             \
+    do {                                                             \
+        double start = wall_seconds();                               \
+        call;                                                        \
+        if (!is_rehearsal)                                           \
+            printf("truth " name " %.6f\n", wall_seconds() - start); \
     } while (0)
 
 extern "C" NOINLINE void take_turns(bool writes)
@@ -93,6 +95,12 @@ extern "C" NOINLINE void *on_a_full_stack(void *unused)
 
 int main()
 {
+    // A profiler learns of a site at its first call, and that is no wait.
+    pthread_barrier_init(&barrier, nullptr, 1);
+    take_turns(true);
+    take_turns(false);
+    pthread_barrier_destroy(&barrier);
+    is_rehearsal = false;
     pthread_barrier_init(&barrier, nullptr, 2);
     auto run = [](bool is_first) {
         for (int i = 0; i < ROUNDS; i++)

@@ -289,4 +289,5 @@ static void very_deep(void)
 MODES(MODE(closes_descriptors), MODE(uses_all_descriptors), MODE(races_for_descriptors),
       MODE(many_threads), MODE(small_stack), MODE(c11_thread), MODE(coroutine), MODE(false_tables),
       MODE(very_deep), MODE(starts_programs_on_small_stack), MODE(fills_the_disk),
-      MODE(shares_last_descriptor), MODE(tiny_coroutine), MODE(switches_stacks), MODE(replaces_descriptors))
+      MODE(shares_last_descriptor), MODE(tiny_coroutine), MODE(switches_stacks),
+      MODE(replaces_descriptors))
