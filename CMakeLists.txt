@@ -27,6 +27,7 @@ include_directories(src include)
 
 include(cmake/Dependencies.cmake)
 include(cmake/SystemCalls.cmake)
+include(cmake/Viewer.cmake)
 add_subdirectory(src)
 if(SONDE_FUZZ)
     add_subdirectory(tests/fuzz)

@@ -12,10 +12,16 @@ set(signal_safe
 
 file(GLOB analysis RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS
      base/*.c format/*.c binary/*.c external/*.c events/*.c blocked/*.c
-     record/*.c team/*.c clock/*.c trace/*.c profile/*.c summary/*.c views/*.c output/*.c)
+     record/*.c team/*.c clock/*.c trace/*.c profile/*.c summary/*.c views/*.c output/*.c
+     serve/*.c)
 list(REMOVE_ITEM analysis ${signal_safe})
-file(GLOB commands RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS cli/*.c)
+file(GLOB commands RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS cli/*.c cli/view/*.c)
 list(REMOVE_ITEM commands cli/sampler_main.c)
+
+if(viewer_files)
+    set_source_files_properties(serve/page.c PROPERTIES OBJECT_DEPENDS "${viewer_files}"
+                                COMPILE_DEFINITIONS VIEWER_DIRECTORY="${viewer_directory}")
+endif()
 
 # Makes the library NAME-core and the executable NAME, compiled and linked with the other arguments.
 function(add_sonde name)
@@ -26,6 +32,7 @@ function(add_sonde name)
                           ${IBERTY_LIBRARY} ${ZLIB_LIBRARY} ${ZSTD_LIBRARY} ${LZMA_LIBRARY}
                           ${optional_libraries}
                           Threads::Threads m ${CMAKE_DL_LIBS})
+    add_dependencies(${name}-core viewer)
     add_executable(${name} ${commands})
     target_link_libraries(${name} PRIVATE ${name}-core)
     set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin

@@ -7,7 +7,7 @@ void memory_on_exhaustion(void (*handler)(void))
     on_exhaustion = handler;
 }
 
-static void *checked(void *memory)
+void *memory_checked(void *memory)
 {
     if (memory)
         return memory;
@@ -18,10 +18,10 @@ static void *checked(void *memory)
 
 void *memory_array(size_t count, size_t size)
 {
-    return checked(calloc(count ? count : 1, size));
+    return memory_checked(calloc(count ? count : 1, size));
 }
 
 void *memory_resize(void *old, size_t count, size_t size)
 {
-    return checked(reallocarray(old, count ? count : 1, size));
+    return memory_checked(reallocarray(old, count ? count : 1, size));
 }

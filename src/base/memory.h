@@ -13,6 +13,8 @@
 // No allocation returns NULL: running out calls `handler`, which must not return.
 void memory_on_exhaustion(void (*handler)(void));
 
+// The same for what a library has allocated.
+void *memory_checked(void *memory) __attribute__((returns_nonnull));
 // Zeroed.
 void *memory_array(size_t count, size_t size) __attribute__((returns_nonnull));
 void *memory_resize(void *old, size_t count, size_t size) __attribute__((returns_nonnull));

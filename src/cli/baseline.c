@@ -95,9 +95,7 @@ struct error *baseline_load(struct comparison *comparison, const struct invocati
     if (like_runs_agree_on_kernel(comparison->runs.items, comparison->runs.count))
         return NULL;
     TRY(baseline_reload(comparison, call, (naming | NAMING_FUNCTIONS) & ~(unsigned)NAMING_KERNEL));
-    profile_warn(comparison->runs.items[0],
-                 "only some of the runs have the kernel's own frames, so its time is charged to "
-                 "the code that entered it; record all as root to compare those");
+    like_runs_warn_of_kernel(comparison->runs.items[0]);
     return NULL;
 }
 

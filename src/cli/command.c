@@ -6,17 +6,10 @@
 #include "base/text.h"
 #include "views/view.h"
 
-const struct command *const commands[] = {&command_record,
-                                          &command_report,
-                                          &command_export,
-                                          &command_inspect,
-                                          &command_analyze,
-                                          &command_archive,
-                                          &command_events,
-                                          &command_doctor,
-                                          &command_clock,
-                                          &command_help,
-                                          NULL};
+const struct command *const commands[] = {&command_record,  &command_report,  &command_view,
+                                          &command_export,  &command_inspect, &command_analyze,
+                                          &command_archive, &command_events,  &command_doctor,
+                                          &command_clock,   &command_help,    NULL};
 
 struct error *command_find(const char *name, const struct command **command)
 {
@@ -58,6 +51,18 @@ static void give(struct invocation *call, size_t place, const char *value)
 {
     call->values[place] = value;
     *VECTOR_ADD(&call->given) = (struct given_option){place, value};
+}
+
+bool command_give(const struct command *command, struct invocation *call, const char *name,
+                  const char *value)
+{
+    for (const struct option *option = command->options; option->name; option++) {
+        if (strcmp(option->name + 2, name) == 0) {
+            give(call, (size_t)(option - command->options), option->argument ? value : "");
+            return true;
+        }
+    }
+    return false;
 }
 
 // Takes "--name", "--name=VALUE" or "--name VALUE", moving `*at` to the last word used.

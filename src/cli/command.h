@@ -50,8 +50,9 @@ struct command {
     struct error *(*run)(const struct invocation *call, int *status);
 };
 
-extern const struct command command_record, command_report, command_export, command_inspect,
-    command_analyze, command_archive, command_events, command_doctor, command_clock, command_help;
+extern const struct command command_record, command_report, command_view, command_export,
+    command_inspect, command_analyze, command_archive, command_events, command_doctor,
+    command_clock, command_help;
 // Ends with NULL.
 extern const struct command *const commands[];
 
@@ -59,6 +60,10 @@ struct error *command_find(const char *name, const struct command **command);
 // Reorders `arguments`, which end with NULL.
 struct error *command_parse(const struct command *command, char **arguments,
                             struct invocation *call);
+
+// Adds the option that is `name` after two dashes, as if it had been typed. False if there is none.
+bool command_give(const struct command *command, struct invocation *call, const char *name,
+                  const char *value);
 
 static inline void invocation_drop(struct invocation *call)
 {

@@ -7,6 +7,7 @@
 #include "cli/filters.h"
 #include "cli/output_file.h"
 #include "output/chrome.h"
+#include "output/flame.h"
 #include "output/folded.h"
 #include "output/otf2.h"
 #include "output/paje.h"
@@ -16,6 +17,7 @@
 
 enum export_format {
     EXPORT_FOLDED,
+    EXPORT_SVG,
     EXPORT_PGOMP_TRACE,
     EXPORT_PGOMP_AGGREGATE,
     EXPORT_SQLITE,
@@ -24,8 +26,8 @@ enum export_format {
     EXPORT_OTF2
 };
 
-static const char *const formats[] = {
-    "folded", "pgomp-trace", "pgomp-aggregate", "sqlite", "chrome", "paje", "otf2"};
+static const char *const formats[] = {"folded", "svg",    "pgomp-trace", "pgomp-aggregate",
+                                      "sqlite", "chrome", "paje",        "otf2"};
 
 enum {
     FORMAT,
@@ -40,6 +42,7 @@ enum {
 static const struct option options[] = {
     [FORMAT] = {0, "--format", "FORMAT",
                 "folded: a line 'root;...;leaf MICROSECONDS' for each stack. "
+                "svg: a flame graph. "
                 "chrome (for Perfetto), paje and otf2: a timeline of sampled stacks and, after "
                 "--trace, of MPI calls, messages and OpenMP events. "
                 "sqlite: a database of each thread's costs, calls and messages. "
@@ -84,6 +87,8 @@ static void write_stream(FILE *stream, size_t format, struct profile *profile, u
 {
     if (format == EXPORT_FOLDED)
         folded_write(stream, profile, metric);
+    else if (format == EXPORT_SVG)
+        flame_write(stream, profile, metric);
     else if (format >= EXPORT_CHROME)
         (format == EXPORT_CHROME ? chrome_write : paje_write)(stream, profile);
     else
@@ -158,7 +163,7 @@ static struct error *run(const struct invocation *call, int *status)
     TRY(write_out(call, format, path, profile));
     VECTOR_EACH(warning, &profile->warnings)
         console_warn(*warning);
-    if (format == EXPORT_FOLDED && !call->values[METRIC] && !profile->facts.samples &&
+    if (format <= EXPORT_SVG && !call->values[METRIC] && !profile->facts.samples &&
         profile->metrics.count > METRIC_KERNEL + 1)
         console_say("there is no sample of CPU time; try --metric %s",
                     profile->metrics.items[METRIC_KERNEL + 1].name);
@@ -175,8 +180,7 @@ const struct command command_export = {
     .examples =
         (const struct example[]){
             {"sonde export --format folded -o app.folded", "A file that speedscope opens."},
-            {"sonde export --format folded -o - app.1.sonde | flamegraph.pl > app.svg",
-             "A flame graph."},
+            {"sonde export --format svg -o app.svg app.1.sonde", "A flame graph."},
             {"sonde export --format chrome -o app.json", "A timeline that Perfetto opens."},
             {0}},
     .run = run,

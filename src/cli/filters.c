@@ -88,7 +88,7 @@ static struct error *read_pattern(struct condition *condition)
                        option, condition->text, reason);
 }
 
-static struct error *add_condition(struct filter *filter, enum filter_kind kind, const char *text)
+struct error *filters_add(struct filter *filter, enum filter_kind kind, const char *text)
 {
     struct condition *condition = VECTOR_ADD(&filter->conditions);
     *condition = (struct condition){kind, text};
@@ -118,7 +118,7 @@ struct error *filters_read(const struct invocation *call, size_t first, struct p
     VECTOR_EACH(given, &call->given) {
         size_t kind = given->place - first;
         if (kind < FILTER_KINDS)
-            TRY(add_condition(&profile->filter, (enum filter_kind)kind, given->value));
+            TRY(filters_add(&profile->filter, (enum filter_kind)kind, given->value));
         else if (kind == FILTER_KINDS)
             TRY(read_clock_file(&profile->mpi, given->value));
         else if (kind == FILTER_KINDS + 1)

@@ -18,21 +18,22 @@
         0, "--ignore", "REGEX", "leave out the stacks that pass through a matching function" \
     }
 
-#define FILTER_AND_CLOCK_OPTIONS                                                                \
-    FILTER_OPTIONS,                                                                             \
+#define OPTION_CLOCK_FILE                                                                       \
     {                                                                                           \
         0, "--clock-file", "FILE", "correct the ranks' times by these samples of 'sonde clock'" \
     }
-
-#define FILTER_CLOCK_AND_DERIVE_OPTIONS                                                 \
-    FILTER_AND_CLOCK_OPTIONS,                                                           \
+#define OPTION_DERIVE                                                                   \
     {                                                                                   \
         0, "--derive", "NAME=EXPRESSION",                                               \
             "add a metric made of others with + - * / and parentheses; may be repeated" \
     }
+#define FILTER_AND_CLOCK_OPTIONS FILTER_OPTIONS, OPTION_CLOCK_FILE
+#define FILTER_CLOCK_AND_DERIVE_OPTIONS FILTER_AND_CLOCK_OPTIONS, OPTION_DERIVE
 
 // Call it for each profile, before `experiments_load`. The rows of these macros start at the place
 // `first`, and no other option follows them. `call` must outlive the profile.
 struct error *filters_read(const struct invocation *call, size_t first, struct profile *profile);
+// Adds one condition, which borrows `text`.
+struct error *filters_add(struct filter *filter, enum filter_kind kind, const char *text);
 // Adds those of a list such as 0,2-5.
 struct error *filters_read_list(const char *option, const char *text, struct ranges *ranges);

@@ -67,6 +67,21 @@ struct error *query_read(const struct command *command, const struct invocation 
     return NULL;
 }
 
+unsigned query_naming(const struct invocation *call, const struct view *view,
+                      const struct query *query)
+{
+    unsigned naming = view->naming;
+    if (view == &view_tree && query->for_people && !query->columns && !query->sort)
+        naming &= ~(unsigned)NAMING_LINES;
+    if (query->bottom_up) // its top level is the functions
+        naming &= ~(unsigned)NAMING_LOOPS;
+    if (query->no_inline)
+        naming &= ~(unsigned)NAMING_INLINED;
+    if (call->values[QUERY_NO_KERNEL])
+        naming = (naming | NAMING_FUNCTIONS) & ~(unsigned)NAMING_KERNEL;
+    return naming;
+}
+
 void query_print_table(const struct table *table, enum query_format format)
 {
     if (format == FORMAT_JSON)

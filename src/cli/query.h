@@ -60,5 +60,8 @@ enum {
 // `view` is NULL for the overview.
 struct error *query_read(const struct command *command, const struct invocation *call,
                          const struct view *view, enum query_format *format, struct query *query);
+// What the view needs for that query.
+unsigned query_naming(const struct invocation *call, const struct view *view,
+                      const struct query *query);
 void query_print_table(const struct table *table, enum query_format format);
 void query_print_warnings(const struct table *table, enum query_format format);

@@ -103,17 +103,7 @@ struct request {
 
 static unsigned choose_naming(const struct request *request)
 {
-    const struct query *query = &request->query;
-    unsigned naming = request->view->naming;
-    if (request->view == &view_tree && query->for_people && !query->columns && !query->sort)
-        naming &= ~(unsigned)NAMING_LINES;
-    if (query->bottom_up) // its top level is the functions
-        naming &= ~(unsigned)NAMING_LOOPS;
-    if (query->no_inline)
-        naming &= ~(unsigned)NAMING_INLINED;
-    if (request->call->values[QUERY_NO_KERNEL])
-        naming = (naming | NAMING_FUNCTIONS) & ~(unsigned)NAMING_KERNEL;
-    return naming;
+    return query_naming(request->call, request->view, &request->query);
 }
 
 // Other lines share the screen.

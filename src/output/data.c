@@ -50,6 +50,11 @@ static void add_value(struct text *out, const struct value *value, const char *n
     }
 }
 
+void render_json_value(struct text *out, const struct value *value)
+{
+    add_value(out, value, "null", escape_json);
+}
+
 static void write_out(FILE *stream, struct text *text)
 {
     fputs(text_string(text), stream);
@@ -81,7 +86,8 @@ void render_csv(FILE *stream, const struct table *table)
     }
 }
 
-void render_json(FILE *stream, const struct table *table)
+// All but the closing brace.
+static void write_members(FILE *stream, const struct table *table)
 {
     SCOPED(text) out = {0};
     text_add(&out, "{\"view\": ");
@@ -105,6 +111,51 @@ void render_json(FILE *stream, const struct table *table)
         text_add(&out, i ? ",\n  " : "\n  ");
         escape_json(&out, table->warnings.items[i]);
     }
-    text_add(&out, "]}\n");
+    text_add_char(&out, ']');
     write_out(stream, &out);
+}
+
+void render_json(FILE *stream, const struct table *table)
+{
+    write_members(stream, table);
+    fputs("}\n", stream);
+}
+
+static const char *unit_of(const struct table *table, size_t column)
+{
+    static const char *const units[] = {
+        [VALUE_TEXT] = "text",      [VALUE_INTEGER] = "count",    [VALUE_TIME] = "time",
+        [VALUE_SHARE] = "share",    [VALUE_BOOLEAN] = "text",     [VALUE_REAL] = "figure",
+        [VALUE_NO_WIDTH] = "label", [VALUE_WIDTH] = "label",      [VALUE_FIGURE] = "figure",
+        [VALUE_AMOUNT] = "figure",  [VALUE_TIME_CHANGE] = "time", [VALUE_PRECISE_TIME] = "time"};
+    for (size_t row = 0; row < table_rows(table); row++) {
+        enum value_type type = table_cell(table, row, column)->type;
+        if (type == VALUE_INTEGER && table->columns.items[column].kind < COLUMN_COUNT)
+            return "label";
+        if (type != VALUE_NULL)
+            return units[type];
+    }
+    return "none";
+}
+
+void render_json_for_page(FILE *stream, const struct table *table)
+{
+    write_members(stream, table);
+    SCOPED(text) units = {0};
+    SCOPED(text) wholes = {0};
+    VECTOR_EACH(shown, &table->shown) {
+        const struct column *column = &table->columns.items[*shown];
+        const char *unit = unit_of(table, *shown);
+        text_add(&units, units.length ? ", " : "");
+        escape_json(&units, column->name);
+        text_format(&units, ": \"%s\"", unit);
+        if (column->kind != COLUMN_METRIC)
+            continue;
+        text_add(&wholes, wholes.length ? ", " : "");
+        escape_json(&wholes, column->name);
+        text_add(&wholes, ": ");
+        (strcmp(unit, "time") == 0 ? add_seconds : text_add_number)(&wholes, column->whole);
+    }
+    fprintf(stream, ",\n \"units\": {%s}, \"wholes\": {%s}, \"left_out\": %zu}",
+            text_string(&units), text_string(&wholes), table->rows_left_out);
 }

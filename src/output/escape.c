@@ -52,6 +52,22 @@ void escape_json(struct text *out, const char *string)
     text_add_char(out, '"');
 }
 
+void escape_markup(struct text *out, const char *string)
+{
+    SCOPED(text) printable = {0};
+    escape_printable(&printable, string);
+    for (const char *at = text_string(&printable); *at; at++) {
+        if (string_starts_with(at, "\xef\xbf\xbe") || string_starts_with(at, "\xef\xbf\xbf")) {
+            text_format(out, "\\xef\\xbf\\x%02x", (uint8_t)at[2]); // XML has no such characters
+            at += 2;
+        } else if (strchr("<>&\"'", *at)) {
+            text_format(out, "&#%d;", *at);
+        } else {
+            text_add_char(out, *at);
+        }
+    }
+}
+
 void escape_csv(struct text *out, const char *string)
 {
     SCOPED(text) field = {0};

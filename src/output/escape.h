@@ -7,6 +7,8 @@
 void escape_printable(struct text *out, const char *string);
 // Adds a quoted JSON string. A byte that is not UTF-8 becomes the four characters "\xNN".
 void escape_json(struct text *out, const char *string);
+// Adds printable text for an element or an attribute of XML or HTML.
+void escape_markup(struct text *out, const char *string);
 // Adds a CSV field, which a spreadsheet will not take for a formula.
 void escape_csv(struct text *out, const char *string);
 

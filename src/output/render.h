@@ -14,6 +14,9 @@ struct terminal {
 void render_text(FILE *stream, const struct table *table, struct terminal terminal);
 void render_csv(FILE *stream, const struct table *table);
 void render_json(FILE *stream, const struct table *table);
+// The same with each column's unit, the metrics' wholes, and how many rows a limit left out.
+void render_json_for_page(FILE *stream, const struct table *table);
+void render_json_value(struct text *out, const struct value *value);
 // Adds a value as text shows it.
 void render_for_people(struct text *out, const struct value *value);
 // Writes a sentence, broken at spaces to fit. Later lines are indented.

@@ -27,14 +27,14 @@ static void add_row(uint64_t *to, size_t to_place, const uint64_t *from, size_t 
         to[to_place * width + i] += from[from_place * width + i];
 }
 
-static struct calltree start_tree(void)
+struct calltree calltree_create(void)
 {
     struct calltree tree = {0};
     *VECTOR_ADD(&tree.calls) = (struct call){.parent = NONE, .key = NONE};
     return tree;
 }
 
-static uint32_t find_child(struct calltree *tree, struct map *index, uint32_t parent, uint32_t key)
+uint32_t calltree_child(struct calltree *tree, struct map *index, uint32_t parent, uint32_t key)
 {
     uint32_t newest = tree->calls.items[parent].first_child;
     if (newest && tree->calls.items[newest].key == key)
@@ -48,7 +48,7 @@ static uint32_t find_child(struct calltree *tree, struct map *index, uint32_t pa
     return child;
 }
 
-static void add_up_totals(struct calltree *tree)
+void calltree_add_up(struct calltree *tree)
 {
     struct weights *weights = &tree->weights;
     for (size_t call = tree->calls.count; call--;) {
@@ -82,7 +82,7 @@ static uint32_t find_repeated(const struct profile *profile, const struct calltr
 static struct calltree build(const struct profile *profile, const uint32_t *keys,
                              enum folding folding)
 {
-    struct calltree tree = start_tree();
+    struct calltree tree = calltree_create();
     SCOPED(map) index = {0};
     uint32_t *call_of = tree.call_of = NEW_ARRAY(uint32_t, profile->nodes.count);
     for (size_t i = NODE_ROOT + 1; i < profile->nodes.count; i++) {
@@ -103,13 +103,13 @@ static struct calltree build(const struct profile *profile, const uint32_t *keys
             call_of[i] = repeated;
             continue;
         }
-        call_of[i] = find_child(&tree, &index, parent, key);
+        call_of[i] = calltree_child(&tree, &index, parent, key);
     }
     size_t width = profile->metrics.count;
     tree.weights = weights_create(width, tree.calls.count);
     VECTOR_EACH(cost, &profile->costs)
         tree.weights.self[call_of[cost->node] * width + cost->metric] += cost->weight;
-    add_up_totals(&tree);
+    calltree_add_up(&tree);
     return tree;
 }
 
@@ -180,7 +180,7 @@ static bool is_too_large(const struct calltree *inverted, const struct calltree 
 
 struct calltree calltree_invert(const struct calltree *tree, size_t *cut_depth)
 {
-    struct calltree inverted = start_tree();
+    struct calltree inverted = calltree_create();
     SCOPED(map) index = {0};
     size_t width = tree->weights.metric_count, rising = 0, depth = 0;
     SCOPED_FREE uint32_t *end_of = NEW_ARRAY(uint32_t, tree->calls.count);
@@ -197,7 +197,7 @@ struct calltree calltree_invert(const struct calltree *tree, size_t *cut_depth)
         for (size_t i = 0; i < count; i++) {
             struct ascent ascent = ascents[i];
             const struct call *call = &tree->calls.items[ascent.call];
-            uint32_t end = find_child(&inverted, &index, ascent.end, call->key);
+            uint32_t end = calltree_child(&inverted, &index, ascent.end, call->key);
             inverted.calls.items[end].recursive |= call->recursive;
             if (call->parent)
                 ascents[rising++] = (struct ascent){ascent.leaf, call->parent, end};
@@ -211,7 +211,7 @@ struct calltree calltree_invert(const struct calltree *tree, size_t *cut_depth)
     inverted.weights = weights_create(width, inverted.calls.count);
     for (uint32_t leaf = 1; leaf < tree->calls.count; leaf++)
         add_row(inverted.weights.self, end_of[leaf], tree->weights.self, leaf, width);
-    add_up_totals(&inverted);
+    calltree_add_up(&inverted);
     memset(inverted.weights.self, 0, inverted.calls.count * width * sizeof(uint64_t));
     for (uint32_t top = inverted.calls.items[0].first_child; top;
          top = inverted.calls.items[top].next_sibling)
@@ -252,9 +252,15 @@ bool *calltree_find_outermost(const struct calltree *tree, const uint32_t *group
 
 struct weights calltree_sum(const struct calltree *tree, const uint32_t *groups, size_t group_count)
 {
+    SCOPED_FREE bool *is_outermost = calltree_find_outermost(tree, groups, group_count);
+    return calltree_sum_known(tree, groups, group_count, is_outermost);
+}
+
+struct weights calltree_sum_known(const struct calltree *tree, const uint32_t *groups,
+                                  size_t group_count, const bool *is_outermost)
+{
     size_t width = tree->weights.metric_count;
     struct weights sums = weights_create(width, group_count);
-    SCOPED_FREE bool *is_outermost = calltree_find_outermost(tree, groups, group_count);
     for (uint32_t call = 1; call < tree->calls.count; call++) {
         uint32_t group = groups ? groups[call] : tree->calls.items[call].key;
         if (group != NONE)

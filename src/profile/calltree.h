@@ -45,7 +45,16 @@ struct weights calltree_sum(const struct calltree *tree, const uint32_t *groups,
 // By call: whether it is in a group that none of its callers is in. The caller frees it.
 bool *calltree_find_outermost(const struct calltree *tree, const uint32_t *groups,
                               size_t group_count);
+// `calltree_sum` for a caller that has those.
+struct weights calltree_sum_known(const struct calltree *tree, const uint32_t *groups,
+                                  size_t group_count, const bool *is_outermost);
 void calltree_drop(struct calltree *tree);
+
+// For a tree that is built by hand: one with only the root and no weights; a call's child, which is
+// added if `index` lacks it; and the totals, which must be 0 before.
+struct calltree calltree_create(void);
+uint32_t calltree_child(struct calltree *tree, struct map *index, uint32_t parent, uint32_t key);
+void calltree_add_up(struct calltree *tree);
 
 struct weights weights_create(size_t metric_count, size_t places);
 bool weights_any(const struct weights *weights, size_t place);

@@ -16,17 +16,20 @@ static bool matches(const struct condition *condition, const char *name)
                       regexec(condition->pattern, holder, 0, NULL, 0) == 0);
 }
 
+unsigned focus_judge(const struct filter *filter, const char *name)
+{
+    unsigned kinds = 0;
+    VECTOR_EACH(condition, &filter->conditions)
+        if (condition->pattern && matches(condition, name))
+            kinds |= 1U << condition->kind;
+    return kinds;
+}
+
 bool focus_keeps(const struct filter *filter, const char *name, bool has_cost)
 {
-    bool is_kept = has_cost || !filter_has(filter, FILTER_FOCUS);
-    VECTOR_EACH(condition, &filter->conditions) {
-        if (!condition->pattern || !matches(condition, name))
-            continue;
-        if (condition->kind == FILTER_IGNORE)
-            return false;
-        is_kept = true;
-    }
-    return is_kept;
+    unsigned kinds = focus_judge(filter, name);
+    return !(kinds >> FILTER_IGNORE & 1) &&
+           (kinds || has_cost || !filter_has(filter, FILTER_FOCUS));
 }
 
 static void warn_of_no_match(struct profile *profile, const struct condition *condition)

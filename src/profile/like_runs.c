@@ -72,6 +72,13 @@ static uint64_t name_key(const struct counterparts *all, struct member item)
                                             : all->runs[item.run].modules[function->module]);
 }
 
+void like_runs_warn_of_kernel(struct profile *first)
+{
+    profile_warn(first,
+                 "only some of the runs have the kernel's own frames, so its time is charged to "
+                 "the code that entered it; record all as root to compare those");
+}
+
 void like_runs_qualify(struct profile *const *profiles, const struct counterparts *all)
 {
     SCOPED(map) firsts = {0};

@@ -7,6 +7,8 @@
 void like_runs_share_metrics(struct profile *const *profiles, size_t count);
 // False if one has notable time in the kernel's own frames, and another charges it to the callers.
 bool like_runs_agree_on_kernel(struct profile *const *profiles, size_t count);
+// Says that they were therefore named without those frames.
+void like_runs_warn_of_kernel(struct profile *first);
 // Gives qualifiers to namesakes of which no one run has two.
 void like_runs_qualify(struct profile *const *profiles, const struct counterparts *all);
 // Adds warnings to the first of what cannot be compared. The first `current` are one side.

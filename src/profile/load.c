@@ -180,7 +180,8 @@ struct error *profile_load(struct profile *profile, char *const *experiments, si
 {
     SCOPED(slicer) slicer = {profile};
     for (size_t i = 0; i < count; i++)
-        TRY(load_run(profile, experiments[i], profile->filter.kinds ? &slicer : NULL));
+        TRY(load_run(profile, experiments[i],
+                     profile->filter.kinds || profile->tape ? &slicer : NULL));
     load_finish(profile);
     slicer_cut(&slicer);
     return NULL;

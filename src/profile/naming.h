@@ -19,6 +19,7 @@ enum naming {
     NAMING_REPLAY = 256,    // goes through MPI's; this and the next need no names
     NAMING_INSTANTS = 512,  // keeps each sample; a replay then finds the waits
     NAMING_TIMELINE = 1024, // keeps them for an export, which makes its own replay
+    NAMING_TAPE = 2048,     // lets the costs be cut to any period later
 };
 
 // Call it once. Reads only the modules that have samples, in parallel. Adds a warning for each

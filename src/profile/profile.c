@@ -40,6 +40,7 @@ void profile_destroy(struct profile *profile)
     VECTOR_FREE(&profile->nodes);
     VECTOR_FREE(&profile->costs);
     VECTOR_FREE(&profile->hits);
+    tape_destroy(profile->tape);
     VECTOR_EACH(run, &profile->runs) {
         VECTOR_FREE(&run->before);
         VECTOR_FREE(&run->measured);

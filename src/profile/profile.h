@@ -15,6 +15,7 @@
 #include "profile/details.h"
 #include "profile/filter.h"
 #include "profile/mpi_data.h"
+#include "profile/tape.h"
 
 enum {
     METRIC_CPU,
@@ -185,6 +186,7 @@ struct run_facts {
 struct source_search {
     VECTOR(const char *) maps; // "OLD=NEW"
     VECTOR(const char *) directories;
+    bool is_withheld; // so no listing has any text of theirs
 };
 
 // See kernel.h.
@@ -261,6 +263,7 @@ struct profile {
     struct sync_data sync;
     struct mpi_data mpi;
     struct filter filter;             // is set before loading
+    struct tape *tape;                // owned; may be set before loading, in the place of a filter
     VECTOR(const char *) definitions; // of derived metrics: "NAME=EXPRESSION"
     bool is_inspection;               // of a binary that has not run, so its weights mean nothing
     struct cache cache;               // for naming

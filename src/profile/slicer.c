@@ -19,9 +19,10 @@ struct portion {
     uint64_t all, kept;
 };
 
-static bool cuts_samples(const struct filter *filter)
+static bool cuts_samples(const struct profile *profile)
 {
-    return filter_has(filter, FILTER_CPU) || filter_has(filter, FILTER_TIME) ||
+    const struct filter *filter = &profile->filter;
+    return profile->tape || filter_has(filter, FILTER_CPU) || filter_has(filter, FILTER_TIME) ||
            filter_has(filter, FILTER_MARK);
 }
 
@@ -94,22 +95,32 @@ static uint64_t key_of(uint32_t node, uint32_t metric)
     return (uint64_t)node << 32 | metric;
 }
 
-static void add_portion(struct slicer *slicer, struct portion portion)
+static uint32_t add_portion(struct slicer *slicer, struct portion portion)
 {
     uint32_t index =
         map_intern(&slicer->portion_index, portion.thread, key_of(portion.node, portion.metric),
                    (uint32_t)slicer->portions.count);
     if (index == slicer->portions.count) {
         *VECTOR_ADD(&slicer->portions) = portion;
-        return;
+    } else {
+        slicer->portions.items[index].all += portion.all;
+        slicer->portions.items[index].kept += portion.kept;
     }
-    slicer->portions.items[index].all += portion.all;
-    slicer->portions.items[index].kept += portion.kept;
+    return index;
+}
+
+static void add_period(struct slicer *slicer, struct portion portion, struct range times)
+{
+    uint32_t index = add_portion(slicer, portion);
+    if (slicer->profile->tape)
+        *VECTOR_ADD(&slicer->profile->tape->periods) = (struct tape_period){times, index};
 }
 
 static void add_hit(struct slicer *slicer, const struct sighting *sighting, uint32_t metric)
 {
     struct profile *profile = slicer->profile;
+    if (profile->tape) // which comes without a filter
+        return;
     uint32_t index = map_intern(&slicer->hit_index, sighting->thread,
                                 key_of(sighting->node, metric << 8 | sighting->stack_end),
                                 (uint32_t)profile->hits.count);
@@ -120,10 +131,14 @@ static void add_hit(struct slicer *slicer, const struct sighting *sighting, uint
 }
 
 static void add_weight(struct slicer *slicer, const struct sighting *sighting, uint32_t metric,
-                       uint64_t all, uint64_t kept)
+                       uint64_t time, uint64_t weight, bool is_kept)
 {
-    if (all && cuts_samples(&slicer->profile->filter))
-        add_portion(slicer, (struct portion){sighting->thread, sighting->node, metric, all, kept});
+    if (!weight || !cuts_samples(slicer->profile))
+        return;
+    uint32_t index = add_portion(slicer, (struct portion){sighting->thread, sighting->node, metric,
+                                                          weight, is_kept ? weight : 0});
+    if (slicer->profile->tape)
+        tape_add_moment(slicer->profile->tape, index, time, weight);
 }
 
 static bool keeps_processor(struct slicer *slicer, uint64_t processor)
@@ -139,7 +154,7 @@ static bool keeps_processor(struct slicer *slicer, uint64_t processor)
 void slicer_add_sample(struct slicer *slicer, const struct sighting *sighting,
                        const struct record_sample *sample)
 {
-    if (!sample->source && !cuts_samples(&slicer->profile->filter)) { // the usual case is quicker
+    if (!sample->source && !cuts_samples(slicer->profile)) { // the usual case is quicker
         add_hit(slicer, sighting, METRIC_CPU);
         if (sample->weights[WEIGHT_KERNEL] || sample->weights[WEIGHT_KERNEL_TICKS])
             add_hit(slicer, sighting, METRIC_KERNEL);
@@ -153,14 +168,19 @@ void slicer_add_sample(struct slicer *slicer, const struct sighting *sighting,
         uint32_t metric = map_find(slicer->metrics, 0, sample->source);
         if (metric == NONE)
             return;
-        uint64_t all = sample->count, kept = is_kept ? all : 0;
         // A wait is one sample however long it is, so an edge of the slice may lie inside it.
-        if (is_here && sample->source < SOURCE_IDLE && all && time) {
-            all = MIN(all, time);
-            kept = keep_of_period(slicer, timeline, (struct range){time - all, time}, NULL);
+        if (is_here && sample->source < SOURCE_IDLE && sample->count && time) {
+            struct range wait = {time - MIN(sample->count, time), time};
+            uint64_t kept = keep_of_period(slicer, timeline, wait, NULL);
             is_kept = kept != 0;
+            if (cuts_samples(slicer->profile))
+                add_period(slicer,
+                           (struct portion){sighting->thread, sighting->node, metric,
+                                            wait.end - wait.start, kept},
+                           wait);
+        } else {
+            add_weight(slicer, sighting, metric, time, sample->count, is_kept);
         }
-        add_weight(slicer, sighting, metric, all, kept);
         if (is_kept)
             add_hit(slicer, sighting, metric);
         return;
@@ -169,8 +189,8 @@ void slicer_add_sample(struct slicer *slicer, const struct sighting *sighting,
              kernel = sample->weights[WEIGHT_KERNEL] + sample->weights[WEIGHT_KERNEL_TICKS];
     slicer->all += user + kernel;
     slicer->on_processors += is_here ? user + kernel : 0;
-    add_weight(slicer, sighting, METRIC_CPU, user, is_kept ? user : 0);
-    add_weight(slicer, sighting, METRIC_KERNEL, kernel, is_kept ? kernel : 0);
+    add_weight(slicer, sighting, METRIC_CPU, time, user, is_kept);
+    add_weight(slicer, sighting, METRIC_KERNEL, time, kernel, is_kept);
     if (is_kept)
         add_hit(slicer, sighting, METRIC_CPU);
     if (is_kept && kernel)
@@ -197,8 +217,8 @@ static void add_lifetime(struct slicer *slicer, const struct image *image,
     bool counts = filter_has(filter, FILTER_MARK) && thread_is_listed(thread, filter);
     uint64_t kept = keep_of_period(slicer, timeline_of(slicer, file, own->start.thread), life,
                                    counts ? &slicer->covered : NULL);
-    add_portion(slicer,
-                (struct portion){index, WHOLE_THREAD, LIFETIME, life.end - life.start, kept});
+    add_period(slicer, (struct portion){index, WHOLE_THREAD, LIFETIME, life.end - life.start, kept},
+               life);
 }
 
 void slicer_end_image(struct slicer *slicer, const struct image *image,
@@ -236,22 +256,30 @@ void slicer_end_run(struct slicer *slicer, uint64_t wall)
     slicer->phases = (struct phases){0};
 }
 
+static void add_to_sum(struct slicer *slicer, uint32_t part, struct portion portion)
+{
+    uint32_t sum = add_portion(slicer, portion);
+    if (slicer->profile->tape)
+        *VECTOR_ADD(&slicer->profile->tape->joins) = (struct tape_join){part, sum};
+}
+
 // Joins the portions of a thread's images, and adds those of all threads and of whole threads.
 static void sum_portions(struct slicer *slicer)
 {
     size_t count = slicer->portions.count;
     SCOPED_FREE struct portion *parts = slicer->portions.items;
     memset(&slicer->portions, 0, sizeof slicer->portions);
-    for (size_t i = 0; i < count; i++) {
+    for (uint32_t i = 0; i < count; i++) {
         struct portion portion = parts[i];
-        add_portion(slicer, portion);
+        add_to_sum(slicer, i, portion);
         if (portion.node == WHOLE_THREAD)
             continue;
-        add_portion(slicer, (struct portion){ALL_THREADS, portion.node, portion.metric, portion.all,
-                                             portion.kept});
+        add_to_sum(
+            slicer, i,
+            (struct portion){ALL_THREADS, portion.node, portion.metric, portion.all, portion.kept});
         portion.node = WHOLE_THREAD;
         portion.metric = portion.metric == METRIC_KERNEL ? METRIC_CPU : portion.metric;
-        add_portion(slicer, portion);
+        add_to_sum(slicer, i, portion);
     }
 }
 
@@ -265,12 +293,14 @@ static const struct portion *find_portion(const struct slicer *slicer, uint32_t 
                : NULL;
 }
 
-// The samples that speak for a cost; NULL if its thread has none.
+// The samples that speak for a cost, or else its thread's life. May be NULL.
 static const struct portion *find_witness(const struct slicer *slicer, const struct cost *cost)
 {
     const struct portion *whole = find_portion(slicer, cost->thread, WHOLE_THREAD, cost->metric);
     whole = whole ? whole : find_portion(slicer, cost->thread, WHOLE_THREAD, METRIC_CPU);
-    if (!whole || slicer->profile->nodes.items[cost->node].site == SITE_SONDE)
+    if (!whole)
+        return find_portion(slicer, cost->thread, WHOLE_THREAD, LIFETIME);
+    if (slicer->profile->nodes.items[cost->node].site == SITE_SONDE)
         return whole;
     const struct portion *own = find_portion(slicer, cost->thread, cost->node, cost->metric);
     // Else it may be borrowed from a sibling. That is all the work of a short thread, whose life
@@ -280,14 +310,11 @@ static const struct portion *find_witness(const struct slicer *slicer, const str
     return own ? own : whole;
 }
 
-static double share_of(const struct slicer *slicer, const struct cost *cost)
+static double share_of(const struct slicer *slicer, const struct portion *witness)
 {
-    const struct portion *samples = find_witness(slicer, cost);
-    if (samples)
-        return (double)samples->kept / (double)samples->all;
-    const struct portion *life = find_portion(slicer, cost->thread, WHOLE_THREAD, LIFETIME);
-    double share = life ? (double)life->kept / (double)life->all : 0;
-    if (!filter_has(&slicer->profile->filter, FILTER_CPU))
+    double share = witness ? (double)witness->kept / (double)witness->all : 0;
+    if (!witness || witness->metric != LIFETIME ||
+        !filter_has(&slicer->profile->filter, FILTER_CPU))
         return share;
     return slicer->all ? share * (double)slicer->on_processors / (double)slicer->all : 0;
 }
@@ -312,19 +339,30 @@ static void warn_of_idle_processors(struct slicer *slicer)
 void slicer_cut(struct slicer *slicer)
 {
     struct profile *profile = slicer->profile;
-    if (!cuts_samples(&profile->filter))
+    if (!cuts_samples(profile))
         return;
+    struct tape *tape = profile->tape;
+    if (tape) {
+        tape->part_count = slicer->portions.count;
+        VECTOR_RESERVE(&tape->witnesses, profile->costs.count);
+        tape->witnesses.count = profile->costs.count;
+    }
     sum_portions(slicer);
     // Backwards, since a cost of `kernel` decides for that of `cpu` before it.
-    double share = 0;
+    const struct portion *witness = NULL;
     bool is_decided = false;
     for (size_t i = profile->costs.count; i--;) {
         struct cost *cost = &profile->costs.items[i];
-        share = is_decided ? share : share_of(slicer, cost);
+        witness = is_decided ? witness : find_witness(slicer, cost);
         is_decided = cost->metric == METRIC_KERNEL;
-        if (share < 1)
-            cost->weight = (uint64_t)((double)cost->weight * share + 0.5);
+        if (tape)
+            tape->witnesses.items[i] =
+                witness ? (uint32_t)(witness - slicer->portions.items) : NONE;
+        else
+            cost->weight = tape_scale(cost->weight, share_of(slicer, witness));
     }
+    for (size_t i = 0; tape && i < slicer->portions.count; i++)
+        *VECTOR_ADD(&tape->sums) = slicer->portions.items[i].all;
     profile->facts.wall = slicer->wall;
     warn_of_idle_processors(slicer);
 }

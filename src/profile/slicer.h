@@ -6,7 +6,7 @@
 #include "profile/image.h"
 #include "profile/phases.h"
 
-// Zero but for `profile` is empty. Only a profile with a filter needs one.
+// Zero but for `profile` is empty. Only a profile with a filter or a tape needs one.
 struct slicer {
     struct profile *profile;
     const struct survey *survey;
@@ -46,6 +46,6 @@ void slicer_end_image(struct slicer *slicer, const struct image *image,
 // Between processes, once the caller has taken the hits out of a profile without a filter.
 void slicer_forget(struct slicer *slicer);
 void slicer_end_run(struct slicer *slicer, uint64_t wall);
-// Cuts the costs and the wall time. Warns if --cpu matches nothing.
+// Cuts the costs and the wall time, or completes the tape. Warns if --cpu matches nothing.
 void slicer_cut(struct slicer *slicer);
 void slicer_drop(struct slicer *slicer);

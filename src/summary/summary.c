@@ -23,7 +23,7 @@ static bool is_large(const struct inventory *inventory)
 static bool can_serve(const struct profile *profile)
 {
     const struct filter *filter = &profile->filter;
-    return !profile->sync.keeps_calls && !profile->mpi.keeps_instants &&
+    return !profile->tape && !profile->sync.keeps_calls && !profile->mpi.keeps_instants &&
            !profile->mpi.has_clock_file && !filter_has(filter, FILTER_CPU) &&
            !filter_has(filter, FILTER_TIME) && !filter_has(filter, FILTER_MARK);
 }

@@ -19,7 +19,7 @@ const struct source_file *excerpts_open(struct excerpts *excerpts,
     const struct module *module =
         &profile->modules.items[profile->functions.items[function].module];
     struct source_file *file = VECTOR_ADD(&excerpts->files);
-    if (view_is_part(context))
+    if (view_is_part(context) || profile->sources.is_withheld)
         return file;
     struct source_place place = source_file_locate(profile, module, path, &table->arena);
     // A baseline's source has usually been edited since, and only lines that are gone need it.

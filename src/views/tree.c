@@ -29,9 +29,14 @@ static const char *label_for_people(const struct view_context *context, const st
     return arena_format(arena, LOOP_LABEL "%s%s", place, arithmetic_flops(sums) ? ", scalar" : "");
 }
 
-static void add_rows(const struct view_context *context, const struct calltree *tree)
+const char *view_kind_of(const struct profile *profile, const struct site *site)
 {
     static const char *const kinds[] = {"call", "inline", "loop"};
+    return kernel_has_site(profile, site) ? "kernel" : kinds[site->kind];
+}
+
+static void add_rows(const struct view_context *context, const struct calltree *tree)
+{
     const struct profile *profile = context->profile;
     struct table *table = context->table;
     size_t depth = 0;
@@ -47,7 +52,7 @@ static void add_rows(const struct view_context *context, const struct calltree *
         const struct site *site = &profile->sites.items[call->key];
         const struct function *function = &profile->functions.items[site->function];
         table_add(table, value_integer(depth));
-        table_add(table, value_text(kernel_has_site(profile, site) ? "kernel" : kinds[site->kind]));
+        table_add(table, value_text(view_kind_of(profile, site)));
         view_add_labelled_cells(context, site->function,
                                 context->query->for_people && !view_is_part(context)
                                     ? label_for_people(context, call)

@@ -88,6 +88,8 @@ struct metric_columns {
 // Adds M.self and M.total for each metric. An inspection has none, and gives NO_COLUMN.
 struct metric_columns view_add_metric_columns(const struct view_context *context);
 struct value view_metric_value(const struct metric *metric, uint64_t weight);
+// What the column `kind` of a tree calls it.
+const char *view_kind_of(const struct profile *profile, const struct site *site);
 // Null for NONE.
 struct value view_rank_value(uint32_t rank);
 void view_add_metric_cells(struct table *table, const struct weights *weights, size_t place);

@@ -1,0 +1,74 @@
+// Answers from the data in the page's own file.
+import { SELECTION } from "./filters";
+import { storedBranches } from "./stored-branches";
+import { StoredForest, type StoredTree } from "./stored-forest";
+import { storedFlat, finishFlat } from "./stored-flat";
+import { StoredLanes, type StoredTimeline } from "./stored-lanes";
+import type { Answers, Info, Route, Source, Table, Words } from "./types";
+
+export interface Stored {
+  info: Info;
+  tree: StoredTree;
+  timelines: StoredTimeline[];
+  answers: Record<string, object | undefined>;
+  notes: string[];
+}
+
+const OF_WHOLE_RUN = "this file has this only for the whole run; 'sonde view' can filter it";
+const NOT_KEPT = "this file does not hold that; 'sonde view' on the experiment shows it";
+
+function keyOf(route: Route, words: Words): string {
+  const skipped: string[] = [...SELECTION, "metric", "run"];
+  const pairs = Object.entries(words).filter(([name]) => !skipped.includes(name));
+  return [route, words.run ?? "0", ...pairs.sort().flat()].join("\n");
+}
+
+const hasSelection = (words: Words) => SELECTION.some((name) => words[name]);
+
+function withWarning(answer: object, warning: string): object {
+  const warned = ([name, member]: [string, Table | null]) => [
+    name,
+    member?.warnings ? { ...member, warnings: [warning, ...member.warnings] } : member,
+  ];
+  return Object.fromEntries(Object.entries(answer).map(warned)) as object;
+}
+
+export function stored(data: Stored): Source {
+  const forest = new StoredForest(data.tree, data.info.about.metrics.rows);
+  const lanes: StoredLanes[] = [];
+
+  function lanesOf(words: Words): StoredLanes {
+    const run = Number(words.run ?? 0);
+    const timeline = data.timelines[run];
+    if (!timeline) throw new Error(NOT_KEPT);
+    return (lanes[run] ??= new StoredLanes(timeline));
+  }
+
+  // A thinned tree comes with exact tables of the whole run.
+  function flat(words: Words): Answers["flat"] {
+    const asked = { run: words.run ?? "0", limit: "2000", of: words.of ?? "functions" };
+    const exact = data.answers[keyOf("flat", asked)] as Answers["flat"] | undefined;
+    const table = exact && !hasSelection(words) ? exact.table : storedFlat(forest, words);
+    return { table: finishFlat(table, words) };
+  }
+
+  function lookUp(route: Route, words: Words): object {
+    const answer = data.answers[keyOf(route, words)] ?? { error: NOT_KEPT };
+    if ("error" in answer) throw new Error(String(answer.error));
+    return hasSelection(words) ? withWarning(answer, OF_WHOLE_RUN) : answer;
+  }
+
+  function answer(route: Route, words: Words): object {
+    if (route === "info") return { ...data.info, is_running: false };
+    if (route === "tree") return storedBranches(forest, words);
+    if (route === "flat") return flat(words);
+    if (route === "timeline") return lanesOf(words).timeline(words);
+    return route === "trace" ? lanesOf(words).trace(words) : lookUp(route, words);
+  }
+
+  return {
+    notes: data.notes,
+    ask: <R extends Route>(route: R, words: Words) =>
+      Promise.resolve().then(() => answer(route, words) as Answers[R]),
+  };
+}
