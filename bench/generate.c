@@ -93,20 +93,21 @@ static struct record_image write_general(struct stream *stream, const struct mod
 static uint64_t write_samples(struct stream *stream, const struct model *model,
                               struct rank_plan plan, uint64_t start)
 {
-    uint64_t random = hash_pair(1, plan.rank), cpu = 0, credit = 0;
+    uint64_t random = hash_pair(1, plan.rank), cpu = 0;
+    double phase = 0;
     uint64_t period = PERIOD * (980 + random % 41) / 1000;
     period += plan.rank / RANKS_ON_HOST == ODD_HOST ? period / 2 : 0;
     period = plan.calls ? PERIOD : period; // ranks that wait for each other end together
     for (uint64_t i = 0; i < plan.samples; i++) {
         random = hash_pair(random, i);
         cpu += period;
-        if (!budget_admits(stream->file, &credit, period, period))
+        uint64_t weight = budget_admit(stream->file, &phase, period, period);
+        if (!weight)
             continue;
         struct record_sample sample = {
             .path = model->sampled.items[(random >> 8) % model->sampled.count],
             .cpu = plan.rank % RANKS_ON_HOST,
-            .weights[WEIGHT_USER] = credit};
-        credit = 0;
+            .weights[WEIGHT_USER] = weight};
         stream_write_sample(stream, &sample, start + cpu);
     }
     return cpu;

@@ -3,6 +3,7 @@
 Timers then fire late or not at all, so a program's clock and its samples disagree by more than any
 margin that could still find a fault. A failure on an undisturbed machine always stands."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -30,10 +31,12 @@ def excuse(report, item, shares):
     report.outcome, report.longrepr = "skipped", (str(item.path), item.location[1] + 1, reason)
 
 
-def miss_of(report):
-    """The comparison of times that failed, if it was one."""
-    lines = report.longreprtext.splitlines()
-    return next((line[1:].strip() for line in lines if line[:1] == "E" and " ± " in line), None)
+def miss_of(report, share=1):
+    """The comparison of times that failed, if it was one and missed by no more than that share."""
+    number = r"(\d[\d.e+-]*)"
+    found = re.search(rf"^E +assert {number} == {number} ± {number}$", report.longreprtext, re.M)
+    got, wanted, margin = map(float, found.groups()) if found else (0, 0, 0)
+    return found and abs(got - wanted) <= margin + share * max(got, wanted) and found[0][1:].strip()
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -52,7 +55,7 @@ def pytest_runtest_protocol(item, nextitem):
         if len(shares) < TRIES:
             item.session.items.append(item)
             return True
-        if min(shares) > HOPELESS and len(failures) == 1 and miss_of(failures[0]):
+        if min(shares) > HOPELESS and len(failures) == 1 and miss_of(failures[0], shares[-1]):
             excuse(failures[0], item, shares)
     item.ihook.pytest_runtest_logstart(nodeid=item.nodeid, location=item.location)
     for report in reports:

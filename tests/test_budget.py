@@ -24,6 +24,17 @@ def test_a_run_that_is_twenty_times_too_long(sonde, build, setup):
     assert run.total("late", "kernel.total") < 0.25 * run.truth["late"]
 
 
+@pytest.mark.parametrize("setup", ["user-sigtrap", "root-external"])
+def test_threads_shorter_than_the_lowered_period(sonde, build, setup):
+    options = ["--max-size", "16K"]
+    run = sonde.record(build("relay.c"), "500", "0.005", setup=setup, rate=RATE, options=options)
+    assert max(path.stat().st_size for path in run.path.glob("data/*")) <= 16384 + 500 * 160
+    heaviest = max(DataFile(path).heaviest for path in run.path.glob("data/*")) / 1e9
+    assert 0.005 < heaviest < 0.1
+    for phase, seconds in run.truth.items():
+        assert run.total(phase) == pytest.approx(seconds, abs=0.15 * seconds + 2 * heaviest)
+
+
 def test_a_run_that_fits_keeps_its_rate(sonde, build):
     run = sonde.record(build("phases.c"), "0.2", options=["--max-size", "1M"])
     assert "--max-size" not in run.warnings
@@ -82,3 +93,10 @@ def test_a_rank_may_take_the_held_descriptor(sonde, build, mode):
     assert done.returncode == 0, done.stderr
     run = sonde.open("run", done)
     assert run.total("work") == run.about(run.truth["work"])
+
+
+def test_a_shell_may_redirect_that_descriptor(sonde):
+    script = "exec 1023>out.txt; echo hello >&1023"
+    done = on_unknown_file_system(sonde, "record", "env", "PMI_RANK=0", need("bash"), "-c", script)
+    assert done.returncode == 0, done.stderr
+    assert (sonde.directory / "out.txt").read_text() == "hello\n"

@@ -14,11 +14,14 @@ def table_of(runs, view, *options):
     return json.loads(done.stdout)
 
 
-def record_sizes(sonde, kind, *arguments):
+def record_sizes(sonde, kind, *arguments, flags=(), options=()):
     if kind == "ranks":
         mpi = Mpi(sonde, "mpich")
-        program = mpi.build("amdahl.c", "-DRANKS", "-fopenmp")
-        return [mpi.record(program, kind, str(size), *arguments, ranks=size) for size in (1, 2)]
+        program = mpi.build("amdahl.c", "-DRANKS", "-fopenmp", *flags)
+        return [
+            mpi.record(program, kind, str(size), *arguments, ranks=size, options=options)
+            for size in (1, 2)
+        ]
     program = sonde.build("amdahl.c", "-fopenmp")
     return [sonde.record(program, kind, str(size), *arguments) for size in (1, 2)]
 
@@ -38,6 +41,35 @@ def test_a_serial_section_comes_first(sonde, kind):
     assert first["loss.self"] == pytest.approx(0.2 / (2 * large.truth["wall"]), rel=0.15)
     whole = 1 - facts["efficiency"][large.name]
     assert sum(row["loss.self"] for row in rows) == pytest.approx(whole, abs=0.01)
+
+
+def losses_of(runs):
+    return {row["function"]: row["loss.total"] for row in table_of(runs, "scaling")["rows"]}
+
+
+def cost_of(runs):
+    facts = {row["name"]: row[runs[-1].name] for row in table_of(runs, "efficiency")["rows"]}
+    return facts["workers"] * facts["time"]
+
+
+def test_a_serial_section_that_sleeps(sonde):
+    runs = record_sizes(sonde, "ranks", flags=["-DSLEEPS"], options=["--blocked"])
+    assert losses_of(runs)["serial_section"] * cost_of(runs) == pytest.approx(0.2, rel=0.15)
+
+
+def test_work_before_mpi_starts(sonde):
+    runs = record_sizes(sonde, "ranks", flags=["-DPREPARES"])
+    losses, cost = losses_of(runs), cost_of(runs)
+    assert losses["preparation"] * cost == pytest.approx(0.4, rel=0.15)
+    assert losses["serial_section"] * cost == pytest.approx(0.2, rel=0.15)
+    assert all(row["cost.total"] <= 1.02 for row in table_of(runs, "scaling")["rows"])
+
+
+def test_ranks_that_were_not_recorded_are_workers_too(sonde):
+    runs = record_sizes(sonde, "ranks", options=["--only-ranks", "0"])
+    (workers,) = (row for row in table_of(runs, "efficiency")["rows"] if row["name"] == "workers")
+    assert [workers[run.name] for run in runs] == [1, 2]
+    assert "--only-ranks" in str(table_of(runs, "scaling")["warnings"])
 
 
 def test_weak_scaling(sonde):

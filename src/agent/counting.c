@@ -263,9 +263,8 @@ static size_t find_due(struct counting *counting, const struct counter_news *new
         // Without fresh events, it was the last signal's own return that ended the period.
         if (!fresh[i] || !news[i].rang || is_paused)
             continue;
-        if (!budget_admits(recording_file(), &event->credit, 1, 1))
+        if (!budget_admit(recording_file(), &event->phase, 1, 1))
             continue;
-        event->credit = 0;
         due[count++] =
             (struct due_sample){i, event->pending, event_spec_culprit(&specs[i], news[i].address)};
         event->pending = 0;

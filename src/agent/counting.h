@@ -12,7 +12,7 @@
 struct thread;
 
 struct counted_event {
-    uint64_t credit; // in samples; see format/budget.h
+    double phase; // see format/budget.h
     struct gauge gauge;
     struct pace pace;
     struct pace_window window;

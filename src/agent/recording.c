@@ -73,6 +73,13 @@ const char *recording_program_name(void)
     return by_descriptor ? recording_executable_name() : string_base_name(path);
 }
 
+static bool is_shell(void)
+{
+    const char *name = recording_executable_name();
+    size_t length = strcspn(name, "0123456789.-");
+    return length >= 2 && length <= 4 && !memcmp(name + length - 2, "sh", 2);
+}
+
 static void write_image(const struct settings *settings, bool forked)
 {
     static struct host host;
@@ -114,7 +121,8 @@ bool recording_start(const struct settings *settings, bool forked)
         data_file_create_for_rank(&file, settings->experiment,
                                   data_file_mode_for(settings->experiment), rank.number))
         return false;
-    if (!is_staged && rank.variable && file.mode == WRITE_BUFFERED) // as on a shared file system
+    // As on a shared file system. A shell may take the descriptor for one that it has saved itself.
+    if (!is_staged && rank.variable && file.mode == WRITE_BUFFERED && !is_shell())
         data_file_hold(&file);
     file.budget = settings->max_size ? settings->max_size : budget_default(rank.size);
     stream_init(&general, &file, STREAM_PROCESS, WRITER_GENERAL);

@@ -84,17 +84,14 @@ static bool fits_budget(struct thread *thread)
     uint64_t own = sum_of(pacing->weights), period = thread->sampler.mean_period;
     if (thread->sampler.kind == SAMPLER_TIMER)
         period = MAX(period, thread->sampler.tick);
-    bool fits = budget_admits(recording_file(), &pacing->credit, own, period);
-    for (int source = 0; source < WEIGHT_SOURCES && (!fits || pacing->credit > own); source++)
+    uint64_t admitted = budget_admit(recording_file(), &pacing->phase, own, period);
+    if (admitted == own)
+        return true;
+    for (int source = 0; source < WEIGHT_SOURCES; source++)
         pacing->weights[source] =
-            fits && own
-                ? (uint64_t)((double)pacing->weights[source] * (double)pacing->credit / (double)own)
-                : 0;
-    if (fits)
-        pacing->credit = 0;
-    else
-        recording_notice(NOTICE_RATE_HALVED, 0);
-    return fits;
+            (uint64_t)((double)pacing->weights[source] * (double)admitted / (double)own);
+    recording_notice(NOTICE_RATE_HALVED, 0);
+    return admitted != 0;
 }
 
 static void write_sample(struct thread *thread, const ucontext_t *context, uint64_t time)

@@ -25,7 +25,7 @@ struct thread_origin {
 struct pacing {
     uint64_t weights[WEIGHT_SOURCES]; // of skipped samples, for the next one taken
     uint64_t debt;                    // handler time that the next weights will include
-    uint64_t credit;                  // see format/budget.h
+    double phase;                     // see format/budget.h
     int64_t allowance;                // handler time that may still be spent
     bool was_slow;
     uint64_t last_pc, last_time;                // of the perf clock's latest signal

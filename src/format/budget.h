@@ -22,17 +22,27 @@ static inline uint64_t budget_default(uint64_t ranks)
 // one before, and no run is too long.
 static inline unsigned budget_halvings(const struct data_file *file)
 {
-    uint64_t used = file->end - file->traced, parts = file->budget ? used * 128 / file->budget : 0;
+    uint64_t end = file->end, exempt = file->exempt, used = end > exempt ? end - exempt : 0,
+             parts = file->budget ? used * 128 / file->budget : 0;
     uint64_t halvings = parts < 32 ? 0 : parts < 96 ? (parts - 24) / 8 : parts - 96 + 9;
     return halvings < BUDGET_MAX_HALVINGS ? (unsigned)halvings : BUDGET_MAX_HALVINGS;
 }
 
-// Whether to store a sample of that weight, whose usual one is `period`. If so it stands for all of
-// `*credit`, which the caller then clears. Heavier ones are likelier, so no kind is favoured.
-static inline bool budget_admits(const struct data_file *file, uint64_t *credit, uint64_t weight,
-                                 uint64_t period)
+// The weight with which to store a sample, whose usual one is `period`; 0 to drop it. `*phase`
+// belongs to the thread and starts at 0. Threads are given phases that spread evenly, so those too
+// short for the lowered rate are still sampled in proportion to their time.
+static inline uint64_t budget_admit(struct data_file *file, double *phase, uint64_t weight,
+                                    uint64_t period)
 {
+    const uint32_t golden = 0x9e3779b9;
     unsigned halvings = budget_halvings(file);
-    *credit += weight;
-    return !halvings || (*credit + period / 2) >> halvings >= period;
+    if (!halvings)
+        return weight;
+    if (*phase == 0)
+        *phase = (++file->phases * golden) / 0x1p32;
+    uint64_t stride = period << halvings;
+    *phase += (double)weight / (double)stride;
+    uint64_t strides = (uint64_t)*phase;
+    *phase -= (double)strides;
+    return strides * stride;
 }

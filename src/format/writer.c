@@ -195,7 +195,7 @@ static int extend(struct data_file *file, uint64_t needed)
         file->end ? MIN(MAX(file->end / 8, MIN_EXTENT_SIZE), MAX_EXTENT_SIZE) : FIRST_EXTENT_SIZE;
     if (file->budget) // what a killed process leaves must fit too
         step = MIN(step,
-                   (file->budget + file->traced - MIN(file->end, file->budget + file->traced)) / 2);
+                   (file->budget + file->exempt - MIN(file->end, file->budget + file->exempt)) / 2);
     uint64_t wanted = needed <= file->extent_end ? file->extent_end : file->end + step;
     uint64_t end = MAX(needed, MIN(wanted, sys_limit(RLIMIT_FSIZE)));
     return access_file((struct access){.file = file, .work = allocate_and_map, .end = end});
@@ -236,7 +236,9 @@ static struct chunk_header *allocate_chunk(struct stream *stream, size_t size)
     if (chunk) {
         stream->offset = file->end;
         file->end = end;
-        file->traced += stream->kind >= STREAM_EVENTS ? size : 0;
+        // Each further thread needs a first chunk, whatever the rate.
+        bool is_overhead = stream->kind != STREAM_PROCESS && stream->writer && !stream->sequence;
+        file->exempt += stream->kind >= STREAM_EVENTS || is_overhead ? size : 0;
     }
     return chunk;
 }
@@ -385,6 +387,10 @@ bool stream_start_chunk(struct stream *stream, size_t size, uint64_t time)
         share = MIN(share, stream->file->budget / 64);
     size = MAX(size, MIN(MAX(share, MIN_CHUNK_SIZE), stream->max_size));
     size = roundup(size, CHUNK_ALIGNMENT);
+    if (stream->chunk && stream->exempt) // those records' share of the header and the unused end
+        stream->file->exempt += (sizeof *stream->chunk + stream->chunk->capacity - stream->used) *
+                                stream->exempt / stream->used;
+    stream->exempt = 0;
     lock_acquire(&stream->file->lock);
     struct chunk_header *chunk = seal_chunk(stream) ? allocate_chunk(stream, size) : NULL;
     if (chunk) {
@@ -438,8 +444,14 @@ bool stream_write(struct stream *stream, enum record_kind kind, const void *reco
 {
     size_t size = record_size(kind, record);
     uint8_t *out = reserve(stream, size, time);
-    if (out && kind == RECORD_CALLS)
-        stream->file->traced += size;
+    bool is_about_thread = kind == RECORD_THREAD || kind == RECORD_THREAD_NAME ||
+                           kind == RECORD_THREAD_CLOCK || kind == RECORD_COUNT ||
+                           kind == RECORD_TALLIES;
+    if (out &&
+        (kind == RECORD_CALLS || (is_about_thread && stream->thread))) { // none can be thinned
+        stream->file->exempt += size;
+        stream->exempt += (uint32_t)size;
+    }
     return out && stream_commit(stream, record_encode(out, kind, record));
 }
 

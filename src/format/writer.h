@@ -23,7 +23,8 @@ struct data_file {
     uint64_t end;      // of the last chunk
     uint64_t allocated;
     uint64_t budget;         // see budget.h; 0 for none
-    _Atomic uint64_t traced; // the bytes that do not count against it
+    _Atomic uint64_t exempt; // the bytes that do not count against it
+    _Atomic uint32_t phases; // how many were drawn
     uint8_t *extent;         // the latest mapping of the file
     uint64_t extent_start, extent_end;
     struct stream *streams[STREAM_KINDS]; // by kind, those that have a buffer
@@ -34,9 +35,9 @@ struct data_file {
 struct stream {
     struct data_file *file;
     struct chunk_header *chunk; // NULL before the first record
-    uint32_t used;
-    uint32_t thread;    // whose samples these are, as new chunks must say
-    uint64_t last_time; // of the chunk's latest sample
+    uint32_t used, exempt;      // of the chunk
+    uint32_t thread;            // whose samples these are, as new chunks must say
+    uint64_t last_time;         // of the chunk's latest sample
     uint32_t writer, sequence;
     enum stream_kind kind;
     uint32_t max_size; // of a chunk

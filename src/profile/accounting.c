@@ -79,7 +79,8 @@ uint64_t ledger_balance(struct ledger *ledger)
     SCOPED_FREE struct balance *balances = NEW_ARRAY(struct balance, count);
     VECTOR_EACH(entry, &ledger->entries)
         balances[entry->thread].sampled += entry->weight;
-    uint64_t grain = ledger->period + ledger->tick; // the most by which rounding alone can err
+    // The most by which rounding alone can err.
+    uint64_t grain = MAX(ledger->period + ledger->tick, ledger->stride);
 
     // A thread shorter than a period gets a whole period or nothing. That is right on average, so
     // the excess of the lucky ones goes to their siblings.

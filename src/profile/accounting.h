@@ -20,6 +20,7 @@ struct ledger {
     VECTOR(struct entry) entries;
     VECTOR(struct account) accounts; // by thread
     uint64_t period, tick;
+    uint64_t stride; // the heaviest sample, if --max-size lowered the rate
 };
 
 // Changes and adds entries so that no thread has more than its budget, and leaves in each budget

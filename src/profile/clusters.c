@@ -184,7 +184,7 @@ static struct split find_split(const struct features *features, const struct clu
         total += column_of(features, features->count)[rank];
     }
     struct split best = {0};
-    for (size_t i = 0; count > 1 && i < features->count; i++) {
+    for (size_t i = 0; count > 1 && i <= features->count; i++) { // the last is the total
         struct split split = split_by(features, i, ranks, count, total / (double)count);
         best = split.distance > best.distance ? split : best;
     }

@@ -1,5 +1,5 @@
-// Finds the sets of ranks that spend their time alike. A set is split where some function's time
-// has a gap that neither the samples' noise nor the spread on either side explains.
+// Finds the sets of ranks that spend their time alike. A set is split where some function's time,
+// or the total, has a gap that neither the samples' noise nor the spread on either side explains.
 #pragma once
 
 #include "profile/spread.h"

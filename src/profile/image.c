@@ -368,6 +368,7 @@ static void add_sample(struct reading *reading, const struct writer *writer, uin
             *VECTOR_ADD(&image->entries) = (struct entry){thread, path.node, source, 0};
         image->entries.items[index].weight += sample->weights[source];
         owner->weight += sample->weights[source];
+        image->heaviest = MAX(image->heaviest, sample->weights[source]);
         owner->after_clock += time > owner->clock.time ? sample->weights[source] : 0;
     }
 }

@@ -46,7 +46,7 @@ struct image {
     VECTOR(struct record_pause) pauses;
     struct image_constructs constructs;
     struct image_mpi mpi;
-    uint64_t last_time;
+    uint64_t last_time, heaviest; // of its samples of CPU time
     size_t damaged;
     uint64_t kinds; // a bit for each kind of record that the file has
 };

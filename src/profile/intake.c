@@ -164,7 +164,7 @@ static void close_accounts(struct intake *intake, struct books *books)
                    in_kernel, true);
         intake->profile->facts.unseen_kernel += in_kernel;
     }
-    ledger->entries.count = ledger->accounts.count = books->holders.count = 0;
+    ledger->entries.count = ledger->accounts.count = books->holders.count = ledger->stride = 0;
 }
 
 // What the process's clock has beyond its threads' readings: the exec and the loader, the last
@@ -246,6 +246,8 @@ static uint64_t add_image(struct intake *intake, const struct image_file *file)
         charge_special(intake, intake->first_thread, SITE_UNSAMPLED,
                        leave_out(intake, start_up, (file->start.flags & IMAGE_PAUSED) != 0));
     open_accounts(intake, &image, &file->start, threads);
+    if (file->was_thinned)
+        intake->books.ledger.stride = MAX(intake->books.ledger.stride, image.heaviest);
     for (size_t i = 0; i < image.threads.count; i++) {
         const struct image_thread *thread = &image.threads.items[i];
         uint64_t before_agent = thread->start.thread ? thread->start.cpu : 0;

@@ -107,6 +107,7 @@ void notices_warn(struct profile *profile, struct image_file *file,
                      image->name.chars);
         break;
     case NOTICE_RATE_HALVED:
+        file->was_thinned = true;
         profile_warn(profile,
                      "%s stored fewer samples as it went on, to stay within --max-size; totals are "
                      "right, but late phases are rougher than 'share_error' says",

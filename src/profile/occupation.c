@@ -3,6 +3,7 @@
 #include <math.h>
 #include <sys/param.h>
 
+#include "base/sys.h"
 #include "profile/causes.h"
 #include "profile/constructs.h"
 #include "profile/ranks.h"
@@ -12,6 +13,8 @@
 enum {
     BUSY_PARTS = 50 // a thread that ran for less than one of these parts of its life only helps
 };
+
+static const double MORE_THAN_LOADING = 0.25 * NS_PER_SECOND;
 
 struct edge {
     uint32_t rank, thread;
@@ -48,7 +51,7 @@ static uint64_t count_in_rank(const struct profile *profile, const uint64_t *cpu
     return (uint64_t)most + works_along;
 }
 
-uint64_t occupation_count_workers(const struct profile *profile)
+static uint64_t count_recorded_workers(const struct profile *profile)
 {
     SCOPED_FREE uint64_t *cpu = thread_costs_totals(profile);
     size_t ranks = ranks_count(profile);
@@ -76,10 +79,48 @@ uint64_t occupation_count_workers(const struct profile *profile)
     return workers;
 }
 
+// By how much the job is larger than what --only-ranks recorded of it.
+static double find_enlargement(const struct profile *profile)
+{
+    size_t size = 0, ranks = ranks_count(profile);
+    VECTOR_EACH(world, &profile->mpi.worlds)
+        size = MAX(size, world->size);
+    return profile->mpi.has_chosen_ranks && !profile->filter.kinds && ranks && size > ranks
+               ? (double)size / (double)ranks
+               : 1;
+}
+
+uint64_t occupation_count_workers(const struct profile *profile)
+{
+    return (uint64_t)llround((double)count_recorded_workers(profile) * find_enlargement(profile));
+}
+
+// The mean time that a rank lives before MPI_Init and after MPI_Finalize.
+static double find_time_outside(const struct profile *profile)
+{
+    double sum = 0, count = 0;
+    VECTOR_EACH(thread, &profile->threads) {
+        if (thread->number || profile->processes.items[thread->process].world == NONE)
+            continue;
+        sum += (double)thread->ended - (double)thread->began;
+        count++;
+    }
+    VECTOR_EACH(encounter, &profile->sync.encounters) {
+        const struct construct_site *site = &profile->sync.sites.items[encounter->construct];
+        if (site->construct == CONSTRUCT_MPI &&
+            (!*site->call || site->kind == CALL_SETUP || site->kind == CALL_FINALIZE))
+            sum -= (double)encounter->sums[MPI_TALLY_TIME];
+    }
+    return sum / count;
+}
+
 double occupation_time(const struct profile *profile)
 {
     SCOPED(utilisation) use = utilisation_find(profile);
-    return use.ranks.run > 0 ? use.ranks.run : (double)profile->facts.wall;
+    if (!(use.ranks.run > 0))
+        return (double)profile->facts.wall;
+    double outside = profile->filter.kinds ? 0 : find_time_outside(profile);
+    return use.ranks.run + (outside > MORE_THAN_LOADING ? outside : 0);
 }
 
 enum activity {
@@ -117,6 +158,27 @@ static double find_imbalance(const struct spread *spread, double workers, double
     return fmax(((double)spread->most - luck) * workers - (double)spread->sum, 0);
 }
 
+// By call, whether a sleep in it keeps the job waiting, as when one rank writes the output. That is
+// so in the one thread of a rank that calls MPI. NULL if sleeps are not known, or ranks have teams.
+static bool *find_sleepers(const struct occupation *occupation, const struct profile *profile,
+                           const struct calltree *tree, const enum activity *activities,
+                           uint32_t *blocked)
+{
+    struct error *error = profile_find_metric(profile, "blocked", blocked);
+    bool is_known =
+        !error && profile->mpi.worlds.count && occupation->workers == ranks_count(profile);
+    error_destroy(error);
+    if (!is_known)
+        return NULL;
+    const struct call *calls = tree->calls.items;
+    bool *counts = NEW_ARRAY(bool, tree->calls.count);
+    for (size_t i = tree->calls.count; --i;)
+        counts[calls[i].parent] |= counts[i] |= activities[i] != WORKING;
+    for (size_t i = 1; i < tree->calls.count; i++)
+        counts[i] = calls[i].parent ? counts[calls[i].parent] : counts[i];
+    return counts;
+}
+
 // Sets the cost of each call by itself.
 static void charge(struct occupation *occupation, const struct profile *profile,
                    const struct calltree *tree, const uint32_t *owners, double *costs)
@@ -129,12 +191,17 @@ static void charge(struct occupation *occupation, const struct profile *profile,
     double workers = (double)occupation->workers, sums[OUTSIDE + 1] = {0}, imbalance = 0;
     double period =
         (double)profile_total(profile, METRIC_CPU) / fmax((double)profile->facts.samples, 1);
+    uint32_t metrics[2] = {METRIC_CPU};
+    SCOPED_FREE bool *sleepers = find_sleepers(occupation, profile, tree, activities, &metrics[1]);
     for (size_t i = 1; i < count; i++) {
-        const struct spread *spread = &spreads[spread_index(width, i, METRIC_CPU, false)];
-        sums[activities[i]] += costs[i] = (double)spread->sum;
-        if (activities[i] == WORKING && spread->count)
-            imbalance += imbalances[i] =
-                find_imbalance(spread, workers, (double)spread->count, period);
+        for (size_t j = 0; j < (sleepers && sleepers[i] ? 2U : 1U); j++) {
+            const struct spread *spread = &spreads[spread_index(width, i, metrics[j], false)];
+            costs[i] += (double)spread->sum;
+            if (activities[i] == WORKING && spread->count)
+                imbalances[i] += find_imbalance(spread, workers, (double)spread->count, period);
+        }
+        sums[activities[i]] += costs[i];
+        imbalance += imbalances[i];
     }
     occupation->cost = workers * occupation->time;
     // Work before MPI_Init or on helping threads can make this negative.
@@ -152,13 +219,19 @@ static void charge(struct occupation *occupation, const struct profile *profile,
 struct occupation occupation_find(const struct profile *profile)
 {
     size_t functions = profile->functions.count;
-    struct occupation occupation = {occupation_count_workers(profile), occupation_time(profile),
+    struct occupation occupation = {count_recorded_workers(profile), occupation_time(profile),
                                     .self = NEW_ARRAY(double, functions),
                                     .total = NEW_ARRAY(double, functions)};
     SCOPED(calltree) tree = calltree_by_function(profile);
     SCOPED_FREE uint32_t *owners = causes_own_calls(profile, &tree);
     SCOPED_FREE double *costs = NEW_ARRAY(double, tree.calls.count);
     charge(&occupation, profile, &tree, owners, costs);
+    double enlargement = find_enlargement(profile);
+    occupation.workers = occupation_count_workers(profile);
+    occupation.cost *= enlargement;
+    occupation.unexplained *= enlargement;
+    for (size_t i = 1; i < tree.calls.count; i++)
+        costs[i] *= enlargement;
     SCOPED_FREE bool *is_outermost = calltree_find_outermost(&tree, NULL, functions);
     for (size_t i = 1; i < tree.calls.count; i++)
         occupation.self[tree.calls.items[i].key] += costs[i];

@@ -13,7 +13,8 @@ struct occupation {
 
 // Ranks, or threads that were busy at the same time.
 uint64_t occupation_count_workers(const struct profile *profile);
-// Between MPI_Init and MPI_Finalize, or else the wall time.
+// Between MPI_Init and MPI_Finalize, with what ranks do outside them if that is much; or else the
+// wall time.
 double occupation_time(const struct profile *profile);
 // The sites must have their functions.
 struct occupation occupation_find(const struct profile *profile);

@@ -9,6 +9,7 @@ struct image_file {
     uint64_t size;
     struct record_image start; // zeros if that record is lost; its strings are in the profile
     struct record_image_end end;
+    bool was_thinned;          // by --max-size
     bool ran_out;              // a write failed, and a warning says so
     struct record_world world; // its size is 0 if it did not start MPI
     bool has_events;           // of MPI's

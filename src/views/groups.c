@@ -66,6 +66,7 @@ static struct error *build(const struct view_context *context)
         add_row(context, &clusters, i);
     if (!clusters.each.count)
         view_explain_missing_ranks(context);
+    view_warn_of_unrecorded_ranks(context);
     if (clusters.each.count == CLUSTERS_MAX)
         table_warn(table, "there may be more groups than these; look into one with --rank");
     table->legend = clusters.each.count == 1 ? "All ranks spend their time alike."

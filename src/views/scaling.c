@@ -33,6 +33,14 @@ static struct value number_of(enum value_type type, double number)
     return isfinite(number) ? (struct value){type, .share = number + 0.0} : value_text(NULL);
 }
 
+static const char *program_of(const struct profile *profile)
+{
+    const struct thread *busiest = profile->threads.items;
+    VECTOR_EACH(thread, &profile->threads)
+        busiest = thread->samples > busiest->samples ? thread : busiest;
+    return busiest ? profile->processes.items[busiest->process].name : "";
+}
+
 static void describe_runs(const struct comparison *runs, bool is_weak, struct table *table)
 {
     SCOPED(text) title = {0};
@@ -50,6 +58,17 @@ static void describe_runs(const struct comparison *runs, bool is_weak, struct ta
                     speedup_of(size, first, is_weak), 100 * efficiency_of(size, first, is_weak));
         VECTOR_EACH(warning, &(*run)->warnings)
             table_warn(table, *warning);
+        if ((*run)->mpi.has_chosen_ranks)
+            table_warn(table, "--only-ranks left ranks out, which are taken to be like the others; "
+                              "record all to find work that only some do");
+        if ((*run)->filter.kinds &
+            (1U << FILTER_FOCUS | 1U << FILTER_IGNORE | 1U << FILTER_CPU | 1U << FILTER_THREAD))
+            table_warn(table, "the work that the filter leaves out counts as " IDLE
+                              "; narrow the runs with --time or --mark instead");
+        if (strcmp(program_of(*run), program_of(runs->runs.items[0])) != 0)
+            table_warn(
+                table,
+                "the runs are of programs with different names; check that they did the same work");
     }
     table->title = arena_string(&table->arena, title.chars);
 }
@@ -116,14 +135,19 @@ static void add_columns(struct table *table)
 static void add_costs(struct loss *losses, const struct counterparts *all, uint32_t run,
                       const struct occupation *occupation, double factor)
 {
+    double most = 0;
+    for (size_t i = 0; i < all->runs[run].profile->functions.count; i++)
+        most = fmax(most, occupation->total[i]);
     for (uint32_t i = 0; i < all->runs[run].profile->functions.count; i++) {
         struct loss *loss = &losses[all->runs[run].functions[i]];
         loss->function = (struct member){run, i};
         loss->self += factor * occupation->self[i];
         loss->total += factor * occupation->total[i];
         loss->cost += fmax(factor, 0) * occupation->total[i];
-        loss->is_everywhere = factor > 0 && occupation->total[i] >
-                                                0.98 * (occupation->cost - occupation->unexplained);
+        loss->is_everywhere =
+            factor > 0 &&
+            occupation->total[i] >
+                fmax(0.95 * most, 0.75 * (occupation->cost - occupation->unexplained));
     }
 }
 

@@ -1,7 +1,8 @@
 /* A serial section and a parallel one, on WORKERS threads, or on ranks if it is built with -DRANKS.
    Usage: amdahl omp|posix|ranks WORKERS. With a third argument the parallel work grows with them.
- */
+   With -DSLEEPS the serial section sleeps, and with -DPREPARES each rank works before MPI_Init. */
 #include <pthread.h>
+#include <unistd.h>
 #ifdef RANKS
 #include <mpi.h>
 #endif
@@ -13,7 +14,11 @@ static double share;
 NOINLINE void serial_section(void)
 {
     double start = wall_seconds();
+#ifdef SLEEPS
+    usleep(200000);
+#else
     spend(0.2);
+#endif
     printf("truth serial %.6f\n", wall_seconds() - start);
 }
 
@@ -21,6 +26,11 @@ NOINLINE void *parallel_section(void *unused)
 {
     spend(share);
     return unused;
+}
+
+NOINLINE void preparation(void)
+{
+    spend(0.4);
 }
 
 static void on_threads(int workers)
@@ -38,6 +48,9 @@ int main(int argc, char **argv)
     CHECK(argc > 2);
     int workers = (int)strtol(argv[2], NULL, 10), rank = 0;
     share = argc > 3 ? 0.25 : 0.5 / workers;
+#ifdef PREPARES
+    preparation();
+#endif
 #ifdef RANKS
     MPI_Init(NULL, NULL);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
