@@ -86,8 +86,14 @@ void render_csv(FILE *stream, const struct table *table)
     }
 }
 
+static bool is_zero_metric(const struct table *table, size_t row, size_t column)
+{
+    const struct value *value = table_cell(table, row, column);
+    return table->columns.items[column].kind == COLUMN_METRIC && value->type && !value->integer;
+}
+
 // All but the closing brace.
-static void write_members(FILE *stream, const struct table *table)
+static void write_members(FILE *stream, const struct table *table, bool omits_zeros)
 {
     SCOPED(text) out = {0};
     text_add(&out, "{\"view\": ");
@@ -98,6 +104,8 @@ static void write_members(FILE *stream, const struct table *table)
     for (size_t row = 0; row < table_rows(table); row++) {
         text_add(&out, row ? ",\n  {" : "\n  {");
         for (size_t i = 0; i < table->shown.count; i++) {
+            if (omits_zeros && i && is_zero_metric(table, row, table->shown.items[i]))
+                continue;
             text_add(&out, i ? ", " : "");
             escape_json(&out, table->columns.items[table->shown.items[i]].name);
             text_add(&out, ": ");
@@ -117,7 +125,7 @@ static void write_members(FILE *stream, const struct table *table)
 
 void render_json(FILE *stream, const struct table *table)
 {
-    write_members(stream, table);
+    write_members(stream, table, false);
     fputs("}\n", stream);
 }
 
@@ -138,9 +146,9 @@ static const char *unit_of(const struct table *table, size_t column)
     return "none";
 }
 
-void render_json_for_page(FILE *stream, const struct table *table)
+void render_json_for_page(FILE *stream, const struct table *table, bool omits_zeros)
 {
-    write_members(stream, table);
+    write_members(stream, table, omits_zeros);
     SCOPED(text) units = {0};
     SCOPED(text) wholes = {0};
     VECTOR_EACH(shown, &table->shown) {

@@ -15,7 +15,8 @@ void render_text(FILE *stream, const struct table *table, struct terminal termin
 void render_csv(FILE *stream, const struct table *table);
 void render_json(FILE *stream, const struct table *table);
 // The same with each column's unit, the metrics' wholes, and how many rows a limit left out.
-void render_json_for_page(FILE *stream, const struct table *table);
+// A row may omit the metrics of which it has 0.
+void render_json_for_page(FILE *stream, const struct table *table, bool omits_zeros);
 void render_json_value(struct text *out, const struct value *value);
 // Adds a value as text shows it.
 void render_for_people(struct text *out, const struct value *value);

@@ -250,6 +250,7 @@ void frame_add_columns(struct table *table)
     table_add_column(table, "kind", COLUMN_PLAIN);
     frame_add_function_columns(table);
     view_add_source_columns(table, false);
+    table_add_column(table, "address", COLUMN_PLAIN);
     table_add_column(table, "vector_bits", COLUMN_PLAIN);
 }
 
@@ -261,6 +262,10 @@ void frame_add_cells(struct table *table, const struct frame *frame)
     table_add(table, value_text(view_kind_of(profile, frame->site)));
     frame_add_function_cells(table, frame);
     view_add_source_cells(table, loop ? loop->source : frame_function(frame)->source);
+    if (loop)
+        view_add_address_cell(table, loop->address);
+    else
+        table_add(table, value_text(NULL));
     table_add(table, loop && (loop->arithmetic.vector_bits || arithmetic_flops(&loop->arithmetic))
                          ? value_number(VALUE_WIDTH, loop->arithmetic.vector_bits)
                          : value_text(NULL));

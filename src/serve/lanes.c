@@ -133,8 +133,13 @@ static uint32_t *find_shown(const struct lanes *lanes, uint64_t depth)
 {
     const struct calltree *tree = &lanes->forest->tree;
     uint32_t *shown = NEW_ARRAY(uint32_t, tree->calls.count);
-    for (uint32_t i = 1; i < tree->calls.count; i++)
-        shown[i] = depth && lanes->levels[i] > depth ? shown[tree->calls.items[i].parent] : i;
+    for (uint32_t i = 1; i < tree->calls.count; i++) {
+        const struct call *call = &tree->calls.items[i];
+        const struct frame *frame = &lanes->forest->frames.items[call->key];
+        bool is_below = depth ? lanes->levels[i] > depth
+                              : call->parent && kernel_has_site(frame->profile, frame->site);
+        shown[i] = is_below ? shown[call->parent] : i;
+    }
     return shown;
 }
 
@@ -145,7 +150,9 @@ static void paint_lanes(struct painting *painting, const uint32_t *threads, size
     struct table *table = &painting->tables->lanes;
     SCOPED_FREE uint32_t *shown = find_shown(lanes, request->depth);
     SCOPED_FREE uint16_t *codes = NEW_ARRAY(uint16_t, 2 * lanes->forest->tree.calls.count);
+    size_t most = 0;
     for (size_t i = 0; i < count; i++) {
+        size_t busy = 0;
         band_read(&lanes->bands[threads[i]], request->window, request->width, painting->cells);
         char *row = arena_alloc(&table->arena, 2 * request->width + 1);
         for (size_t cell = 0; cell < request->width; cell++) {
@@ -154,10 +161,15 @@ static void paint_lanes(struct painting *painting, const uint32_t *threads, size
                 codes[what] =
                     (uint16_t)find_code(painting, what, shown[what >> 1], lanes->states[what >> 1]);
             band_write_code(row, cell, what == NONE ? CODE_NOTHING : codes[what]);
+            busy += !(what & 1);
         }
         lane_add_cells(table, lanes->profile, threads[i]);
         if (request->subject && strcmp(table_cell(table, i, 0)->text, request->subject) == 0)
+            busy = SIZE_MAX;
+        if (busy / 2 > most) { // of lanes that are much alike, the first
             painting->tables->subject = i;
+            most = busy;
+        }
         table_add(table, value_text(row));
     }
 }

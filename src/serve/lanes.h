@@ -27,8 +27,8 @@ struct lane_request {
     const struct filter *filter; // chooses the lanes and the focus
     struct range window;
     size_t width, rows;
-    uint64_t depth;      // of the frame that a cell shows; 0 for the innermost
-    const char *subject; // the lane whose stacks are wanted; NULL for the first
+    uint64_t depth;      // of the frame that a cell shows; 0 for the innermost outside the kernel
+    const char *subject; // the lane whose stacks are wanted; NULL for a busy one
     size_t levels;       // of those
 };
 

@@ -14,7 +14,7 @@ FILE *reply_begin_member(struct reply *reply, const char *name)
 
 void reply_add_table(struct reply *reply, const char *name, const struct table *table)
 {
-    render_json_for_page(reply_begin_member(reply, name), table);
+    render_json_for_page(reply_begin_member(reply, name), table, reply->omits_zeros);
 }
 
 void reply_add_value(struct reply *reply, const char *name, struct value value)

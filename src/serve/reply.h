@@ -10,6 +10,7 @@
 struct reply {
     FILE *stream;
     bool has_begun;
+    bool omits_zeros; // of metrics, in the rows of its tables
 };
 
 // The caller then writes the value.

@@ -8,7 +8,8 @@
 enum {
     MOST_STRETCHES = 1 << 23,
     MOST_KEPT_ARROWS = 1 << 21,
-    MOST_SHOWN_ARROWS = 400
+    MOST_SHOWN_ARROWS = 500,
+    SAMPLED_ARROWS = 60 // of more than those, which would only hide the lanes
 };
 
 struct open_calls {
@@ -181,7 +182,7 @@ static void add_arrows(const struct traced *traced, struct range window, const u
     size_t count = 0;
     VECTOR_EACH(arrow, &traced->arrows)
         count += is_in_view(arrow, rows, window);
-    uint64_t stride = (count + MOST_SHOWN_ARROWS - 1) / MOST_SHOWN_ARROWS;
+    uint64_t stride = count > MOST_SHOWN_ARROWS ? count / SAMPLED_ARROWS : 1;
     for (size_t i = 0; count && i < traced->arrows.count; i++) {
         const struct arrow *arrow = &traced->arrows.items[i];
         if (!is_in_view(arrow, rows, window) || !is_kept(i, stride))

@@ -39,14 +39,25 @@ export function kindOf(frame: Frame): Key {
   return frame.module === null ? KINDS.other : KINDS[frame.kind];
 }
 
+// These have the colour of their state wherever they are.
+export const RUNTIMES = new Map<string | null, Key>([
+  ["[mpi]", STATES.mpi],
+  ["[openmp]", STATES.openmp],
+  ["[kernel]", STATES.kernel],
+]);
+
 // The heaviest modules of the whole run have the colours, so that they keep them in any selection.
 export function moduleColours(
   modules: { module: string | null }[],
 ): (named: Pick<Named, "module">) => Key {
-  const names = modules.flatMap(({ module }) => module ?? []).slice(0, HUES.length);
-  const keys = new Map(
-    names.map((name, i): [string | null, Key] => [name, [name, HUES[i] ?? GREY]]),
-  );
+  const names = modules.flatMap(({ module }) => module ?? []);
+  const taken = names.map((name) => RUNTIMES.get(name)?.[1]);
+  const free = [BLUE, CYAN, PEAR, PINK, YELLOW, ORANGE, MINT].filter((hue) => !taken.includes(hue));
+  const keys = new Map<string | null, Key>();
+  for (const name of names) {
+    const hue = RUNTIMES.get(name)?.[1] ?? free.shift();
+    if (hue) keys.set(name, [name, hue]);
+  }
   const other: Key = ["other", GREY];
   return ({ module }) => keys.get(module) ?? other;
 }
@@ -80,10 +91,10 @@ export function changeColour(now: number, base: number): string {
 const remembered = new Map<string, string>();
 
 // Gives the first names a hue each, and if it can the one that they had before.
-export function shareHues(names: string[]): Map<string, string> {
+export function shareHues(names: string[], taken: string[]): Map<string, string> {
   const hues = new Map<string, string>();
-  const free = new Set(HUES);
-  const leaders = names.slice(0, HUES.length);
+  const free = new Set(HUES.filter((hue) => !taken.includes(hue)));
+  const leaders = names.slice(0, free.size);
   for (const name of leaders) {
     const hue = remembered.get(name);
     if (hue && free.delete(hue)) hues.set(name, hue);
@@ -97,11 +108,9 @@ export function shareHues(names: string[]): Map<string, string> {
   return hues;
 }
 
-// For the rest, so that their edges show.
-export function greyOf(name: string, isDark: boolean): string {
+// For the rest: nearly grey, but different enough for their edges to show.
+export function tintOf(name: string, isDark: boolean): string {
   let hash = 0;
   for (let i = 0; i < name.length; i++) hash = (hash * 31 + name.charCodeAt(i)) % 1009;
-  return isDark
-    ? mix("#8a909a", "#adb2ba", (hash % 4) / 3)
-    : mix("#c6cad0", "#e2e4e7", (hash % 4) / 3);
+  return mix(isDark ? "#9299a5" : "#d3d7de", HUES[hash % HUES.length] ?? GREY, 0.24);
 }

@@ -8,10 +8,11 @@ export function nameOf(named: Named | Row): string {
 
 export const baseName = (path: string) => path.slice(path.lastIndexOf("/") + 1);
 
-export function placeOf(row: { file?: unknown; line?: unknown }): string {
+// Its file and line, or else its address.
+export function placeOf(row: { file?: unknown; line?: unknown; address?: unknown }): string {
   return typeof row.file === "string"
     ? [baseName(row.file), row.line].filter(Boolean).join(":")
-    : "";
+    : String(row.address ?? "");
 }
 
 // Control characters and those that turn the text around could disguise a name.
@@ -41,7 +42,9 @@ function dropBrackets(name: string): string {
 export function shortName(name: string): string {
   let short = shortened.get(name);
   if (short === undefined) {
-    short = printable(name.includes("(") || name.includes("::") ? dropBrackets(name) : name);
+    short = printable(
+      name.includes("(") || name.includes("::") ? dropBrackets(name).trimEnd() : name,
+    );
     shortened.set(name, short);
   }
   return short;
@@ -52,9 +55,7 @@ export function widthOf(bits: unknown): string {
 }
 
 export function labelOf(frame: Frame): string {
-  return frame.kind === "loop"
-    ? `loop ${placeOf(frame) ? "at " + printable(placeOf(frame)) : "in " + shortName(frame.function)}`
-    : shortName(frame.function);
+  return frame.kind === "loop" ? `loop at ${printable(placeOf(frame))}` : shortName(frame.function);
 }
 
 export function laneLabel(lane: Lane, hasProcesses: boolean): string {

@@ -8,7 +8,7 @@
 
 enum {
     MOST_FUNCTIONS = 100,
-    FUNCTION_BYTES = 6 << 20, // for each run
+    FUNCTION_BYTES = 4 << 20, // for each run
     SPREAD_BYTES = 2 << 20,
     MOST_SPREADS = 50, // rows of a table
 };

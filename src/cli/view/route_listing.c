@@ -86,7 +86,8 @@ static struct error *answer(const struct question *question)
     number_texts(&code, "function", &numbers, &names);
     hide_columns(&source, " address function module ");
     hide_columns(&code, " block jumps module ");
-    hide_columns(&blocks, " file line function module ");
+    hide_columns(&blocks, " single double vector_bits file line function module ");
+    question->reply->omits_zeros = true;
     reply_add_table(question->reply, "source", &source);
     reply_add_table(question->reply, "asm", &code);
     reply_add_table(question->reply, "blocks", &blocks);

@@ -21,7 +21,8 @@ static struct error *answer_tree(const struct question *question)
     const struct parameters *parameters = question->parameters;
     const char *path = parameters_find(parameters, "path"),
                *search = parameters_find(parameters, "search");
-    uint64_t width = 0;
+    uint64_t width = 0, levels = UINT32_MAX;
+    TRY(choice_read_number(parameters, "levels", 1, UINT32_MAX, &levels));
     TRY(choice_read_number(parameters, "width", 1, MOST_WIDTH, &width));
     bool is_inverted = question_has_flag(question, "up");
     struct branch_request request = {.is_inverted = is_inverted,
@@ -29,7 +30,7 @@ static struct error *answer_tree(const struct question *question)
                                      .path = path ? path : "",
                                      .goes_on = question_has_flag(question, "hot"),
                                      .has_siblings = question_has_flag(question, "siblings"),
-                                     .levels = width ? UINT64_MAX : 1,
+                                     .levels = width ? levels : 1,
                                      .least = width ? 1 / (double)width : 0};
     SCOPED(hold) hold = {0};
     TRY(find_scales(question, &hold, &request.scales));
@@ -70,5 +71,6 @@ static struct error *answer_flat(const struct question *question)
     return NULL;
 }
 
-const struct route route_tree = {"tree", " metric path up hot siblings width search ", answer_tree};
+const struct route route_tree = {"tree", " metric path up hot siblings width levels search ",
+                                 answer_tree};
 const struct route route_flat = {"flat", " metric of sort limit search ", answer_flat};

@@ -6,6 +6,7 @@
 #include "cli/values.h"
 #include "format/experiment.h"
 #include "summary/inventory.h"
+#include "views/derived.h"
 
 enum {
     RESIDENT_BYTES = 256 << 20, // of data, which take about four times that in memory
@@ -51,6 +52,9 @@ struct error *workspace_open(struct workspace *workspace)
     const char *limit = getenv(LIMIT_VARIABLE);
     TRY(values_parse_bytes(LIMIT_VARIABLE, limit && *limit ? limit : NULL, &workspace->most_bytes));
     TRY(load_whole(workspace, workspace->bytes, &workspace->racks[RACK_WHOLE].loads[0]));
+    SCOPED(derived) derived = {0}; // a wrong --derive would spoil every answer
+    TRY(derived_prepare(&derived, workspace->racks[RACK_WHOLE].loads[0]->runs.runs.items[0], NULL,
+                        &(uint32_t){0}));
     workspace->racks[RACK_TREE].capacity = 1;
     workspace->racks[RACK_TRACE].capacity *= 2; // the whole, and a period
     workspace->racks[RACK_TABLES].capacity =

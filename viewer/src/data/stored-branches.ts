@@ -70,7 +70,7 @@ function walk(forest: StoredForest, words: Words, least: number): Answers["tree"
   const path = words.path?.split(".") ?? [];
   const calls: Call[] = [];
   const frames = new Set<Frame>();
-  let [subject, threshold, leftOut, below] = [null as number | null, 0, 0, 0];
+  let [subject, subjectLevel, threshold, leftOut, below] = [null as number | null, 0, 0, 0, 0];
   const stack = [{ branch: top, depth: -1, isOnPath: true, expands: true }];
   for (let step; (step = stack.pop());) {
     const { branch, depth, isOnPath, expands } = step;
@@ -87,6 +87,7 @@ function walk(forest: StoredForest, words: Words, least: number): Answers["tree"
         : hot;
     if (isOnPath && !next) {
       subject = depth < 0 ? null : calls.length;
+      subjectLevel = depth + 1;
       threshold = least && Math.max(least * weightOf(branch), 1);
     }
     const kept = all.filter(
@@ -100,7 +101,9 @@ function walk(forest: StoredForest, words: Words, least: number): Answers["tree"
         branch: child,
         depth: depth + 1,
         isOnPath: child === next,
-        expands: child === next || (!next && least > 0),
+        expands:
+          child === next ||
+          (!next && least > 0 && depth + 2 - subjectLevel < Number(words.levels ?? Infinity)),
       });
     if (depth < 0) {
       leftOut = all.length - kept.length;

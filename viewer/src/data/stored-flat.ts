@@ -6,7 +6,17 @@ import type { Answers, Frame, Words } from "./types";
 
 type Flat = Answers["flat"]["table"];
 
-const COLUMNS = ["frame", "kind", "function", "module", "qualifier", "file", "line", "vector_bits"];
+const COLUMNS = [
+  "frame",
+  "kind",
+  "function",
+  "module",
+  "qualifier",
+  "file",
+  "line",
+  "address",
+  "vector_bits",
+];
 
 interface Group {
   frame: Frame;

@@ -30,7 +30,14 @@ export interface Weighed {
   warnings: string[];
 }
 
-const NAMELESS = { module: null, qualifier: null, file: null, line: null, vector_bits: null };
+const NAMELESS = {
+  module: null,
+  qualifier: null,
+  file: null,
+  line: null,
+  address: null,
+  vector_bits: null,
+};
 const ROOT: Frame = { ...NAMELESS, frame: "", kind: "call", function: "" };
 const THINNED: Frame = { ...ROOT, frame: "thinned", function: "<thinned>" };
 

@@ -25,7 +25,7 @@ export type StoredTimeline = StoredCalls & {
   trace?: { calls: Table<TracedCall>; bands: Band[]; arrows: number[]; stride: number };
 };
 
-const MOST_ARROWS = 400;
+const [MOST_ARROWS, SAMPLED_ARROWS] = [500, 60];
 
 // What is in the middle of each cell, or -1.
 function readBand(band: Band | undefined, words: Words): number[] {
@@ -98,22 +98,22 @@ export class StoredLanes {
     const codeOf = (what: number) => {
       if (!codes.has(what)) {
         const stack = stackOf(this.nodes[what >> 1]);
-        codes.set(
-          what,
-          paint(what, stack[Number(words.depth) - 1] ?? stack.at(-1), this.states[what >> 1]),
-        );
+        const outer = Number(words.depth)
+          ? stack.slice(0, Number(words.depth))
+          : stack.filter(({ frame }, i) => !i || frame.kind !== "kernel");
+        codes.set(what, paint(what, outer.at(-1), this.states[what >> 1]));
       }
       return codes.get(what);
     };
-    const lanes = chosen.map(({ lane, band }) => ({
-      ...lane,
-      cells: readBand(band, words).map(codeOf).join(""),
-    }));
+    let [subject, most] = [0, 0];
+    const lanes = chosen.map(({ lane, band }, i) => {
+      const cells = readBand(band, words);
+      const busy =
+        lane.lane === words.lane ? Infinity : cells.filter((what) => what % 2 === 0).length;
+      if (Math.floor(busy / 2) > most) [subject, most] = [i, busy];
+      return { ...lane, cells: cells.map(codeOf).join("") };
+    });
 
-    const subject = Math.max(
-      chosen.findIndex(({ lane }) => lane.lane === words.lane),
-      0,
-    );
     const whats = words.levels ? readBand(chosen[subject]?.band, words) : [];
     const stacks = whats.map((what) => stackOf(this.nodes[what >> 1]));
     const levels = Math.min(
@@ -168,7 +168,10 @@ export class StoredLanes {
         arrows.push({ from, to, sent: sent / 1e9, received: received / 1e9, bytes });
     }
     // Programs send in patterns, which an irrational step does not follow.
-    const kept = arrows.filter((_, i) => (i * Math.SQRT2) % 1 < MOST_ARROWS / arrows.length);
+    const kept = arrows.filter(
+      (_, i) =>
+        arrows.length <= MOST_ARROWS || (i * Math.SQRT2) % 1 < SAMPLED_ARROWS / arrows.length,
+    );
     return {
       lanes: tableOf(lanes),
       palette: tableOf(palette.rows),

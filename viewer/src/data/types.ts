@@ -21,6 +21,7 @@ export type Frame = Named & {
   kind: "call" | "inline" | "loop" | "kernel" | "java";
   file: string | null;
   line: number | null;
+  address: string | null; // of a loop
   vector_bits: number | null;
 };
 

@@ -1,7 +1,7 @@
 // The call tree as boxes, with the callers on top.
 import { useLayoutEffect, useMemo, useState } from "preact/hooks";
 import { frameKeys, link, pathOf, totalOf, type Branch } from "../calls";
-import { changeColour, CHANGES, kindOf, type Key } from "../colours";
+import { changeColour, CHANGES, kindOf, mix, type Key } from "../colours";
 import { amount, type Answers } from "../data/types";
 import { formatCell, formatShare } from "../format";
 import { printable } from "../names";
@@ -15,6 +15,7 @@ import { go } from "../place";
 import { hasBaseline, useAsk, useScene, type Scene } from "../scene";
 import { drawBoxes, layOut, ROW, type Box } from "./flame-drawing";
 
+const LEVELS = 20; // that are asked for at a time, as one scrolls down
 const COLOURINGS = { module: "Module", kind: "Kind", change: "Change" };
 
 function colouringOf(scene: Scene) {
@@ -32,6 +33,24 @@ function keyOf(scene: Scene, metric: string, branch: Branch): Key {
   return colouring === "kind" ? kindOf(branch.frame) : scene.moduleOf(branch.frame);
 }
 
+// The legend has the largest areas first.
+function keysOf(scene: Scene, metric: string, boxes: Box[]): Key[] {
+  const areas = new Map<Key, number>();
+  for (const { branch, width } of colouringOf(scene) === "change" ? [] : boxes) {
+    const key = branch && keyOf(scene, metric, branch);
+    if (key) areas.set(key, (areas.get(key) ?? 0) + width);
+  }
+  return [...areas].sort(([, a], [, b]) => b - a).map(([key]) => key);
+}
+
+// Loops are lighter than their module's functions.
+function colourOf(scene: Scene, metric: string, branch: Branch): string {
+  const [, colour] = keyOf(scene, metric, branch);
+  return colouringOf(scene) === "module" && branch.frame.kind === "loop"
+    ? mix(colour, "#ffffff", 0.4)
+    : colour;
+}
+
 const outline = (box: Box) => ({
   left: `${100 * box.left}%`,
   width: `${100 * box.width}%`,
@@ -47,9 +66,9 @@ function Tools({ answer, keys }: { answer?: Answers["tree"]; keys: Key[] }) {
     <div class="bar">
       <Choice
         label="Direction"
-        value={place.up ?? ""}
-        options={{ "": "Top-down", 1: "Inverted" }}
-        choose={(up) => go({ up, zoom: "" })}
+        value={place.up ? "up" : "down"}
+        options={{ down: "Top-down", up: "Inverted" }}
+        choose={(way) => go({ up: way === "up" ? "1" : "", zoom: "" })}
       />
       <Choice
         label="Colour"
@@ -80,6 +99,7 @@ export function FlamePage() {
     up: place.up,
     search: place.search,
     width: Math.ceil(size.width / 200) * 200,
+    levels: Math.ceil((top + size.height) / ROW / LEVELS) * LEVELS + LEVELS / 2,
   };
   const { answer, words, error } = useAsk("tree", size.width ? asked : null);
   const metric = words?.metric ?? "cpu";
@@ -89,13 +109,10 @@ export function FlamePage() {
     () => (branches && whole ? layOut(branches, metric, whole) : []),
     [branches],
   );
-  const keys = useMemo(
-    () => [...new Map(branches?.all.map((branch) => keyOf(scene, metric, branch)))],
-    [branches, colouringOf(scene)],
-  );
+  const keys = useMemo(() => keysOf(scene, metric, levels.flat()), [branches, colouringOf(scene)]);
   const search = words?.search?.toLowerCase();
   const look = {
-    colourOf: (branch: Branch) => keyOf(scene, metric, branch)[1],
+    colourOf: (branch: Branch) => colourOf(scene, metric, branch),
     matches: search ? ({ frame }: Branch) => frame.function.toLowerCase().includes(search) : null,
     wholeLabel: `all: ${formatCell(whole, answer?.calls.units[`${metric}.total`])} of ${printable(metric)}`,
   };

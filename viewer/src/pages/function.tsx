@@ -3,28 +3,43 @@ import { useState } from "preact/hooks";
 import { patternFor } from "../data/filters";
 import { amount, type Table } from "../data/types";
 import { formatCell, formatShare } from "../format";
-import { nameOf, printable } from "../names";
+import { nameOf, printable, shortName } from "../names";
 import { Module } from "../parts/cells";
 import { Card } from "../parts/controls";
 import { Grid, SaveRows } from "../parts/grid";
 import { Empty, Waiting, whyNoSamples } from "../parts/notices";
 import { go } from "../place";
-import { useAsk, useScene } from "../scene";
+import { useAsk, useScene, whileBusy, wordsFor } from "../scene";
 import { Listing } from "./listing";
 
 const SUGGESTIONS = 30;
 
 function Finder() {
-  const { place } = useScene();
+  const scene = useScene();
   const [text, setText] = useState<string | null>(null);
-  const { answer } = useAsk(
-    "flat",
-    text === null ? null : { metric: place.metric, search: text.split("@")[0], limit: SUGGESTIONS },
-  );
+  const askFor = (typed: string) => ({
+    metric: scene.place.metric,
+    search: typed.split("@")[0],
+    limit: SUGGESTIONS,
+  });
+  const { answer } = useAsk("flat", text === null ? null : askFor(text));
   const names = answer?.table.rows.map(nameOf) ?? [];
+
+  // The suggestions may still be those of fewer letters.
+  async function find(typed: string) {
+    const found = await scene.source
+      .ask("flat", wordsFor(scene, { ...askFor(typed), limit: 1000 }))
+      .catch(() => undefined);
+    const rows = found?.table.rows ?? [];
+    const best =
+      rows.find((row) => [nameOf(row), row.function, shortName(row.function)].includes(typed)) ??
+      rows[0];
+    go({ function: best ? nameOf(best) : typed, address: "" });
+  }
+
   const choose = (typed: string) => {
     setText("");
-    if (typed) go({ function: names.includes(typed) ? typed : (names[0] ?? typed), address: "" });
+    if (typed) void whileBusy(find(typed));
   };
   return (
     <>

@@ -47,10 +47,8 @@ function Pane({ label, table, current, move, hover, classOf, cells, overlay }: P
     p: warm(-1),
     h: () => move(hottestOf(table.rows, [...table.rows.keys()], column) ?? 0),
   };
-  useLayoutEffect(
-    () => void (current !== undefined && rows.reveal(current)),
-    [current, table, rows.size.height],
-  );
+  useLayoutEffect(() => rows.reveal(current ?? 0, true), [table, rows.size.height]);
+  useLayoutEffect(() => void (current !== undefined && rows.reveal(current)), [current]);
   return (
     <div
       class="pane code"
@@ -128,12 +126,19 @@ function Jumps({
   );
 }
 
+// Fills in what the rows leave out.
 function named({ names }: Answers["listing"], table: Table): Table {
   const spelt = (row: Row, column: string) =>
     typeof row[column] === "number" ? { [column]: names[row[column]] } : {};
+  const zeros = Object.fromEntries(Object.keys(table.wholes).map((column) => [column, 0]));
   return {
     ...table,
-    rows: table.rows.map((row) => ({ ...row, ...spelt(row, "file"), ...spelt(row, "function") })),
+    rows: table.rows.map((row) => ({
+      ...zeros,
+      ...row,
+      ...spelt(row, "file"),
+      ...spelt(row, "function"),
+    })),
   };
 }
 
@@ -183,7 +188,7 @@ function Panes({ answer }: { answer: Answers["listing"] }) {
     <span class="dim block-facts">
       block of {counted(amount(block, "instructions"), "instruction")},{" "}
       {counted(amount(block, "flops"), "flop")}:{" "}
-      {formatCell(block[total], answer.blocks.units[total])}
+      {formatCell(amount(block, total), answer.blocks.units[total])}
     </span>
   );
   return (
@@ -191,7 +196,7 @@ function Panes({ answer }: { answer: Answers["listing"] }) {
       {asm.rows.length > 0 && (
         <EventPlot table={asm} current={instruction} choose={chooseInstruction} />
       )}
-      <div class="panes">
+      <div class={source.rows.length ? "panes" : "panes lacks-source"}>
         <Card
           name="source"
           title="Source"
@@ -244,7 +249,7 @@ function Panes({ answer }: { answer: Answers["listing"] }) {
               cells={(row) => [
                 <span class="address">{String(row.address).slice(2)}</span>,
                 <span class="text">{colourAssembly(String(row.text))}</span>,
-                <span class="origin">{printable(placeOf(row))}</span>,
+                <span class="origin">{row.file && printable(placeOf(row))}</span>,
               ]}
               overlay={(first, end) => (
                 <Jumps

@@ -59,7 +59,10 @@ function Chart({ table, column }: { table: Bars; column: string }) {
         pen.fillText(row.first, (left + right) / 2, size.height - BOTTOM / 2 + 1);
     });
     pen.textAlign = "right";
-    for (const value of [0, most]) pen.fillText(format(value), LEFT - 8, yOf(value));
+    pen.fillText(format(most), LEFT - 8, yOf(most));
+    pen.fillText("0", LEFT - 8, yOf(0));
+    if (yOf(mean) > yOf(most) + 12 && yOf(mean) < yOf(0) - 12)
+      pen.fillText("mean", LEFT - 8, yOf(mean));
     pen.fillStyle = themed("text");
     for (let x = LEFT; x < LEFT + step * table.rows.length; x += 7)
       pen.fillRect(x, Math.round(yOf(mean)), 4, 1);
@@ -85,8 +88,7 @@ function Chart({ table, column }: { table: Bars; column: string }) {
         />
       </div>
       <p class="statistics">
-        least {format(least)} · mean {format(mean)} · most {format(most)}
-        {mean > 0 && <b> · {(most / mean).toFixed(2)} times the mean</b>}
+        min {format(least)} · mean {format(mean)} · max {format(most)}
       </p>
       {bar && (
         <Tip at={pointer}>

@@ -1,5 +1,6 @@
 // Ranks and threads: how well they are used, where they wait, and for whom.
-import { amount, type Run } from "../data/types";
+import { useMemo } from "preact/hooks";
+import { amount, type Run, type Table } from "../data/types";
 import { formatShare } from "../format";
 import { Card, Choice, pick } from "../parts/controls";
 import { Grid, SaveAll } from "../parts/grid";
@@ -98,6 +99,16 @@ function Efficiency({ run }: { run: Run }) {
   );
 }
 
+// Times are shown with their share of the column, if all its rows are here.
+function withShares(table: Table): Table {
+  const sums = ["time", "wait"].map(
+    (column) => [column, table.rows.reduce((sum, row) => sum + amount(row, column), 0)] as const,
+  );
+  return table.left_out
+    ? table
+    : { ...table, wholes: { ...table.wholes, ...Object.fromEntries(sums) } };
+}
+
 export function ParallelPage() {
   const scene = useScene();
   const { place, run, metric } = scene;
@@ -109,7 +120,10 @@ export function ParallelPage() {
   );
   const asked = { view, metric: view === "functions" && place.metric };
   const { answer, words, error } = useAsk("table", { ...asked, limit: 500 });
-  const table = words?.view === view ? answer?.table : undefined;
+  const table = useMemo(
+    () => (answer && words?.view === view ? withShares(answer.table) : undefined),
+    [answer, view],
+  );
   const [spread = "", ...columns] = [TABLES[view].spread, ...TABLES[view].columns].map((column) =>
     column.replace(/^M\./, () => `${metric}.`),
   );

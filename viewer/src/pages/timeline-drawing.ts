@@ -1,5 +1,15 @@
 // Where the timeline's parts are, and how they look.
-import { channels, GREY, greyOf, INK, mix, shareHues, STATES, type Key } from "../colours";
+import {
+  channels,
+  GREY,
+  INK,
+  mix,
+  RUNTIMES,
+  shareHues,
+  STATES,
+  tintOf,
+  type Key,
+} from "../colours";
 import { codeAt, countCodes, FIRST, NOTHING } from "../data/cells";
 import type { Answers, Cells, Paint } from "../data/types";
 import { laneLabel, nameOf, printable, shortName } from "../names";
@@ -8,12 +18,13 @@ import type { Scene } from "../scene";
 
 export const LABELS = 112;
 export const AXIS = 22;
-export const LANES_SHARE = 0.72; // of the height, at most
+export const LANES_SHARE = 0.64; // of the height, at most
 export const LEAST_LANE = 2;
-export const LEAST_LEVEL = 3;
+const LEAST_LEVEL = 13;
 const MOST_LANE = 46;
 const MOST_LEVEL = 20;
-const TITLE = 30;
+const MOST_SHOWN_LEVELS = 100;
+const TITLE = 26;
 
 export const COLOURINGS = { function: "Function", module: "Module", state: "State" };
 export type Colouring = keyof typeof COLOURINGS;
@@ -27,30 +38,76 @@ export interface Picture {
   callShare: number; // of a lane, for its traced calls
   stacksTop: number;
   levelHeight: number;
+  firstLevel: number; // of the stacks, counted from 0
 }
 
+// How many outer levels nearly all of the stacks have in common.
+function countCommon({ stacks, palette }: Answers["timeline"]): number {
+  const NEARLY_ALL = 0.9;
+  let whole = 0;
+  const first = stacks.rows.findIndex((level) => {
+    const counts = countCodes([level]);
+    const sums = new Map<string, number>();
+    palette.rows.forEach(
+      (paint, i) =>
+        counts[FIRST + i] &&
+        sums.set(paint.function, (sums.get(paint.function) ?? 0) + (counts[FIRST + i] ?? 0)),
+    );
+    whole ||= level.cells.length / 2 - (counts[NOTHING] ?? 0);
+    return Math.max(...sums.values()) < NEARLY_ALL * whole;
+  });
+  return first < 0 ? stacks.rows.length : first;
+}
+
+// The lane shows when its thread did not run. In its stacks a short gap would only cut the names.
+function bridge(levels: Cells[], seconds: number): Cells[] {
+  const SHORT_GAP = 0.02;
+  const top = levels[0]?.cells ?? "";
+  const longest = Math.max(3, (top.length / 2) * Math.min(SHORT_GAP / seconds, 0.1));
+  const sources = Array.from({ length: top.length / 2 }, (_, cell) => cell);
+  let last = -Infinity;
+  for (const cell of sources.keys()) {
+    if (codeAt(top, cell) === NOTHING) continue;
+    if (cell - last <= longest) sources.fill(last, last, cell);
+    last = cell;
+  }
+  return levels.map(({ cells }) => ({
+    cells: sources.map((cell) => cells.slice(2 * cell, 2 * cell + 2)).join(""),
+  }));
+}
+
+// Of stacks too deep to fit, it takes the levels around `depth`, or from where they differ.
 export function compose(
   size: Size,
   samples: Answers["timeline"],
   window: [number, number],
   hasTrace: boolean,
+  depth: number,
 ): Picture {
-  const count = samples.lanes.rows.length;
+  const [count, levels] = [samples.lanes.rows.length, samples.stacks.rows.length];
   const room = ((size.height - AXIS) * LANES_SHARE) / count;
   const laneHeight = Math.min(MOST_LANE, room > 6 ? Math.floor(room) : room);
-  const stacksTop = AXIS + count * laneHeight + TITLE;
+  const stacksTop = Math.round(AXIS + count * laneHeight + TITLE);
   const levelHeight = Math.max(
-    Math.min(MOST_LEVEL, Math.floor((size.height - stacksTop) / samples.stacks.rows.length)),
+    Math.min(MOST_LEVEL, Math.floor((size.height - stacksTop) / levels)),
     LEAST_LEVEL,
   );
+  const fitting = Math.floor((size.height - stacksTop) / levelHeight);
+  const usual = Math.max(Math.min(countCommon(samples) - 2, levels - fitting), 0);
+  const firstLevel = depth
+    ? Math.max(Math.min(usual, depth - 1), Math.min(depth, levels) - fitting)
+    : usual;
+  const callShare = hasTrace && laneHeight >= 9 ? 0.34 : 0;
+  const stacks = { ...samples.stacks, rows: bridge(samples.stacks.rows, window[1] - window[0]) };
   return {
-    samples,
+    samples: { ...samples, stacks },
     window,
     width: size.width - LABELS,
     laneHeight,
-    callShare: hasTrace && laneHeight >= 9 ? 0.34 : 0,
+    callShare,
     stacksTop,
     levelHeight,
+    firstLevel,
   };
 }
 
@@ -69,12 +126,14 @@ export function inksOf(
 ): Inks {
   const paints = samples.palette.rows;
   const counts = countCodes(lanes);
+  const runtimeOf = (paint: Paint) =>
+    paint.module === "[kernel]" ? undefined : RUNTIMES.get(paint.module);
   const keyOf = (paint: Paint): Key =>
     colouring === "state"
       ? STATES[paint.state]
       : colouring === "module"
         ? scene.moduleOf(paint)
-        : [nameOf(paint), ""];
+        : (runtimeOf(paint) ?? [nameOf(paint), ""]);
   const areas = new Map<string, { area: number; paint: Paint }>();
   paints.forEach((paint, i) => {
     const area =
@@ -82,22 +141,27 @@ export function inksOf(
       (counts[FIRST + i] ?? 0) / (paint.off_cpu || !paint.in_focus ? 1000 : 1);
     if (area) areas.set(keyOf(paint)[0], { area, paint });
   });
-  const leaders = [...areas].sort(([, a], [, b]) => b.area - a.area);
-  const hues = shareHues(colouring === "function" ? leaders.map(([name]) => name) : []);
-  const colourOf = (paint: Paint) =>
-    keyOf(paint)[1] || hues.get(nameOf(paint)) || greyOf(paint.function, scene.isDark);
-  const ground = themed("surface");
+  const leaders = [...areas.values()].sort((a, b) => b.area - a.area).map(({ paint }) => paint);
+  const taken = [scene.run.has_mpi ? STATES.mpi[1] : "", scene.run.has_omp ? STATES.openmp[1] : ""];
+  const hues = shareHues(leaders.filter((paint) => !keyOf(paint)[1]).map(nameOf), taken);
+  const hueOf = (paint: Paint) => keyOf(paint)[1] || hues.get(nameOf(paint));
+  const ground = themed("ground");
   return {
     colours: paints.map((paint) =>
-      mix(colourOf(paint), ground, !paint.in_focus ? 0.85 : paint.off_cpu ? 0.6 : 0),
+      mix(
+        hueOf(paint) ?? tintOf(paint.function, scene.isDark),
+        ground,
+        !paint.in_focus ? 0.88 : paint.off_cpu ? (scene.isDark ? 0.45 : 0.65) : 0,
+      ),
     ),
     labels: paints.map((paint) => (paint.in_focus ? shortName(paint.function) : "")),
     keys: leaders
-      .filter(([name]) => colouring !== "function" || hues.has(name))
-      .map(([name, { paint }]) => [
-        colouring === "function" ? shortName(paint.function) : name,
-        colourOf(paint),
-      ]),
+      .filter(hueOf)
+      .map((paint) =>
+        keyOf(paint)[1]
+          ? keyOf(paint)
+          : [shortName(paint.function).split("::").slice(-2).join("::"), hueOf(paint) ?? GREY],
+      ),
   };
 }
 
@@ -184,7 +248,7 @@ function drawArrows(pen: CanvasRenderingContext2D, picture: Picture) {
   pen.rect(LABELS, AXIS, picture.width, picture.stacksTop);
   pen.clip();
   pen.strokeStyle = pen.fillStyle = themed("arrow");
-  pen.globalAlpha = arrows.length > 100 ? 0.45 : 0.9;
+  pen.globalAlpha = arrows.length > 60 ? 0.4 : 0.85;
   for (const { from, to, sent, received } of arrows) {
     const [x0, y0, x1, y1] = [xOf(picture, sent), yOf(from), xOf(picture, received), yOf(to)];
     const angle = Math.atan2(y1 - y0, x1 - x0);
@@ -231,14 +295,14 @@ function drawLabels(pen: CanvasRenderingContext2D, picture: Picture, scene: Scen
     pen.fillRect(0, AXIS + i * laneHeight, 3, Math.max(laneHeight - 2, 2));
     writeFitted(pen, label, 8, stacksTop + 8, LABELS - 14);
     pen.fillStyle = themed("dim");
-    pen.fillText("its stacks", 8, stacksTop + 24);
+    pen.fillText(`from depth ${picture.firstLevel + 1}`, 8, stacksTop + 24);
   });
   const depth = Number(scene.place.depth);
   pen.strokeStyle = themed("text");
   if (depth)
     pen.strokeRect(
       LABELS - 0.5,
-      stacksTop + (depth - 1) * levelHeight - 0.5,
+      stacksTop + (depth - 1 - picture.firstLevel) * levelHeight - 0.5,
       picture.width,
       levelHeight,
     );
@@ -253,11 +317,17 @@ export function drawPicture(
 ) {
   const { samples, trace, width, laneHeight, callShare, stacksTop, levelHeight } = picture;
   const height = laneHeight - (laneHeight >= 20 ? 4 : laneHeight > 6 ? 1 : 0);
-  const split = Math.round(height * (1 - callShare));
+  const split = callShare ? Math.round(height * (1 - callShare)) : height;
+  pen.fillStyle = themed("ground");
+  samples.lanes.rows.forEach((_, lane) =>
+    pen.fillRect(LABELS, Math.round(AXIS + lane * laneHeight), width, Math.ceil(height)),
+  );
   drawBands(pen, samples.lanes.rows, inks, width, (lane) => [AXIS + lane * laneHeight, split]);
   if (trace && (callShare || showsStates)) {
     const calls = {
-      colours: trace.palette.rows.map(({ state }) => STATES[state][1]),
+      colours: trace.palette.rows.map(({ state }) =>
+        state === "computing" && !showsStates ? GREY : STATES[state][1],
+      ),
       labels: trace.palette.rows.map(({ call }) => printable(call)),
     };
     const top = callShare ? split + 1 : 0;
@@ -266,11 +336,14 @@ export function drawPicture(
       height - top,
     ]);
   }
-  drawBands(pen, samples.stacks.rows, inks, width, (level) => [
-    stacksTop + level * levelHeight,
-    levelHeight - Number(levelHeight > 5),
-  ]);
-  drawArrows(pen, picture);
+  drawBands(
+    pen,
+    samples.stacks.rows.slice(picture.firstLevel, picture.firstLevel + MOST_SHOWN_LEVELS),
+    inks,
+    width,
+    (level) => [stacksTop + level * levelHeight, levelHeight - 1],
+  );
+  if (scene.place.arrows !== "off") drawArrows(pen, picture);
   drawAxisAndMarks(pen, picture);
   drawLabels(pen, picture, scene);
 }

@@ -23,11 +23,11 @@ import {
   LABELS,
   LANES_SHARE,
   LEAST_LANE,
-  LEAST_LEVEL,
   type Picture,
 } from "./timeline-drawing";
 
 const LEAST_LANE_DRAG = 30; // pixels; less is a hand's wobble
+const LEVELS = 64; // of the stacks, that are asked for at a time
 const LEAST_SPAN = 1e-7;
 
 const clamp = (value: number, least: number, most: number) =>
@@ -38,7 +38,8 @@ const timeAt = ({ window: [start, end], width }: Picture, x: number) =>
 
 function lookAt(picture: Picture, { x, y }: Point) {
   const { samples, trace, laneHeight, stacksTop, levelHeight } = picture;
-  const level = y >= stacksTop ? Math.floor((y - stacksTop) / levelHeight) : null;
+  const level =
+    y >= stacksTop ? picture.firstLevel + Math.floor((y - stacksTop) / levelHeight) : null;
   const row = level === null ? Math.floor((y - AXIS) / laneHeight) : samples.subject;
   const rowOf = (cells = "") =>
     codeAt(cells, Math.floor((((x - LABELS) / picture.width) * cells.length) / 2)) - FIRST;
@@ -184,11 +185,7 @@ export function TimelinePage() {
     width: clamp(size.width - LABELS, 1, 4096),
   };
   const rows = clamp(Math.floor(((size.height - AXIS) * LANES_SHARE) / LEAST_LANE), 1, 1024);
-  const levels = clamp(
-    Math.floor((size.height * (run.threads > 8 ? 1 - LANES_SHARE : 1)) / LEAST_LEVEL),
-    1,
-    256,
-  );
+  const levels = clamp(Math.ceil((Number(place.depth ?? 0) + 1) / LEVELS) * LEVELS, LEVELS, 256);
   const { answer, words, error } = useAsk(
     "timeline",
     size.width ? { ...view, rows, levels, depth: place.depth, lane: place.lane } : null,
@@ -201,10 +198,20 @@ export function TimelinePage() {
   );
   const trace =
     traced.words?.time === words?.time && traced.words?.lanes === names ? traced.answer : undefined;
-  const picture =
-    answer && lanes.length
-      ? { ...compose(size, answer, readTime(words?.time ?? ""), run.has_trace), trace }
-      : null;
+  const layout = useMemo(
+    () =>
+      answer && lanes.length
+        ? compose(
+            size,
+            answer,
+            readTime(words?.time ?? ""),
+            run.has_trace,
+            Number(words?.depth ?? 0),
+          )
+        : null,
+    [answer, size],
+  );
+  const picture = layout && { ...layout, trace };
   const colouring = pick(COLOURINGS, place.paint);
   const inks = useMemo(
     () =>
@@ -220,7 +227,7 @@ export function TimelinePage() {
   const canvas = useCanvas(
     size,
     (pen) => picture && inks && drawPicture(pen, picture, scene, inks, colouring === "state"),
-    [inks, trace],
+    [inks, trace, place.arrows],
   );
 
   const subject = lanes[answer?.subject ?? 0];
@@ -290,6 +297,14 @@ export function TimelinePage() {
           />
           <output>{place.depth ?? "innermost"}</output>
         </label>
+        {run.has_trace && run.has_mpi && (
+          <button
+            aria-pressed={place.arrows !== "off"}
+            onClick={() => go({ arrows: place.arrows === "off" ? "" : "off" })}
+          >
+            Messages
+          </button>
+        )}
         <Legend keys={inks?.keys ?? []} />
       </div>
       <div

@@ -55,8 +55,12 @@ export function useCanvas(
 }
 
 export function pointOf(event: MouseEvent): Point {
-  const { left, top } = (event.currentTarget as HTMLElement).getBoundingClientRect();
-  return { x: event.clientX - left, y: event.clientY - top };
+  const element = event.currentTarget as HTMLElement;
+  const { left, top } = element.getBoundingClientRect();
+  return {
+    x: event.clientX - left - element.clientLeft,
+    y: event.clientY - top - element.clientTop,
+  };
 }
 
 // Gives up outer scopes first, and then the end.

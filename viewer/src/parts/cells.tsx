@@ -16,7 +16,8 @@ export const functionPlace = (row: Row): Place => ({
 
 const HEADINGS: Record<string, string> = {
   vector_bits: "vectors",
-  file: "source",
+  file: "place",
+  mpi_time: "in MPI",
   cause_rank: "caused by rank",
   cause_function: "which was in",
 };
@@ -71,12 +72,12 @@ export function Value({ row, column, scales }: { row: Row; column: string; scale
     return (
       <>{value !== null && <span class={value ? "tag good" : "tag"}>{widthOf(value)}</span>}</>
     );
-  if (value === null) return <span class="faint">–</span>;
+  if (value === null && !(column === "file" && row.address)) return <span class="faint">–</span>;
   if (column.endsWith("function"))
     return <FunctionLink row={column === "function" ? row : { function: value }} />;
   if (column === "module") return <Module name={String(value)} />;
   if (column === "file")
-    return <span title={printable(String(value))}>{printable(placeOf(row))}</span>;
+    return <span title={printable(String(value ?? ""))}>{printable(placeOf(row))}</span>;
   if (column === "bytes") return <span class="amount">{formatBytes(amount(row, column))}</span>;
   if (typeof value !== "number")
     return <span title={formatCell(value, unit)}>{formatCell(value, unit)}</span>;

@@ -26,7 +26,9 @@ export function Grid({ table, columns, label, chosen, choose }: GridProps) {
   const rows = sort ? sortRows(table.rows, sort, table.units) : table.rows;
   const current = table.rows[chosen ?? cursor];
   const shown = columns.filter((column) =>
-    table.rows.some((row) => (row[column] ?? null) !== null),
+    table.rows.some(
+      (row) => (row[column] ?? (column === "file" ? row.address : null) ?? null) !== null,
+    ),
   );
   const move = (row: Row | undefined) => (choose ?? setCursor)(table.rows.indexOf(row as Row));
   const keys = onKeys({

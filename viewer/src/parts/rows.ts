@@ -13,12 +13,13 @@ export function useRows(count: number, rowHeight: number, heading = 0) {
   const end = Math.min(count, first + visible + 2 * SPARE_ROWS);
 
   // A row that is far away comes to the middle.
-  function reveal(row: number) {
+  function reveal(row: number, centres = false) {
     const list = element.current;
     if (!list) return;
     const [y, room] = [row * rowHeight, list.clientHeight - heading - rowHeight];
     const nearest = Math.max(y - room, Math.min(y, list.scrollTop));
-    list.scrollTop = Math.abs(nearest - list.scrollTop) > 2 * rowHeight ? y - room / 2 : nearest;
+    list.scrollTop =
+      centres || Math.abs(nearest - list.scrollTop) > 2 * rowHeight ? y - room / 2 : nearest;
     setTop(list.scrollTop);
   }
 
