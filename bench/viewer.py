@@ -38,10 +38,11 @@ class Viewer(Scale):
             show(f"A filter by {name.lower()}, s", series, name, REPORT)
 
     def flame(self) -> None:
-        compiler = "g++", "-O2", "-c", str(PROGRAMS / "heavy_compile.cpp")
+        script = 'for level in 0 1 2 3 s g "2 -g" "3 -g"; do g++ -O$level -c "$0"; done'
+        compilers = "sh", "-c", script, str(PROGRAMS / "heavy_compile.cpp")
         nodes, rate = 0, 5000
-        while nodes < NODES and (rate := 2 * rate) < 100_000:
-            run(self.sonde.path, "record", "-q", "-F", str(rate), "-O", LARGE, *compiler)
+        while nodes < NODES and (rate := 2 * rate) < 50_000:
+            run(self.sonde.path, "record", "-q", "-F", str(rate), "-O", LARGE, *compilers)
             nodes = self.report("tree", "--format", "csv", "--columns", "depth").count("\n") - 1
         filters = {"Time": "1:6", "Focus": "^execute_one_pass"}
         self.walk(f"A flame graph of `cc1plus`, {nodes:,} nodes", "flame", "tree", filters)

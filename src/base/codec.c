@@ -38,10 +38,11 @@ size_t codec_count(struct codec *codec, size_t count)
 
 const char *codec_string(struct codec *codec, const char *string)
 {
-    size_t size = codec_count(codec, codec->arena ? 0 : strlen(string));
-    if (codec->arena)
+    if (codec->arena) {
+        size_t size = codec_count(codec, 0);
         return arena_copy(codec->arena, cursor_take(&codec->in, size).at, size);
-    text_append(&codec->out, string, size);
+    }
+    text_append(&codec->out, string, codec_count(codec, strlen(string)));
     return string;
 }
 

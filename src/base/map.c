@@ -77,7 +77,7 @@ void map_remove(struct map *map, uint32_t high, uint64_t low)
 void map_code(struct codec *codec, struct map *map)
 {
     size_t count = codec_count(codec, map->count);
-    for (struct map_entry read, *entry = map->entries; count--; entry += !codec->arena) {
+    for (struct map_entry read = {0}, *entry = map->entries; count--; entry += !codec->arena) {
         while (!codec->arena && !entry->value_after)
             entry++;
         codec_bytes(codec, codec->arena ? &read : entry, sizeof read);

@@ -78,7 +78,7 @@ static struct error *check_timeline(const struct invocation *call, size_t format
         return error_usage(
             "--metric means nothing in the format %s, which has times and no weights; leave it out",
             formats[format]);
-    if (format == EXPORT_OTF2 && (!path || strcmp(path, "-") == 0))
+    if (format == EXPORT_OTF2 && strcmp(path, "-") == 0)
         return error_usage("an OTF2 archive is several files; write -o DIR or -o NAME.otf2");
     return format == EXPORT_OTF2 ? otf2_load() : NULL;
 }
@@ -100,7 +100,7 @@ static struct error *check_database(const struct invocation *call, const char *p
     if (call->values[METRIC])
         return error_usage(
             "--metric means nothing in the format sqlite, which has all metrics; leave it out");
-    if (!path || strcmp(path, "-") == 0)
+    if (strcmp(path, "-") == 0)
         return error_usage("a database cannot go to standard output; write -o FILE");
     return sqlite_load();
 }
@@ -146,6 +146,7 @@ static struct error *run(const struct invocation *call, int *status)
     if (call->values[OUTPUT] && call->values[REPLACE])
         return error_usage("-o and -O both name the output; give one of them");
     const char *path = call->values[call->values[REPLACE] ? REPLACE : OUTPUT];
+    path = path ? path : "-";
     if (format >= EXPORT_CHROME)
         TRY(check_timeline(call, format, path));
     if (format == EXPORT_SQLITE)

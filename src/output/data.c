@@ -1,16 +1,19 @@
 // The renderers for programs: CSV and JSON.
-#include <inttypes.h>
-
 #include "base/sys.h"
 #include "output/escape.h"
 #include "output/render.h"
 
 static void add_seconds(struct text *out, uint64_t nanoseconds)
 {
-    text_format(out, "%" PRIu64 ".%09" PRIu64, nanoseconds / NS_PER_SECOND,
-                nanoseconds % NS_PER_SECOND);
-    while (string_ends_with(out->chars, "0") && !string_ends_with(out->chars, ".0"))
-        text_truncate(out, out->length - 1);
+    char fraction[sizeof ".123456789"] = ".";
+    size_t length = 1;
+    uint64_t rest = nanoseconds % NS_PER_SECOND;
+    do {
+        fraction[length++] = (char)('0' + rest * 10 / NS_PER_SECOND);
+        rest = rest * 10 % NS_PER_SECOND;
+    } while (rest);
+    text_add_number(out, nanoseconds / NS_PER_SECOND);
+    text_append(out, fraction, length);
 }
 
 static void add_value(struct text *out, const struct value *value, const char *null,
@@ -101,14 +104,20 @@ static void write_members(FILE *stream, const struct table *table, bool omits_ze
     text_add(&out, ",\n \"columns\": [");
     add_names(&out, table, ", ", escape_json);
     text_add(&out, "],\n \"rows\": [");
+    SCOPED(text) keys = {0};
+    SCOPED_FREE size_t *starts = NEW_ARRAY(size_t, table->shown.count + 1);
+    for (size_t i = 0; i < table->shown.count; i++) {
+        text_add(&keys, i ? ", " : "");
+        escape_json(&keys, table->columns.items[table->shown.items[i]].name);
+        text_add(&keys, ": ");
+        starts[i + 1] = keys.length;
+    }
     for (size_t row = 0; row < table_rows(table); row++) {
         text_add(&out, row ? ",\n  {" : "\n  {");
         for (size_t i = 0; i < table->shown.count; i++) {
             if (omits_zeros && i && is_zero_metric(table, row, table->shown.items[i]))
                 continue;
-            text_add(&out, i ? ", " : "");
-            escape_json(&out, table->columns.items[table->shown.items[i]].name);
-            text_add(&out, ": ");
+            text_append(&out, keys.chars + starts[i], starts[i + 1] - starts[i]);
             add_value(&out, table_cell(table, row, table->shown.items[i]), "null", escape_json);
         }
         text_add_char(&out, '}');

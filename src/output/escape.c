@@ -36,8 +36,12 @@ void escape_json(struct text *out, const char *string)
 {
     text_add_char(out, '"');
     for (size_t length; *string; string += MAX(length, 1)) {
-        uint32_t code;
-        length = utf8_decode(string, &code);
+        uint32_t code = ' ';
+        length = 0;
+        while (string[length] >= ' ' && string[length] <= '~' && string[length] != '"' &&
+               string[length] != '\\' && string[length] != '<')
+            length++;
+        length = length ? length : utf8_decode(string, &code);
         if (!length)
             text_format(out, "\\\\x%02x", (uint8_t)*string);
         else if (code == '"' || code == '\\')

@@ -95,7 +95,7 @@ static void add_trace(struct profile *profile, struct image *image, const struct
                                    image->constructs.numbers,
                                    .is_loaded = threads != NULL};
     image->constructs.numbers = (struct map){0};
-    for (size_t i = 0; i < image->threads.count; i++)
+    for (size_t i = 0; threads && i < image->threads.count; i++)
         map_intern(&trace->threads, 0, image->threads.items[i].start.thread, threads[i]);
 }
 

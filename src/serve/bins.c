@@ -163,7 +163,7 @@ struct error *bins_of_members(const struct profile *profile, enum split by, cons
                              COLUMN_BESIDE);
     SCOPED(roster) roster = find_members(profile, by, &bars->arena);
     SCOPED_FREE const struct value **parts = find_parts(&roster, by, whole, row, split);
-    size_t members = roster.labels.count, each = (members + MOST_BARS - 1) / MOST_BARS;
+    size_t members = roster.labels.count, each = MAX((members + MOST_BARS - 1) / MOST_BARS, 1);
     for (size_t first = 0; first < members; first += each) {
         size_t count = MIN(each, members - first);
         table_add(bars, value_text(roster.labels.items[first]));

@@ -66,7 +66,7 @@ static bool fill_cells(struct cells *cells, const struct forest *forest, size_t 
     for (uint32_t period = 0; period <= last; period++) {
         struct range times = {period * cells->step,
                               period == last ? UINT64_MAX : (period + 1) * cells->step};
-        SCOPED_FREE uint64_t *kept = last ? tape_play(profile->tape, times) : NULL;
+        SCOPED_FREE uint64_t *kept = last && profile->tape ? tape_play(profile->tape, times) : NULL;
         SCOPED(map) index = {0};
         for (size_t i = 0; i < profile->costs.count; i++) {
             const struct cost *cost = &profile->costs.items[i];
@@ -74,12 +74,13 @@ static bool fill_cells(struct cells *cells, const struct forest *forest, size_t 
             if (!weight)
                 continue;
             struct cell cell = {period, grain.has_threads ? cost->thread : 0,
-                                places[forest->call_of[run][cost->node]], cost->metric};
+                                places[forest->call_of[run][cost->node]], cost->metric, weight};
             uint32_t at = map_intern(&index, cell.thread, (uint64_t)cell.metric << 32 | cell.place,
                                      (uint32_t)cells->each.count);
-            if (at == cells->each.count)
+            if (at < cells->each.count)
+                cells->each.items[at].weight += weight;
+            else
                 *VECTOR_ADD(&cells->each) = cell;
-            cells->each.items[at].weight += weight;
         }
         if (cells->each.count > MOST_CELLS && (last || grain.has_threads))
             return false;

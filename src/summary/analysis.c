@@ -43,7 +43,7 @@ static void share_inventory(struct analysis *analysis)
     const struct analysis_request *request = analysis->request;
     SCOPED(codec) out = {0};
     if (!analysis->team->rank) {
-        codec_number(&out, request->shelf->identity);
+        codec_number(&out, analysis->shelf->identity);
         inventory_code(&out, request->inventory, NULL);
     }
     team_broadcast(analysis->team, &out.out);

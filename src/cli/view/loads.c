@@ -15,7 +15,8 @@ static struct error *load_runs(struct load *load, const struct viewed *viewed,
 {
     comparison_drop(&load->runs);
     load->runs = (struct comparison){0};
-    for (size_t run = order->first_run; run < order->first_run + order->run_count; run++) {
+    size_t run = order->first_run;
+    do {
         struct profile *profile = *VECTOR_ADD(&load->runs.runs) = profile_create();
         profile->sources.is_withheld = viewed->withholds_source;
         TRY(experiments_read_sources(&load->call, QUERY_SOURCE_MAP, QUERY_SOURCE_DIR,
@@ -23,7 +24,7 @@ static struct error *load_runs(struct load *load, const struct viewed *viewed,
         TRY(filters_read(&load->call, QUERY_FILTERS, profile));
         TRY(experiments_load(profile, run ? &viewed->baseline : viewed->experiments,
                              run ? 1 : viewed->experiment_count, naming));
-    }
+    } while (++run < order->first_run + order->run_count);
     if (order->run_count > 1)
         comparison_prepare(&load->runs, 1);
     return NULL;
