@@ -68,6 +68,8 @@ static inline uint64_t cursor_uleb(struct cursor *cursor)
 {
     uint64_t value = 0;
     const uint8_t *at = cursor->at, *end = cursor->end;
+    if (at && at < end && *at < 0x80)
+        return *cursor->at++;
     for (unsigned shift = 0; shift < 64 && at && at < end; shift += 7) {
         uint8_t byte = *at++;
         value |= (uint64_t)(byte & 0x7f) << shift;
@@ -78,6 +80,20 @@ static inline uint64_t cursor_uleb(struct cursor *cursor)
     }
     cursor_fail(cursor);
     return 0;
+}
+
+// The same, with no branch on lengths of up to four bytes, for numbers whose size is unpredictable.
+static inline uint64_t cursor_erratic_uleb(struct cursor *cursor)
+{
+    uint32_t word = UINT32_MAX;
+    if (cursor->at && cursor_left(cursor) >= sizeof word)
+        memcpy(&word, cursor->at, sizeof word);
+    uint32_t ends = ~word & 0x80808080;
+    if (!ends)
+        return cursor_uleb(cursor);
+    word &= ends ^ (ends - 1);
+    cursor->at += __builtin_ctz(ends) / 8 + 1;
+    return (word & 0x7f) | (word >> 1 & 0x3f80) | (word >> 2 & 0x1fc000) | (word >> 3 & 0xfe00000);
 }
 
 static inline int64_t cursor_sleb(struct cursor *cursor)

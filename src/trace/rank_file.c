@@ -9,7 +9,7 @@
 
 struct site_memory {
     uint32_t epoch;
-    struct cursor items;
+    const uint8_t *items; // in the buffer
     uint64_t sequence;
 };
 
@@ -52,7 +52,9 @@ static inline int64_t time_of(const struct rank_file *file, struct event_reader 
     return pace->time + (int64_t)MAX(MIN(since, (double)TIME_LIMIT), -(double)TIME_LIMIT);
 }
 
-static void add_items(struct trace_event *event, struct cursor *items)
+// Inlined, its cursor stays in registers.
+__attribute__((always_inline)) static inline void add_items(struct trace_event *event,
+                                                            struct cursor *items)
 {
     for (uint64_t count = cursor_uleb(items); count && !items->failed; count--) {
         uint64_t head = cursor_uleb(items);
@@ -62,9 +64,9 @@ static void add_items(struct trace_event *event, struct cursor *items)
         if (item->type == ITEM_DONE)
             continue;
         item->communicator = cursor_uleb(items);
-        item->peer = cursor_uleb(items);
+        item->peer = cursor_erratic_uleb(items);
         item->tag = cursor_uleb(items);
-        item->bytes = cursor_uleb(items);
+        item->bytes = cursor_erratic_uleb(items);
     }
 }
 
@@ -82,11 +84,11 @@ static bool read_items(struct event_reader *reader, enum entry_form form)
 {
     struct site_memory *memory = memory_of(reader, reader->event.site);
     if (form == ENTRY_WITH_ITEMS)
-        memory->items = reader->entries;
-    struct cursor items = memory->items;
+        memory->items = reader->entries.at;
+    struct cursor items = {memory->items, memory->items ? reader->entries.end : NULL};
     add_items(&reader->event, &items);
     if (form == ENTRY_WITH_ITEMS)
-        reader->entries = items;
+        reader->entries.at = items.at;
     VECTOR_EACH(item, &reader->event.items)
         if (item->type == ITEM_COLLECTIVE)
             item->tag = memory->sequence += item->tag >> 1 ^ -(item->tag & 1);
@@ -117,8 +119,8 @@ static bool read_call(const struct rank_file *file, struct event_reader *reader,
     event->site = (uint32_t)(head >> ENTRY_FORM_BITS);
     if (event->follows_gap)
         event->gap_ended = time_of(file, reader, reader->tick);
-    uint64_t entered = reader->tick + cursor_uleb(&reader->entries);
-    reader->tick = entered + cursor_uleb(&reader->entries);
+    uint64_t entered = reader->tick + cursor_erratic_uleb(&reader->entries);
+    reader->tick = entered + cursor_erratic_uleb(&reader->entries);
     if ((form != ENTRY_BARE && !read_items(reader, form)) || reader->entries.failed)
         return false;
     event->entered = time_of(file, reader, entered);

@@ -33,7 +33,8 @@ static uint32_t begin_pending(struct replay *replay, const struct player *player
         (struct pending){.type = item->type,
                          .input = player->input,
                          .index = NONE,
-                         .posted.time = item->type == ITEM_POST ? player->entered : INT64_MIN,
+                         .serial = 0,
+                         .posted = {0, 0, item->type == ITEM_POST ? player->entered : INT64_MIN},
                          .channel = NONE,
                          .next = NONE,
                          .item = *item,
@@ -85,10 +86,15 @@ void steps_enter(struct replay *replay, struct player *player,
     struct trace_event *event = &player->reader.event;
     struct spot spot = player_spot(player, player->entered);
     player->call = POOL_TAKE(&replay->calls);
-    *POOL_AT(&replay->calls, player->call) = (struct open_call){
-        spot, player->left, event->site, 1, .polled = spot, .awaited = spot, .receiver = spot};
-    follow_polls(player, &replay->ranks[player->input].file.outline.sites.items[event->site],
-                 POOL_AT(&replay->calls, player->call));
+    // One by one, since GCC would clear the whole with an instruction that is slow to start.
+    struct open_call *call = POOL_AT(&replay->calls, player->call);
+    call->entered = call->polled = call->awaited = call->receiver = spot;
+    call->left = player->left;
+    call->site = event->site;
+    call->holders = 1;
+    call->pattern = WAIT_LATE_SENDER;
+    call->polls = (struct polls){0};
+    follow_polls(player, &replay->ranks[player->input].file.outline.sites.items[event->site], call);
     player->next_item = 0;
     player->shown = (struct replayed_call){spot, event->site};
     VECTOR_EACH(item, &event->items)
