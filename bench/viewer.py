@@ -38,7 +38,7 @@ class Viewer(Scale):
             show(f"A filter by {name.lower()}, s", series, name, REPORT)
 
     def flame(self) -> None:
-        script = 'for level in 0 1 2 3 s g "2 -g" "3 -g"; do g++ -O$level -c "$0"; done'
+        script = 'for level in 0 1 2 3 s g "2 -g"; do g++ -O$level -c "$0"; done'
         compilers = "sh", "-c", script, str(PROGRAMS / "heavy_compile.cpp")
         nodes, rate = 0, 5000
         while nodes < NODES and (rate := 2 * rate) < 50_000:

@@ -51,12 +51,11 @@ uint32_t calltree_child(struct calltree *tree, struct map *index, uint32_t paren
 void calltree_add_up(struct calltree *tree)
 {
     struct weights *weights = &tree->weights;
-    for (size_t call = tree->calls.count; call--;) {
-        add_row(weights->total, call, weights->self, call, weights->metric_count);
-        if (call)
-            add_row(weights->total, tree->calls.items[call].parent, weights->total, call,
-                    weights->metric_count);
-    }
+    size_t width = weights->metric_count;
+    memcpy(weights->total, weights->self, tree->calls.count * width * sizeof *weights->self);
+    for (size_t call = tree->calls.count; --call;)
+        if (weights_any(weights, call)) // under a filter most have none
+            add_row(weights->total, tree->calls.items[call].parent, weights->total, call, width);
 }
 
 enum folding {

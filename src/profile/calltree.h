@@ -51,7 +51,7 @@ struct weights calltree_sum_known(const struct calltree *tree, const uint32_t *g
 void calltree_drop(struct calltree *tree);
 
 // For a tree that is built by hand: one with only the root and no weights; a call's child, which is
-// added if `index` lacks it; and the totals, which must be 0 before.
+// added if `index` lacks it; and the totals.
 struct calltree calltree_create(void);
 uint32_t calltree_child(struct calltree *tree, struct map *index, uint32_t parent, uint32_t key);
 void calltree_add_up(struct calltree *tree);

@@ -363,6 +363,8 @@ void slicer_cut(struct slicer *slicer)
     }
     for (size_t i = 0; tape && i < slicer->portions.count; i++)
         *VECTOR_ADD(&tape->sums) = slicer->portions.items[i].all;
+    if (tape)
+        tape_trim(tape);
     profile->facts.wall = slicer->wall;
     warn_of_idle_processors(slicer);
 }

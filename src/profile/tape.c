@@ -15,6 +15,27 @@ void tape_add_moment(struct tape *tape, uint32_t portion, uint64_t time, uint64_
     }
 }
 
+void tape_trim(struct tape *tape)
+{
+    SCOPED_FREE uint32_t *numbers = NEW_ARRAY(uint32_t, tape->sums.count); // plus 1
+    SCOPED_FREE uint64_t *old = tape->sums.items;
+    memset(&tape->sums, 0, sizeof tape->sums);
+    VECTOR_EACH(witness, &tape->witnesses) {
+        if (*witness == NONE)
+            continue;
+        if (!numbers[*witness]) {
+            *VECTOR_ADD(&tape->sums) = old[*witness];
+            numbers[*witness] = (uint32_t)tape->sums.count;
+        }
+        *witness = numbers[*witness] - 1;
+    }
+    size_t count = 0;
+    VECTOR_EACH(join, &tape->joins)
+        if (numbers[join->sum])
+            tape->joins.items[count++] = (struct tape_join){join->part, numbers[join->sum] - 1};
+    tape->joins.count = count;
+}
+
 uint64_t *tape_play(const struct tape *tape, struct range times)
 {
     SCOPED_FREE uint64_t *parts = NEW_ARRAY(uint64_t, tape->part_count);
@@ -29,7 +50,8 @@ uint64_t *tape_play(const struct tape *tape, struct range times)
     }
     uint64_t *kept = NEW_ARRAY(uint64_t, tape->sums.count);
     VECTOR_EACH(join, &tape->joins)
-        kept[join->sum] += parts[join->part];
+        if (parts[join->part])
+            kept[join->sum] += parts[join->part];
     return kept;
 }
 

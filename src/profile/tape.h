@@ -31,6 +31,8 @@ struct tape {
 };
 
 void tape_add_moment(struct tape *tape, uint32_t portion, uint64_t time, uint64_t weight);
+// Keeps only the sums that are witnesses, in the order of their costs, so that playing is quick.
+void tape_trim(struct tape *tape);
 // By sum, the weight that lies in `times`. The caller frees it.
 uint64_t *tape_play(const struct tape *tape, struct range times);
 // Accepts NULL.

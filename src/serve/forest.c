@@ -75,6 +75,9 @@ static void plant(struct planting *planting, size_t run)
     forest->call_of[run] = NEW_ARRAY(uint32_t, profile->nodes.count);
     for (size_t node = 0; node < profile->nodes.count; node++)
         forest->call_of[run][node] = joined[own.call_of[node]];
+    forest->payer_of[run] = NEW_ARRAY(uint32_t, profile->costs.count);
+    for (size_t i = 0; i < profile->costs.count; i++)
+        forest->payer_of[run][i] = forest->call_of[run][profile->costs.items[i].node];
 }
 
 struct forest *forest_create(const struct comparison *runs)
@@ -92,6 +95,12 @@ struct forest *forest_create(const struct comparison *runs)
     forest->tree.weights =
         weights_create(runs->runs.count * forest->metric_count, forest->tree.calls.count);
     forest_weigh(forest, &(struct filter){0});
+    if (runs->runs.items[0]->tape) { // or the first selection would wait for the pages
+        size_t width = forest->tree.weights.metric_count, count = forest->tree.calls.count;
+        forest->resting = weights_create(width, count);
+        explicit_bzero(forest->resting.self, width * count * sizeof(uint64_t));
+        explicit_bzero(forest->resting.total, width * count * sizeof(uint64_t));
+    }
     return forest;
 }
 
@@ -147,10 +156,12 @@ static void weigh_run(struct forest *forest, size_t run, const struct filter *fi
     uint64_t *self = forest->tree.weights.self + run * forest->metric_count;
     for (size_t i = 0; i < profile->costs.count; i++) {
         const struct cost *cost = &profile->costs.items[i];
-        uint32_t call = forest->call_of[run][cost->node];
-        if ((!filter->kinds || is_listed[cost->thread]) && (!is_in_focus || is_in_focus[call]))
-            self[call * width + cost->metric] +=
-                kept ? tape_cut(profile->tape, kept, i, cost->weight) : cost->weight;
+        if (filter->kinds && !is_listed[cost->thread])
+            continue;
+        uint64_t weight = kept ? tape_cut(profile->tape, kept, i, cost->weight) : cost->weight;
+        uint32_t call = forest->payer_of[run][i];
+        if (weight && (!is_in_focus || is_in_focus[call]))
+            self[call * width + cost->metric] += weight;
     }
 }
 
@@ -160,12 +171,21 @@ void forest_weigh(struct forest *forest, const struct filter *filter)
     filter_describe(&selection, filter);
     if (forest->selection && strcmp(forest->selection, text_string(&selection)) == 0)
         return;
+    bool was_whole = forest->selection && !*forest->selection,
+         is_whole_again = forest->selection && !selection.length;
     free(forest->selection);
     forest->selection = string_copy(text_string(&selection));
-    struct weights *weights = &forest->tree.weights;
-    size_t size = forest->tree.calls.count * weights->metric_count * sizeof *weights->self;
-    memset(weights->self, 0, size);
-    memset(weights->total, 0, size);
+    struct weights *weights = &forest->tree.weights, last = *weights;
+    if (was_whole || is_whole_again) {
+        *weights = forest->resting.self
+                       ? forest->resting
+                       : weights_create(last.metric_count, forest->tree.calls.count);
+        forest->resting = last;
+    }
+    if (is_whole_again)
+        return;
+    memset(weights->self, 0,
+           forest->tree.calls.count * weights->metric_count * sizeof *weights->self);
     for (size_t run = 0; run < forest->runs->runs.count; run++)
         weigh_run(forest, run, filter);
     calltree_add_up(&forest->tree);
@@ -219,8 +239,11 @@ void forest_destroy(struct forest *forest)
         return;
     VECTOR_FREE(&forest->frames);
     calltree_drop(&forest->tree);
-    for (size_t run = 0; run < FOREST_RUNS; run++)
+    weights_drop(&forest->resting);
+    for (size_t run = 0; run < FOREST_RUNS; run++) {
         free(forest->call_of[run]);
+        free(forest->payer_of[run]);
+    }
     for (size_t kind = 0; kind < GROUP_KINDS; kind++) {
         free(forest->groups[kind]);
         free(forest->is_outermost[kind]);

@@ -33,11 +33,13 @@ struct forest {
     size_t metric_count;
     VECTOR(struct frame) frames;
     struct calltree tree; // its keys are frames, and its metrics those of each run in turn
-    uint32_t *call_of[FOREST_RUNS]; // by node
-    char *selection;                // by which it is weighed
-    char *patterns;                 // of the last `forest_focus`
-    bool *is_in_focus;              // its result
-    uint32_t *groups[GROUP_KINDS];  // by call, once they were needed
+    uint32_t *call_of[FOREST_RUNS];  // by node
+    uint32_t *payer_of[FOREST_RUNS]; // by cost, its call; it saves a cache miss for each
+    struct weights resting; // those without a selection while there is one, and else the last's
+    char *selection;        // by which it is weighed
+    char *patterns;         // of the last `forest_focus`
+    bool *is_in_focus;      // its result
+    uint32_t *groups[GROUP_KINDS]; // by call, once they were needed
     bool *is_outermost[GROUP_KINDS];
 };
 

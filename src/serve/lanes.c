@@ -24,6 +24,21 @@ static enum thread_state state_of(const struct frame *frame, enum thread_state c
     return callers == STATE_OPENMP ? callers : STATE_KERNEL;
 }
 
+// By call, the one of its stack that is at the depth.
+static uint32_t *find_shown(const struct lanes *lanes, uint64_t depth)
+{
+    const struct calltree *tree = &lanes->forest->tree;
+    uint32_t *shown = NEW_ARRAY(uint32_t, tree->calls.count);
+    for (uint32_t i = 1; i < tree->calls.count; i++) {
+        const struct call *call = &tree->calls.items[i];
+        const struct frame *frame = &lanes->forest->frames.items[call->key];
+        bool is_below = depth ? lanes->levels[i] > depth
+                              : call->parent && kernel_has_site(frame->profile, frame->site);
+        shown[i] = is_below ? shown[call->parent] : i;
+    }
+    return shown;
+}
+
 static void describe_calls(struct lanes *lanes)
 {
     const struct forest *forest = lanes->forest;
@@ -35,6 +50,7 @@ static void describe_calls(struct lanes *lanes)
         lanes->levels[i] = lanes->levels[call->parent] + !frame->is_loop;
         lanes->states[i] = (uint8_t)state_of(frame, lanes->states[call->parent]);
     }
+    lanes->innermost = find_shown(lanes, 0);
 }
 
 static void fill_band(struct band *band, const struct instants *instants, uint32_t thread,
@@ -128,27 +144,13 @@ static uint32_t find_code(struct painting *painting, uint32_t what, uint32_t sho
     return code;
 }
 
-// By call, the one of its stack that is at the depth.
-static uint32_t *find_shown(const struct lanes *lanes, uint64_t depth)
-{
-    const struct calltree *tree = &lanes->forest->tree;
-    uint32_t *shown = NEW_ARRAY(uint32_t, tree->calls.count);
-    for (uint32_t i = 1; i < tree->calls.count; i++) {
-        const struct call *call = &tree->calls.items[i];
-        const struct frame *frame = &lanes->forest->frames.items[call->key];
-        bool is_below = depth ? lanes->levels[i] > depth
-                              : call->parent && kernel_has_site(frame->profile, frame->site);
-        shown[i] = is_below ? shown[call->parent] : i;
-    }
-    return shown;
-}
-
 static void paint_lanes(struct painting *painting, const uint32_t *threads, size_t count)
 {
     const struct lanes *lanes = painting->lanes;
     const struct lane_request *request = painting->request;
     struct table *table = &painting->tables->lanes;
-    SCOPED_FREE uint32_t *shown = find_shown(lanes, request->depth);
+    SCOPED_FREE uint32_t *at_depth = request->depth ? find_shown(lanes, request->depth) : NULL;
+    const uint32_t *shown = at_depth ? at_depth : lanes->innermost;
     SCOPED_FREE uint16_t *codes = NEW_ARRAY(uint16_t, 2 * lanes->forest->tree.calls.count);
     size_t most = 0;
     for (size_t i = 0; i < count; i++) {
@@ -234,6 +236,7 @@ void lanes_destroy(struct lanes *lanes)
     VECTOR_FREE(&lanes->order);
     free(lanes->levels);
     free(lanes->states);
+    free(lanes->innermost);
     free(lanes);
 }
 

@@ -19,8 +19,9 @@ struct lanes {
     struct band *bands;     // by thread; `what` is twice a call, plus 1 off the processor
     VECTOR(uint32_t) order; // the threads that have a lane, by rank
     uint64_t end;
-    uint32_t *levels; // by call: its number of frames, without loops
-    uint8_t *states;  // by call
+    uint32_t *levels;    // by call: its number of frames, without loops
+    uint8_t *states;     // by call
+    uint32_t *innermost; // by call: what a cell shows of it without a depth
 };
 
 struct lane_request {

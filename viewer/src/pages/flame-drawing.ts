@@ -48,6 +48,7 @@ export function drawBoxes(
   look: Look,
 ) {
   const PADDING = 5;
+  const LEAST_LABELLED = 34;
   const [plain, text] = [themed("rule"), themed("text")];
   for (const { branch, level, left, width, isAbove } of levels
     .slice(Math.floor(top / ROW), Math.ceil((top + size.height) / ROW))
@@ -56,18 +57,16 @@ export function drawBoxes(
     const isMuted = !branch || (look.matches !== null && !look.matches(branch));
     pen.globalAlpha = isAbove && branch ? 0.7 : 1;
     pen.fillStyle = isMuted ? plain : look.colourOf(branch);
+    if (room < LEAST_LABELLED) {
+      pen.fillRect(x, y, room - Math.min(room / 4, 1), ROW - 1);
+      continue;
+    }
     pen.beginPath();
-    pen.roundRect(x, y, room - Math.min(room / 4, 1), ROW - 1, room > 8 ? 2.5 : 0);
+    pen.roundRect(x, y, room - 1, ROW - 1, 2.5);
     pen.fill();
     pen.globalAlpha = 1;
     pen.fillStyle = isMuted ? text : INK;
-    if (room > 30)
-      writeFitted(
-        pen,
-        branch ? labelOf(branch.frame) : look.wholeLabel,
-        x + PADDING,
-        y + ROW / 2,
-        room - 2 * PADDING,
-      );
+    const label = branch ? labelOf(branch.frame) : look.wholeLabel;
+    writeFitted(pen, label, x + PADDING, y + ROW / 2, room - 2 * PADDING);
   }
 }

@@ -16,6 +16,7 @@ import { hasBaseline, useAsk, useScene, type Scene } from "../scene";
 import { drawBoxes, layOut, ROW, type Box } from "./flame-drawing";
 
 const LEVELS = 20; // that are asked for at a time, as one scrolls down
+const LEAST_BOX = 3; // pixels; a narrower one can hardly be seen or hit
 const COLOURINGS = { module: "Module", kind: "Kind", change: "Change" };
 
 function colouringOf(scene: Scene) {
@@ -98,7 +99,7 @@ export function FlamePage() {
     path: place.zoom,
     up: place.up,
     search: place.search,
-    width: Math.ceil(size.width / 200) * 200,
+    width: Math.ceil(size.width / LEAST_BOX / 100) * 100,
     levels: Math.ceil((top + size.height) / ROW / LEVELS) * LEVELS + LEVELS / 2,
   };
   const { answer, words, error } = useAsk("tree", size.width ? asked : null);

@@ -63,6 +63,15 @@ export function pointOf(event: MouseEvent): Point {
   };
 }
 
+const widths = new Map<string, number>();
+
+function widthOf(pen: CanvasRenderingContext2D, text: string): number {
+  const key = pen.font + text;
+  const width = widths.get(key) ?? pen.measureText(text).width;
+  widths.set(key, width);
+  return width;
+}
+
 // Gives up outer scopes first, and then the end.
 export function writeFitted(
   pen: CanvasRenderingContext2D,
@@ -73,9 +82,9 @@ export function writeFitted(
 ): void {
   const LEAST_LETTERS = 4;
   let fitted = text;
-  while (pen.measureText(fitted).width > room && /^[\w:]+::./.test(fitted))
+  while (widthOf(pen, fitted) > room && /^[\w:]+::./.test(fitted))
     fitted = fitted.slice(fitted.indexOf("::") + 2);
-  const width = pen.measureText(fitted).width;
+  const width = widthOf(pen, fitted);
   const letters = Math.floor((fitted.length * room) / width) - 2;
   if (width <= room) pen.fillText(fitted, x, y);
   else if (letters >= LEAST_LETTERS) pen.fillText(fitted.slice(0, letters) + "…", x, y, room);
