@@ -109,3 +109,13 @@ def test_the_odd_ranks(sonde):
     assert rows[0]["hosts"] == run.summary["host"]
     (alike,) = run.rows("groups", "--rank", "0,1,4,5,7")
     assert (alike["count"], alike["function"]) == (5, None)
+
+
+def test_ranks_that_are_slower_in_everything(sonde):
+    program = sonde.build("phases.c")
+    script = "".join(
+        f"PMI_RANK={rank} PMI_SIZE=6 {program} {0.3 if rank == 4 else 0.15}\n" for rank in range(6)
+    )
+    slow, rest = sonde.record("sh", "-c", script).rows("groups")
+    assert (slow["ranks"], rest["ranks"]) == ("4", "0-3,5")
+    assert slow["total"] == pytest.approx(2 * rest["total"], rel=0.2)

@@ -151,7 +151,23 @@ TEST(records_may_gain_and_lack_final_fields)
     assert_false(record_decode(cursor_over("\1\2\7abc", 6), RECORD_THREAD_NAME, &name));
 }
 
-RUN_TESTS(CASE(both_modes_give_back_every_sample), CASE(a_cut_file_gives_what_is_before_the_cut),
+TEST(both_readers_of_numbers_agree)
+{
+    for (unsigned continued = 0; continued < 1 << 6; continued++) {
+        uint8_t bytes[6];
+        for (size_t i = 0; i < sizeof bytes; i++)
+            bytes[i] = (uint8_t)((continued >> i & 1) << 7 | (0x7f - 9 * i));
+        for (size_t size = 0; size <= sizeof bytes; size++) {
+            struct cursor plain = cursor_over(bytes, size), erratic = plain;
+            assert_int_equal(cursor_erratic_uleb(&erratic), cursor_uleb(&plain));
+            assert_ptr_equal(erratic.at, plain.at);
+            assert_int_equal(erratic.failed, plain.failed);
+        }
+    }
+}
+
+RUN_TESTS(CASE(both_readers_of_numbers_agree), CASE(both_modes_give_back_every_sample),
+          CASE(a_cut_file_gives_what_is_before_the_cut),
           CASE(a_flipped_bit_costs_one_chunk_and_is_noticed),
           CASE(buffered_samples_take_their_paths_and_modules_along),
           CASE(paths_come_back_root_first), CASE(records_may_gain_and_lack_final_fields))

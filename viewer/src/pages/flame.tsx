@@ -107,7 +107,7 @@ export function FlamePage() {
   const whole = answer?.calls.wholes[`${metric}.total`] ?? 0;
   const branches = useMemo(() => answer && link(answer), [answer]);
   const levels = useMemo(
-    () => (branches && whole ? layOut(branches, metric, whole) : []),
+    () => (branches && whole ? layOut(branches, metric, whole, Boolean(words?.up)) : []),
     [branches],
   );
   const keys = useMemo(() => keysOf(scene, metric, levels.flat()), [branches, colouringOf(scene)]);

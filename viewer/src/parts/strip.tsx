@@ -7,10 +7,12 @@ import { go } from "../place";
 import { spellTime, useAsk, useScene, windowOf, type Scene } from "../scene";
 import { themed, ticksOf, useCanvas, useDrag, useSize, type Size } from "./canvas";
 
-const LANES = 24;
 const AXIS = 15;
 const BAR = 3; // pixels
-const CELLS_IN_BAR = 6;
+const CELLS_IN_BAR = 144; // of all lanes
+
+// Many lanes are each looked at less often.
+const cellsInLane = ({ run }: Scene) => Math.min(Math.ceil(CELLS_IN_BAR / run.threads), 6);
 
 function drawBars(
   pen: CanvasRenderingContext2D,
@@ -31,18 +33,19 @@ function drawBars(
     ]),
   ];
   const places = keys.map((key) => (key ? order.indexOf(key[1]) : -1));
-  const count = (lanes[0]?.cells.length ?? 0) / 2 / CELLS_IN_BAR;
+  const step = cellsInLane(scene);
+  const count = (lanes[0]?.cells.length ?? 0) / 2 / step;
   const bars = Array.from({ length: count }, (_, bar) => {
     const sums = order.map(() => 0);
     for (const { cells } of lanes)
-      for (let cell = bar * CELLS_IN_BAR; cell < (bar + 1) * CELLS_IN_BAR; cell++) {
+      for (let cell = bar * step; cell < (bar + 1) * step; cell++) {
         const code = codeAt(cells, cell);
         const place = code === NOTHING ? -1 : (places[code - FIRST] ?? order.length - 1);
         if (place >= 0) sums[place] = (sums[place] ?? 0) + 1;
       }
     return sums;
   });
-  const most = Math.max(CELLS_IN_BAR, ...bars.map((sums) => sums.reduce((a, b) => a + b)));
+  const most = Math.max(step, ...bars.map((sums) => sums.reduce((a, b) => a + b)));
   const edge = (bar: number) => Math.round((bar * size.width) / count);
   bars.forEach((sums, bar) => {
     let top = size.height - AXIS;
@@ -58,10 +61,11 @@ export function Strip() {
   const scene = useScene();
   const { end } = scene.run;
   const [element, size] = useSize<HTMLDivElement>();
-  const width = Math.min(Math.ceil(size.width / BAR), 680) * CELLS_IN_BAR;
+  const width = Math.min(Math.ceil(size.width / BAR), 680) * cellsInLane(scene);
+  const rows = Math.ceil(CELLS_IN_BAR / cellsInLane(scene));
   const { answer } = useAsk(
     "timeline",
-    width ? { time: `0:${end.toFixed(9)}`, width, rows: LANES } : null,
+    width ? { time: `0:${end.toFixed(9)}`, width, rows } : null,
   );
   const canvas = useCanvas(
     size,
