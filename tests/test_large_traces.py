@@ -136,7 +136,7 @@ def test_a_damaged_index_changes_nothing(sonde, churn, place):
 @pytest.mark.computing
 def test_a_set_of_ranks_opens_no_other_file(sonde, model):
     run = generate(sonde, model, 8, 300, 10000)
-    filters = [("--rank", "3-5"), ("--rank", "3-5", "--time", "0.2:0.21")]
+    filters = [("--rank", "3-5"), ("--rank", "3-5", *windows(run, 0.6)[0])]
     expected = [links(run, *each) for each in filters]
     assert all(len({link[:2] for link in each}) == 2 for each in expected)
     index(run)
@@ -148,15 +148,18 @@ def test_a_set_of_ranks_opens_no_other_file(sonde, model):
 
 
 @pytest.mark.computing
-def test_more_ranks_than_descriptors_and_more_pairs_than_are_kept(sonde, model):
+def test_more_ranks_than_descriptors_and_more_pairs_than_are_kept(sonde):
     """The generator makes the ranks of its fourth host late."""
+    mpi = Mpi(sonde, "openmpi")
+    model = mpi.record(mpi.build("mpi_reductions.c"), options=["--trace"])
     run = generate(sonde, model, 1100, 1100, 2000)
 
     def limit():
         resource.setrlimit(resource.RLIMIT_NOFILE, (64, 64))
 
     assert "unmatched" not in run.text("waits", preexec_fn=limit)
-    whole = max(run.rows("waits"), key=lambda row: row["wait"] * (row["pattern"] == "wait_at_nxn"))
+    whole = max(run.rows("waits"), key=lambda row: row["wait"])
+    assert whole["pattern"] == "wait_at_nxn"
     assert 384 <= whole["cause_rank"] < 512 and whole["cause_function"]
 
     def own(table):
@@ -167,7 +170,8 @@ def test_more_ranks_than_descriptors_and_more_pairs_than_are_kept(sonde, model):
     assert any("too many pairs" in warning for warning in split["warnings"])
     assert sum(row["wait"] for row in own(split)) == pytest.approx(whole["wait"], rel=1e-6)
     assert [row["wait"] for row in own(split) if row["rank"] == 7] == [own(few)[0]["wait"]]
-    assert 0 < facts(run, "efficiency")["transfer"] < 1
+    # The last of the late ranks comes just before each call ends.
+    assert facts(run, "efficiency")["transfer"] == pytest.approx(1, abs=0.05)
 
 
 @pytest.mark.computing

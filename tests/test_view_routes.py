@@ -1,6 +1,7 @@
 """The server's answers against `sonde report`."""
 
 import json
+import re
 from collections import Counter
 
 import pytest
@@ -160,6 +161,25 @@ def test_lanes(sonde, staggered):
         (lane,), palette = answer["lanes"]["rows"], answer["palette"]["rows"]
         assert names_in(lane["cells"], palette) == [MAIN, MAIN, MAIN, None]
         assert [paint["in_focus"] for paint in palette] == [False, True]
+
+
+def test_a_sleep_fills_its_lane(sonde, build):
+    run = sonde.record(build("off_cpu.c"), options=["--blocked"])
+    with serve(sonde, run.name, program=SANITIZED) as server:
+        wall, width = run.summary["wall"], 4000
+        lanes = server.ask("timeline", time=f"0:{wall}", width=width)["lanes"]["rows"]
+    filled = sum(
+        len(re.findall("..", lane["cells"])) - re.findall("..", lane["cells"]).count("AA")
+        for lane in lanes
+    )
+    assert filled * wall / width == pytest.approx(
+        sum(row["life"] for row in run.rows("threads")), rel=0.1
+    )
+
+
+def test_a_flag_of_zero_is_not_set(run, server):
+    table = server.ask("table", view="tree", **{"bottom-up": 0})["table"]
+    assert table["rows"] == run.rows("tree")
 
 
 def test_a_large_run_has_lanes_of_the_processes_that_fit(sonde, staggered):

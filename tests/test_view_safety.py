@@ -131,6 +131,10 @@ def test_damaged_requests(server):
         ("tree", {"focus": r"(|)(\1\1)*"}),
         ("tree", {"ignore": "a" + "+" * 60}),
         ("tree", {"focus": "(" * 5000}),
+        ("tree", {"focus": "(" * 4000}),
+        ("tree", {"focus": "(){10000}"}),
+        ("tree", {"focus": "(a*|b*){25}*"}),
+        ("tree", {"focus": "(^|$)" * 40}),
         ("tree", {"metric": "none"}),
         ("tree", {"width": "-1"}),
         ("tree", {"run": "1"}),
@@ -150,6 +154,19 @@ def test_damaged_requests(server):
 def test_a_question_without_an_answer(server, route, words):
     status, body = server.try_asking(route, **words)
     assert status == 422 and ("; " in body or "did you mean" in body)
+
+
+@pytest.mark.parametrize(
+    "pattern",
+    [
+        "|".join(f"^f{n}_.+$" for n in range(40)),
+        r"(\w+::)*f(char**, int**)",
+        "[](){[:alpha:]]{2,9}",
+    ],
+    ids=lambda value: value[:20],
+)
+def test_an_ordinary_pattern_is_taken(server, pattern):
+    assert server.try_asking("tree", focus=pattern)[0] == 200
 
 
 def test_silent_connections_keep_nobody_out(server):

@@ -165,7 +165,7 @@ static struct error *run(const struct invocation *call, int *status)
     VECTOR_EACH(warning, &profile->warnings)
         console_warn(*warning);
     if (format <= EXPORT_SVG && !call->values[METRIC] && !profile->facts.samples &&
-        profile->metrics.count > METRIC_KERNEL + 1)
+        !profile->filter.kinds && profile->metrics.count > METRIC_KERNEL + 1)
         console_say("there is no sample of CPU time; try --metric %s",
                     profile->metrics.items[METRIC_KERNEL + 1].name);
     return NULL;

@@ -93,6 +93,7 @@ static struct error *run(const struct invocation *call, int *status)
     uint64_t port = 0;
     TRY(check_options(call, &port));
     TRY(page_check());
+    unsetenv("DEBUGINFOD_URLS"); // the viewer fetches nothing
     SCOPED_FREE char *newest = NULL;
     if (!call->operand_count)
         TRY(experiments_find_newest(&newest));

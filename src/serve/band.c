@@ -22,12 +22,34 @@ void band_add(struct band *band, struct range times, uint32_t what)
     band->end = end;
 }
 
+static struct range times_of(const struct stretch *stretch)
+{
+    return (struct range){stretch->start, stretch->start + (uint64_t)stretch->length};
+}
+
+void band_add_behind(struct band *band, struct range times, uint32_t what)
+{
+    struct stretch lifted[64];
+    size_t count = 0;
+    while (count < COUNT_OF(lifted) && band->stretches.count &&
+           band->stretches.items[band->stretches.count - 1].start > times.start) {
+        lifted[count++] = band->stretches.items[--band->stretches.count];
+        band->end = band->stretches.count
+                        ? times_of(&band->stretches.items[band->stretches.count - 1]).end
+                        : 0;
+    }
+    while (count--) {
+        band_add(band, (struct range){times.start, MIN(lifted[count].start, times.end)}, what);
+        band_add(band, times_of(&lifted[count]), lifted[count].what);
+    }
+    band_add(band, times, what);
+}
+
 struct band band_thin(const struct band *band, uint64_t step)
 {
     struct band thin = {.step = step};
     VECTOR_EACH(each, &band->stretches)
-        band_add(&thin, (struct range){each->start, each->start + (uint64_t)each->length},
-                 each->what);
+        band_add(&thin, times_of(each), each->what);
     return thin;
 }
 

@@ -27,6 +27,8 @@ struct band {
 
 // Leaves out what lies before the band's end.
 void band_add(struct band *band, struct range times, uint32_t what);
+// The same, but it also fills the gaps among the last few stretches.
+void band_add_behind(struct band *band, struct range times, uint32_t what);
 struct band band_thin(const struct band *band, uint64_t step);
 // Gives what is in the middle of each of `width` parts of the window, or NONE.
 void band_read(const struct band *band, struct range window, size_t width, uint32_t *cells);

@@ -53,6 +53,7 @@ static void describe_calls(struct lanes *lanes)
     lanes->innermost = find_shown(lanes, 0);
 }
 
+// Samples come in the order of their ends, so a short one may precede the sleep that it is in.
 static void fill_band(struct band *band, const struct instants *instants, uint32_t thread,
                       const uint32_t *call_of)
 {
@@ -62,8 +63,8 @@ static void fill_band(struct band *band, const struct instants *instants, uint32
         if (!instant.is_off_cpu && start < band->end + instant.weight / JITTER)
             start = MIN(start, band->end);
         if (instant.node != NONE && call_of[instant.node])
-            band_add(band, (struct range){start, end},
-                     call_of[instant.node] << 1 | instant.is_off_cpu);
+            (instant.is_off_cpu ? band_add_behind : band_add)(
+                band, (struct range){start, end}, call_of[instant.node] << 1 | instant.is_off_cpu);
     }
 }
 

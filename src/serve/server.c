@@ -17,7 +17,8 @@
 enum {
     MOST_CALLERS = 256,
     MOST_BUSY = 32,
-    PATIENCE = 10, // seconds for a request, and then for each part of its answer
+    STACK_BYTES = 8 << 20, // under `ulimit -s unlimited` the default is only 2 MB
+    PATIENCE = 10,         // seconds for a request, and then for each part of its answer
 };
 
 // A connection whose request is being read. One that was refused is still read for a while, since
@@ -116,12 +117,15 @@ static bool hand_over(struct caller *caller)
 {
     struct server *server = caller->server;
     pthread_t thread;
-    if (++server->busy <= MOST_BUSY && !pthread_create(&thread, NULL, serve, caller)) {
-        pthread_detach(thread);
-        return true;
-    }
-    server->busy--;
-    return false;
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, STACK_BYTES);
+    pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
+    bool is_started =
+        ++server->busy <= MOST_BUSY && !pthread_create(&thread, &attributes, serve, caller);
+    pthread_attr_destroy(&attributes);
+    server->busy -= !is_started;
+    return is_started;
 }
 
 // False once the caller has gone, or is another thread's.

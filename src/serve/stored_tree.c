@@ -63,16 +63,20 @@ static bool fill_cells(struct cells *cells, const struct forest *forest, size_t 
     cells->each.count = 0;
     cells->step = stored_round_step(profile->facts.wall / grain.periods + 1);
     uint64_t last = profile->facts.wall / cells->step;
+    // Each period gets what the earlier ones lack, so that rounding does not change the sums.
+    SCOPED_FREE uint64_t *placed = NEW_ARRAY(uint64_t, profile->costs.count);
     for (uint32_t period = 0; period <= last; period++) {
-        struct range times = {period * cells->step,
-                              period == last ? UINT64_MAX : (period + 1) * cells->step};
-        SCOPED_FREE uint64_t *kept = last && profile->tape ? tape_play(profile->tape, times) : NULL;
+        struct range so_far = {0, (period + 1) * cells->step};
+        SCOPED_FREE uint64_t *kept =
+            period < last && profile->tape ? tape_play(profile->tape, so_far) : NULL;
         SCOPED(map) index = {0};
         for (size_t i = 0; i < profile->costs.count; i++) {
             const struct cost *cost = &profile->costs.items[i];
-            uint64_t weight = kept ? tape_cut(profile->tape, kept, i, cost->weight) : cost->weight;
+            uint64_t weight =
+                (kept ? tape_cut(profile->tape, kept, i, cost->weight) : cost->weight) - placed[i];
             if (!weight)
                 continue;
+            placed[i] += weight;
             struct cell cell = {period, grain.has_threads ? cost->thread : 0,
                                 places[forest->call_of[run][cost->node]], cost->metric, weight};
             uint32_t at = map_intern(&index, cell.thread, (uint64_t)cell.metric << 32 | cell.place,

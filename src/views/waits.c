@@ -88,7 +88,7 @@ static void explain(const struct view_context *context, const struct blames *by_
     else if (profile->mpi.worlds.count && !table_rows(table))
         table_warn(table, "no call that returned had to wait for another rank; 'sonde report mpi' "
                           "has the others too, as in a deadlock");
-    if (lacks_causes)
+    if (lacks_causes || (context->query->by && profile->mpi.pooled_waits.count))
         table_warn(table, "too many pairs of ranks waited for each other, so the causes in split "
                           "rows are those of the run's first part; choose some ranks with --rank");
     if (has_unsampled)

@@ -1,6 +1,7 @@
 // The frame around the pages.
 import { useEffect, useErrorBoundary, useLayoutEffect, useMemo, useState } from "preact/hooks";
 import { moduleColours } from "./colours";
+import { SELECTION } from "./data/filters";
 import type { Info, Source } from "./data/types";
 import { sentence } from "./format";
 import { baseName, printable } from "./names";
@@ -12,7 +13,7 @@ import { TimelinePage } from "./pages/timeline";
 import { TreePage } from "./pages/tree";
 import { Dialogs, openDialog } from "./parts/dialogs";
 import { useShortcuts } from "./parts/keys";
-import { Empty } from "./parts/notices";
+import { Empty, WarningList } from "./parts/notices";
 import { CLEARED, SelectionBar } from "./parts/selection";
 import { Strip } from "./parts/strip";
 import { go, linkTo, usePlace, type Place } from "./place";
@@ -26,6 +27,13 @@ const PAGES = [
   { name: "timeline", title: "Timeline", Page: TimelinePage },
   { name: "parallel", title: "Parallel", Page: ParallelPage },
 ] as const;
+
+// What the one-file form cannot filter.
+const UNFILTERED: Record<string, string | undefined> = {
+  overview: "the figures on top, what ran where, the waiting, the trust and the changes",
+  function: "callers, callees and listings",
+  parallel: "all of this page",
+};
 
 const POLL_MS = 1000;
 
@@ -58,6 +66,13 @@ function useDark(place: Place): boolean {
   return isDark;
 }
 
+function startSearch() {
+  const field = () => document.querySelector<HTMLElement>("input[type=search]");
+  if (!field()) go({ page: "tree", shape: "functions" });
+  // The page is drawn in a microtask, which this follows.
+  queueMicrotask(() => field()?.focus());
+}
+
 function Side({
   scene,
   page,
@@ -69,6 +84,8 @@ function Side({
 }) {
   const [error, reset] = useErrorBoundary() as [Error | undefined, () => void];
   useEffect(() => (error ? reset() : undefined), [scene.place]);
+  const unfiltered =
+    scene.source.notes && SELECTION.some((name) => scene.place[name]) && UNFILTERED[page.name];
   return (
     <SceneContext.Provider value={scene}>
       <section class="side" aria-label={scene.run.experiment}>
@@ -79,6 +96,13 @@ function Side({
           </h2>
         )}
         <Strip />
+        {unfiltered && (
+          <WarningList
+            warnings={[
+              `this file has ${unfiltered} only for the whole run; 'sonde view' can filter it`,
+            ]}
+          />
+        )}
         <div class={`page page-${page.name}`}>
           {error ? <Empty isError text={`this page failed: ${error.message}`} /> : <page.Page />}
         </div>
@@ -107,11 +131,13 @@ function Viewer({ source, info, error }: { source: Source; info: Info; error?: s
   const sides = place.side ? [...scenes].reverse() : [first];
   const toggleTheme = () => go({ theme: isDark ? "light" : "dark" });
   const toggleSides = () => scenes.length > 1 && go({ side: place.side ? "" : "1" });
-  const name = printable(baseName(first.run.experiment.replace(/\/+$/, "")));
+  const name = scenes
+    .map(({ run }) => printable(baseName(run.experiment.replace(/\/+$/, ""))))
+    .join(" against ");
   document.title = `${page.title} · ${name} · Sonde`;
   useShortcuts({
     ...Object.fromEntries(PAGES.map((each, i) => [i + 1, () => go({ page: each.name })])),
-    "/": () => document.querySelector<HTMLElement>("input[type=search]")?.focus(),
+    "/": startSearch,
     "?": () => openDialog("keys"),
     x: () => go(CLEARED),
     t: toggleTheme,

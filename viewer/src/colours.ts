@@ -52,7 +52,7 @@ export function moduleColours(
 ): (named: Pick<Named, "module">) => Key {
   const names = modules.flatMap(({ module }) => module ?? []);
   const taken = names.map((name) => RUNTIMES.get(name)?.[1]);
-  const free = [BLUE, CYAN, PEAR, PINK, YELLOW, ORANGE, MINT].filter((hue) => !taken.includes(hue));
+  const free = [BLUE, PEAR, PINK, CYAN, YELLOW, ORANGE, MINT].filter((hue) => !taken.includes(hue));
   const keys = new Map<string | null, Key>();
   for (const name of names) {
     const hue = RUNTIMES.get(name)?.[1] ?? free.shift();

@@ -26,6 +26,7 @@ export function printable(text: string): string {
 const shortened = new Map<string, string>();
 
 function dropBrackets(name: string): string {
+  const MOST_KEPT = 20; // letters of the function's own template arguments, which tell instances apart
   let [short, depth] = ["", 0];
   for (const character of name.replaceAll("(anonymous namespace)::", "")) {
     const isName = !depth && (!short || /operator[<(-]?$/.test(short));
@@ -33,12 +34,16 @@ function dropBrackets(name: string): string {
     else if (!depth) short += character;
     else if (">)".includes(character)) depth--;
   }
-  return depth
-    ? name
-    : short.replace(/ const\b/g, "").replace(/^(?:[\w:*&]+ )+(?=[\w~]+(?:::|$))(?<!operator )/, "");
+  if (depth) return name;
+  short = short
+    .replace(/ const\b/g, "")
+    .replace(/^(?:[\w:*&]+ )+(?=[\w~]+(?:::|$))(?<!operator )/, "");
+  const own = /\w+$/.exec(short)?.[0];
+  const kept = own && new RegExp(`\\b${own}(<[^<>()]{1,${MOST_KEPT}}>)(\\(|$)`).exec(name)?.[1];
+  return short + (kept ?? "");
 }
 
-// Without its arguments, its template's and its return type.
+// Without its arguments, its return type and long arguments of templates.
 export function shortName(name: string): string {
   let short = shortened.get(name);
   if (short === undefined) {
@@ -59,6 +64,6 @@ export function labelOf(frame: Frame): string {
 }
 
 export function laneLabel(lane: Lane, hasProcesses: boolean): string {
-  if (lane.rank !== null) return `rank ${lane.rank}${lane.thread ? ` · ${lane.thread}` : ""}`;
-  return `${hasProcesses ? lane.lane : lane.thread} ${printable(lane.name ?? "")}`;
+  if (lane.rank !== null) return `rank ${lane.rank}${lane.thread ? ` thr ${lane.thread}` : ""}`;
+  return `${hasProcesses ? lane.lane : `thr ${lane.thread}`} · ${printable(lane.name ?? "")}`;
 }

@@ -16,12 +16,11 @@ after(async () => {
   await (await browser).close();
 });
 
+export const reportText = (...words: string[]) =>
+  execFileSync(SONDE, ["report", ...words], { encoding: "utf8", maxBuffer: 1 << 28 });
+
 export function report(...words: string[]): Row[] {
-  const text = execFileSync(SONDE, ["report", "--format", "json", ...words], {
-    encoding: "utf8",
-    maxBuffer: 1 << 28,
-  });
-  return (JSON.parse(text) as { rows: Row[] }).rows;
+  return (JSON.parse(reportText("--format", "json", ...words)) as { rows: Row[] }).rows;
 }
 
 export const factsOf = (rows: Row[]) =>

@@ -96,7 +96,7 @@ walk("the tree", [NESTS], async (tab) => {
   assert.equal(await tab.page.locator(chosen).getAttribute("aria-level"), String(depth - 1));
   assert(
     (await tab.saved(".page")).startsWith(
-      "depth,kind,function,module,file,line,cpu.self,cpu.total",
+      "depth,kind,function,module,file,line,qualifier,cpu.self,cpu.total",
     ),
   );
 

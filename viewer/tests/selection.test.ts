@@ -1,6 +1,6 @@
 // What holds across the pages.
 import assert from "node:assert/strict";
-import { factsOf, report, seconds, walk, type Tab } from "./harness";
+import { factsOf, report, reportText, seconds, walk, type Tab } from "./harness";
 
 const [SLICES, EARLIER, MARKUP] = ["slices.sonde", "earlier.sonde", "markup.sonde"];
 const ELEMENT = "</script><img src=x onerror=alert(1)>&amp;";
@@ -62,6 +62,14 @@ walk("dragging over the timeline", [SLICES], async (tab) => {
   );
 });
 
+walk("a closed row stays closed", [SLICES], async (tab) => {
+  await tab.open("page=tree");
+  await tab.click(tab.page.locator(".line[aria-expanded=true]").first());
+  await tab.press("ArrowLeft");
+  await tab.enter("Time", "0:");
+  assert.equal(await tab.page.locator(".line[aria-expanded=true]").count(), 0);
+});
+
 walk("a wrong or empty selection is explained", [SLICES], async (tab) => {
   for (const page of ["overview", "flame", "tree", "function", "timeline"]) {
     await tab.open(`page=${page}&thread=5-2`);
@@ -79,8 +87,14 @@ walk("a wrong or empty selection is explained", [SLICES], async (tab) => {
 
 walk("two runs", ["--baseline", EARLIER, SLICES], async (tab) => {
   await tab.open("");
-  const changes = report("functions", "--baseline", EARLIER, "-n", "12", SLICES);
-  assert.equal((await tab.column(".card-changes", "function"))[0], changes[0]?.function);
+  for (const metric of ["blocked", "cpu"]) {
+    await tab.page.getByLabel("Metric").selectOption(metric);
+    await tab.press("Shift");
+    const words = ["--baseline", EARLIER, "--metric", metric, "--columns", "function", SLICES];
+    const lines = reportText("functions", ...words).split("\n");
+    const [first] = await tab.column(".card-changes", "function");
+    assert.equal(first, lines[lines.indexOf("function") + 1]?.trim());
+  }
   await tab.press("2");
   assert.match(await tab.text(".legend"), /twice or more/);
   await tab.press("3");
@@ -120,6 +134,8 @@ walk("themes and keys", [SLICES], async (tab) => {
   assert.equal(tab.place.page, "flame");
   await tab.press("h", "o");
   assert.equal(tab.place.page, "function");
+  await tab.press("1", "/", "f", "i", "Enter");
+  assert.deepEqual([tab.place.page, tab.place.search, tab.place.focus], ["tree", "fi", undefined]);
   assert.equal(
     await tab.page.getByRole("button", { name: "What this file holds" }).count(),
     Number(tab.isFile),

@@ -58,6 +58,7 @@ test("short names", () => {
     "bool ns::operator< <int>(A<int>)": "ns::operator<",
     "ns::Stream::operator<<(int)": "ns::Stream::operator<<",
     "solve(double*) [omp:12]": "solve [omp:12]",
+    "float geo::sum<float, 4>(std::array<float, 4ul>)": "geo::sum<float, 4>",
     "<omp barrier>": "<omp barrier>",
     "odd(\u202e": "odd(\\u202e",
   };

@@ -9,8 +9,8 @@
 enum {
     MOST_FUNCTIONS = 100,
     FUNCTION_BYTES = 4 << 20, // for each run
-    SPREAD_BYTES = 2 << 20,
-    MOST_SPREADS = 50, // rows of a table
+    SPREAD_BYTES = 400 << 10, // for each table
+    MOST_SPREADS = 50,        // rows of a table
 };
 
 struct bundle {
@@ -30,7 +30,8 @@ static size_t ask(struct bundle *bundle, const struct route *route, const char *
     parameters_add(&parameters, "run", bundle->run ? "1" : "0");
     for (; *words; words += 2) {
         parameters_add(&parameters, words[0], words[1]);
-        text_format(&key, "\n%s\n%s", words[0], words[1]);
+        if (*words[1])
+            text_format(&key, "\n%s\n%s", words[0], words[1]);
     }
     FILE *stream = reply_begin_member(&bundle->answers, key.chars);
     size_t before = bundle->out->length;
@@ -47,26 +48,39 @@ static size_t ask(struct bundle *bundle, const struct route *route, const char *
 
 #define ASK(bundle, route, ...) ask(bundle, &(route), (const char *const[]){__VA_ARGS__, NULL})
 
-// The page asks in the same words, with the names in order.
+// The page asks in the same words, with the names in order. `metric` is empty for the usual one.
+static void add_spread_table(struct bundle *bundle, const char *view, const char *metric,
+                             size_t most_bytes)
+{
+    ASK(bundle, route_table, "limit", "500", "metric", metric, "view", view);
+    size_t bytes = 0, taken = 1;
+    for (size_t row = 0; taken && row < MOST_SPREADS && bytes < most_bytes; row++) {
+        SCOPED_FREE char *number = string_format("%zu", row);
+        bytes += taken = ASK(bundle, route_spread, "metric", metric, "row", number, "view", view);
+    }
+}
+
 static void add_tables(struct bundle *bundle)
 {
     static const char *const lists[] = {"summary", "efficiency", "processes", "ranks",
                                         "threads", "groups",     "messages"};
-    static const char *const spread[] = {"mpi", "waits", "omp", "locks", "functions"};
+    static const char *const spread[] = {"mpi", "waits", "omp", "locks"};
     for (size_t i = 0; i < COUNT_OF(lists); i++)
         ASK(bundle, route_table, "limit", "500", "view", lists[i]);
     ask(bundle, &route_matrix, &(const char *){NULL});
-    for (size_t i = 0; i < COUNT_OF(spread); i++) {
-        ASK(bundle, route_table, "limit", "500", "view", spread[i]);
-        size_t bytes = 0, taken = 1;
-        for (size_t row = 0; taken && row < MOST_SPREADS && bytes < SPREAD_BYTES / COUNT_OF(spread);
-             row++) {
-            SCOPED_FREE char *number = string_format("%zu", row);
-            bytes += taken = ASK(bundle, route_spread, "row", number, "view", spread[i]);
-        }
+    for (size_t i = 0; i < COUNT_OF(spread); i++)
+        add_spread_table(bundle, spread[i], "", SPREAD_BYTES);
+    struct hold hold = rack_hold(&bundle->workspace->racks[RACK_WHOLE]);
+    const struct profile *profile = hold.load->runs.runs.items[0]; // nothing else can replace it
+    hold_drop(&hold);
+    for (size_t i = 0; i < profile->metrics.count; i++) {
+        const char *metric = i ? profile->metrics.items[i].name : "";
+        add_spread_table(bundle, "functions", metric,
+                         SPREAD_BYTES / (i ? profile->metrics.count : 1));
+        if (!bundle->run && bundle->workspace->viewed.baseline)
+            ASK(bundle, route_table, "compare", "1", "largest", "1", "limit", "12", "metric",
+                metric, "view", "functions");
     }
-    if (!bundle->run && bundle->workspace->viewed.baseline)
-        ASK(bundle, route_table, "compare", "1", "limit", "12", "view", "functions");
 }
 
 struct candidate {
@@ -177,6 +191,8 @@ static struct error *write_all(struct bundle *bundle, struct reply *reply)
         add_functions(bundle);
     }
     reply_end(&bundle->answers);
+    if (!is_whole)
+        stored_add_note(bundle->notes, "Flat tables have their 2,000 heaviest rows.");
     stored_add_note(
         bundle->notes,
         "Other tables and listings are of the whole run, and derived metrics are only in those.");

@@ -1,16 +1,10 @@
 #include "cli/view/choice.h"
 
-#include <ctype.h>
 #include <inttypes.h>
-#include <sys/param.h>
 
 #include "cli/filters.h"
 #include "cli/values.h"
-
-enum {
-    MOST_PATTERN = 4096,
-    MOST_GROWN = 1 << 16
-};
+#include "cli/view/pattern.h"
 
 static const enum filter_kind kinds[] = {FILTER_THREAD, FILTER_PROCESS, FILTER_RANK,
                                          FILTER_TIME,   FILTER_FOCUS,   FILTER_IGNORE};
@@ -26,30 +20,6 @@ bool choice_takes(const char *name)
         if (strcmp(name, parameter_of(kinds[i])) == 0)
             return true;
     return strcmp(name, "run") == 0;
-}
-
-// The C library copies what is repeated, and recurses without end on some back-references. Either
-// would end the server.
-static struct error *check_pattern(const char *name, const char *pattern)
-{
-    double grown = 0;
-    bool refers_back = false;
-    for (const char *at = pattern; *at; at++) {
-        grown++;
-        if (*at == '\\' && at[1]) {
-            refers_back |= isdigit((unsigned char)*++at) != 0;
-        } else if (*at == '+') {
-            grown *= 2;
-        } else if (*at == '{') {
-            char *end;
-            double least = (double)strtoul(at + 1, &end, 10);
-            grown *= 1 + (*end == ',' ? MAX(least + 1, (double)strtoul(end + 1, NULL, 10)) : least);
-        }
-    }
-    return strlen(pattern) > MOST_PATTERN || grown > MOST_GROWN || refers_back
-               ? error_usage(
-                     "the pattern of '%s' is too large, or refers back; write a simpler one", name)
-               : NULL;
 }
 
 struct error *choice_read_number(const struct parameters *parameters, const char *name,
@@ -71,8 +41,9 @@ struct error *choice_read(const struct parameters *parameters, size_t run_count,
         const char *name = parameter_of(kinds[i]), *value = parameters_find(parameters, name);
         if (!value)
             continue;
-        if (kinds[i] == FILTER_FOCUS || kinds[i] == FILTER_IGNORE)
-            TRY(check_pattern(name, value));
+        if ((kinds[i] == FILTER_FOCUS || kinds[i] == FILTER_IGNORE) && !pattern_is_tame(value))
+            return error_usage(
+                "the pattern of '%s' is too intricate, or refers back; write a simpler one", name);
         TRY(filters_add(&choice->filter, kinds[i], value));
         parameters_add(&choice->options, name, value);
     }

@@ -22,6 +22,14 @@ static struct error *find_view(const char *name, const struct view **view)
     return choices_error(&names, "view", name);
 }
 
+static bool is_cleared_flag(const struct parameter *parameter)
+{
+    for (const struct option *option = command_report.options; option->name; option++)
+        if (strcmp(option->name + strlen("--"), parameter->name) == 0)
+            return !option->argument && strcmp(parameter->value, "0") == 0;
+    return false;
+}
+
 // The route has let through only those parameters that are harmless as options.
 static struct error *read_query(const struct question *question, bool compares, struct asked *asked)
 {
@@ -32,17 +40,19 @@ static struct error *read_query(const struct question *question, bool compares, 
     if (compares)
         command_give(&command_report, &call, "baseline", "");
     VECTOR_EACH(parameter, &question->parameters->each)
-        if (*parameter->value)
+        if (*parameter->value && !is_cleared_flag(parameter))
             command_give(&command_report, &call, parameter->name, parameter->value);
     TRY(query_read(&command_report, &call, asked->view, &(enum query_format){0}, &asked->query));
     asked->naming = query_naming(&call, asked->view, &asked->query);
     return baseline_read(&call, asked->view, &asked->query, &(struct threshold){0});
 }
 
-static struct error *compare(struct comparison *runs, const struct asked *asked,
+static struct error *compare(struct comparison *runs, const struct asked *asked, bool by_change,
                              struct table *table)
 {
-    TRY(comparison_build(runs, asked->view, &asked->query, table));
+    struct query query = asked->query;
+    query.for_people = by_change; // which sorts as text does
+    TRY(comparison_build(runs, asked->view, &query, table));
     TRY(view_finish(&asked->query, table));
     return baseline_explain(runs, asked->query.metric ? asked->query.metric : "cpu", table);
 }
@@ -60,7 +70,9 @@ static struct error *answer_table(const struct question *question)
     TRY(workspace_hold_report(question->workspace, question->choice, asked.naming, compares, &hold,
                               &profile));
     SCOPED(table) table = {0};
-    TRY(compares ? compare(&hold.load->runs, &asked, &table)
+    TRY(compares ? compare(&hold.load->runs, &asked,
+                           asked.view == &view_functions && question_has_flag(question, "largest"),
+                           &table)
                  : view_run(asked.view, profile, &asked.query, &table));
     TRY(summary_check(profile));
     reply_add_table(question->reply, "table", &table);
@@ -125,9 +137,10 @@ static struct error *answer_spread(const struct question *question)
     return NULL;
 }
 
-const struct route route_table = {"table",
-                                  " view compare metric function sort limit columns by stats "
-                                  "bottom-up no-inline no-kernel blocks syntax asm ",
-                                  answer_table};
+const struct route route_table = {
+    "table",
+    " view compare largest metric function sort limit columns by stats "
+    "bottom-up no-inline no-kernel blocks syntax asm ",
+    answer_table};
 const struct route route_matrix = {"matrix", " ", answer_matrix};
 const struct route route_spread = {"spread", " view metric row ", answer_spread};

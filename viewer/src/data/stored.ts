@@ -4,7 +4,7 @@ import { storedBranches } from "./stored-branches";
 import { StoredForest, type StoredTree } from "./stored-forest";
 import { storedFlat, finishFlat } from "./stored-flat";
 import { StoredLanes, type StoredTimeline } from "./stored-lanes";
-import type { Answers, Info, Route, Source, Table, Words } from "./types";
+import type { Answers, Info, Route, Source, Words } from "./types";
 
 export interface Stored {
   info: Info;
@@ -14,24 +14,15 @@ export interface Stored {
   notes: string[];
 }
 
-const OF_WHOLE_RUN = "this file has this only for the whole run; 'sonde view' can filter it";
 const NOT_KEPT = "this file does not hold that; 'sonde view' on the experiment shows it";
 
 function keyOf(route: Route, words: Words): string {
-  const skipped: string[] = [...SELECTION, "metric", "run"];
+  const skipped: string[] = [...SELECTION, "run"];
   const pairs = Object.entries(words).filter(([name]) => !skipped.includes(name));
   return [route, words.run ?? "0", ...pairs.sort().flat()].join("\n");
 }
 
 const hasSelection = (words: Words) => SELECTION.some((name) => words[name]);
-
-function withWarning(answer: object, warning: string): object {
-  const warned = ([name, member]: [string, Table | null]) => [
-    name,
-    member?.warnings ? { ...member, warnings: [warning, ...member.warnings] } : member,
-  ];
-  return Object.fromEntries(Object.entries(answer).map(warned)) as object;
-}
 
 export function stored(data: Stored): Source {
   const forest = new StoredForest(data.tree, data.info.about.metrics.rows);
@@ -48,14 +39,20 @@ export function stored(data: Stored): Source {
   function flat(words: Words): Answers["flat"] {
     const asked = { run: words.run ?? "0", limit: "2000", of: words.of ?? "functions" };
     const exact = data.answers[keyOf("flat", asked)] as Answers["flat"] | undefined;
-    const table = exact && !hasSelection(words) ? exact.table : storedFlat(forest, words);
-    return { table: finishFlat(table, words) };
+    const table = exact && !hasSelection(words) && finishFlat(exact.table, words);
+    // A light function may be only in the tree.
+    return {
+      table: table && table.rows.length ? table : finishFlat(storedFlat(forest, words), words),
+    };
   }
 
   function lookUp(route: Route, words: Words): object {
-    const answer = data.answers[keyOf(route, words)] ?? { error: NOT_KEPT };
+    // Most answers hold every metric.
+    const general = Object.fromEntries(Object.entries(words).filter(([name]) => name !== "metric"));
+    const answer = data.answers[keyOf(route, words)] ??
+      data.answers[keyOf(route, general)] ?? { error: NOT_KEPT };
     if ("error" in answer) throw new Error(String(answer.error));
-    return hasSelection(words) ? withWarning(answer, OF_WHOLE_RUN) : answer;
+    return answer;
   }
 
   function answer(route: Route, words: Words): object {

@@ -19,18 +19,25 @@ const LEVELS = 20; // that are asked for at a time, as one scrolls down
 const LEAST_BOX = 3; // pixels; a narrower one can hardly be seen or hit
 const COLOURINGS = { module: "Module", kind: "Kind", change: "Change" };
 
+const canCompare = (scene: Scene) =>
+  hasBaseline(scene) &&
+  scene.info.about.metrics.rows.some(
+    (row) => row.name === scene.metric && row["total.base"] !== null,
+  );
+
 function colouringOf(scene: Scene) {
   const colouring = pick(
     COLOURINGS,
     scene.place.colour ?? (hasBaseline(scene) && !scene.place.side ? "change" : ""),
   );
-  return colouring === "change" && !hasBaseline(scene) ? "module" : colouring;
+  return colouring === "change" && !canCompare(scene) ? "module" : colouring;
 }
 
 function keyOf(scene: Scene, metric: string, branch: Branch): Key {
   const colouring = colouringOf(scene);
-  if (colouring === "change")
-    return ["", changeColour(totalOf(branch, metric), amount(branch.call, `${metric}.total.base`))];
+  const base = branch.call[`${metric}.total.base`];
+  if (colouring === "change" && typeof base === "number")
+    return ["", changeColour(totalOf(branch, metric), base)];
   return colouring === "kind" ? kindOf(branch.frame) : scene.moduleOf(branch.frame);
 }
 
@@ -74,7 +81,7 @@ function Tools({ answer, keys }: { answer?: Answers["tree"]; keys: Key[] }) {
       <Choice
         label="Colour"
         value={colouringOf(scene)}
-        options={hasBaseline(scene) ? { ...plain, change } : plain}
+        options={canCompare(scene) ? { ...plain, change } : plain}
         choose={(colour) => go({ colour })}
       />
       <Search label="Search functions" />
@@ -115,7 +122,7 @@ export function FlamePage() {
   const look = {
     colourOf: (branch: Branch) => colourOf(scene, metric, branch),
     matches: search ? ({ frame }: Branch) => frame.function.toLowerCase().includes(search) : null,
-    wholeLabel: `all: ${formatCell(whole, answer?.calls.units[`${metric}.total`])} of ${printable(metric)}`,
+    wholeLabel: `all ${printable(metric)}: ${formatCell(whole, answer?.calls.units[`${metric}.total`])}`,
   };
   const canvas = useCanvas(size, (pen) => drawBoxes(pen, size, levels, top, look), [
     levels,

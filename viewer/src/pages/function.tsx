@@ -54,7 +54,9 @@ function Finder() {
         onInput={({ currentTarget: { value } }) =>
           value.includes("@") && names.includes(value) ? choose(value) : setText(value)
         }
-        onKeyDown={(event) => event.key === "Enter" && choose(event.currentTarget.value)}
+        onKeyDown={(event) =>
+          event.key === "Enter" && (choose(event.currentTarget.value), event.currentTarget.blur())
+        }
       />
       <datalist id="functions">
         {names.map((name) => (
@@ -139,7 +141,13 @@ export function FunctionPage() {
       {hottest.answer && !name ? (
         <Empty text={whyNoSamples(scene)} />
       ) : (
-        !answer && <Waiting error={error ?? hottest.error} />
+        !answer && (
+          <Waiting
+            error={
+              error && scene.isBaseline ? `in the baseline, ${error}` : (error ?? hottest.error)
+            }
+          />
+        )
       )}
       {answer && name && <Listing name={name} />}
     </>

@@ -267,8 +267,8 @@ function Panes({ answer }: { answer: Answers["listing"] }) {
       </div>
       <Warnings of={source.rows.length ? [source, asm] : [asm]} />
       <p class="hint">
-        A sample often lands on the instruction after the slow one, so trust a block more than a
-        line.
+        Figures include what a line calls. A sample often lands on the instruction after the slow
+        one, so trust a block more than a line.
       </p>
     </>
   );
@@ -280,6 +280,8 @@ export function Listing({ name }: { name: string }) {
     function: name,
     syntax: !source.notes && place.syntax,
   });
+  if (/^<.*>$/.test(name))
+    return <Empty text="this frame stands for no code, and has no listing" />;
   if (/@\[(kernel|mpi|openmp)\]/.test(name))
     return (
       <Empty text="this frame stands for the kernel's or a runtime's code, which has no listing; see its callers" />

@@ -123,8 +123,8 @@ function Trust({ summary, error }: { summary?: Table; error?: string }) {
           <Fact name="Sonde's own">{shareOf("sonde_cpu")} of the CPU time</Fact>
           <Fact name="Lost or skipped">{counted(lost, "sample")}</Fact>
           <Fact name="Sampler">
-            {formatCell(facts.sampler, "text")}, at {formatCell(facts.rate, "count")} of{" "}
-            {formatCell(facts.requested_rate, "count")} Hz
+            {formatCell(facts.sampler, "text")}, {formatCell(facts.rate, "count")} Hz (
+            {formatCell(facts.requested_rate, "count")} asked for)
           </Fact>
         </dl>
       ) : (
@@ -170,6 +170,36 @@ function Split({
   );
 }
 
+function ParallelSplits() {
+  const { run } = useScene();
+  const MOST_REPLAYED = 100; // seconds of all ranks; a longer trace would hold up the page
+  const isQuick = !run.has_trace || run.wall * run.ranks < MOST_REPLAYED;
+  const { answer } = useAsk(
+    "table",
+    (run.has_mpi || run.has_omp) && isQuick
+      ? { view: "efficiency", limit: 500, thread: "", focus: "", ignore: "" }
+      : null,
+  );
+  const facts = factsOf(answer?.table);
+  const split = (title: string, name: string, [label, colour]: Key) =>
+    typeof facts[name] === "number" && (
+      <Split
+        title={title}
+        parts={[
+          [["work", STATES.computing[1]], amount(facts, name)],
+          [[`waiting or in ${label}`, colour], 1 - amount(facts, name)],
+        ]}
+        format={() => ""}
+      />
+    );
+  return (
+    <>
+      {run.has_mpi && split("The ranks' time", "parallel", STATES.mpi)}
+      {run.has_omp && split("The teams' time", "omp_parallel", STATES.openmp)}
+    </>
+  );
+}
+
 function Splits() {
   const scene = useScene();
   const { answer, error } = useAsk("flat", { of: "modules", metric: scene.place.metric, limit: 4 });
@@ -197,6 +227,7 @@ function Splits() {
           {!("blocked.self" in answer.table.wholes) && (
             <p class="hint">Record with --blocked to see their time off the CPU.</p>
           )}
+          <ParallelSplits />
           <Split
             title={`${printable(scene.metric)} by module`}
             parts={[...modules, [["the rest", GREY], rest > 1e-9 ? rest : 0]]}
@@ -238,7 +269,13 @@ function Hottest({ of, columns, ifNone }: { of: string; columns: string[]; ifNon
 
 function Changes() {
   const { place } = useScene();
-  const asked = { view: "functions", compare: true, metric: place.metric, limit: HOTTEST };
+  const asked = {
+    view: "functions",
+    compare: true,
+    largest: true,
+    metric: place.metric,
+    limit: HOTTEST,
+  };
   const { answer, error } = useAsk("table", asked);
   const self = `${place.metric ?? "cpu"}.self`;
   return (
@@ -249,7 +286,10 @@ function Changes() {
     >
       {answer ? (
         <>
-          <p>{sentence(answer.title ?? "")} A faint change may be sampling noise.</p>
+          <p>
+            {sentence(answer.title ?? "")} Significant changes come first; a faint one may be
+            sampling noise.
+          </p>
           <Grid
             label="Changes"
             table={{ ...answer.table, left_out: 0 }}

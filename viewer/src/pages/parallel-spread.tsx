@@ -3,7 +3,7 @@ import { useState } from "preact/hooks";
 import { HUES, mix } from "../colours";
 import { amount, type Answers, type Row } from "../data/types";
 import { formatCell } from "../format";
-import { printable, shortName } from "../names";
+import { placeOf, printable, shortName } from "../names";
 import { themed, useCanvas, useSize } from "../parts/canvas";
 import { headingOf } from "../parts/cells";
 import { Card } from "../parts/controls";
@@ -135,6 +135,7 @@ export function Spread({ asked, row, column: usual }: { asked: Asked; row: Row; 
       <p class="code dim">
         {what && `${printable(String(what))} in `}
         {shortName(String(row.function))}
+        {row.file && ` at ${printable(placeOf(row))}`}
       </p>
       {answer && column ? (
         <Chart table={answer.table} column={column} />

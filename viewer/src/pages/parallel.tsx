@@ -50,10 +50,10 @@ const TITLES = Object.fromEntries(
 
 const FACTORS: Record<string, [string, string]> = {
   parallel: ["Parallel efficiency", "of the ranks' time is outside MPI"],
-  load_balance: ["Load balance", "of the busiest rank's work is the mean"],
+  load_balance: ["Load balance", "the ranks' mean work, against the busiest's"],
   communication: ["Communication", "of the busiest rank's time is outside MPI"],
-  serialisation: ["Serialisation", "would be, if transfers took no time"],
-  transfer: ["Transfer", "of the run's time would then remain"],
+  serialisation: ["Serialisation", "the same, if transfers took no time"],
+  transfer: ["Transfer", "that ideal run's time, against the real one"],
   omp_parallel: ["OpenMP efficiency", "of the threads' time is work"],
   omp_serial: ["Serial", "of the wall time is outside teams"],
   omp_load_balance: ["Threads' balance", "of the teams' time is not at barriers"],
@@ -69,7 +69,9 @@ function Efficiency({ run }: { run: Run }) {
   );
   if (!isKnown)
     return (
-      <Empty text="the run used neither MPI nor OpenMP, or was recorded with --no-mpi or --no-omp; record under mpirun or srun for ranks, and with --locks for POSIX locks" />
+      <Empty
+        text={`the run used neither MPI nor OpenMP, or was recorded with --no-mpi or --no-omp; record under mpirun or srun for ranks${run.has_locks ? "" : ", and with --locks for POSIX locks"}`}
+      />
     );
   if (!answer) return <Waiting error={error} />;
   const isOfUse = (name: string) => (name.startsWith("omp_") ? run.has_omp : run.has_mpi);

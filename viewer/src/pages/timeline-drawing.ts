@@ -26,6 +26,8 @@ const MOST_LEVEL = 20;
 const MOST_SHOWN_LEVELS = 100;
 const TITLE = 26;
 
+const OFF_CPU: Key = ["off the CPU", "#9299a5"];
+
 export const COLOURINGS = { function: "Function", module: "Module", state: "State" };
 export type Colouring = keyof typeof COLOURINGS;
 
@@ -59,16 +61,15 @@ function countCommon({ stacks, palette }: Answers["timeline"]): number {
   return first < 0 ? stacks.rows.length : first;
 }
 
-// The lane shows when its thread did not run. In its stacks a short gap would only cut the names.
-function bridge(levels: Cells[], seconds: number): Cells[] {
-  const SHORT_GAP = 0.02;
+// The lane shows when its thread did not run. In its stacks a narrow gap would only cut the names.
+function bridge(levels: Cells[]): Cells[] {
+  const LONGEST = 4; // cells
   const top = levels[0]?.cells ?? "";
-  const longest = Math.max(3, (top.length / 2) * Math.min(SHORT_GAP / seconds, 0.1));
   const sources = Array.from({ length: top.length / 2 }, (_, cell) => cell);
   let last = -Infinity;
   for (const cell of sources.keys()) {
     if (codeAt(top, cell) === NOTHING) continue;
-    if (cell - last <= longest) sources.fill(last, last, cell);
+    if (cell - last <= LONGEST) sources.fill(last, last, cell);
     last = cell;
   }
   return levels.map(({ cells }) => ({
@@ -98,7 +99,7 @@ export function compose(
     ? Math.max(Math.min(usual, depth - 1), Math.min(depth, levels) - fitting)
     : usual;
   const callShare = hasTrace && laneHeight >= 9 ? 0.34 : 0;
-  const stacks = { ...samples.stacks, rows: bridge(samples.stacks.rows, window[1] - window[0]) };
+  const stacks = { ...samples.stacks, rows: bridge(samples.stacks.rows) };
   return {
     samples: { ...samples, stacks },
     window,
@@ -118,19 +119,20 @@ interface Inks {
 }
 
 // The functions that fill most of the lanes get the hues.
-export function inksOf(
-  scene: Scene,
-  colouring: Colouring,
-  samples: Answers["timeline"],
-  lanes: Cells[],
-): Inks {
+export function inksOf(scene: Scene, colouring: Colouring, samples: Answers["timeline"]): Inks {
   const paints = samples.palette.rows;
-  const counts = countCodes(lanes);
+  const inStacks = countCodes(samples.stacks.rows);
+  const counts = Array.from(
+    countCodes(samples.lanes.rows),
+    (count, code) => count + (inStacks[code] ?? 0) / 1e6,
+  );
   const runtimeOf = (paint: Paint) =>
     paint.module === "[kernel]" ? undefined : RUNTIMES.get(paint.module);
   const keyOf = (paint: Paint): Key =>
     colouring === "state"
-      ? STATES[paint.state]
+      ? paint.off_cpu && paint.state !== "mpi" && paint.state !== "openmp"
+        ? OFF_CPU
+        : STATES[paint.state]
       : colouring === "module"
         ? scene.moduleOf(paint)
         : (runtimeOf(paint) ?? [nameOf(paint), ""]);
@@ -222,6 +224,7 @@ function drawBands(
     for (let start = 0, cell = 1; height >= 11 && cell <= cells.length / 2; cell++) {
       const label = inks.labels[codeAt(cells, start) - FIRST];
       if (inks.labels[codeAt(cells, cell) - FIRST] === label) continue;
+      if ((cell - start) * scale > 12) pen.clearRect(LABELS + cell * scale - 1, top, 1, height);
       if (label && (cell - start) * scale > 36)
         writeFitted(
           pen,
@@ -326,7 +329,7 @@ export function drawPicture(
   if (trace && (callShare || showsStates)) {
     const calls = {
       colours: trace.palette.rows.map(({ state }) =>
-        state === "computing" && !showsStates ? GREY : STATES[state][1],
+        state === "computing" && !showsStates ? tintOf("", scene.isDark) : STATES[state][1],
       ),
       labels: trace.palette.rows.map(({ call }) => printable(call)),
     };

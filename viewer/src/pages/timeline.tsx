@@ -116,11 +116,13 @@ function moved(scene: Scene, scale: number, shift: number, about = 0.5): Place {
 }
 
 function Hints({ picture, traceError }: { picture: Picture; traceError?: string }) {
-  const { run, info } = useScene();
+  const { run, info, metric } = useScene();
   const { lanes, marks, palette } = picture.samples;
   const arrows = picture.trace?.arrows;
   const hints = [
     "Drag to select a time and lanes",
+    metric !== "cpu" &&
+      `lanes show time; select some to see its ${printable(metric)} on the other pages`,
     lanes.left_out &&
       `showing ${lanes.rows.length} of ${formatCount(lanes.rows.length + lanes.left_out)} lanes`,
     arrows?.left_out &&
@@ -214,14 +216,7 @@ export function TimelinePage() {
   const picture = layout && { ...layout, trace };
   const colouring = pick(COLOURINGS, place.paint);
   const inks = useMemo(
-    () =>
-      answer &&
-      inksOf(
-        scene,
-        colouring,
-        answer,
-        lanes.length > 2 ? lanes : [...lanes, ...answer.stacks.rows],
-      ),
+    () => answer && inksOf(scene, colouring, answer),
     [answer, colouring, scene.isDark],
   );
   const canvas = useCanvas(

@@ -110,16 +110,18 @@ function CallTree({ up }: { up: boolean }) {
   const scene = useScene();
   const { place } = scene;
   // Moving the cursor amends the address too, which must not ask again.
-  const [own, setOwn] = useState<{ node?: string; start?: string }>({});
+  const [own, setOwn] = useState<{ node?: string; start?: string; isClosed?: boolean }>({});
   const start = own.node !== undefined && own.node === (place.node ?? "") ? own.start : place.node;
   const asked = { metric: place.metric, up, siblings: true };
   const selection = JSON.stringify([wordsFor(scene, asked), scene.info.generation]);
   const path = useMemo(() => place.node, [selection, start]);
   const { answer, error } = useAsk("tree", { ...asked, path, hot: !path });
-  const tree = useMemo(
-    () => answer && { ...link({ ...answer, calls: addChanges(answer.calls) }), version: 0 },
-    [answer],
-  );
+  const tree = useMemo(() => {
+    const linked = answer && link({ ...answer, calls: addChanges(answer.calls) });
+    if (linked?.subject && own.isClosed && own.node === pathOf(linked.subject))
+      linked.subject.children = [];
+    return linked && { ...linked, version: 0 };
+  }, [answer]);
   const [, redraw] = useState(0);
   const [problem, setProblem] = useState<string>();
   const sort = place.sort ?? `${scene.metric}.total`;
@@ -136,7 +138,7 @@ function CallTree({ up }: { up: boolean }) {
     if (!tree || !subject) return;
     tree.subject = subject;
     redraw(++tree.version);
-    setOwn({ node: pathOf(subject), start });
+    setOwn({ node: pathOf(subject), start, isClosed: !subject.children.length });
     if (!scene.isBaseline) amend({ node: pathOf(subject) });
   }
 
@@ -185,7 +187,8 @@ function CallTree({ up }: { up: boolean }) {
     "module",
     "file",
     "line",
-    ...(answer?.calls.columns.filter((column) => column.includes(".")) ?? []),
+    "qualifier",
+    ...Object.keys(answer?.calls.units ?? {}).filter((column) => column.includes(".")),
   ];
   return (
     <>
@@ -229,13 +232,13 @@ function FlatTable({ of }: { of: string }) {
   const [limit, setLimit] = useState(FLAT_ROWS);
   const [cursor, setCursor] = useState<string>();
   const sort = place.sort ?? `${scene.metric}.self`;
-  // The server knows no changes, so for those it gives the heaviest rows.
+  // The server knows no changes, and any row may have a large one.
   const asked = {
     of,
     metric: place.metric,
     search: place.search,
     sort: place.sort?.replace(/\.delta$/, ""),
-    limit,
+    limit: sort.endsWith(".delta") ? 0 : limit,
   };
   const { answer, error } = useAsk("flat", asked);
   const table = useMemo(

@@ -12,11 +12,19 @@ interface ChoiceProps {
   choose: (value: string) => void;
 }
 
+// Or the next Enter would press the button again, and not reach the page.
+function releaseAfterClick(event: MouseEvent) {
+  if (event.detail) (event.currentTarget as HTMLElement).blur();
+}
+
 export function Choice({ label, value, options, choose }: ChoiceProps) {
   return (
     <div class="choice" role="group" aria-label={label}>
       {Object.entries(options).map(([each, text]) => (
-        <button aria-pressed={each === value} onClick={() => choose(each)}>
+        <button
+          aria-pressed={each === value}
+          onClick={(event) => (releaseAfterClick(event), choose(each))}
+        >
           {text}
         </button>
       ))}
@@ -69,9 +77,10 @@ export function Field({ label, value, hint, size, commit }: FieldProps) {
         spellcheck={false}
         onInput={(event) => setText(event.currentTarget.value)}
         onChange={(event) => commit(event.currentTarget.value.trim())}
-        onKeyDown={(event) =>
-          event.key === "Escape" && (setText(value), event.currentTarget.blur())
-        }
+        onKeyDown={(event) => {
+          if (event.key === "Escape") setText((event.currentTarget.value = value));
+          if (event.key === "Escape" || event.key === "Enter") event.currentTarget.blur();
+        }}
       />
     </label>
   );

@@ -64,7 +64,11 @@ export function Grid({ table, columns, label, chosen, choose }: GridProps) {
         </thead>
         <tbody>
           {rows.map((row) => (
-            <tr aria-selected={row === current} onClick={() => move(row)}>
+            <tr
+              aria-selected={row === current}
+              onClick={() => move(row)}
+              onDblClick={() => row.function && go(functionPlace(row))}
+            >
               {shown.map((column) => (
                 <td class={classOf(column)} data-column={column}>
                   <Value row={row} column={column} scales={table} />

@@ -17,6 +17,8 @@ export function Waiting({ error }: { error?: string }) {
 }
 
 export function whyNoSamples({ place, metric }: Scene): string {
+  if (place.focus)
+    return `no stack with ${metric} in the selection has a function that matches the focus; widen it, or clear it with x`;
   if (SELECTION.some((name) => place[name]))
     return `the selection has no ${metric}; widen it, or clear it with x`;
   return metric === "cpu"
