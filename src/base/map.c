@@ -32,10 +32,15 @@ static void grow(struct map *map)
     free(old.entries);
 }
 
+void map_reserve(struct map *map, size_t count)
+{
+    while (count * 3 >= map->capacity * 2)
+        grow(map);
+}
+
 uint32_t map_intern(struct map *map, uint32_t high, uint64_t low, uint32_t fresh)
 {
-    if (map->count * 3 >= map->capacity * 2)
-        grow(map);
+    map_reserve(map, map->count);
     struct map_entry *entry = locate(map, high, low);
     if (!entry->value_after) {
         *entry = (struct map_entry){.low = low, .high = high, .value_after = fresh + 1};

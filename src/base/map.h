@@ -14,6 +14,8 @@ struct map {
     size_t count, capacity;
 };
 
+// Makes room for that many keys. Far more than it will hold make a search end at the first place.
+void map_reserve(struct map *map, size_t count);
 // The value stored under (high, low). An absent key is given `fresh`, which must not be NONE.
 uint32_t map_intern(struct map *map, uint32_t high, uint64_t low, uint32_t fresh);
 // The same for a string, which is known by its 96-bit hash and not kept.

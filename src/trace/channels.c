@@ -30,9 +30,11 @@ struct channels {
     uint64_t sends, posts;
 };
 
-struct channels *channels_create(void)
+struct channels *channels_create(size_t room)
 {
-    return NEW(struct channels);
+    struct channels *channels = NEW(struct channels);
+    map_reserve(&channels->index, room);
+    return channels;
 }
 
 void channels_code(struct codec *codec, struct channels *channels)

@@ -4,7 +4,7 @@
 
 #include "trace/state.h"
 
-struct channels *channels_create(void);
+struct channels *channels_create(size_t room);
 void channels_code(struct codec *codec, struct channels *channels);
 // Counts the sends that are left.
 void channels_destroy(struct channels *channels, struct replay_result *result);

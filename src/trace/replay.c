@@ -15,6 +15,8 @@ enum {
     MOST_EARLY = 512,                // steps of a player that are played before their time
     BYTES_FOR_STEP = 3,              // in a typical trace
     LEAST_STRIDE = 1 << 14,          // events between two checkpoints
+    ROOM_FOR_RANK = 32,              // in the maps of what is under way
+    MOST_ROOM = 1 << 13,
     EVENTS_FOR_BYTE = 4, // of a checkpoint, which keeps those to a twentieth of the trace
 };
 
@@ -348,12 +350,14 @@ static void close_ranks(struct replay *replay)
 struct replay_result replay_run(const struct replay_request *request,
                                 const struct replay_observer *observer)
 {
+    size_t room = MIN(ROOM_FOR_RANK * request->input_count, MOST_ROOM);
     struct schedule schedule = {
         {request, observer, .ranks = NEW_ARRAY(struct rank_state, request->input_count),
-         .channels = channels_create(), .gatherings = gatherings_create()},
+         .channels = channels_create(room), .gatherings = gatherings_create()},
         .patience = LEAST_PATIENCE + (int64_t)MIN(2 * request->clock_error, 0x1p60),
         .reached = INT64_MIN};
     struct replay *replay = &schedule.replay;
+    map_reserve(&replay->pending_index, room);
     open_ranks(&schedule);
     start_players(&schedule);
     play(&schedule);

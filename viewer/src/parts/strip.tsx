@@ -1,6 +1,6 @@
 // The whole run at a glance, above every page. Dragging over it selects a time.
 import { GREY, type Key } from "../colours";
-import { codeAt, FIRST, NOTHING } from "../data/cells";
+import { codeAt } from "../data/cells";
 import type { Answers } from "../data/types";
 import { formatSpan } from "../format";
 import { go } from "../place";
@@ -32,24 +32,29 @@ function drawBars(
       GREY,
     ]),
   ];
-  const places = keys.map((key) => (key ? order.indexOf(key[1]) : -1));
+  const places = Int8Array.from([
+    -1,
+    order.length - 1,
+    ...keys.map((key) => (key ? order.indexOf(key[1]) : -1)),
+  ]); // by code
   const step = cellsInLane(scene);
   const count = (lanes[0]?.cells.length ?? 0) / 2 / step;
-  const bars = Array.from({ length: count }, (_, bar) => {
-    const sums = order.map(() => 0);
-    for (const { cells } of lanes)
-      for (let cell = bar * step; cell < (bar + 1) * step; cell++) {
-        const code = codeAt(cells, cell);
-        const place = code === NOTHING ? -1 : (places[code - FIRST] ?? order.length - 1);
-        if (place >= 0) sums[place] = (sums[place] ?? 0) + 1;
-      }
-    return sums;
-  });
+  const all = new Uint16Array(count * order.length);
+  for (const { cells } of lanes)
+    for (let cell = 0; cell < count * step; cell++) {
+      const place = places[codeAt(cells, cell)] ?? -1;
+      const at = Math.floor(cell / step) * order.length + place;
+      if (place >= 0) all[at] = (all[at] ?? 0) + 1;
+    }
+  const bars = Array.from({ length: count }, (_, bar) =>
+    all.subarray(bar * order.length, (bar + 1) * order.length),
+  );
   const most = Math.max(step, ...bars.map((sums) => sums.reduce((a, b) => a + b)));
   const edge = (bar: number) => Math.round((bar * size.width) / count);
   bars.forEach((sums, bar) => {
     let top = size.height - AXIS;
     sums.forEach((sum, place) => {
+      if (!sum) return;
       const height = (sum / most) * (size.height - AXIS - 3);
       pen.fillStyle = order[place] ?? GREY;
       pen.fillRect(edge(bar), (top -= height), edge(bar + 1) - edge(bar), height);
