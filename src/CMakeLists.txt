@@ -1,6 +1,6 @@
 # Code that may run in a signal handler, which both the agent and the commands use.
 set(signal_safe
-    base/descriptors.c base/gate.c base/sys.c
+    base/descriptors.c base/gate.c base/hash.c base/sys.c
     format/kept.c format/module_id.c format/records.c format/staging.c format/writer.c
     unwind/analysis_x86_64.c unwind/cfi.c unwind/code_module.c unwind/eh_frame.c
     unwind/expression.c unwind/recipe.c unwind/recipe_cache.c unwind/symbolic_x86_64.c

@@ -25,7 +25,8 @@ target_link_options(races-core PUBLIC -fsanitize=thread LINKER:--wrap=sys_write_
 add_executable(test_races unit/test_races.c)
 target_link_libraries(test_races PRIVATE races-core ${CMOCKA_LIBRARY} Threads::Threads)
 
-# libFuzzer comes with clang, so its targets have a build tree of their own. test_fuzz.py runs them.
+# libFuzzer comes with clang, so its targets have a build tree of their own.
+# test_fuzz.py builds and runs them.
 find_program(CLANG clang)
 if(CLANG)
     include(ExternalProject)
@@ -38,6 +39,7 @@ if(CLANG)
         BUILD_COMMAND ${CMAKE_COMMAND} -E env --unset=MAKEFLAGS
                       ${CMAKE_COMMAND} --build . --parallel 2 --target fuzz-targets
         BUILD_ALWAYS ON
+        EXCLUDE_FROM_ALL ON
         INSTALL_COMMAND "")
 endif()
 

@@ -1,6 +1,7 @@
 """A short run of each fuzz target. scripts/fuzz makes long ones."""
 import os
 import re
+import subprocess
 
 import pytest
 
@@ -13,12 +14,18 @@ pytestmark = pytest.mark.computing
 RUNS = {"analysis": 20000, "cfi": 200000, "flow": 10000, "experiment": 8000}
 
 
-@pytest.mark.parametrize("target", RUNS)
-def test_fuzzing_finds_nothing(target, tmp_path):
+@pytest.fixture(scope="module")
+def fuzzers():
     need("clang")
+    subprocess.run(["cmake", "--build", BUILD, "--target", "fuzzers"], check=True)
+    return BUILD / "fuzz"
+
+
+@pytest.mark.parametrize("target", RUNS)
+def test_fuzzing_finds_nothing(fuzzers, target, tmp_path):
     seeds.write(target, tmp_path / "corpus")
     done = run_sanitized(
-        BUILD / "fuzz" / f"fuzz_{target}",
+        fuzzers / f"fuzz_{target}",
         "-seed=1",
         f"-runs={RUNS[target]}",
         "-timeout=20",

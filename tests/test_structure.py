@@ -50,7 +50,7 @@ def test_loops_of_fortran(sonde, build, level):
 @pytest.mark.parametrize("flags", [["-no-pie", "-fno-pie"], ["-fno-plt"], ["-O0"]])
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
 def test_a_switch_stays_in_its_loop_without_symbols(sonde, build, compiler, flags):
-    program = build("nests.c", *flags, compiler=compiler)
+    program = build("nests.c", "-DNO_NESTS", *flags, compiler=compiler)
     subprocess.run(["strip", "-o", sonde.directory / "bare", program], check=True)
     symbols = subprocess.check_output(["nm", program], text=True).split()
     name = f"bare+{int(symbols[symbols.index('switching') - 2], 16):#x}"

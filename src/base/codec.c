@@ -36,19 +36,26 @@ size_t codec_count(struct codec *codec, size_t count)
     return 0;
 }
 
+static const char *read_string(struct codec *codec)
+{
+    size_t size = codec_count(codec, 0);
+    return arena_copy(codec->arena, cursor_take(&codec->in, size).at, size);
+}
+
 const char *codec_string(struct codec *codec, const char *string)
 {
-    if (codec->arena) {
-        size_t size = codec_count(codec, 0);
-        return arena_copy(codec->arena, cursor_take(&codec->in, size).at, size);
-    }
+    if (codec->arena)
+        return read_string(codec);
     text_append(&codec->out, string, codec_count(codec, strlen(string)));
     return string;
 }
 
 const char *codec_string_or_null(struct codec *codec, const char *string)
 {
-    return codec_number(codec, string != NULL) ? codec_string(codec, string) : NULL;
+    if (codec->arena)
+        return codec_number(codec, 0) ? read_string(codec) : NULL;
+    codec_number(codec, string != NULL);
+    return string ? codec_string(codec, string) : NULL;
 }
 
 void codec_bytes(struct codec *codec, void *bytes, size_t size)

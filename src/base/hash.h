@@ -2,8 +2,6 @@
 #pragma once
 
 #include <stdint.h>
-
-#define XXH_INLINE_ALL
 #include <xxhash.h>
 
 // 2^64 divided by the golden ratio.

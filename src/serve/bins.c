@@ -139,6 +139,7 @@ static void add_statistics(struct table *bars, const struct value *const *parts,
         sum += number;
         most = MAX(most, number);
     }
+    count = MAX(count, 1);
     table_add(bars, value_number(type, least));
     table_add(bars, type == VALUE_INTEGER && sum % count
                         ? (struct value){VALUE_AMOUNT, .share = (double)sum / (double)count}

@@ -90,8 +90,10 @@ NOINLINE void tangled(long steps)
 int main(void)
 {
     double start;
+#ifndef NO_NESTS /* they take many seconds at -O0 */
     TIME("packed", vectorized(ROUNDS * 6 * limit / N, limit));
     TIME("scalar", sink = (int)dependent(ROUNDS * 120 * limit / N, limit));
+#endif
     TIME("cases", switching(20000000L * limit / N));
     TIME("tangled", tangled(200000000L * limit / N));
 #ifdef ALSO_CALLED

@@ -78,6 +78,7 @@ static const char *skip_set(const char *at)
     return at + (*at != '\0');
 }
 
+// NOLINTBEGIN(misc-no-recursion): MOST_DEPTH bounds it
 static struct bulk read_choice(const char **at, unsigned depth);
 
 static struct bulk read_atom(const char **at, unsigned depth)
@@ -126,6 +127,7 @@ static struct bulk read_choice(const char **at, unsigned depth)
     }
     return all;
 }
+// NOLINTEND(misc-no-recursion)
 
 bool pattern_is_tame(const char *pattern)
 {
