@@ -86,7 +86,7 @@ static void note(struct digest *digest, struct map *index, uint64_t owner,
         return;
     uint64_t key = hash_pair(owner, hash_of(source.file, strlen(source.file)));
     uint32_t at = map_intern(index, source.line, key, (uint32_t)digest->traces.count);
-    if (at == digest->traces.count)
+    if (at >= digest->traces.count)
         *VECTOR_ADD(&digest->traces) = (struct trace){owner, source.file, {source.line}};
     digest->traces.items[at].print.code |= bits;
     digest->traces.items[at].print.starts_function |= !bits;
