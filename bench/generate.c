@@ -3,8 +3,8 @@
 //
 // Each rank has the model's modules, paths and MPI sums, and draws its samples from those of the
 // model's first thread, at a speed of its own. One host takes half as long again for everything.
-// With CALLS each rank also has a trace of that many, and the model must have one. That
-// host is then late for each call instead.
+// With CALLS each rank also has a trace of that many, and the model must have one. That host is
+// then late for each call instead, and the sums' times are stretched to the trace's length.
 #include <stdio.h>
 #include <sys/param.h>
 #include <sys/stat.h>
@@ -15,6 +15,7 @@
 #include "base/text.h"
 #include "format/budget.h"
 #include "format/experiment.h"
+#include "format/mpi.h"
 #include "format/reader.h"
 #include "generate_trace.h"
 
@@ -32,13 +33,38 @@ struct raw_record {
 struct model {
     VECTOR(struct raw_record) general, paths;
     VECTOR(uint64_t) sampled; // paths
+    uint64_t span;            // from MPI_Init to MPI_Finalize
     struct trace_model trace;
+};
+
+struct sum_entry {
+    uint64_t key, values[SUM_FIELDS];
 };
 
 struct rank_plan {
     uint32_t rank, ranks;
     uint64_t samples, calls;
 };
+
+static bool next_entry(struct cursor *entries, struct sum_entry *entry)
+{
+    entry->key = cursor_uleb(entries);
+    for (int field = 0; field < SUM_FIELDS; field++)
+        entry->values[field] = cursor_uleb(entries);
+    return !entries->failed;
+}
+
+static uint64_t span_of(const struct raw_record *raw)
+{
+    struct record_mpi_sums sums;
+    if (raw->kind != RECORD_MPI_SUMS || !record_decode(raw->body, RECORD_MPI_SUMS, &sums))
+        return 0;
+    uint64_t span = 0;
+    struct cursor entries = cursor_over(sums.entries.chars, sums.entries.size);
+    for (struct sum_entry entry; next_entry(&entries, &entry);)
+        span += entry.key == SUM_OF_SPAN ? entry.values[SUM_TIME] : 0;
+    return span;
+}
 
 static void read_chunk(struct model *model, struct chunk chunk)
 {
@@ -65,6 +91,25 @@ static void copy_record(struct stream *stream, struct cursor whole, uint64_t tim
         stream_commit(stream, (uint8_t *)memcpy(stream_space(stream), whole.at, size) + size);
 }
 
+static void stretch_sums(struct stream *stream, struct cursor body, double stretch, uint64_t start)
+{
+    struct record_mpi_sums sums;
+    if (!record_decode(body, RECORD_MPI_SUMS, &sums))
+        return;
+    SCOPED(text) stretched = {0};
+    struct cursor entries = cursor_over(sums.entries.chars, sums.entries.size);
+    for (struct sum_entry entry; next_entry(&entries, &entry);) {
+        uint8_t bytes[(1 + SUM_FIELDS) * VARINT_MAX], *end = record_encode_number(bytes, entry.key);
+        entry.values[SUM_TIME] = (uint64_t)((double)entry.values[SUM_TIME] * stretch);
+        for (int field = 0; field < SUM_FIELDS; field++)
+            end = record_encode_number(end, entry.values[field]);
+        text_append(&stretched, (const char *)bytes, (size_t)(end - bytes));
+    }
+    sums.entries.chars = text_string(&stretched);
+    sums.entries.size = stretched.length;
+    stream_write(stream, RECORD_MPI_SUMS, &sums, start);
+}
+
 // Gives the image's record.
 static struct record_image write_general(struct stream *stream, const struct model *model,
                                          struct rank_plan plan)
@@ -81,6 +126,9 @@ static struct record_image write_general(struct stream *stream, const struct mod
         } else if (raw->kind == RECORD_WORLD) {
             stream_write(stream, RECORD_WORLD,
                          &(struct record_world){image.time, plan.rank, plan.ranks}, image.time);
+        } else if (raw->kind == RECORD_MPI_SUMS && plan.calls) {
+            double stretch = (double)(plan.samples * PERIOD) / (double)MAX(model->span, 1);
+            stretch_sums(stream, raw->body, stretch, image.time);
         } else if (raw->kind == RECORD_MODULE || raw->kind == RECORD_SITE ||
                    raw->kind == RECORD_MPI_SUMS) {
             copy_record(stream, raw->whole, image.time);
@@ -182,6 +230,8 @@ int main(int argc, char **argv)
     for (struct chunk chunk; chunk_next(&scan, &chunk);)
         if (chunk.stream <= STREAM_SAMPLES)
             read_chunk(&model, chunk);
+    VECTOR_EACH(raw, &model.general)
+        model.span += span_of(raw);
     if (!model.sampled.count) {
         fprintf(stderr, "generate: %s has no samples; name a rank's data file\n", argv[1]);
         return 1;
