@@ -9,10 +9,15 @@ from pathlib import Path
 import pytest
 from _pytest.runner import runtestprotocol
 
+from stalls import Stalls
+
 TRIES = 3
 NOTABLE, HOPELESS = 0.02, 0.05
-repeated = {}  # by test: the stolen share of each try that failed
+NOTABLE_STALL = 0.015  # seconds: about the narrowest margin of a test
+repeated = {}  # by test: the stolen share and the stall of each try that failed
 module_began = {}
+fixture_stalls = {}  # by name, of the fixtures that tests share
+stalls = Stalls()
 
 
 def read_ticks():
@@ -39,19 +44,31 @@ def miss_of(report, share=1):
     return found and abs(got - wanted) <= margin + share * max(got, wanted) and found[0][1:].strip()
 
 
+@pytest.hookimpl(hookwrapper=True)
+def pytest_fixture_setup(fixturedef):
+    before = stalls.so_far()
+    yield
+    if fixturedef.scope == "module":
+        fixture_stalls[fixturedef.argname] = stalls.so_far() - before
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_runtest_protocol(item, nextitem):
-    began = read_ticks()
+    began, stalled_before = read_ticks(), stalls.so_far()
     if item.path not in module_began:  # whose fixtures may have made the recording
         module_began.clear()
+        fixture_stalls.clear()
         module_began[item.path] = began
     reports = runtestprotocol(item, log=False, nextitem=nextitem)
     failures = [report for report in reports if report.failed]
 
     share = max(stolen_since(began), stolen_since(module_began[item.path]))
-    if failures and share > NOTABLE and not item.get_closest_marker("computing"):
-        shares = repeated.setdefault(item.nodeid, [])
-        shares.append(share)
+    inherited = (fixture_stalls.get(name, 0) for name in item.fixturenames)
+    stall = max(stalls.so_far() - stalled_before, *inherited, 0)
+    was_disturbed = share > NOTABLE or stall > NOTABLE_STALL
+    if failures and was_disturbed and not item.get_closest_marker("computing"):
+        repeated.setdefault(item.nodeid, []).append((share, stall))
+        shares = [share for share, _ in repeated[item.nodeid]]
         if len(shares) < TRIES:
             item.session.items.append(item)
             return True
@@ -65,5 +82,7 @@ def pytest_runtest_protocol(item, nextitem):
 
 
 def pytest_terminal_summary(terminalreporter):
-    for test, shares in repeated.items():
-        terminalreporter.line(f"tried again, as a hypervisor had taken {shares[0]:.0%}: {test}")
+    for test, ((share, stall), *_) in repeated.items():
+        terminalreporter.line(
+            f"tried again, with {share:.0%} stolen and stalls of {stall * 1000:.0f} ms: {test}"
+        )
