@@ -163,7 +163,7 @@ def test_posix_locks(sonde, build, setup):
         assert row["count"] == (51 if "rwlock" in call else 102)
     assert len(rows) >= 3 and "never_contended" not in str(run.rows("locks"))
     split = [row for row in run.rows("locks", "--by", "thread") if "barrier" in row["call"]]
-    assert [row["count"] for row in split] == [52, 50]
+    assert sorted((row["thread"], row["count"]) for row in split) == [(0, 52), (1, 50)]
     assert "idle" not in run.summary
 
 

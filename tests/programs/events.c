@@ -164,7 +164,7 @@ NOINLINE void descend(int depth)
     if (depth)
         descend(depth - 1);
     else
-        often(30000);
+        often(120000); // several times what the fastest machine can walk within Sonde's allowance
     KEEP_FRAME();
 }
 
