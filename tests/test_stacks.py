@@ -55,13 +55,19 @@ def test_other_ways_to_build(sonde, build, flags):
 def test_each_linkers_stubs_and_the_vdso(sonde, build, linker, flags, setup):
     need("ld." + linker)
     program = build("stubs.c", "-fno-builtin", f"-fuse-ld={linker}", *flags.split())
-    run = sonde.record(program, setup=setup, rate=HIGH_RATE)
-    assert_truths_hold(run)
-    ends = {stack[stack.index("main") :] for stack in run.stacks() if "main" in stack}
-    assert (("main", "through_plt", "labs@plt") in ends) == ("-fno-plt" not in flags)
+    has_stub = "-fno-plt" not in flags
+    ends = set()
+    # In some runs a processor predicts these few instructions so well that no interrupt meets them.
+    for _ in range(15):
+        run = sonde.record(program, setup=setup, rate=HIGH_RATE)
+        assert_truths_hold(run)
+        assert "[vdso]" in [row["module"] for row in run.named("clock_gettime")]
+        assert run.summary["complete_stacks"] >= 0.995
+        ends |= {stack[stack.index("main") :] for stack in run.stacks() if "main" in stack}
+        if any(end[-1] == ("labs@plt" if has_stub else "labs") for end in ends):
+            break
+    assert (("main", "through_plt", "labs@plt") in ends) == has_stub
     assert {end[:2] for end in ends if "labs" in end[-1]} == {("main", "through_plt")}
-    assert "[vdso]" in [row["module"] for row in run.named("clock_gettime")]
-    assert run.summary["complete_stacks"] >= 0.995
 
 
 @each_setup
