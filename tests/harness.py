@@ -187,7 +187,17 @@ class Recording:
         """A time, give or take `rel` and the samples that fall on either edge of it."""
         asked = self.summary["requested_rate"]
         period = 1 / min(self.summary["rate"] or asked, asked)
-        return pytest.approx(seconds, abs=seconds * rel + 2 * period)
+        return pytest.approx(seconds, abs=seconds * (rel + self.hidden_share()) + 2 * period)
+
+    def hidden_share(self):
+        """Of time in the kernel, which the external sampler cannot place without privilege.
+
+        On a busy machine, switches take up to 15% of any function. Sonde infers that time from
+        missing samples, so more than a fifth is not excused."""
+        if self.summary["sampler"] != "external" or not self.summary["cpu"]:
+            return 0
+        hidden = min(self.summary["kernel"], self.summary["unsampled_cpu"])
+        return min(hidden / self.summary["cpu"], 0.2)
 
     def about_scattered(self, seconds, rel=0.0):
         """The same for time in many small pieces: four standard errors, if that is more."""
