@@ -8,7 +8,7 @@ import multiprocessing
 import os
 import time
 
-NAP, LATE = 0.005, 0.004
+NAP, LATE = 0.005, 0.002
 
 
 def witness(processor, seconds, place, parent):

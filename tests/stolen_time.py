@@ -13,7 +13,7 @@ from stalls import Stalls
 
 TRIES = 3
 NOTABLE, HOPELESS = 0.02, 0.05
-NOTABLE_STALL = 0.015  # seconds: about the narrowest margin of a test
+NOTABLE_STALL = 0.003  # seconds: the narrowest margins are 5 ms, and a witness sees part of a stall
 repeated = {}  # by test: the stolen share and the stall of each try that failed
 module_began = {}
 fixture_stalls = {}  # by name, of the fixtures that tests share
