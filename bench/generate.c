@@ -15,8 +15,8 @@
 #include "base/text.h"
 #include "format/budget.h"
 #include "format/experiment.h"
-#include "format/mpi.h"
 #include "format/reader.h"
+#include "format/sum_entry.h"
 #include "generate_trace.h"
 
 enum {
@@ -37,22 +37,10 @@ struct model {
     struct trace_model trace;
 };
 
-struct sum_entry {
-    uint64_t key, values[SUM_FIELDS];
-};
-
 struct rank_plan {
     uint32_t rank, ranks;
     uint64_t samples, calls;
 };
-
-static bool next_entry(struct cursor *entries, struct sum_entry *entry)
-{
-    entry->key = cursor_uleb(entries);
-    for (int field = 0; field < SUM_FIELDS; field++)
-        entry->values[field] = cursor_uleb(entries);
-    return !entries->failed;
-}
 
 static uint64_t span_of(const struct raw_record *raw)
 {
@@ -61,8 +49,8 @@ static uint64_t span_of(const struct raw_record *raw)
         return 0;
     uint64_t span = 0;
     struct cursor entries = cursor_over(sums.entries.chars, sums.entries.size);
-    for (struct sum_entry entry; next_entry(&entries, &entry);)
-        span += entry.key == SUM_OF_SPAN ? entry.values[SUM_TIME] : 0;
+    for (uint64_t key, values[SUM_FIELDS]; sum_entry_next(&entries, &key, values);)
+        span += key == SUM_OF_SPAN ? values[SUM_TIME] : 0;
     return span;
 }
 
@@ -98,11 +86,9 @@ static void stretch_sums(struct stream *stream, struct cursor body, double stret
         return;
     SCOPED(text) stretched = {0};
     struct cursor entries = cursor_over(sums.entries.chars, sums.entries.size);
-    for (struct sum_entry entry; next_entry(&entries, &entry);) {
-        uint8_t bytes[(1 + SUM_FIELDS) * VARINT_MAX], *end = record_encode_number(bytes, entry.key);
-        entry.values[SUM_TIME] = (uint64_t)((double)entry.values[SUM_TIME] * stretch);
-        for (int field = 0; field < SUM_FIELDS; field++)
-            end = record_encode_number(end, entry.values[field]);
+    for (uint64_t key, values[SUM_FIELDS]; sum_entry_next(&entries, &key, values);) {
+        values[SUM_TIME] = (uint64_t)((double)values[SUM_TIME] * stretch);
+        uint8_t bytes[SUM_ENTRY_MAX], *end = sum_entry_encode(bytes, key, values);
         text_append(&stretched, (const char *)bytes, (size_t)(end - bytes));
     }
     sums.entries.chars = text_string(&stretched);

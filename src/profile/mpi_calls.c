@@ -2,6 +2,7 @@
 
 #include <sys/param.h>
 
+#include "format/sum_entry.h"
 #include "profile/slicer.h"
 
 // A filter keeps fractions.
@@ -45,13 +46,8 @@ bool mpi_calls_read_sums(const struct construct_reading *reading,
 {
     struct cursor entries = cursor_over(record->entries.chars, record->entries.size);
     double share = constructs_kept_share(reading, record->time, record->duration);
-    while (cursor_left(&entries)) {
-        uint64_t key = cursor_uleb(&entries), sums[SUM_FIELDS];
-        for (int field = 0; field < SUM_FIELDS; field++)
-            sums[field] = cursor_uleb(&entries);
-        if (!entries.failed)
-            add_entry(reading, key, sums, share);
-    }
+    for (uint64_t key, sums[SUM_FIELDS]; sum_entry_next(&entries, &key, sums);)
+        add_entry(reading, key, sums, share);
     return !entries.failed;
 }
 

@@ -6,6 +6,7 @@
 #include "agent/recording.h"
 #include "agent/sync/ticks.h"
 #include "format/budget.h"
+#include "format/sum_entry.h"
 
 enum {
     FIRST_BLOCK = 16,
@@ -14,7 +15,6 @@ enum {
     INTERVAL_SHARE = 64,
     MAX_INTERVAL = 2 * NS_PER_SECOND,
     BATCH_SIZE = 1024,
-    MAX_ENTRY = (1 + SUM_FIELDS) * VARINT_MAX,
 };
 
 _Atomic bool sums_are_paused;
@@ -101,12 +101,10 @@ static void send(struct record_mpi_sums *batch)
 static void add_entry(struct record_mpi_sums *batch, uint64_t thread, uint64_t key,
                       const uint64_t *growth)
 {
-    if (batch->entries.size + MAX_ENTRY > BATCH_SIZE || batch->thread != thread)
+    if (batch->entries.size + SUM_ENTRY_MAX > BATCH_SIZE || batch->thread != thread)
         send(batch);
     batch->thread = thread;
-    uint8_t *end = record_encode_number(batch_bytes + batch->entries.size, key);
-    for (int field = 0; field < SUM_FIELDS; field++)
-        end = record_encode_number(end, growth[field]);
+    uint8_t *end = sum_entry_encode(batch_bytes + batch->entries.size, key, growth);
     batch->entries.size = (size_t)(end - batch_bytes);
 }
 
