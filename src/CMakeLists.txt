@@ -14,8 +14,9 @@ file(GLOB analysis RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS
      base/*.c format/*.c binary/*.c external/*.c events/*.c blocked/*.c
      record/*.c team/*.c clock/*.c trace/*.c profile/*.c summary/*.c views/*.c output/*.c
      serve/*.c)
+file(GLOB front_ends RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS compat/*/*.c)
 list(REMOVE_ITEM analysis ${signal_safe})
-file(GLOB commands RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS cli/*.c cli/view/*.c)
+file(GLOB commands RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS cli/*.c cli/*/*.c)
 list(REMOVE_ITEM commands cli/sampler_main.c)
 
 if(viewer_files)
@@ -25,7 +26,7 @@ endif()
 
 # Makes the library NAME-core and the executable NAME, compiled and linked with the other arguments.
 function(add_sonde name)
-    add_library(${name}-core STATIC ${signal_safe} ${analysis})
+    add_library(${name}-core STATIC ${signal_safe} ${analysis} ${front_ends})
     target_compile_options(${name}-core PUBLIC ${ARGN})
     target_link_options(${name}-core PUBLIC ${ARGN})
     target_link_libraries(${name}-core PUBLIC ${DW_LIBRARY} ${ELF_LIBRARY} ${ZYDIS_LIBRARY}
