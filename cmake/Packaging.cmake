@@ -1,4 +1,10 @@
 install(TARGETS sonde RUNTIME DESTINATION bin)
+# sonde tells these by the name it was started by. Relative links let the tree move.
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+foreach(name op_scope op_scope_runner op_scope_papi_avail op_scope_papi_native_avail)
+    file(CREATE_LINK sonde ${PROJECT_BINARY_DIR}/bin/${name} SYMBOLIC)
+    install(FILES ${PROJECT_BINARY_DIR}/bin/${name} DESTINATION bin)
+endforeach()
 install(TARGETS sonde-agent sonde-locks-agent LIBRARY DESTINATION ${SONDE_AGENT_DIRECTORY})
 install(TARGETS sonde-sampler RUNTIME DESTINATION ${SONDE_AGENT_DIRECTORY})
 install(FILES include/sonde.h DESTINATION include)

@@ -1,7 +1,9 @@
+#include "cli/help.h"
+
 #include <stdio.h>
 
-#include "cli/command.h"
 #include "cli/console.h"
+#include "cli/op_scope/programs.h"
 
 enum {
     TERM_WIDTH = 24,
@@ -28,23 +30,35 @@ static void print_examples(const struct example *examples)
         printf("  %s\n      %s\n", example->command, example->effect);
 }
 
-void help_print(const struct command *command)
+static void print_command(const char *prefix, const struct command *command)
 {
-    printf("Usage: sonde %s%s%s\n\n", command->name, *command->operands ? " " : "",
+    printf("Usage: %s%s%s%s\n\n", prefix, command->name, *command->operands ? " " : "",
            command->operands);
     render_paragraph(stdout, command->description, help_width(), 0);
     if (command->add_help)
         command->add_help();
     printf("\nOptions:\n");
+    bool is_letter_taken = false;
     for (const struct option *option = command->options; option->name; option++) {
+        is_letter_taken |= option->letter == 'h';
         SCOPED(text) term = {0};
         if (option->letter)
             text_format(&term, "-%c, ", option->letter);
         text_format(&term, "%s %s", option->name, option->argument ? option->argument : "");
         help_print_item(term.chars, option->help);
     }
-    help_print_item("-h, --help", "show this help");
+    help_print_item(is_letter_taken ? "--help" : "-h, --help", "show this help");
     print_examples(command->examples);
+}
+
+void help_print(const struct command *command)
+{
+    print_command("sonde ", command);
+}
+
+void help_print_program(const struct command *command)
+{
+    print_command("", command);
 }
 
 void help_print_overview(void)
@@ -65,6 +79,11 @@ static struct error *run(const struct invocation *call, int *status)
     (void)status;
     if (!call->operand_count) {
         help_print_overview();
+        return NULL;
+    }
+    const struct op_program *program = op_program_find(call->operands[0]);
+    if (program) {
+        help_print_program(&program->command);
         return NULL;
     }
     const struct command *command;

@@ -3,6 +3,7 @@
 
 #include "cli/command.h"
 #include "cli/console.h"
+#include "cli/op_scope/programs.h"
 
 static int failure_status = EXIT_FAILURE;
 
@@ -39,7 +40,11 @@ int main(int count, char **arguments)
 {
     memory_on_exhaustion(run_out_of_memory);
     int status = EXIT_SUCCESS;
-    struct error *error = dispatch(arguments + (count > 0), &status);
+    const struct op_program *program = count ? op_program_find(string_base_name(*arguments)) : NULL;
+    if (program && program->command.runs_program)
+        failure_status = EXIT_RECORD_FAILURE;
+    struct error *error = program ? op_program_run(program, arguments + 1, &status)
+                                  : dispatch(arguments + (count > 0), &status);
     if (!error && (fflush(stdout) || ferror(stdout)))
         error = console_finish(stdout, "to standard output");
     if (!error)

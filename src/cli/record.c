@@ -9,6 +9,7 @@
 #include "cli/console.h"
 #include "cli/experiments.h"
 #include "cli/filters.h"
+#include "cli/record_defaults.h"
 #include "cli/values.h"
 #include "events/names.h"
 #include "format/budget.h"
@@ -189,6 +190,17 @@ static void say(const char *message)
 static void keep_quiet(const char *message)
 {
     (void)message;
+}
+
+struct record_request record_defaults(void)
+{
+    return (struct record_request){.rate = DEFAULT_RATE,
+                                   .sampler = SAMPLER_AUTO,
+                                   .keep = KEEP_CHANGING,
+                                   .interception = INTERCEPT_OMP | INTERCEPT_MPI,
+                                   .buffer_size = DEFAULT_BUFFER,
+                                   .warn = console_warn,
+                                   .inform = say};
 }
 
 static struct error *read_request(const struct invocation *call, struct record_request *request)

@@ -7,6 +7,7 @@
 #include "cli/values.h"
 #include "cli/view/bundle.h"
 #include "cli/view/service.h"
+#include "cli/view_command.h"
 #include "serve/page.h"
 
 enum {
@@ -87,9 +88,8 @@ static struct error *check_options(const struct invocation *call, uint64_t *port
     return NULL;
 }
 
-static struct error *run(const struct invocation *call, int *status)
+struct error *view_command_run(const struct invocation *call, const char *place)
 {
-    *status = EXIT_SUCCESS;
     uint64_t port = 0;
     TRY(check_options(call, &port));
     TRY(page_check());
@@ -104,8 +104,15 @@ static struct error *run(const struct invocation *call, int *status)
         if (given->place >= FOR_REPORT)
             parameters_add(&workspace.viewed.options, options[given->place].name + strlen("--"),
                            given->value);
-    return call->values[HTML] ? write_file(&workspace, call->values[HTML])
-                              : service_run(&workspace, (unsigned)port, !call->values[NO_OPEN]);
+    return call->values[HTML]
+               ? write_file(&workspace, call->values[HTML])
+               : service_run(&workspace, (unsigned)port, !call->values[NO_OPEN], place);
+}
+
+static struct error *run(const struct invocation *call, int *status)
+{
+    *status = EXIT_SUCCESS;
+    return view_command_run(call, "");
 }
 
 const struct command command_view = {

@@ -38,15 +38,26 @@ static void remove_tree(const char *directory, const char *name)
 }
 
 // Returns 0 or an error number.
+static int move_part(const char *from, const char *to, const char *part)
+{
+    SCOPED_FREE char *source = string_format("%s/%s", from, part);
+    SCOPED_FREE char *target = string_format("%s/%s", to, part);
+    return rename(source, target) && errno != ENOENT ? errno : 0;
+}
+
+static int move_between(const char *from, const char *to)
+{
+    int error = 0;
+    for (size_t i = 0; !error && i < COUNT_OF(parts); i++)
+        error = move_part(from, to, parts[i]);
+    return error;
+}
+
 static int move_parts(const char *directory, const char *from, const char *to)
 {
-    for (size_t i = 0; i < COUNT_OF(parts); i++) {
-        SCOPED_FREE char *source = string_format("%s/%s/%s", directory, from, parts[i]);
-        SCOPED_FREE char *target = string_format("%s/%s/%s", directory, to, parts[i]);
-        if (rename(source, target) && errno != ENOENT)
-            return errno;
-    }
-    return 0;
+    SCOPED_FREE char *source = string_format("%s/%s", directory, from);
+    SCOPED_FREE char *target = string_format("%s/%s", directory, to);
+    return move_between(source, target);
 }
 
 static struct error *cannot_write(const char *name, int error)
@@ -152,10 +163,15 @@ void destination_keep(struct destination *destination)
         remove_tree(destination->name, ASIDE);
 }
 
-void destination_undo(struct destination *destination)
+static void remove_parts(const char *directory)
 {
     for (size_t i = 0; i < COUNT_OF(parts); i++)
-        remove_tree(destination->name, parts[i]);
+        remove_tree(directory, parts[i]);
+}
+
+void destination_undo(struct destination *destination)
+{
+    remove_parts(destination->name);
     if (!destination->replaces)
         rmdir(destination->name);
     else if (move_parts(destination->name, ASIDE, ".") == 0)
@@ -174,4 +190,27 @@ void destination_drop(struct destination *destination)
     destination_unlock(destination);
     free(destination->name);
     free(destination->absolute);
+}
+
+void destination_remove(const char *name)
+{
+    remove_parts(name);
+    rmdir(name);
+}
+
+struct error *destination_move(const char *from, const char *to, const char *extra)
+{
+    SCOPED(destination) destination = {0};
+    TRY(destination_create(&destination, to, true, from));
+    int error = move_between(from, to);
+    if (!error)
+        error = move_part(from, to, extra);
+    if (error) {
+        move_between(to, from);
+        destination_undo(&destination);
+        return cannot_write(to, error);
+    }
+    destination_keep(&destination);
+    rmdir(from);
+    return NULL;
 }

@@ -23,3 +23,8 @@ void destination_keep(struct destination *destination);
 void destination_undo(struct destination *destination);
 void destination_unlock(struct destination *destination);
 void destination_drop(struct destination *destination);
+
+// These two are for an experiment whose recording has ended. What a user put into one stays.
+void destination_remove(const char *name);
+// Replaces the experiment `to`, or makes it. `extra` names a further file that goes along.
+struct error *destination_move(const char *from, const char *to, const char *extra);

@@ -11,15 +11,19 @@
 #include "base/memory.h"
 #include "base/text.h"
 
-char *installation_file(const char *name)
+char *installation_command(const char *name)
 {
     char self[PATH_MAX] = "";
     if (!realpath("/proc/self/exe", self) && !realpath((const char *)getauxval(AT_EXECFN), self))
         self[0] = '\0';
-    int directory_length = (int)(string_base_name(self) - self);
-    SCOPED_FREE char *directory =
-        string_format("%.*s" SONDE_AGENT_DIRECTORY, directory_length, self);
-    return string_format("%s/%s", realpath(directory, self) ? self : directory, name);
+    return string_format("%.*s%s", (int)(string_base_name(self) - self), self, name);
+}
+
+char *installation_file(const char *name)
+{
+    SCOPED_FREE char *directory = installation_command(SONDE_AGENT_DIRECTORY);
+    char plain[PATH_MAX];
+    return string_format("%s/%s", realpath(directory, plain) ? plain : directory, name);
 }
 
 // The loader splits its list at spaces and colons and expands '$', and has no way to escape them.

@@ -9,6 +9,14 @@
 #include "format/records.h"
 #include "record/job.h"
 
+// A front end's part in making the experiment. Of a job's ranks only one calls these, before any
+// other can join. Each may be NULL.
+struct record_maker {
+    struct error *(*check_output)(const char *output);
+    void (*on_start)(void *context, const char *experiment); // the program runs by then
+    void *context;
+};
+
 struct record_request {
     char **command;
     pid_t pid;          // to attach to instead, or 0
@@ -27,6 +35,7 @@ struct record_request {
     uint64_t buffer_size;
     uint64_t max_size;                            // 0 for the default
     const char *only_ranks, *stage, *mpi_adapter; // each may be NULL
+    struct record_maker maker;
     // Both tell the user something before the recording starts.
     void (*warn)(const char *message);
     void (*inform)(const char *message);

@@ -122,6 +122,9 @@ static struct error *find_destination(struct session *session, const struct reco
     SCOPED_FREE char *joined = NULL;
     if (rank.variable)
         TRY(job_enter(&session->job, rank, request->output, &joined));
+    if (!joined && request->output && request->maker.check_output)
+        TRY(request->maker.check_output(request->output));
+    session->maker = joined ? (struct record_maker){0} : request->maker;
     return joined ? destination_join(&session->destination, joined)
                   : destination_create(&session->destination, request->output, request->may_replace,
                                        name);
@@ -175,6 +178,8 @@ char *session_keep(struct session *session)
 {
     session->is_tentative = false;
     destination_keep(&session->destination);
+    if (session->maker.on_start)
+        session->maker.on_start(session->maker.context, session->destination.name);
     job_publish(&session->job, session->destination.name);
     return string_copy(session->destination.name);
 }

@@ -17,7 +17,8 @@ struct session {
     struct schedule schedule;
     struct destination destination;
     struct job job;
-    bool is_tentative; // dropping it now takes the experiment back
+    struct record_maker maker; // zero if another rank made the experiment
+    bool is_tentative;         // dropping it now takes the experiment back
     struct data_file file;
     struct stream start, end;
     struct monitor *monitor;    // of --blocked

@@ -71,7 +71,8 @@ static void announce(const char *address, unsigned port, bool has_browser)
                     port, port, host);
 }
 
-struct error *service_run(struct workspace *workspace, unsigned port, bool opens_browser)
+struct error *service_run(struct workspace *workspace, unsigned port, bool opens_browser,
+                          const char *place)
 {
     SCOPED(service) service = {workspace};
     struct server server = {&service, answer};
@@ -80,7 +81,7 @@ struct error *service_run(struct workspace *workspace, unsigned port, bool opens
     page_add(&service.page, NULL, &service.policy);
     server_catch_signals(&server);
     SCOPED_FREE char *address =
-        string_format("http://127.0.0.1:%u/?token=%s", server.port, server.token);
+        string_format("http://127.0.0.1:%u/?token=%s%s", server.port, server.token, place);
     service.signpost = opens_browser ? browser_open(address) : NULL;
     announce(address, server.port, service.signpost != NULL);
     server_run(&server);
