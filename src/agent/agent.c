@@ -21,6 +21,7 @@ void __lsan_enable(void) __attribute__((weak));
 // NOLINTEND(bugprone-reserved-identifier)
 
 static struct settings settings;
+static bool records_forks; // known beforehand, since a pattern cannot be tried after a fork
 static char settings_text[SETTINGS_MAX_TEXT];
 static char directory[PATH_MAX];
 static struct injection injection;
@@ -116,7 +117,7 @@ static void on_fork_in_child(void)
     uint64_t mask = signals_block_all(), began = cpu_time_of_thread(0);
     signals_after_fork();
     descriptors_reset();
-    if (!pauses_are_final(recording_now()) && recording_start(&settings, true))
+    if (records_forks && !pauses_are_final(recording_now()) && recording_start(&settings, true))
         modules_after_fork();
     thread_begin_forked(began);
     sync_after_fork();
@@ -135,8 +136,15 @@ EXPORT pid_t _Fork(void) // NOLINT(bugprone-reserved-identifier)
 }
 #endif
 
+static bool is_selected(uint64_t parent)
+{
+    return settings_select(&settings, recording_program_name(), recording_executable_name(),
+                           rank_find(environ), parent);
+}
+
 static void start_recording(uint64_t began)
 {
+    records_forks = !settings.founders_parent || is_selected(0);
     if (!modules_init(&settings) || !stack_configure(injection.directory))
         return;
     uint64_t mask = signals_block_all();
@@ -181,9 +189,7 @@ __attribute__((constructor)) void agent_start(void)
         pauses_configure(&settings);
         if (gate_is_closed()) // by a filter that came even earlier
             environment_erase_agent(environ, &injection);
-        else if (!pauses_are_final(recording_now()) &&
-                 settings_select(&settings, recording_program_name(), recording_executable_name(),
-                                 rank_find(environ)))
+        else if (!pauses_are_final(recording_now()) && is_selected((uint64_t)SYS(SYS_getppid)))
             start_recording(began);
         if (!signals_ours())
             unrecorded_pid = sys_getpid();

@@ -55,7 +55,8 @@ bool pace_choose(struct pace *pace, const struct event_spec *spec, const struct 
         pace->is_overruled = must_grow = true;
     }
 
-    uint64_t interval = MAX(budget->interval, own / MAX(window->signals, 1) * PROGRAM_PARTS);
+    uint64_t interval = MAX(spec->rate ? NS_PER_SECOND / spec->rate : budget->interval,
+                            own / MAX(window->signals, 1) * PROGRAM_PARTS);
     double fitting = (double)window->events * (double)interval / (double)program;
     uint64_t wanted = (uint64_t)MIN(fitting, (double)MAX_PERIOD);
     if (spec->traits & TRAIT_TALLIED)

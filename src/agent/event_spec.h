@@ -27,6 +27,7 @@ struct event_code {
 
 struct event_spec {
     uint64_t traits, period, least_period;
+    uint64_t rate;   // toward which an automatic period moves; 0 for that of CPU time
     uint64_t access; // what a watchpoint looks for
     uint64_t echo;   // how many of them one of the agent's signals causes
     uint64_t unit_count;

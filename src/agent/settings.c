@@ -46,6 +46,7 @@ void settings_format(const struct settings *settings, char *buffer)
     add_number(&text, settings->toggle_memory);
     add_number(&text, settings->buffer_size);
     add_number(&text, settings->max_size);
+    add_number(&text, settings->founders_parent);
     add_string(&text, settings->job);
     add_string(&text, settings->only);
     add_string(&text, settings->experiment);
@@ -101,6 +102,7 @@ bool settings_parse(struct settings *settings, const char *value)
         !take_number(&value, &settings->toggle_signal) ||
         !take_number(&value, &settings->toggle_memory) ||
         !take_number(&value, &settings->buffer_size) || !take_number(&value, &settings->max_size) ||
+        !take_number(&value, &settings->founders_parent) ||
         !take_string(&value, settings->job, sizeof settings->job) ||
         !take_string(&value, settings->only, sizeof settings->only) ||
         !take_string(&value, settings->experiment, sizeof settings->experiment) ||
@@ -130,13 +132,13 @@ bool settings_same_recording(const char *a, const char *b)
 }
 
 bool settings_select(const struct settings *settings, const char *name, const char *executable,
-                     struct rank rank)
+                     struct rank rank, uint64_t parent)
 {
     regex_t pattern;
     if (*settings->only_ranks && rank.variable && !rank_is_launcher(executable) &&
         !rank_is_listed(settings->only_ranks, rank.number))
         return false;
-    if (!*settings->only)
+    if (!*settings->only || (parent && parent == settings->founders_parent))
         return true;
     if (regcomp(&pattern, settings->only, REG_EXTENDED | REG_NOSUB))
         return false;

@@ -38,6 +38,7 @@ struct settings {
     uint64_t toggle_memory;    // the ID of the switch that it flips
     uint64_t buffer_size;      // of a thread's MPI events
     uint64_t max_size;         // of a process's samples; 0 for the default
+    uint64_t founders_parent;  // unless it is 0, its child is recorded whatever `only` says
     char job[SETTINGS_MAX_JOB];
     char only[SETTINGS_MAX_PATTERN];       // empty for all processes
     char experiment[PATH_MAX];             // absolute
@@ -59,4 +60,4 @@ bool settings_same_recording(const char *a, const char *b);
 // Whether --only and --only-ranks let a program be recorded, by either of its names. Not
 // signal-safe.
 bool settings_select(const struct settings *settings, const char *name, const char *executable,
-                     struct rank rank);
+                     struct rank rank, uint64_t parent);

@@ -99,6 +99,18 @@ void text_add_shell_word(struct text *text, const char *word)
     text_add_char(text, '\'');
 }
 
+void text_add_without_tabs(struct text *text, const char *line)
+{
+    enum {
+        TAB_WIDTH = 8
+    };
+    for (size_t column = 0; *line; line++) {
+        size_t count = *line == '\t' ? TAB_WIDTH - column % TAB_WIDTH : 1;
+        text_repeat(text, (char)(*line == '\t' ? ' ' : *line), count);
+        column += (*line & 0xc0) == 0x80 ? 0 : count; // the rest of a UTF-8 sequence takes none
+    }
+}
+
 void text_add_listed(struct text *text, const char *item)
 {
     text_format(text, "%s%s", text->length ? ", " : "", item);

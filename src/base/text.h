@@ -26,6 +26,8 @@ void text_vformat(struct text *text, const char *format, va_list arguments)
     __attribute__((format(printf, 2, 0)));
 // Adds `word` so that a shell reads it back as one argument.
 void text_add_shell_word(struct text *text, const char *word);
+// Adds a line of UTF-8, with spaces up to every eighth column for its tabs.
+void text_add_without_tabs(struct text *text, const char *line);
 // Adds an item to a list like "a, b, c".
 void text_add_listed(struct text *text, const char *item);
 void text_truncate(struct text *text, size_t length);

@@ -6,10 +6,13 @@
 #include "base/text.h"
 #include "views/view.h"
 
-const struct command *const commands[] = {&command_record,  &command_report,  &command_view,
-                                          &command_export,  &command_inspect, &command_analyze,
-                                          &command_archive, &command_events,  &command_doctor,
-                                          &command_clock,   &command_help,    NULL};
+const struct command *const commands[] = {&command_record,  &command_report,
+                                          &command_view,    &command_export,
+                                          &command_inspect, &command_analyze,
+                                          &command_archive, &command_events,
+                                          &command_doctor,  &command_clock,
+                                          &command_collect, &command_display,
+                                          &command_help,    NULL};
 
 struct error *command_find(const char *name, const struct command **command)
 {
@@ -114,7 +117,7 @@ struct error *command_parse(const struct command *command, char **arguments,
                             struct invocation *call)
 {
     *call = (struct invocation){.operands = arguments};
-    bool in_options = true;
+    bool in_options = !command->parses_itself;
     for (char **at = arguments; *at; at++) {
         if (!in_options || (*at)[0] != '-' || !(*at)[1]) {
             arguments[call->operand_count++] = *at;
@@ -128,5 +131,15 @@ struct error *command_parse(const struct command *command, char **arguments,
         }
     }
     arguments[call->operand_count] = NULL;
+    return NULL;
+}
+
+struct error *command_run_words(const struct command *command, char **arguments, int *status)
+{
+    SCOPED(invocation) call = {0};
+    TRY(command_parse(command, arguments, &call));
+    if (!call.wants_help)
+        return command->run(&call, status);
+    help_print(command);
     return NULL;
 }

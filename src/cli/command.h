@@ -46,13 +46,14 @@ struct command {
     const struct example *examples; // ends with a NULL command
     void (*add_help)(void);         // may be NULL
     bool runs_program;              // its options end at the first operand
+    bool parses_itself;             // so all its words are operands
     // Sets `*status` if it is to be other than 0.
     struct error *(*run)(const struct invocation *call, int *status);
 };
 
 extern const struct command command_record, command_report, command_view, command_export,
     command_inspect, command_analyze, command_archive, command_events, command_doctor,
-    command_clock, command_help;
+    command_clock, command_collect, command_display, command_help;
 // Ends with NULL.
 extern const struct command *const commands[];
 
@@ -60,6 +61,9 @@ struct error *command_find(const char *name, const struct command **command);
 // Reorders `arguments`, which end with NULL.
 struct error *command_parse(const struct command *command, char **arguments,
                             struct invocation *call);
+
+// Does that, and runs the command.
+struct error *command_run_words(const struct command *command, char **arguments, int *status);
 
 // Adds the option that is `name` after two dashes, as if it had been typed. False if there is none.
 bool command_give(const struct command *command, struct invocation *call, const char *name,
@@ -72,5 +76,6 @@ static inline void invocation_drop(struct invocation *call)
 
 void help_print(const struct command *command);
 void help_print_overview(void);
+void help_print_version(void);
 // One line of a two-column list.
 void help_print_item(const char *term, const char *meaning);

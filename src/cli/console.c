@@ -63,8 +63,17 @@ size_t console_rows(void)
     return rows ? MAX(rows, MIN_ROWS + OTHER_LINES) - OTHER_LINES : PIPED_ROWS;
 }
 
+static bool says_nothing;
+
+void console_silence(bool is_silent)
+{
+    says_nothing = is_silent;
+}
+
 void console_say(const char *format, ...)
 {
+    if (says_nothing)
+        return;
     SCOPED(text) message = {0};
     SCOPED(text) line = {0};
     va_list arguments;

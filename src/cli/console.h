@@ -10,6 +10,8 @@ size_t console_rows(void);
 // One line, after "sonde: ". Whatever the arguments hold stays text.
 void console_say(const char *format, ...) __attribute__((format(printf, 1, 2)));
 void console_warn(const char *message);
+// Whether those two say nothing from now on.
+void console_silence(bool is_silent);
 // A bar on a terminal, once the work has lasted a moment. It goes when the work is done.
 void console_progress(uint64_t done, uint64_t total);
 // Closes the stream, and fails if anything written to it was lost.

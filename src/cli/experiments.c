@@ -44,7 +44,8 @@ struct error *experiments_load(struct profile *profile, char *const *names, size
         TRY(experiments_find_newest(&newest));
     TRY(cache_choose(profile));
     experiments_survive_size_limit();
-    profile->tape = naming & NAMING_TAPE ? NEW(struct tape) : NULL;
+    if (naming & NAMING_TAPE && !profile->tape)
+        profile->tape = NEW(struct tape);
     profile->sync.keeps_calls = naming & NAMING_CALLS;
     profile->mpi.replays = naming & (NAMING_REPLAY | NAMING_TIMELINE);
     profile->mpi.keeps_instants = naming & (NAMING_INSTANTS | NAMING_TIMELINE);

@@ -68,16 +68,15 @@ static struct error *read_period(struct condition *condition, struct ranges *ran
     return NULL;
 }
 
-static struct error *read_pattern(struct condition *condition)
+struct error *filters_read_pattern(const char *option, const char *text, regex_t **result)
 {
-    const char *option = filter_names[condition->kind];
-    if (!*condition->text)
+    if (!*text)
         return error_usage("%s cannot be empty; give a regular expression, such as '^solve$'",
                            option);
     regex_t *pattern = NEW(regex_t);
-    int fault = regcomp(pattern, condition->text, REG_EXTENDED | REG_NOSUB);
+    int fault = regcomp(pattern, text, REG_EXTENDED | REG_NOSUB);
     if (!fault) {
-        condition->pattern = pattern;
+        *result = pattern;
         return NULL;
     }
     char reason[128];
@@ -85,7 +84,7 @@ static struct error *read_pattern(struct condition *condition)
     free(pattern);
     return error_usage("%s cannot be '%s': %s; write an extended regular expression, with a \\ "
                        "before each ( [ { * + ? that stands for itself",
-                       option, condition->text, reason);
+                       option, text, reason);
 }
 
 struct error *filters_add(struct filter *filter, enum filter_kind kind, const char *text)
@@ -96,7 +95,7 @@ struct error *filters_add(struct filter *filter, enum filter_kind kind, const ch
     if (kind == FILTER_MARK)
         return NULL;
     if (kind == FILTER_FOCUS || kind == FILTER_IGNORE)
-        return read_pattern(condition);
+        return filters_read_pattern(filter_names[kind], text, &condition->pattern);
     struct ranges *ranges = &filter->ranges[kind];
     TRY(kind == FILTER_TIME ? read_period(condition, ranges)
                             : filters_read_list(filter_names[kind], text, ranges));

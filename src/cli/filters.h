@@ -35,5 +35,7 @@
 struct error *filters_read(const struct invocation *call, size_t first, struct profile *profile);
 // Adds one condition, which borrows `text`.
 struct error *filters_add(struct filter *filter, enum filter_kind kind, const char *text);
+// Compiles an extended regular expression, as a condition holds it.
+struct error *filters_read_pattern(const char *option, const char *text, regex_t **result);
 // Adds those of a list such as 0,2-5.
 struct error *filters_read_list(const char *option, const char *text, struct ranges *ranges);

@@ -38,7 +38,7 @@ static void print_command(const char *prefix, const struct command *command)
     if (command->add_help)
         command->add_help();
     printf("\nOptions:\n");
-    bool is_letter_taken = false;
+    bool is_letter_taken = command->parses_itself;
     for (const struct option *option = command->options; option->name; option++) {
         is_letter_taken |= option->letter == 'h';
         SCOPED(text) term = {0};
@@ -59,6 +59,11 @@ void help_print(const struct command *command)
 void help_print_program(const struct command *command)
 {
     print_command("", command);
+}
+
+void help_print_version(void)
+{
+    puts("sonde " SONDE_VERSION);
 }
 
 void help_print_overview(void)

@@ -21,19 +21,14 @@ static struct error *dispatch(char **arguments, int *status)
         return NULL;
     }
     if (strcmp(arguments[0], "--version") == 0) {
-        puts("sonde " SONDE_VERSION);
+        help_print_version();
         return NULL;
     }
     const struct command *command;
     TRY(command_find(arguments[0], &command));
     if (command->runs_program)
         failure_status = EXIT_RECORD_FAILURE;
-    SCOPED(invocation) call = {0};
-    TRY(command_parse(command, arguments + 1, &call));
-    if (!call.wants_help)
-        return command->run(&call, status);
-    help_print(command);
-    return NULL;
+    return command_run_words(command, arguments + 1, status);
 }
 
 int main(int count, char **arguments)

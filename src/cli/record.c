@@ -9,7 +9,7 @@
 #include "cli/console.h"
 #include "cli/experiments.h"
 #include "cli/filters.h"
-#include "cli/record_defaults.h"
+#include "cli/record_command.h"
 #include "cli/values.h"
 #include "events/names.h"
 #include "format/budget.h"
@@ -22,6 +22,7 @@ enum {
     DEFAULT_BUFFER = 256 << 10,
     LEAST_BUFFER = 4 << 10,
     MOST_BUFFER = 1 << 30,
+    MOST_COMMENTS = 8 << 10,
 };
 
 enum {
@@ -40,6 +41,8 @@ enum {
     MPI_ADAPTER,
     SAMPLER,
     ONLY,
+    DESCENDANTS,
+    NO_DESCENDANTS,
     ONLY_RANKS,
     KEEP,
     PID,
@@ -48,6 +51,7 @@ enum {
     PAUSED,
     TOGGLE,
     MAX_SIZE,
+    COMMENT,
     QUIET
 };
 
@@ -78,6 +82,10 @@ static const struct option options[] = {
     [SAMPLER] = {0, "--sampler", "NAME",
                  "sigtrap, perf, timer or external; auto takes the first that works"},
     [ONLY] = {0, "--only", "REGEX", "record only processes whose executable's name matches"},
+    [DESCENDANTS] =
+        {0, "--descendants", "REGEX",
+         "record the program, and of the processes that it starts only those that match"},
+    [NO_DESCENDANTS] = {0, "--no-descendants", NULL, "record none of those"},
     [ONLY_RANKS] = {0, "--only-ranks", "LIST", "record only these ranks, such as 0,2-5"},
     [KEEP] = {0, "--keep", "WHICH",
               "copy sampled binaries into the experiment: changing (the default; all but those "
@@ -91,6 +99,7 @@ static const struct option options[] = {
     [MAX_SIZE] = {0, "--max-size", "BYTES",
                   "a process's budget for samples, whose rate halves as it fills (256M, or less "
                   "with over 64 ranks)"},
+    [COMMENT] = {0, "--comment", "TEXT", "keep this in the summary; may be repeated"},
     [QUIET] = {'q', "--quiet", NULL, "print no summary at the end"},
     {0},
 };
@@ -150,6 +159,23 @@ static struct error *read_interception(const struct invocation *call,
         return error_usage(
             "%s has Sonde take part in MPI, which --no-mpi rules out; leave out one of them",
             options[call->values[SYNC_CLOCKS] ? SYNC_CLOCKS : MPI_ADAPTER].name);
+    return NULL;
+}
+
+static struct error *read_descendants(const struct invocation *call, struct record_request *request)
+{
+    static const char matches_nothing[] = ".^";
+    const char *pattern =
+        call->values[NO_DESCENDANTS] ? matches_nothing : call->values[DESCENDANTS];
+    if (!pattern)
+        return NULL;
+    const char *name = options[call->values[NO_DESCENDANTS] ? NO_DESCENDANTS : DESCENDANTS].name;
+    size_t rival = call->values[ONLY] ? ONLY : call->values[PID] ? PID : DESCENDANTS;
+    if (call->values[rival] && options[rival].name != name)
+        return error_usage("%s and %s both choose the processes; give one of them", name,
+                           options[rival].name);
+    request->only = *pattern ? pattern : NULL;
+    request->spares_founder = true;
     return NULL;
 }
 
@@ -235,6 +261,7 @@ static struct error *read_request(const struct invocation *call, struct record_r
     TRY(read_buffer_size(call->values[BUFFER_SIZE], &request->buffer_size));
     TRY(read_max_size(call->values[MAX_SIZE], &request->max_size));
     TRY(read_interception(call, request));
+    TRY(read_descendants(call, request));
     return read_target(call, request);
 }
 
@@ -267,7 +294,8 @@ static void finish(struct record_result *result, bool is_quiet)
     error_destroy(error);
 }
 
-static struct error *run(const struct invocation *call, int *status)
+struct error *record_command_run(const struct invocation *call,
+                                 const struct record_variant *variant, int *status)
 {
     struct record_request request;
     TRY(read_request(call, &request));
@@ -275,9 +303,20 @@ static struct error *run(const struct invocation *call, int *status)
     TRY(read_ranks(call->values[ONLY_RANKS], &ranks));
     request.only_ranks = ranks.chars;
     SCOPED(event_list) list = {0};
-    VECTOR_EACH(given, &call->given)
+    SCOPED(text) comments = {0};
+    VECTOR_EACH(given, &call->given) {
         if (given->place == EVENT)
             TRY(event_list_add(&list, given->value));
+        else if (given->place == COMMENT)
+            text_format(&comments, "%s%s", comments.chars ? "\n" : "", given->value);
+    }
+    if (comments.length > MOST_COMMENTS)
+        return error_usage("the comments are too long; keep them under %d bytes", MOST_COMMENTS);
+    if (variant->only_checks)
+        return NULL;
+    request.comments = comments.chars;
+    request.stem = variant->stem;
+    request.suffix = variant->suffix;
     request.events = list.events.items;
     request.event_count = list.events.count;
     struct record_result result = {.ending = JOB_ENDED};
@@ -286,9 +325,16 @@ static struct error *run(const struct invocation *call, int *status)
         debug_copies_add(result.experiment, request.keep);
     if (result.ending != JOB_GOES_ON && result.measurable)
         finish(&result, call->values[QUIET] || result.ending == JOB_ENDED_AGAIN);
+    if (result.ending == JOB_ENDED && result.measurable && variant->finish)
+        variant->finish(result.experiment);
     free(result.experiment);
     *status = child_imitate(result.wait_status);
     return NULL;
+}
+
+static struct error *run(const struct invocation *call, int *status)
+{
+    return record_command_run(call, &(struct record_variant){0}, status);
 }
 
 const struct command command_record = {

@@ -119,6 +119,8 @@ struct error *names_find(const char *name, struct event_definition *event)
     return NULL;
 }
 
+#define RATE_UNIT "Hz"
+
 static bool parse_period(const char *text, uint64_t *period)
 {
     static const char suffixes[] = "kMG";
@@ -162,10 +164,13 @@ static struct error *add_item(struct event_list *list, const char *text, size_t 
         error_destroy(reason);
         return error;
     }
-    if (period && !parse_period(period, &event.period))
+    bool is_rate = period && string_ends_with(period, RATE_UNIT);
+    if (is_rate)
+        period[strlen(period) - strlen(RATE_UNIT)] = '\0';
+    if (period && !parse_period(period, is_rate ? &event.spec.rate : &event.period))
         return error_usage("-e cannot be '%s': '%s' at character %zu is no period; write a whole "
-                           "number from 1 on, such as %s@5000 or %s@2M",
-                           text, period, start + strlen(name) + 2, name, name);
+                           "number from 1 on, such as %s@5000 or %s@2M, or a rate such as %s@100Hz",
+                           text, period, start + strlen(name) + 2, name, name, name);
     VECTOR_EACH(other, &list->events)
         if (strcmp(other->name, name) == 0)
             return error_usage("the event '%s' is named twice; name it once", name);

@@ -50,6 +50,11 @@ struct error *experiment_check(const char *directory)
     if (errno == EACCES)
         return error_failure("cannot read %s: %s; ask its owner for read access", directory,
                              strerror(errno));
+    SCOPED_FREE char *log = string_format("%s/log.xml", directory);
+    if (access(log, F_OK) == 0)
+        return error_failure("%s is an experiment of gprofng's own, whose files Sonde does not "
+                             "read; record again with 'sonde collect app PROGRAM'",
+                             directory);
     return error_failure("%s is not an experiment; name a directory that 'sonde record' wrote",
                          directory);
 }

@@ -20,7 +20,7 @@ static inline struct bytes bytes_of(const char *string)
     BYTES(job) BYTES(version) BYTES(host) BYTES(directory) BYTES(command) BYTES(only) \
     NUMBER(requested_rate) NUMBER(rate) NUMBER(sampler) NUMBER(time) NUMBER(real_time) \
     NUMBER(attached_pid) NUMBER(delay) NUMBER(duration) NUMBER(blocked) NUMBER(interception) \
-    BYTES(only_ranks) BYTES(stage)
+    BYTES(only_ranks) BYTES(stage) BYTES(comments)
 #define RECORD_RUN_END_FIELDS(NUMBER, BYTES) \
     NUMBER(time) NUMBER(wait_status) NUMBER(user_cpu) NUMBER(system_cpu) NUMBER(machine_busy) \
     NUMBER(machine_stolen)

@@ -72,7 +72,7 @@ void escape_markup(struct text *out, const char *string)
     }
 }
 
-void escape_csv(struct text *out, const char *string)
+static void add_field(struct text *out, const char *string, bool always_quotes)
 {
     SCOPED(text) field = {0};
     const char *first = string + strspn(string, " ");
@@ -80,7 +80,7 @@ void escape_csv(struct text *out, const char *string)
         text_add_char(&field, '\'');
     escape_printable(&field, string);
     const char *at = text_string(&field);
-    if (!strpbrk(at, ",\";") && *at != ' ' && !string_ends_with(at, " ")) {
+    if (!always_quotes && !strpbrk(at, ",\";") && *at != ' ' && !string_ends_with(at, " ")) {
         text_add(out, at);
         return;
     }
@@ -91,6 +91,16 @@ void escape_csv(struct text *out, const char *string)
     }
     text_add(out, at);
     text_add_char(out, '"');
+}
+
+void escape_csv(struct text *out, const char *string)
+{
+    add_field(out, string, false);
+}
+
+void escape_csv_quoted(struct text *out, const char *string)
+{
+    add_field(out, string, true);
 }
 
 // Moves past one character, and gives its width.

@@ -11,6 +11,8 @@ void escape_json(struct text *out, const char *string);
 void escape_markup(struct text *out, const char *string);
 // Adds a CSV field, which a spreadsheet will not take for a formula.
 void escape_csv(struct text *out, const char *string);
+// The same for any delimiter.
+void escape_csv_quoted(struct text *out, const char *string);
 
 // These take the result of `escape_printable`.
 

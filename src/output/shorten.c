@@ -95,6 +95,12 @@ static bool drop_leading_part(struct text *name)
     return true;
 }
 
+void shorten_drop_arguments(struct text *name)
+{
+    replace_all(name, ") const", ")");
+    collapse(name, '(', ')', "");
+}
+
 void shorten_function(struct text *name, size_t width)
 {
     if (!fits(name, width))
@@ -106,10 +112,8 @@ void shorten_function(struct text *name, size_t width)
         replace_all(name, "[abi:cxx11]", "");
         replace_all(name, "(anonymous namespace)", "(anonymous)");
     }
-    if (!fits(name, width)) {
-        replace_all(name, ") const", ")");
-        collapse(name, '(', ')', "");
-    }
+    if (!fits(name, width))
+        shorten_drop_arguments(name);
     while (!fits(name, width) && drop_leading_part(name))
         ;
     escape_cut(name, width, width / 2);

@@ -5,6 +5,7 @@
 
 // Drops template arguments, then the argument list, then the return type and outer scopes.
 void shorten_function(struct text *name, size_t width);
+void shorten_drop_arguments(struct text *name);
 // Drops leading directories.
 void shorten_path(struct text *path, size_t width);
 // Shortens the name in "call 0x1a <name>", and drops the end of anything else.

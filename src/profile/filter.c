@@ -71,6 +71,35 @@ bool ranges_hold(const struct ranges *ranges, uint64_t number, uint64_t *until)
     return is_held;
 }
 
+void ranges_invert(struct ranges *ranges)
+{
+    struct ranges gaps = {0};
+    uint64_t start = 0;
+    VECTOR_EACH(range, &ranges->each) {
+        if (range->start > start)
+            *VECTOR_ADD(&gaps.each) = (struct range){start, range->start};
+        start = range->end;
+    }
+    if (start < UINT64_MAX)
+        *VECTOR_ADD(&gaps.each) = (struct range){start, UINT64_MAX};
+    ranges_drop(ranges);
+    *ranges = gaps;
+}
+
+void ranges_intersect(struct ranges *ranges, const struct ranges *other)
+{
+    struct ranges common = {0};
+    VECTOR_EACH(range, &ranges->each) {
+        for (uint64_t start = range->start, until; start < range->end; start = until) {
+            until = range->end;
+            if (ranges_hold(other, start, &until))
+                *VECTOR_ADD(&common.each) = (struct range){start, until};
+        }
+    }
+    ranges_drop(ranges);
+    *ranges = common;
+}
+
 void ranges_describe(struct text *out, const struct ranges *ranges)
 {
     VECTOR_EACH(range, &ranges->each) {

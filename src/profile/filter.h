@@ -19,6 +19,10 @@ enum filter_kind {
     FILTER_KINDS
 };
 
+enum {
+    FILTER_CLAUSES = FILTER_FOCUS + 1
+};
+
 extern const char *const filter_names[FILTER_KINDS]; // as options
 
 // Of numbers, or of nanoseconds since the run began. `end` is not in it.
@@ -35,6 +39,7 @@ struct condition {
     enum filter_kind kind;
     const char *text; // as it was typed; borrowed
     regex_t *pattern; // of --focus and --ignore
+    unsigned clause;  // of --focus, below FILTER_CLAUSES; a stack must meet one condition of each
     uint64_t start;   // of --time
 };
 
@@ -60,8 +65,10 @@ void filter_drop(struct filter *filter);
 
 // Sorts them, and makes one of those that touch.
 void ranges_join(struct ranges *ranges);
-// These two take joined ones. Lowers `*until` to the next start or end after `number`.
+// The rest take joined ones. Lowers `*until` to the next start or end after `number`.
 bool ranges_hold(const struct ranges *ranges, uint64_t number, uint64_t *until);
+void ranges_invert(struct ranges *ranges);
+void ranges_intersect(struct ranges *ranges, const struct ranges *other);
 // Adds a list such as 0,2-5.
 void ranges_describe(struct text *out, const struct ranges *ranges);
 void ranges_drop(struct ranges *ranges);

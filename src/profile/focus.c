@@ -16,6 +16,12 @@ static bool matches(const struct condition *condition, const char *name)
                       regexec(condition->pattern, holder, 0, NULL, 0) == 0);
 }
 
+// Further clauses take the bits of the kinds that have no patterns.
+static unsigned bit_of(const struct condition *condition)
+{
+    return 1U << (condition->kind - condition->clause);
+}
+
 unsigned focus_judge(const struct filter *filter, const char *name)
 {
     unsigned kinds = 0;
@@ -64,7 +70,7 @@ static void judge_sites(struct profile *profile, uint8_t *verdicts)
         bool any = false;
         for (size_t i = 0; i < profile->functions.count; i++) {
             if (matches(condition, profile->functions.items[i].name)) {
-                met[i] |= 1U << condition->kind;
+                met[i] |= bit_of(condition);
                 any = true;
             }
         }
@@ -113,7 +119,9 @@ static void keep_stacks(struct profile *profile, const uint8_t *verdicts)
         const struct node *node = &profile->nodes.items[i];
         met[i] = met[node->parent] | verdicts[recorded_site(profile, node->site)];
     }
-    unsigned wanted = profile->filter.kinds & 1U << FILTER_FOCUS;
+    unsigned wanted = 0;
+    VECTOR_EACH(condition, &profile->filter.conditions)
+        wanted |= condition->kind == FILTER_FOCUS ? bit_of(condition) : 0;
     VECTOR_EACH(cost, &profile->costs)
         cost->weight = met[cost->node] == wanted ? cost->weight : 0;
     VECTOR_EACH(hit, &profile->hits)

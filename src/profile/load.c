@@ -71,6 +71,9 @@ static void add_run(struct profile *profile, const struct survey *survey, const 
     if (!facts->command && run->time) {
         facts->command = intake_quote(profile, run->command);
         facts->host = run->host.chars;
+        facts->directory = run->directory.chars;
+        facts->version = run->version.chars;
+        facts->comments = run->comments.size ? run->comments.chars : NULL;
         facts->started = run->real_time;
         facts->requested_rate = run->requested_rate;
     }

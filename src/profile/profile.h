@@ -166,8 +166,9 @@ struct mark {
 
 // Times are nanoseconds. With several experiments, sums or the first one's values.
 struct run_facts {
-    const char *command, *host; // NULL if not known
-    uint64_t started;           // since 1970
+    const char *command, *host, *directory, *version; // NULL if not known
+    const char *comments;                             // one a line, or NULL
+    uint64_t started;                                 // since 1970
     uint64_t requested_rate, tick, wall;
     uint64_t kernels_account; // the CPU time of the program and the children that it waited for
     uint64_t samples, complete, lost, skipped, stack_ends[STACK_ENDS];
@@ -186,7 +187,9 @@ struct run_facts {
 struct source_search {
     VECTOR(const char *) maps; // "OLD=NEW"
     VECTOR(const char *) directories;
-    bool is_withheld; // so no listing has any text of theirs
+    bool
+        prefers_originals; // to the experiment's copies, where they are no newer than their modules
+    bool is_withheld;      // so no listing has any text of theirs
 };
 
 // See kernel.h.
@@ -263,7 +266,7 @@ struct profile {
     struct sync_data sync;
     struct mpi_data mpi;
     struct filter filter;             // is set before loading
-    struct tape *tape;                // owned; may be set before loading, in the place of a filter
+    struct tape *tape;                // owned; may be set before loading
     VECTOR(const char *) definitions; // of derived metrics: "NAME=EXPRESSION"
     bool is_inspection;               // of a binary that has not run, so its weights mean nothing
     struct cache cache;               // for naming

@@ -138,9 +138,14 @@ static bool is_left_out(const struct profile *profile, uint32_t thread)
 static void keep_costs(struct profile *profile)
 {
     size_t kept = 0;
-    VECTOR_EACH(cost, &profile->costs)
-        if (cost->weight && !is_left_out(profile, cost->thread))
-            profile->costs.items[kept++] = *cost;
+    uint32_t *witnesses = profile->tape ? profile->tape->witnesses.items : NULL;
+    VECTOR_EACH(cost, &profile->costs) {
+        if (!cost->weight || is_left_out(profile, cost->thread))
+            continue;
+        if (witnesses)
+            witnesses[kept] = witnesses[cost - profile->costs.items];
+        profile->costs.items[kept++] = *cost;
+    }
     profile->costs.count = kept;
 }
 

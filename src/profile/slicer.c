@@ -119,7 +119,7 @@ static void add_period(struct slicer *slicer, struct portion portion, struct ran
 static void add_hit(struct slicer *slicer, const struct sighting *sighting, uint32_t metric)
 {
     struct profile *profile = slicer->profile;
-    if (profile->tape) // which comes without a filter
+    if (profile->tape && !profile->filter.kinds)
         return;
     uint32_t index = map_intern(&slicer->hit_index, sighting->thread,
                                 key_of(sighting->node, metric << 8 | sighting->stack_end),
@@ -137,7 +137,7 @@ static void add_weight(struct slicer *slicer, const struct sighting *sighting, u
         return;
     uint32_t index = add_portion(slicer, (struct portion){sighting->thread, sighting->node, metric,
                                                           weight, is_kept ? weight : 0});
-    if (slicer->profile->tape)
+    if (slicer->profile->tape && is_kept)
         tape_add_moment(slicer->profile->tape, index, time, weight);
 }
 
@@ -164,6 +164,8 @@ void slicer_add_sample(struct slicer *slicer, const struct sighting *sighting,
     uint64_t time = survey_run_time(slicer->survey, sighting->file, sighting->time);
     bool is_here = keeps_processor(slicer, sample->cpu);
     bool is_kept = is_here && keeps_moment(slicer, timeline, time, &(uint64_t){0});
+    struct tape *tape = slicer->profile->tape;
+    uint64_t moment = tape && tape->by_processor ? sample->cpu : time;
     if (sample->source) {
         uint32_t metric = map_find(slicer->metrics, 0, sample->source);
         if (metric == NONE)
@@ -173,13 +175,14 @@ void slicer_add_sample(struct slicer *slicer, const struct sighting *sighting,
             struct range wait = {time - MIN(sample->count, time), time};
             uint64_t kept = keep_of_period(slicer, timeline, wait, NULL);
             is_kept = kept != 0;
-            if (cuts_samples(slicer->profile))
-                add_period(slicer,
-                           (struct portion){sighting->thread, sighting->node, metric,
-                                            wait.end - wait.start, kept},
-                           wait);
+            struct portion portion = {sighting->thread, sighting->node, metric,
+                                      wait.end - wait.start, kept};
+            if (tape && tape->by_processor)
+                tape_add_moment(tape, add_portion(slicer, portion), moment, kept);
+            else if (cuts_samples(slicer->profile))
+                add_period(slicer, portion, wait);
         } else {
-            add_weight(slicer, sighting, metric, time, sample->count, is_kept);
+            add_weight(slicer, sighting, metric, moment, sample->count, is_kept);
         }
         if (is_kept)
             add_hit(slicer, sighting, metric);
@@ -189,8 +192,8 @@ void slicer_add_sample(struct slicer *slicer, const struct sighting *sighting,
              kernel = sample->weights[WEIGHT_KERNEL] + sample->weights[WEIGHT_KERNEL_TICKS];
     slicer->all += user + kernel;
     slicer->on_processors += is_here ? user + kernel : 0;
-    add_weight(slicer, sighting, METRIC_CPU, time, user, is_kept);
-    add_weight(slicer, sighting, METRIC_KERNEL, time, kernel, is_kept);
+    add_weight(slicer, sighting, METRIC_CPU, moment, user, is_kept);
+    add_weight(slicer, sighting, METRIC_KERNEL, moment, kernel, is_kept);
     if (is_kept)
         add_hit(slicer, sighting, METRIC_CPU);
     if (is_kept && kernel)
@@ -358,11 +361,11 @@ void slicer_cut(struct slicer *slicer)
         if (tape)
             tape->witnesses.items[i] =
                 witness ? (uint32_t)(witness - slicer->portions.items) : NONE;
-        else
+        if (!tape || profile->filter.kinds)
             cost->weight = tape_scale(cost->weight, share_of(slicer, witness));
     }
     for (size_t i = 0; tape && i < slicer->portions.count; i++)
-        *VECTOR_ADD(&tape->sums) = slicer->portions.items[i].all;
+        *VECTOR_ADD(&tape->sums) = slicer->portions.items[i].kept;
     if (tape)
         tape_trim(tape);
     profile->facts.wall = slicer->wall;

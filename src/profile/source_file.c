@@ -73,6 +73,8 @@ struct source_place source_file_locate(const struct profile *profile, const stru
     VECTOR_EACH(map, &profile->sources.maps)
         if (try_map(&hunt, *map))
             return hunt.found;
+    if (profile->sources.prefers_originals && try_path(&hunt, recorded) && !hunt.found.is_newer)
+        return hunt.found;
     if (try_archive(&hunt, false) || try_archive(&hunt, true) || try_path(&hunt, recorded))
         return hunt.found;
     VECTOR_EACH(directory, &profile->sources.directories)
@@ -123,15 +125,11 @@ static void convert_wide(struct arena *arena, const uint8_t **bytes, size_t *siz
     *size = (size_t)(out - start);
 }
 
-struct source_file source_file_read(struct source_place place, struct arena *arena)
+struct source_file source_file_split(const uint8_t *bytes, size_t size, struct arena *arena)
 {
     static const uint8_t order_mark[] = {0xef, 0xbb, 0xbf};
-    struct source_file file = {place};
-    SCOPED(mapped_file) mapping = {0};
-    if (!place.path || mapped_file_open(&mapping, place.path))
-        return (struct source_file){0};
-    const uint8_t *bytes = mapping.bytes;
-    size_t size = mapping.size, start = 0;
+    struct source_file file = {0};
+    size_t start = 0;
     convert_wide(arena, &bytes, &size);
     if (size >= sizeof order_mark && memcmp(bytes, order_mark, sizeof order_mark) == 0)
         start = sizeof order_mark;
@@ -141,6 +139,16 @@ struct source_file source_file_read(struct source_place place, struct arena *are
         *VECTOR_ADD(&file.lines) = convert_line(arena, bytes + start, end - start);
         end += end + 1 < size && bytes[end] == '\r' && bytes[end + 1] == '\n';
     }
+    return file;
+}
+
+struct source_file source_file_read(struct source_place place, struct arena *arena)
+{
+    SCOPED(mapped_file) mapping = {0};
+    if (!place.path || mapped_file_open(&mapping, place.path))
+        return (struct source_file){0};
+    struct source_file file = source_file_split(mapping.bytes, mapping.size, arena);
+    file.place = place;
     return file;
 }
 

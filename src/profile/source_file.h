@@ -22,4 +22,6 @@ struct source_place source_file_locate(const struct profile *profile, const stru
 const char *source_file_suffix(const char *recorded, bool is_newer, struct arena *arena);
 // The result has no path if the file cannot be read.
 struct source_file source_file_read(struct source_place place, struct arena *arena);
+// The same for text from elsewhere.
+struct source_file source_file_split(const uint8_t *bytes, size_t size, struct arena *arena);
 void source_file_drop(struct source_file *file);

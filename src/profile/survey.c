@@ -129,6 +129,9 @@ static void read_record(struct pass *pass, uint64_t kind, struct cursor body,
         keep(pass, &record.run.only);
         keep(pass, &record.run.only_ranks);
         keep(pass, &record.run.stage);
+        keep(pass, &record.run.comments);
+        keep(pass, &record.run.directory);
+        keep(pass, &record.run.version);
         pass->run = record.run;
     } else if (kind == RECORD_RUN_END) {
         pass->end = record.run_end;

@@ -20,8 +20,9 @@ struct tape_join {
     uint32_t part, sum;
 };
 
-// Zero is empty.
+// Zero is empty. Under a filter it has only what that keeps.
 struct tape {
+    bool by_processor; // is set before loading; then a moment's `time` is its processor
     VECTOR(struct tape_moment) moments;
     VECTOR(struct tape_period) periods;
     size_t part_count;

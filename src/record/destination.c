@@ -66,7 +66,7 @@ static struct error *cannot_write(const char *name, int error)
                          name, strerror(error));
 }
 
-static unsigned long highest_number(const char *stem)
+static unsigned long highest_number(const char *stem, const char *suffix)
 {
     unsigned long highest = 0;
     DIR *here = opendir(".");
@@ -75,7 +75,7 @@ static unsigned long highest_number(const char *stem)
             continue;
         char *end;
         unsigned long number = strtoul(entry->d_name + strlen(stem), &end, 10);
-        if (strcmp(end, SUFFIX) == 0 && number > highest && number < UINT32_MAX)
+        if (strcmp(end, suffix) == 0 && number > highest && number < UINT32_MAX)
             highest = number;
     }
     if (here)
@@ -83,12 +83,13 @@ static unsigned long highest_number(const char *stem)
     return highest;
 }
 
-static struct error *create_numbered(struct destination *destination, const char *program)
+static struct error *create_numbered(struct destination *destination, const char *program,
+                                     const char *suffix)
 {
     SCOPED_FREE char *stem = string_format("%.200s.", string_base_name(program));
-    for (unsigned long number = highest_number(stem) + 1;; number++) {
+    for (unsigned long number = highest_number(stem, suffix) + 1;; number++) {
         free(destination->name);
-        destination->name = string_format("%s%lu" SUFFIX, stem, number);
+        destination->name = string_format("%s%lu%s", stem, number, suffix);
         if (mkdir(destination->name, 0777) == 0)
             return NULL;
         if (errno != EEXIST)
@@ -126,11 +127,11 @@ static struct error *set_aside(const struct destination *destination)
 }
 
 struct error *destination_create(struct destination *destination, const char *name,
-                                 bool may_replace, const char *program)
+                                 bool may_replace, const char *program, const char *suffix)
 {
     *destination = (struct destination){.lock = -1};
     TRY(name ? create_named(destination, name, may_replace)
-             : create_numbered(destination, program));
+             : create_numbered(destination, program, suffix ? suffix : SUFFIX));
     destination->lock = open(destination->name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (flock(destination->lock, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK)
         return error_failure(
@@ -201,7 +202,7 @@ void destination_remove(const char *name)
 struct error *destination_move(const char *from, const char *to, const char *extra)
 {
     SCOPED(destination) destination = {0};
-    TRY(destination_create(&destination, to, true, from));
+    TRY(destination_create(&destination, to, true, from, NULL));
     int error = move_between(from, to);
     if (!error)
         error = move_part(from, to, extra);

@@ -12,9 +12,9 @@ struct destination {
     int lock;       // on the directory, so that no other recording replaces it; -1 if none
 };
 
-// `name` is NULL for the next free "PROGRAM.N.sonde".
+// `name` is NULL for the next free "PROGRAM.N.sonde"; `suffix` is NULL for that ending.
 struct error *destination_create(struct destination *destination, const char *name,
-                                 bool may_replace, const char *program);
+                                 bool may_replace, const char *program, const char *suffix);
 // One that another rank of the job has made.
 struct error *destination_join(struct destination *destination, const char *name);
 // Deletes the earlier experiment, and lets other ranks join.

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "events/watchpoints.h"
 #include "record/event_trial.h"
+#include "record/machine.h"
 
 static struct error *refuse(const char *name, struct error *reason)
 {
@@ -42,6 +43,7 @@ struct error *event_choice_settle(struct session *session, const struct record_r
     for (size_t i = 0; i < request->event_count; i++) {
         struct event_definition event = request->events[i];
         struct event_spec *spec = &event.spec;
+        spec->rate = MIN(spec->rate, machine_max_rate());
         struct error *reason = event_try(&event, &means);
         if (reason)
             return refuse(event.name, reason);

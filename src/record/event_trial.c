@@ -109,7 +109,7 @@ static void choose_period(struct event_definition *event, const struct event_mea
     // Only the agent can raise a period that turns out to be too short.
     uint64_t least = means->is_external ? FIRST_COUNTER_PERIOD : LEAST_COUNTER_PERIOD;
     spec->least_period = each_second ? each_second / machine_max_rate() : has_counter ? least : 1;
-    uint64_t first = each_second   ? pace_prime(each_second / means->rate)
+    uint64_t first = each_second ? pace_prime(each_second / (spec->rate ? spec->rate : means->rate))
                      : has_counter ? FIRST_COUNTER_PERIOD
                                    : 1;
     spec->period = MAX(event->period ? event->period : first, spec->least_period);

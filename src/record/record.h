@@ -19,8 +19,9 @@ struct record_maker {
 
 struct record_request {
     char **command;
-    pid_t pid;          // to attach to instead, or 0
-    const char *output; // NULL for the default name
+    pid_t pid;                 // to attach to instead, or 0
+    const char *output;        // NULL for the default name
+    const char *stem, *suffix; // of that, around its number; NULL for the usual ones
     bool may_replace;
     uint64_t rate;
     enum sampler_kind sampler;
@@ -28,6 +29,8 @@ struct record_request {
     size_t event_count;
     enum keep_policy keep;
     const char *only;         // NULL for all processes
+    bool spares_founder;      // so `only` chooses among its descendants
+    const char *comments;     // one a line; may be NULL
     uint64_t delay, duration; // nanoseconds; 0 for none
     int toggle_signal;        // or 0
     bool paused, blocked;

@@ -21,10 +21,10 @@ enum {
     RUN_END_SIZE = 80
 };
 
-static struct error *check_pattern(const char *only)
+static struct error *check_pattern(const char *option, const char *only)
 {
     if (strlen(only) >= SETTINGS_MAX_PATTERN)
-        return error_usage("the pattern of --only is too long; keep it under %d bytes",
+        return error_usage("the pattern of %s is too long; keep it under %d bytes", option,
                            SETTINGS_MAX_PATTERN);
     regex_t pattern;
     int code = regcomp(&pattern, only, REG_EXTENDED | REG_NOSUB);
@@ -34,7 +34,7 @@ static struct error *check_pattern(const char *only)
     }
     char reason[128];
     regerror(code, &pattern, reason, sizeof reason);
-    return error_usage("--only '%s': %s; write an extended regular expression, such as '^cc1'",
+    return error_usage("%s '%s': %s; write an extended regular expression, such as '^cc1'", option,
                        only, reason);
 }
 
@@ -71,7 +71,7 @@ struct error *session_configure(struct session *session, const struct record_req
 {
     struct settings *settings = &session->settings;
     if (request->only)
-        TRY(check_pattern(request->only));
+        TRY(check_pattern(request->spares_founder ? "--descendants" : "--only", request->only));
     if (request->blocked)
         TRY(monitor_check());
     settings->blocked = request->blocked;
@@ -95,6 +95,7 @@ struct error *session_configure(struct session *session, const struct record_req
     snprintf(settings->job, sizeof settings->job, "%s-%d-%" PRIu64, names.nodename, getpid(),
              sys_clock(CLOCK_REALTIME));
     snprintf(settings->only, sizeof settings->only, "%s", request->only ? request->only : "");
+    settings->founders_parent = request->spares_founder ? (uint64_t)getpid() : 0;
     TRY(configure_mpi(settings, request));
     settings->file_system_view = kept_file_system_view();
     settings->keep = request->keep;
@@ -127,7 +128,7 @@ static struct error *find_destination(struct session *session, const struct reco
     session->maker = joined ? (struct record_maker){0} : request->maker;
     return joined ? destination_join(&session->destination, joined)
                   : destination_create(&session->destination, request->output, request->may_replace,
-                                       name);
+                                       request->stem ? request->stem : name, request->suffix);
 }
 
 struct error *session_begin(struct session *session, const struct record_request *request,
@@ -158,7 +159,8 @@ struct error *session_begin(struct session *session, const struct record_request
                              .blocked = request->blocked,
                              .interception = request->interception,
                              .only_ranks = bytes_of(settings->only_ranks),
-                             .stage = bytes_of(request->stage ? request->stage : "")};
+                             .stage = bytes_of(request->stage ? request->stage : ""),
+                             .comments = bytes_of(request->comments ? request->comments : "")};
     start_schedule(session, request, run.real_time);
     // The end's chunk is allocated first, in case the disk fills up.
     data_file_create_for_rank(&session->file, settings->experiment, WRITE_BUFFERED,

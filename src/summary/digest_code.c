@@ -9,6 +9,9 @@ static void code_facts(struct codec *codec, struct run_facts *facts)
 {
     CODE_STRING_OR_NULL(codec, facts->command);
     CODE_STRING_OR_NULL(codec, facts->host);
+    CODE_STRING_OR_NULL(codec, facts->directory);
+    CODE_STRING_OR_NULL(codec, facts->version);
+    CODE_STRING_OR_NULL(codec, facts->comments);
     uint64_t *const numbers[] = {
         &facts->started,         &facts->requested_rate, &facts->tick,     &facts->wall,
         &facts->kernels_account, &facts->samples,        &facts->complete, &facts->lost,

@@ -3,7 +3,6 @@
 #include "base/text.h"
 
 enum {
-    TAB_WIDTH = 8,
     MAX_MISSING = 3, // warnings: inlined code may come from dozens of headers
 };
 
@@ -55,11 +54,7 @@ const char *excerpts_line(const struct view_context *context, const struct sourc
     if (!at || !context->query->for_people)
         return at;
     SCOPED(text) expanded = {0};
-    for (size_t column = 0; *at; at++) {
-        size_t count = *at == '\t' ? TAB_WIDTH - column % TAB_WIDTH : 1;
-        text_repeat(&expanded, (char)(*at == '\t' ? ' ' : *at), count);
-        column += (*at & 0xc0) == 0x80 ? 0 : count; // the rest of a UTF-8 sequence takes none
-    }
+    text_add_without_tabs(&expanded, at);
     return arena_string(&context->table->arena, text_string(&expanded));
 }
 

@@ -40,6 +40,8 @@ static void add_run(struct table *table, const struct profile *profile)
 {
     const struct run_facts *facts = &profile->facts;
     add(table, "command", value_text(facts->command));
+    if (facts->comments)
+        add(table, "comments", value_text(facts->comments));
     add(table, "host", value_text(facts->host));
     add(table, "started", value_text(describe_time(table, facts->started)));
     add(table, "finished", value_number(VALUE_BOOLEAN, facts->finished));

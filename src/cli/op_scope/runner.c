@@ -6,7 +6,7 @@
 #include "cli/console.h"
 #include "cli/experiments.h"
 #include "cli/op_scope/programs.h"
-#include "cli/record_defaults.h"
+#include "cli/record_command.h"
 #include "compat/op_scope/choice.h"
 #include "compat/op_scope/location.h"
 #include "compat/op_scope/script.h"

@@ -1,0 +1,77 @@
+// The tables and summaries of functions, lines and instructions.
+#include "compat/gprofng/code_rows.h"
+#include "compat/gprofng/printing.h"
+
+typedef void filler(struct sheet *sheet);
+
+static struct error *show_table(struct study *study, filler *fill, const char *subject)
+{
+    SCOPED(sheet) sheet = {0};
+    TRY(sheet_open(&sheet, study, FLAVOUR_NONE));
+    fill(&sheet);
+    printing_table(&sheet, subject);
+    return NULL;
+}
+
+static struct error *show_summaries(struct study *study, filler *fill, const char *subject)
+{
+    SCOPED(sheet) sheet = {0};
+    TRY(sheet_open(&sheet, study, FLAVOUR_NONE));
+    fill(&sheet);
+    study_print(study, "%s", printing_title(&sheet, subject));
+    SCOPED(row_list) rows = sheet_list(&sheet);
+    VECTOR_EACH(row, &rows.each) {
+        study_skip_line(study);
+        printing_summary(&sheet, *row);
+    }
+    return NULL;
+}
+
+struct error *show_functions(struct study *study, struct operands operands)
+{
+    (void)operands;
+    return show_table(study, code_rows_add_functions, "Functions");
+}
+
+struct error *show_lines(struct study *study, struct operands operands)
+{
+    (void)operands;
+    return show_table(study, code_rows_add_lines, "Lines");
+}
+
+struct error *show_instructions(struct study *study, struct operands operands)
+{
+    (void)operands;
+    return show_table(study, code_rows_add_instructions, "PCs");
+}
+
+struct error *show_function_summaries(struct study *study, struct operands operands)
+{
+    (void)operands;
+    return show_summaries(study, code_rows_add_functions, "Functions");
+}
+
+struct error *show_line_summaries(struct study *study, struct operands operands)
+{
+    (void)operands;
+    return show_summaries(study, code_rows_add_lines, "Objects");
+}
+
+struct error *show_instruction_summaries(struct study *study, struct operands operands)
+{
+    (void)operands;
+    return show_summaries(study, code_rows_add_instructions, "Objects");
+}
+
+struct error *show_function_summary(struct study *study, struct operands operands)
+{
+    SCOPED(sheet) sheet = {0};
+    TRY(sheet_open(&sheet, study, FLAVOUR_NONE));
+    code_rows_add_functions(&sheet);
+    uint32_t row;
+    TRY(code_rows_find(&sheet, operands, &row));
+    if (row == NONE)
+        return code_rows_miss(&sheet, operands.first);
+    printing_summary(&sheet, row);
+    return NULL;
+}
