@@ -542,20 +542,24 @@ def test_a_captured_run_is_the_same_on_another_machine(op):
 def test_derived_data_goes_where_it_is_told(op, build, monkeypatch):
     monkeypatch.delenv("SONDE_CACHE_SIZE")
     here = op.sonde.directory
-    members = "".join(f"char m{number:x};" for number in range(400_000))
-    (here / "vast.c").write_text(f"struct {{ {members} }} vast;")  # only much DWARF is cached
-    subprocess.run(["gcc", "-g", "-c", "vast.c"], cwd=here, check=True)
-    op.run(build("threads.c", str(here / "vast.o")), "work", EXE_DISLOC="executable")
+    monkeypatch.setenv("SONDE_CACHE_DIR", str(here / "usual"))
+    program = build("nests.c")
+    notes = subprocess.check_output(["readelf", "-n", program], text=True)
+    op.run(program, DISLOC="libraries", EXE_DISLOC="executable")
     (here / "given").mkdir()
-    expected = op.ui("-p0", SONDE_CACHE_SIZE="0").stdout
-    for place, options, variables in [
-        ("executable", [], {}),
-        ("libraries", [], {"OP_SCOPE_DISLOC": "libraries"}),
-        ("given", ["-l", "given"], {}),
-    ]:
-        assert not list(here.glob(f"{place}/*"))
-        assert op.ui("-p0", *options, **variables).stdout == expected
-        assert list(here.glob(f"{place}/*"))
+
+    def are_programs(place):
+        return {f"ID: {path.name.split('-')[0]}\n" in notes for path in here.glob(f"{place}/*-*")}
+
+    expected = op.ui("-p0", "-b", SONDE_CACHE_SIZE="0").stdout
+    assert op.ui("-p0", "-b", "-l", "given").stdout == expected
+    assert (are_programs("given"), are_programs("executable")) == ({True, False}, set())
+    for _ in ("written", "read"):
+        assert op.ui("-p0", "-b").stdout == expected
+        assert (are_programs("libraries"), are_programs("executable")) == ({False}, {True})
+    op.ui("-p0", OP_SCOPE_EXE_DISLOC="later")
+    assert are_programs("later") == {True} and not are_programs("usual")
+    assert "cannot keep derived data" in op.ui("-p0", OP_SCOPE_DISLOC="op_scope_ui/x").stderr
 
 
 @pytest.fixture(params=LIBRARIES)

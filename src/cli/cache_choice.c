@@ -12,6 +12,13 @@ static const char *variable(const char *name)
     return value && *value ? value : NULL;
 }
 
+static struct cache_places places;
+
+void cache_choose_places(struct cache_places chosen)
+{
+    places = chosen;
+}
+
 struct error *cache_choose(struct profile *profile)
 {
     const char *chosen = variable("SONDE_CACHE_DIR"), *common = variable("XDG_CACHE_HOME"),
@@ -22,8 +29,9 @@ struct error *cache_choose(struct profile *profile)
         cache.directory = arena_format(&profile->arena, "%s/sonde", common);
     else if (!chosen && home)
         cache.directory = arena_format(&profile->arena, "%s/.cache/sonde", home);
-    if (cache.directory)
+    if (cache.directory || places.libraries || places.executables)
         profile->cache = cache;
+    profile->cache_places = places;
     profile->cache_was_chosen = chosen != NULL;
     return NULL;
 }

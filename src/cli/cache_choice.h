@@ -4,3 +4,5 @@
 #include "profile/profile.h"
 
 struct error *cache_choose(struct profile *profile);
+// For every profile from here on, the viewer's included. The strings are borrowed.
+void cache_choose_places(struct cache_places chosen);

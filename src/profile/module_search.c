@@ -10,6 +10,21 @@ static struct module *module_of(const struct module_search *search)
     return &search->profile->modules.items[search->module];
 }
 
+static const char *place_of(const struct module_search *search)
+{
+    const char *name = module_of(search)->name;
+    const struct cache_places *places = &search->profile->cache_places;
+    return string_ends_with(name, ".so") || strstr(name, ".so.") ? places->libraries
+                                                                 : places->executables;
+}
+
+static struct cache cache_of(const struct module_search *search)
+{
+    struct cache cache = search->profile->cache;
+    cache.directory = place_of(search) ? place_of(search) : cache.directory;
+    return cache;
+}
+
 static struct cache_key key_of(const struct module_search *search, const struct binary *binary)
 {
     uint64_t variant = hash_pair(stored_frames_version(), binary_fingerprint(binary));
@@ -30,7 +45,8 @@ static bool load(const struct module_search *search, struct cache_key key,
     struct cursor bytes;
     size_t given = search->found.places.count;
     SCOPED(module_frames) stored = {0};
-    if (!cache_load(&search->profile->cache, key, &module_of(search)->names, &bytes) ||
+    struct cache cache = cache_of(search);
+    if (!cache_load(&cache, key, &module_of(search)->names, &bytes) ||
         !stored_frames_read(&stored, bytes, search->module) ||
         (given && stored.places.count != given))
         return false;
@@ -45,7 +61,8 @@ static int store(const struct module_search *search, struct cache_key key)
 {
     SCOPED(text) bytes = {0};
     stored_frames_write(&bytes, &search->found);
-    return cache_store(&search->profile->cache, key, bytes.chars, bytes.length);
+    struct cache cache = cache_of(search);
+    return cache_store(&cache, key, bytes.chars, bytes.length);
 }
 
 // Without places it searches all of the code.
@@ -57,8 +74,9 @@ static void search_module(struct module_search *search)
     module->written = binary_written(binary, module->recorded);
     search->has_code = binary_next_section(binary, 0).end;
     bool is_whole = !search->found.places.count;
-    bool uses_cache = search->profile->cache.capacity && stored_frames_version() &&
-                      (is_whole || batches_has_much_dwarf(binary));
+    bool uses_cache = cache_of(search).directory && cache_of(search).capacity &&
+                      stored_frames_version() &&
+                      (is_whole || place_of(search) || batches_has_much_dwarf(binary));
     struct cache_key key = uses_cache ? key_of(search, binary) : (struct cache_key){0};
     struct module_frames found;
     bool was_cached = uses_cache && load(search, key, &found);
@@ -98,7 +116,11 @@ void module_search_report(struct module_search *search)
     frames_join_profile(profile, &search->found);
     if (search->problem)
         profile_warn(profile, "%s", search->problem);
-    if (search->cache_error && profile->cache_was_chosen)
+    if (search->cache_error && place_of(search))
+        profile_warn(profile,
+                     "cannot keep derived data in %s: %s; choose a directory where you can write",
+                     place_of(search), strerror(search->cache_error));
+    else if (search->cache_error && profile->cache_was_chosen)
         profile_warn(profile,
                      "cannot write to the cache in %s: %s; set SONDE_CACHE_DIR to a directory "
                      "where you can",

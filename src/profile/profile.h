@@ -244,6 +244,11 @@ struct sync_data {
     VECTOR(struct traced_call) calls;
 };
 
+// Directories that take the place of the cache's, and keep small modules too. Either may be NULL.
+struct cache_places {
+    const char *libraries, *executables;
+};
+
 struct profile {
     struct arena arena;
     VECTOR(const char *) experiments; // their directories, which may keep copies of modules
@@ -271,6 +276,7 @@ struct profile {
     bool is_inspection;               // of a binary that has not run, so its weights mean nothing
     struct cache cache;               // for naming
     bool cache_was_chosen;            // so the user wants to hear if it fails
+    struct cache_places cache_places;
     struct run_facts facts;
     struct map module_index, site_index, node_index, warning_index;
 };

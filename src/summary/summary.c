@@ -41,6 +41,7 @@ static void adopt(struct profile *profile, struct digest *digest, const char *ex
     TAKE(definitions);
     TAKE(cache);
     TAKE(cache_was_chosen);
+    TAKE(cache_places);
     TAKE(mpi.replays);
 #undef TAKE
     profile->details = NEW(struct details);

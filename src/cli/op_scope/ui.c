@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "cli/cache_choice.h"
 #include "cli/console.h"
 #include "cli/experiments.h"
 #include "cli/filters.h"
@@ -47,10 +48,9 @@ static struct error *choose_caches(const char *directory)
     if (directory && (stat(directory, &status) || !S_ISDIR(status.st_mode)))
         return error_usage("-l cannot be '%s', which is no directory; name one that exists",
                            directory);
-    const char *libraries = directory ? directory : op_variable("OP_SCOPE_DISLOC"),
-               *executable = directory ? directory : op_variable("OP_SCOPE_EXE_DISLOC");
-    if (libraries || executable)
-        setenv("SONDE_CACHE_DIR", libraries ? libraries : executable, true);
+    cache_choose_places(
+        (struct cache_places){directory ? directory : op_variable("OP_SCOPE_DISLOC"),
+                              directory ? directory : op_variable("OP_SCOPE_EXE_DISLOC")});
     return NULL;
 }
 
