@@ -1,4 +1,5 @@
-// Threads multiply their rows of a matrix by a vector. Thread N does so N times as often.
+// Threads multiply their rows of a matrix by a vector. Thread N does so for N times as long.
+// Usage: matrix_vector [SECONDS [SECONDS_OF_FILLING]]
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -57,7 +58,7 @@ __attribute__((noipa)) static double fill(double seconds)
 int main(int count, char **arguments)
 {
     double unit = count > 1 ? strtod(arguments[1], NULL) : 0.2;
-    printf("truth fill %f\n", fill(unit / 2));
+    printf("truth fill %f\n", fill(count > 2 ? strtod(arguments[2], NULL) : unit / 2));
     struct worker workers[WORKERS];
     for (int i = 0; i < WORKERS; i++) {
         workers[i] = (struct worker){

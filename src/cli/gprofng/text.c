@@ -113,7 +113,8 @@ struct error *display_source(char **words)
         *VECTOR_ADD(&line.steps) = (struct step){&source_orders[1], {"all"}};
     SCOPED(study) study = study_create(&display_hooks, stdout);
     struct opened *binary = VECTOR_ADD(&study.experiments);
-    *binary = (struct opened){line.experiments.items[0], .shown = profile_create()};
+    binary->name = line.experiments.items[0];
+    binary->shown = binary->named[0] = profile_create();
     study_copy_paths(&study, binary->shown);
     TRY(cache_choose(binary->shown));
     TRY(inspection_load(binary->shown, binary->name, NAMING_FUNCTIONS | NAMING_LINES, false,

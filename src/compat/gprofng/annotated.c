@@ -305,8 +305,8 @@ static struct error *show(struct study *study, struct operands operands, bool wi
 {
     SCOPED(sheet) functions = {0};
     SCOPED(sheet) sheet = {0};
-    TRY(sheet_open(&functions, study, FLAVOUR_NONE));
-    TRY(sheet_open(&sheet, study, FLAVOUR_NONE));
+    TRY(sheet_open(&functions, study, SHEET_OF_PLACES));
+    TRY(sheet_open(&sheet, study, SHEET_OF_PLACES));
     code_rows_add_functions(&functions);
     SCOPED(file_code) code = {0};
     TRY(file_code_find(&code, &functions, operands));

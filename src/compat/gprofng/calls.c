@@ -89,8 +89,8 @@ static void add_experiment_calls(struct graph *graph, struct opened *opened)
 
 static struct error *build_graph(struct graph *graph, struct study *study)
 {
-    TRY(sheet_open(&graph->functions, study, FLAVOUR_NONE));
-    TRY(sheet_open(&graph->calls, study, FLAVOUR_ATTRIBUTED));
+    TRY(sheet_open(&graph->functions, study, SHEET_OF_FUNCTIONS));
+    TRY(sheet_open(&graph->calls, study, SHEET_OF_CALLS));
     code_rows_add_functions(&graph->functions);
     graph->each = NEW_ARRAY(struct neighbours, graph->functions.rows.count);
     for (uint32_t row = ROW_TOTAL + 1; row < graph->functions.rows.count; row++)
@@ -231,7 +231,7 @@ struct error *show_call_tree(struct study *study, struct operands operands)
 {
     (void)operands;
     SCOPED(sheet) sheet = {0};
-    TRY(sheet_open(&sheet, study, FLAVOUR_ATTRIBUTED));
+    TRY(sheet_open(&sheet, study, SHEET_OF_CALLS));
     SCOPED(family) family = {0};
     (void)VECTOR_ADD(&family.children);
     VECTOR_EACH(opened, &study->experiments)

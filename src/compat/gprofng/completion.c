@@ -25,7 +25,7 @@ static void offer(struct search *search, const char *word)
 static void offer_functions(struct search *search, struct study *study)
 {
     SCOPED(sheet) sheet = {0};
-    struct error *error = sheet_open(&sheet, study, FLAVOUR_NONE);
+    struct error *error = sheet_open(&sheet, study, SHEET_OF_FUNCTIONS);
     if (!error)
         code_rows_add_functions(&sheet);
     error_destroy(error);

@@ -249,7 +249,7 @@ struct error *show_overview(struct study *study, struct operands operands)
 {
     (void)operands;
     SCOPED(sheet) sheet = {0};
-    TRY(sheet_open(&sheet, study, FLAVOUR_NONE));
+    TRY(sheet_open(&sheet, study, SHEET_OF_FUNCTIONS));
     study_print(study, "Experiment(s):");
     double duration = 0;
     VECTOR_EACH(opened, &study->experiments) {

@@ -52,7 +52,7 @@ static struct error *add_bins(struct sheet *sheet, size_t index, bool by_process
 static struct error *show(struct study *study, enum filter_kind kind)
 {
     SCOPED(sheet) sheet = {0};
-    TRY(sheet_open(&sheet, study, FLAVOUR_EXCLUSIVE));
+    TRY(sheet_open(&sheet, study, SHEET_OF_PARTS));
     sheet.rows.items[ROW_TOTAL].label = "<Total>";
     for (size_t i = 0; i < study->experiments.count; i++) {
         if (kind == FILTER_CPU || kind == FILTER_TIME)

@@ -260,6 +260,10 @@ struct error *metrics_choose(struct metric_list *list, const char *fields, const
 
 void metrics_restrict(struct metric_list *list, enum flavour flavour)
 {
+    VECTOR_EACH(field, &list->fields) { // the field that has that flavour speaks for its quantity
+        const struct field *own = find_field(list, &(struct field){field->quantity, flavour});
+        field->forms = own && own->forms ? own->forms : field->forms;
+    }
     size_t count = list->fields.count;
     list->fields.count = 0;
     for (size_t i = 0; i < count; i++) {

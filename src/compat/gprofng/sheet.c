@@ -40,12 +40,12 @@ void sheet_open_bare(struct sheet *sheet, struct study *study)
     sheet->rows.items[ROW_TOTAL].label = study->names_modules ? "<Total> [<Total>]" : "<Total>";
 }
 
-struct error *sheet_open(struct sheet *sheet, struct study *study, enum flavour flavour)
+struct error *sheet_open(struct sheet *sheet, struct study *study, enum sheet_kind kind)
 {
     TRY(study_find_metrics(study, &sheet->metrics));
-    TRY(study_load_shown(study));
-    if (flavour)
-        metrics_restrict(&sheet->metrics, flavour);
+    TRY(study_load_shown(study, kind != SHEET_OF_PLACES));
+    if (kind >= SHEET_OF_CALLS)
+        metrics_restrict(&sheet->metrics, kind == SHEET_OF_CALLS ? FLAVOUR_ATTRIBUTED : FLAVOUR_EXCLUSIVE);
     sheet_open_bare(sheet, study);
     VECTOR_EACH(opened, &study->experiments) {
         SCOPED(weights) whole = weights_create(opened->shown->metrics.count, 1);
@@ -58,7 +58,7 @@ struct error *sheet_open(struct sheet *sheet, struct study *study, enum flavour 
 
 bool sheet_hides(const struct sheet *sheet, uint32_t function)
 {
-    return function == SITE_SONDE && sheet->study->view_mode == MODE_USER;
+    return function == SITE_SONDE && sheet->study->view_mode != MODE_EXPERT;
 }
 
 static uint64_t hash_more(uint64_t hash, const char *text)

@@ -9,6 +9,13 @@ enum {
     ROW_TOTAL
 };
 
+enum sheet_kind {
+    SHEET_OF_FUNCTIONS,
+    SHEET_OF_PLACES, // lines or instructions, to which the kernel's time is charged
+    SHEET_OF_CALLS,  // has attributed values
+    SHEET_OF_PARTS,  // of the run, which have only exclusive ones
+};
+
 struct row {
     const char *label;
     uint64_t *weights; // by side, quantity and whether it is inclusive
@@ -33,8 +40,8 @@ struct sheet {
     struct map index;
 };
 
-// Starts with <Total>. With a flavour, all fields have that one.
-struct error *sheet_open(struct sheet *sheet, struct study *study, enum flavour flavour);
+// Starts with <Total>.
+struct error *sheet_open(struct sheet *sheet, struct study *study, enum sheet_kind kind);
 // One without experiments or metrics.
 void sheet_open_bare(struct sheet *sheet, struct study *study);
 // Finds the row, or adds one without a label. Rows of different kinds have different groups.

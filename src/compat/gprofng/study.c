@@ -18,8 +18,9 @@ static void forget_shown(struct opened *opened)
 {
     open_modules_drop(&opened->modules);
     opened->modules = (struct open_modules){0};
-    profile_destroy(opened->shown);
-    opened->shown = NULL;
+    for (size_t i = 0; i < COUNT_OF(opened->named); i++)
+        profile_destroy(opened->named[i]);
+    opened->shown = opened->named[0] = opened->named[1] = NULL;
 }
 
 void study_forget_shown(struct study *study)
@@ -137,14 +138,15 @@ void study_copy_paths(const struct study *study, struct profile *profile)
     *VECTOR_ADD(&profile->sources.directories) = ".";
 }
 
-struct error *study_load_shown(struct study *study)
+struct error *study_load_shown(struct study *study, bool with_kernel)
 {
     TRY(study_check_open(study));
-    unsigned naming = NAMING_FUNCTIONS | NAMING_LINES | NAMING_KERNEL |
+    unsigned naming = NAMING_FUNCTIONS | NAMING_LINES | (with_kernel ? NAMING_KERNEL : 0) |
                       (study->view_mode == MODE_MACHINE ? 0 : NAMING_INLINED);
     for (size_t i = 0; i < study->experiments.count; i++) {
         struct opened *opened = &study->experiments.items[i];
-        if (opened->shown)
+        struct profile **named = &opened->named[with_kernel && opened->whole->kernel.module != NONE];
+        if ((opened->shown = *named))
             continue;
         SCOPED(profile) *profile = profile_create();
         study_copy_paths(study, profile);
@@ -152,7 +154,7 @@ struct error *study_load_shown(struct study *study)
         TRY(load(study, opened, naming, profile));
         if (study->object_rules.count)
             hide_objects(study, profile);
-        opened->shown = profile;
+        opened->shown = *named = profile;
         profile = NULL;
         pass_on_warnings(study, opened);
     }

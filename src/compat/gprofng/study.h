@@ -25,7 +25,7 @@ enum name_form {
 enum view_mode {
     MODE_USER,
     MODE_EXPERT, // has a row for Sonde's own time
-    MODE_MACHINE // and charges inlined code to the function that contains it
+    MODE_MACHINE // charges inlined code to the function that contains it
 };
 
 enum print_mode {
@@ -50,7 +50,9 @@ struct opened {
     const char *name;
     struct pick picks[PICKS];
     struct profile *whole; // without names or filters
-    struct profile *shown; // as the settings ask; NULL until it is needed
+    // As the settings ask, without and with the kernel's functions; NULL until they are needed.
+    struct profile *named[2];
+    struct profile *shown; // one of those
     struct open_modules modules;
 };
 
@@ -104,7 +106,7 @@ void study_remove(struct study *study, size_t index);
 void study_forget_shown(struct study *study);
 // This and the next fail if no experiment is open.
 struct error *study_check_open(struct study *study);
-struct error *study_load_shown(struct study *study);
+struct error *study_load_shown(struct study *study, bool with_kernel);
 // Fills an empty profile for `histogram_of`.
 struct error *study_load_taped(const struct study *study, size_t index, bool by_processor,
                                bool is_filtered, struct profile *profile);

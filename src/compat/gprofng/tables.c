@@ -4,11 +4,17 @@
 
 typedef void filler(struct sheet *sheet);
 
+static struct error *open_and_fill(struct sheet *sheet, struct study *study, filler *fill)
+{
+    TRY(sheet_open(sheet, study, fill == code_rows_add_functions ? SHEET_OF_FUNCTIONS : SHEET_OF_PLACES));
+    fill(sheet);
+    return NULL;
+}
+
 static struct error *show_table(struct study *study, filler *fill, const char *subject)
 {
     SCOPED(sheet) sheet = {0};
-    TRY(sheet_open(&sheet, study, FLAVOUR_NONE));
-    fill(&sheet);
+    TRY(open_and_fill(&sheet, study, fill));
     printing_table(&sheet, subject);
     return NULL;
 }
@@ -16,8 +22,7 @@ static struct error *show_table(struct study *study, filler *fill, const char *s
 static struct error *show_summaries(struct study *study, filler *fill, const char *subject)
 {
     SCOPED(sheet) sheet = {0};
-    TRY(sheet_open(&sheet, study, FLAVOUR_NONE));
-    fill(&sheet);
+    TRY(open_and_fill(&sheet, study, fill));
     study_print(study, "%s", printing_title(&sheet, subject));
     SCOPED(row_list) rows = sheet_list(&sheet);
     VECTOR_EACH(row, &rows.each) {
@@ -66,8 +71,7 @@ struct error *show_instruction_summaries(struct study *study, struct operands op
 struct error *show_function_summary(struct study *study, struct operands operands)
 {
     SCOPED(sheet) sheet = {0};
-    TRY(sheet_open(&sheet, study, FLAVOUR_NONE));
-    code_rows_add_functions(&sheet);
+    TRY(open_and_fill(&sheet, study, code_rows_add_functions));
     uint32_t row;
     TRY(code_rows_find(&sheet, operands, &row));
     if (row == NONE)
