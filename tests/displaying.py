@@ -18,7 +18,7 @@ def rows_of(text):
     found = []
     for match in filter(None, map(ROW.match, text.splitlines())):
         cells = re.findall(NUMBER, match[1])
-        numbers = [None if cell == "N/A" else float(cell.removeprefix("x ")) for cell in cells]
+        numbers = [float(cell.removeprefix("x ").replace("N/A", "nan")) for cell in cells]
         found.append((match[2].strip() + match[3].rstrip(), numbers))
     return found
 

@@ -62,7 +62,8 @@ def skeleton(text):
         if re.match(r" *(\d+\.\d* +)+ *\*?(\+-)?<Total>| <Total>", line):
             lines.append(re.sub(r"\d+\.[\d ]{2,3}(?= |$)| +", " ", line).split())
         elif not re.search(rf"^ *({NUMBER})\s| \d+\.[\d ]{{2}}", line):
-            lines.append(line.rstrip())
+            # A first column of names is as wide as the longest.
+            lines.append(re.sub(r"^(Name|    ) {8,}", r"\1 ", line.rstrip()))
     return lines
 
 
@@ -88,7 +89,7 @@ def peer(new_sonde, program):
         "-functions -limit 2 -functions -lines -pcs",
         "-threads -cpus -seconds -processes",
         "-calltree -limit 1 -callers-callees",
-        "-limit 1 -metrics name:i.%totalcpu:e.%totalcpu -functions -sort i.totalcpu -functions",
+        "-metrics name:i.%totalcpu:e.%totalcpu -functions -sort i.totalcpu -functions",
         "-metrics e.totalcpu:i%totalcpu -functions -threads -sort name -limit 1 -functions",
         "-sort -i.totalcpu -metrics default -func",
         "-thread_list -cpu_list",
