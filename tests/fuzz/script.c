@@ -30,11 +30,12 @@ static struct error *load(struct profile *profile, char *const *names, size_t co
     add_metric(profile, "cycles");
     add_metric(profile, "instructions");
     uint32_t module = profile_module(profile, "lib", "/nonexistent/lib", &(struct module_id){0});
-    *VECTOR_ADD(&profile->processes) = (struct process){"app", .pid = 7, .rank = NONE, .world = NONE};
+    *VECTOR_ADD(&profile->processes) =
+        (struct process){"app", .pid = 7, .rank = NONE, .world = NONE};
     for (uint32_t i = 0, node = NODE_ROOT; i < profile->metrics.count; i++) {
         node = profile_node(profile, node, profile_site(profile, module, 0x1000 + i % 3));
         *VECTOR_ADD(&profile->threads) = (struct thread){.number = i, .rank = NONE};
-        *VECTOR_ADD(&profile->costs) = (struct cost){i, node, i, 1000 + (uint8_t)**names};
+        *VECTOR_ADD(&profile->costs) = (struct cost){i, node, i, 1000 + (uint8_t) * *names};
         if (profile->tape)
             *VECTOR_ADD(&profile->tape->witnesses) = NONE;
     }
@@ -86,7 +87,8 @@ static void read_as_words(const char *line)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    static const struct study_hooks hooks = {load, NULL, ignore, ignore, read_script, open_output, close_output};
+    static const struct study_hooks hooks = {load,        NULL,        ignore,      ignore,
+                                             read_script, open_output, close_output};
     static FILE *nowhere;
     nowhere = nowhere ? nowhere : fopen("/dev/null", "w");
     SCOPED(text) bytes = {0};

@@ -174,7 +174,8 @@ static uint32_t find_first_line(const struct page *page, const struct listed_pie
     text_add(&name, listed->name.function);
     shorten_drop_arguments(&name);
     const char *scope = strrchr(text_string(&name), ':');
-    for (uint32_t line = listed->line; line > page->printed && line + MAX_HEAD > listed->line; line--)
+    for (uint32_t line = listed->line; line > page->printed && line + MAX_HEAD > listed->line;
+         line--)
         if (line <= page->text.lines.count &&
             strcasestr(page->text.lines.items[line - 1], scope ? scope + 1 : text_string(&name)))
             return line;

@@ -45,7 +45,8 @@ struct error *sheet_open(struct sheet *sheet, struct study *study, enum sheet_ki
     TRY(study_find_metrics(study, &sheet->metrics));
     TRY(study_load_shown(study, kind != SHEET_OF_PLACES));
     if (kind >= SHEET_OF_CALLS)
-        metrics_restrict(&sheet->metrics, kind == SHEET_OF_CALLS ? FLAVOUR_ATTRIBUTED : FLAVOUR_EXCLUSIVE);
+        metrics_restrict(&sheet->metrics,
+                         kind == SHEET_OF_CALLS ? FLAVOUR_ATTRIBUTED : FLAVOUR_EXCLUSIVE);
     sheet_open_bare(sheet, study);
     VECTOR_EACH(opened, &study->experiments) {
         SCOPED(weights) whole = weights_create(opened->shown->metrics.count, 1);

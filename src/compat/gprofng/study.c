@@ -145,7 +145,8 @@ struct error *study_load_shown(struct study *study, bool with_kernel)
                       (study->view_mode == MODE_MACHINE ? 0 : NAMING_INLINED);
     for (size_t i = 0; i < study->experiments.count; i++) {
         struct opened *opened = &study->experiments.items[i];
-        struct profile **named = &opened->named[with_kernel && opened->whole->kernel.module != NONE];
+        struct profile **named =
+            &opened->named[with_kernel && opened->whole->kernel.module != NONE];
         if ((opened->shown = *named))
             continue;
         SCOPED(profile) *profile = profile_create();

@@ -6,7 +6,8 @@ typedef void filler(struct sheet *sheet);
 
 static struct error *open_and_fill(struct sheet *sheet, struct study *study, filler *fill)
 {
-    TRY(sheet_open(sheet, study, fill == code_rows_add_functions ? SHEET_OF_FUNCTIONS : SHEET_OF_PLACES));
+    TRY(sheet_open(sheet, study,
+                   fill == code_rows_add_functions ? SHEET_OF_FUNCTIONS : SHEET_OF_PLACES));
     fill(sheet);
     return NULL;
 }
