@@ -121,7 +121,9 @@ def test_what_is_not_supported_is_refused_by_name(sonde, options, named):
 
 @pytest.mark.computing
 def test_counters_are_listed(sonde):
-    assert {"cycles", "insts", "llm", "br_msp", "br_ins"} <= set(collect(sonde, "-h").stdout.split())
+    assert {"cycles", "insts", "llm", "br_msp", "br_ins"} <= set(
+        collect(sonde, "-h").stdout.split()
+    )
 
 
 def test_a_counter_follows_its_own_rate(sonde, build):
@@ -153,7 +155,9 @@ def test_descendants_are_chosen_by_name(sonde):
 
 def test_a_signal_resumes(sonde, build, prefix):
     program = build("parts.c", f"-I{prefix}/include")
-    run = sonde.open("test.1.er", collect(sonde, "-p", "hi", "-y", "USR1", program, "toggles_itself"))
+    run = sonde.open(
+        "test.1.er", collect(sonde, "-p", "hi", "-y", "USR1", program, "toggles_itself")
+    )
     assert run.total("work") == run.about(run.truth["work"])
     assert run.total("left_out") == run.about(0)
 

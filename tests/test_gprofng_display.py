@@ -76,7 +76,10 @@ def peer(new_sonde, program):
             words = "collect", "app", "-O", name, "-p", "hi", program, "0.02", "0.4"
             if sonde.run(*words, program=need("gprofng")).returncode:
                 pytest.skip("gprofng cannot record here")
-            if " fill" in sonde.run("display", "text", "-functions", name, program="gprofng").stdout:
+            if (
+                " fill"
+                in sonde.run("display", "text", "-functions", name, program="gprofng").stdout
+            ):
                 break
         else:
             pytest.skip("gprofng takes no samples here")
@@ -159,7 +162,9 @@ def test_the_machine_mode_has_no_inlined_functions(sonde, build):
     assert "burn" in table(sonde, "-functions", run.name)
     rows = table(sonde, "-functions", "-outfile", "/dev/null", "-viewmode", "user", run.name)
     assert_functions(rows, run)
-    assert_functions(table(sonde, "-viewmode", "machine", "-functions", run.name), run, "--no-inline")
+    assert_functions(
+        table(sonde, "-viewmode", "machine", "-functions", run.name), run, "--no-inline"
+    )
 
 
 def test_summaries(run):
@@ -174,7 +179,11 @@ def test_summaries(run):
     assert int(facts["Size"]) == int(size, 16) and facts["PC Address"].endswith(address[-8:])
     assert facts["Source File"].strip() == str(PROGRAMS / "matrix_vector.c")
     assert paragraph in text_of(run, "-fsummary")
-    for command, view in ("-fsummary", "-functions"), ("-lsummary", "-lines"), ("-psummary", "-pcs"):
+    for command, view in (
+        ("-fsummary", "-functions"),
+        ("-lsummary", "-lines"),
+        ("-psummary", "-pcs"),
+    ):
         titles = re.findall(r"\n\n(.*)\n\t", text_of(run, "-limit", "3", command))
         assert titles == [name for name, _ in rows_of(text_of(run, "-limit", "3", view))]
 
@@ -183,7 +192,10 @@ def test_summaries(run):
 def test_callers_and_callees(run, function):
     whole = run.summary["cpu"]
     expected = [
-        (row["function"], shown(row["cpu.self" if row["relation"] == "self" else "cpu.total"], whole))
+        (
+            row["function"],
+            shown(row["cpu.self" if row["relation"] == "self" else "cpu.total"], whole),
+        )
         for row in run.rows("callers", "--function", function)
     ]
     single = rows_of(text_of(run, "-csingle", function))
@@ -232,7 +244,9 @@ def test_instructions(run):
 
 @pytest.mark.parametrize("subject", ["fill", "matrix_vector.c", "programs/matrix_vector.c"])
 def test_the_source_listing(run, subject):
-    lines = [line for line in text_of(run, "-source", subject).splitlines()[7:] if "<Fun" not in line]
+    lines = [
+        line for line in text_of(run, "-source", subject).splitlines()[7:] if "<Fun" not in line
+    ]
     assert [line[40:] for line in lines] == SOURCE
     own = [row for row in run.rows("lines") if (row["file"] or "").endswith("matrix_vector.c")]
     for row in own:
@@ -245,7 +259,9 @@ def test_the_source_listing(run, subject):
 @pytest.mark.parametrize("percent", [None, 5, 100])
 def test_hot_lines_are_marked(run, command, setting, percent):
     words = [setting, str(percent)] * bool(percent) + ["-metrics", "e%totalcpu", command, "drive"]
-    lines = [line for line in text_of(run, *words).splitlines() if re.match(r"[ #]{3} {0,2}\d", line)]
+    lines = [
+        line for line in text_of(run, *words).splitlines() if re.match(r"[ #]{3} {0,2}\d", line)
+    ]
     shares = [float(line[3:9]) for line in lines]
     edge = max(shares) * (percent or 75) / 100
     assert any(line.startswith("## ") for line in lines)
@@ -325,7 +341,10 @@ def test_processors_and_seconds(run, selection, filters):
         (["-filters", "TSTAMP / 100000000 == 1 OR TSTAMP >= 5e8"], "--time 0.1:0.2 --time 0.5:"),
         (["-filters", '(FNAME("dri.*") SOME IN USTACK)'], "--focus ^drive$"),
         (["-filters", '!(FNAME("fill") IN STACK) && EXPID == 1'], "--ignore ^fill$"),
-        (["-filters", 'FNAME("fill") IN STACK || FNAME("drive") IN STACK'], "--focus ^(fill|drive)$"),
+        (
+            ["-filters", 'FNAME("fill") IN STACK || FNAME("drive") IN STACK'],
+            "--focus ^(fill|drive)$",
+        ),
         (["-filters", 'FNAME("main") IN STACK && FNAME("fill|drive") IN STACK'], "--focus ^fill$"),
     ],
 )
@@ -363,7 +382,9 @@ def test_metrics_and_their_order(run):
     ]
     shares = [numbers[0] for _, numbers in rows]
     assert shares == sorted(shares, reverse=True)
-    reverse = [numbers[2] for _, numbers in rows_of(text_of(run, "-sort", "-i.totalcpu", "-functions"))]
+    reverse = [
+        numbers[2] for _, numbers in rows_of(text_of(run, "-sort", "-i.totalcpu", "-functions"))
+    ]
     assert reverse[1:] == sorted(reverse[1:])
     by_size = text_of(run, "-metrics", "size:address", "-sort", "size", "-functions").splitlines()
     sizes = [int(line.split()[0]) for line in by_size if ":0x" in line]
@@ -382,11 +403,16 @@ def test_counters(sonde):
     meanings = {"PAPI_TOT_CYC": "cycles", "instructions": "instructions", "mem:0x10/8:w": ""}
     made = MadeRun(meanings)
     thread = made.thread()
-    for function, weights in (F, (300, 600_000_000, 300_000_000, 7)), (G, (100, 200_000_000, 10**9, 1)):
+    for function, weights in (F, (300, 600_000_000, 300_000_000, 7)), (
+        G,
+        (100, 200_000_000, 10**9, 1),
+    ):
         for metric, weight in zip(["cpu", *meanings], weights):
             thread.sample(900, function, metric, weight)
     name = made.write(sonde).name
-    rows = table(sonde, "-metrics", "e.+cycles:e+%insts:e.IPC:e.CPI:i+mem:0x10/8:w", "-functions", name)
+    rows = table(
+        sonde, "-metrics", "e.+cycles:e+%insts:e.IPC:e.CPI:i+mem:0x10/8:w", "-functions", name
+    )
     assert rows[F] == [0.3, 600_000_000, 300_000_000, 23.08, 0.5, 2, 7]
     assert rows[MAIN] == [0, 0, 0, 0, 0, 0, 8]
     assert table(sonde, "-metrics", "hwc", "-functions", name)[G] == [0.1, 10**9, 1]
@@ -401,7 +427,9 @@ def test_forms_of_names(sonde, build):
     sonde.report_options = []
     full = "physics::fail()"
     forms = {
-        form: [name for name, _ in rows_of(text_of(run, "-sort", "address", "-name", form, "-func"))]
+        form: [
+            name for name, _ in rows_of(text_of(run, "-sort", "address", "-name", form, "-func"))
+        ]
         for form in ("long", "short", "mangled", "long:soname")
     }
     place = forms["long"].index(full)
@@ -419,7 +447,9 @@ def test_namesakes_are_chosen_by_number(sonde):
             f"static void work(void) {{ for (volatile int i = 0; i < 3e7; i++); }}\n"
             f"void {name}(void) {{ work(); }}\n"
         )
-    (sonde.directory / "main.c").write_text("void one(void), two(void); int main() { one(); two(); }")
+    (sonde.directory / "main.c").write_text(
+        "void one(void), two(void); int main() { one(); two(); }"
+    )
     sonde.run("-g", "main.c", "one.c", "two.c", program=need("gcc"))
     run = sonde.record("./a.out")
     message = display(sonde, "-csingle", "work", run.name, status=2).stderr
@@ -437,7 +467,10 @@ def test_several_experiments_are_summed(runs):
     assert rows["drive"][2:] == shown(float(row["cpu.total"]), whole)
     assert rows["Process 2, Thread 3"] == shown(b.rows("threads")[2]["cpu.total"], whole)
     rows = table(a.sonde, "-thread_select", "1:1+2:2", "-threads", "a.er", "b.er")
-    assert {name for name in rows if "Process" in name} == {"Process 1, Thread 1", "Process 2, Thread 2"}
+    assert {name for name in rows if "Process" in name} == {
+        "Process 1, Thread 1",
+        "Process 2, Thread 2",
+    }
 
 
 @pytest.mark.parametrize("mode", ["on", "delta", "ratio"])
@@ -456,7 +489,9 @@ def test_comparisons(runs, mode):
     for command in "-source", "-disasm":
         text = display(a.sonde, *words, command, "drive", "a.er", "b.er").stdout
         assert re.search(r"(?m)^## (\S+ +){4,5}.*(multiply_rows)", text) and " b.er" in text
-    assert len(table(a.sonde, *words, "-compare", "off", "-functions", "a.er", "b.er")["drive"]) == 2
+    assert (
+        len(table(a.sonde, *words, "-compare", "off", "-functions", "a.er", "b.er")["drive"]) == 2
+    )
 
 
 def test_objects_are_hidden(run):
@@ -467,7 +502,11 @@ def test_objects_are_hidden(run):
     rows = table(run.sonde, "-object_hide", "matrix_vector", "-functions", run.name)
     assert rows["<matrix_vector>"] == both(modules["matrix_vector"], whole) and "fill" not in rows
     rows = table(run.sonde, "-object_api", "matrix_vector,libc.so.6", "-functions", run.name)
-    own = sum(row["cpu.self"] for row in run.rows("functions", "--thread", "1-2") if row["module"] == "matrix_vector")
+    own = sum(
+        row["cpu.self"]
+        for row in run.rows("functions", "--thread", "1-2")
+        if row["module"] == "matrix_vector"
+    )
     assert rows["drive"][:2] == shown(own, whole) and "multiply_rows" not in rows
     text = text_of(run, "-object_hide", "all", "-object_show", "matrix_vector", "-functions")
     assert {"fill", "<libc.so.6>"} <= set(dict(rows_of(text)))
@@ -514,7 +553,9 @@ def test_print_modes_keep_names_text(sonde, build, prefix):
         assert [row[4].removeprefix("'") for row in rows] == names
         assert not any(row[4][0] in "=+-@" for row in rows)
         assert float(rows[0][0]) == pytest.approx(run.summary["cpu"], abs=0.00051)
-    assert text_of(run, "-printmode", ",", "-printmode", "text", "-functions") == text_of(run, "-functions")
+    assert text_of(run, "-printmode", ",", "-printmode", "text", "-functions") == text_of(
+        run, "-functions"
+    )
 
 
 def test_output_files(run):
