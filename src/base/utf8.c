@@ -1,6 +1,7 @@
 #include "base/utf8.h"
 
-#include <stdbool.h>
+#include <iconv.h>
+#include <string.h>
 
 size_t utf8_decode(const char *at, uint32_t *code)
 {
@@ -20,4 +21,20 @@ size_t utf8_decode(const char *at, uint32_t *code)
     }
     bool is_surrogate = *code >= 0xd800 && *code <= 0xdfff;
     return *code < smallest[length] || *code > 0x10ffff || is_surrogate ? 0 : length;
+}
+
+bool utf8_from_wide(struct arena *arena, const uint8_t **bytes, size_t *size)
+{
+    if (*size < 2 || (memcmp(*bytes, "\xff\xfe", 2) != 0 && memcmp(*bytes, "\xfe\xff", 2) != 0))
+        return true;
+    iconv_t converter = iconv_open("UTF-8", "UTF-16");
+    if ((intptr_t)converter == -1)
+        return false;
+    size_t room = 2 * *size;
+    char *in = (char *)*bytes, *start = arena_alloc(arena, room), *out = start;
+    bool is_whole = iconv(converter, &in, size, &out, &room) != (size_t)-1;
+    iconv_close(converter);
+    *bytes = (const uint8_t *)start;
+    *size = (size_t)(out - start);
+    return is_whole;
 }

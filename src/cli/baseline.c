@@ -135,7 +135,9 @@ struct error *baseline_explain(const struct comparison *comparison, const char *
     else
         baseline_describe(&title, &verdict, type);
     if (fabs(verdict.now - verdict.base) > 0)
-        text_add(&title, verdict_is_significant(&verdict) ? ": significant" : ": not significant");
+        text_add(&title, isnan(verdict.margin) ? ": not tested, for want of sample counts"
+                         : verdict_is_significant(&verdict) ? ": significant"
+                                                            : ": not significant");
     if (current + base > 2)
         text_format(&title, " (means of %zu run%s and of %zu)", base, string_plural(base), current);
     table->title = arena_string(&table->arena, title.chars);

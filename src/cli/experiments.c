@@ -77,9 +77,39 @@ void experiments_add_argument(struct text *command, const char *name)
     text_add_shell_word(command, name);
 }
 
+// A file of another tool may lack any of these.
+static void describe_import(struct text *out, const struct profile *profile)
+{
+    uint32_t index = profile_default_metric(profile);
+    const struct metric *metric = &profile->metrics.items[index];
+    struct value total = view_metric_value(metric, profile_total(profile, index));
+    text_add(out, "imported: ");
+    escape_printable(out, metric->name);
+    text_add_char(out, ' ');
+    render_for_people(out, &total);
+    if (profile->facts.wall)
+        text_format(out, " in %.3f s", (double)profile->facts.wall / NS_PER_SECOND);
+    size_t threads = selection_count_threads(profile);
+    if (threads > 1)
+        text_format(out, ", %zu threads", threads);
+    if (!profile->facts.lacks_samples && strcmp(metric->name, METRIC_SAMPLES) != 0)
+        text_format(out, ", %" PRIu64 " sample%s", profile->facts.samples,
+                    string_plural(profile->facts.samples));
+    if (profile->runs.count > 1)
+        text_format(out, "; the sum of %zu runs", profile->runs.count);
+    SCOPED(text) options = {0};
+    filter_describe(&options, &profile->filter);
+    text_add(out, options.length ? "; under " : "");
+    escape_printable(out, text_string(&options));
+}
+
 void experiments_describe(struct text *out, const struct profile *profile)
 {
     const struct run_facts *facts = &profile->facts;
+    if (facts->imported) {
+        describe_import(out, profile);
+        return;
+    }
     size_t processes = selection_count_processes(profile),
            threads = selection_count_threads(profile);
     text_format(out, "%.3f s of CPU in %.3f s, ",

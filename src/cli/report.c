@@ -80,7 +80,8 @@ static void print_next_steps(const struct profile *profile, char *const *experim
                     : profile->mpi.worlds.count  ? "efficiency, "
                                                  : "");
     text_add(&line, profile->sync.interception & INTERCEPT_LOCKS ? "locks, " : "");
-    text_add(&line, "loops, source, callers, threads, summary");
+    text_add(&line, profile->facts.imported ? "lines, " : "loops, ");
+    text_add(&line, "source, callers, threads, summary");
     if (profile->metrics.count > METRIC_KERNEL + 1) {
         text_add(&line, "; --metric ");
         escape_printable(&line, profile->metrics.items[METRIC_KERNEL + 1].name);
@@ -135,8 +136,7 @@ static struct error *report(struct request *request)
     return NULL;
 }
 
-static struct error *compare(struct request *request, const struct threshold *threshold,
-                             int *status)
+static struct error *compare(struct request *request, struct threshold *threshold, int *status)
 {
     enum {
         TITLE_AND_LEGEND = 4
@@ -144,6 +144,11 @@ static struct error *compare(struct request *request, const struct threshold *th
     SCOPED(comparison) comparison = {0};
     TRY(baseline_load(&comparison, request->call, request->experiments, request->experiment_count,
                       choose_naming(request)));
+    const struct profile *first = comparison.runs.items[0];
+    uint32_t usual = profile_default_metric(first);
+    SCOPED_FREE char *metric = string_copy(first->metrics.items[usual].name); // outlives a reload
+    if (!request->call->values[QUERY_METRIC] && usual != METRIC_CPU)
+        threshold->metric = request->query.metric = metric;
     SCOPED(table) table = {0};
     TRY(comparison_build(&comparison, request->view, &request->query, &table));
     VECTOR_EACH(run, &comparison.runs)

@@ -147,6 +147,11 @@ struct error *threshold_check(struct comparison *comparison, const struct invoca
         return error_failure("too little data for --fail-above: %s is not known %s; record both "
                              "sides with the same options",
                              metric, isnan(verdict.base) ? "in the baseline" : "in the new run");
+    if (isnan(verdict.margin))
+        return error_failure(
+            "too little data for --fail-above: an import does not say how many samples %s rests "
+            "on; import with --unit samples, or give each side several runs",
+            metric);
     SCOPED(text) change = {0};
     baseline_describe(&change, &verdict, type);
     if (rise > allowed && verdict_is_significant(&verdict)) {

@@ -15,12 +15,18 @@ static inline struct bytes bytes_of(const char *string)
     return (struct bytes){.chars = string, .size = strlen(string)};
 }
 
+static inline bool bytes_are(struct bytes bytes, const char *string)
+{
+    return bytes.size == strlen(string) &&
+           (!bytes.size || !memcmp(bytes.chars, string, bytes.size));
+}
+
 // clang-format off
 #define RECORD_RUN_FIELDS(NUMBER, BYTES) \
     BYTES(job) BYTES(version) BYTES(host) BYTES(directory) BYTES(command) BYTES(only) \
     NUMBER(requested_rate) NUMBER(rate) NUMBER(sampler) NUMBER(time) NUMBER(real_time) \
     NUMBER(attached_pid) NUMBER(delay) NUMBER(duration) NUMBER(blocked) NUMBER(interception) \
-    BYTES(only_ranks) BYTES(stage) BYTES(comments)
+    BYTES(only_ranks) BYTES(stage) BYTES(comments) NUMBER(imported)
 #define RECORD_RUN_END_FIELDS(NUMBER, BYTES) \
     NUMBER(time) NUMBER(wait_status) NUMBER(user_cpu) NUMBER(system_cpu) NUMBER(machine_busy) \
     NUMBER(machine_stolen)
@@ -45,7 +51,7 @@ static inline struct bytes bytes_of(const char *string)
 #define RECORD_THREAD_NAME_FIELDS(NUMBER, BYTES) NUMBER(thread) NUMBER(time) BYTES(name)
 #define RECORD_MARK_FIELDS(NUMBER, BYTES) NUMBER(thread) NUMBER(time) BYTES(name)
 #define RECORD_EVENT_FIELDS(NUMBER, BYTES) \
-    NUMBER(source) BYTES(name) BYTES(meaning) NUMBER(period) NUMBER(flags)
+    NUMBER(source) BYTES(name) BYTES(meaning) NUMBER(period) NUMBER(flags) BYTES(unit)
 #define RECORD_COUNT_FIELDS(NUMBER, BYTES) \
     NUMBER(thread) NUMBER(time) NUMBER(source) NUMBER(value) NUMBER(enabled) NUMBER(running) \
     NUMBER(lost)
@@ -65,6 +71,11 @@ static inline struct bytes bytes_of(const char *string)
 #define RECORD_COMMUNICATOR_FIELDS(NUMBER, BYTES) \
     NUMBER(number) NUMBER(id) NUMBER(side) NUMBER(rank) NUMBER(size) NUMBER(remote_size)
 #define RECORD_EXCHANGES_FIELDS(NUMBER, BYTES) NUMBER(other_clock) BYTES(points)
+#define RECORD_NAMED_FRAME_FIELDS(NUMBER, BYTES) \
+    NUMBER(number) NUMBER(kind) BYTES(function) BYTES(module) BYTES(file) NUMBER(line) \
+    NUMBER(first_line) NUMBER(distinction) BYTES(id)
+#define RECORD_SUM_FIELDS(NUMBER, BYTES) \
+    NUMBER(thread) NUMBER(path) NUMBER(source) NUMBER(weight) NUMBER(samples)
 
 #define RECORD_TYPES(X) \
     X(1, RUN, run) \
@@ -89,7 +100,9 @@ static inline struct bytes bytes_of(const char *string)
     X(22, MPI_SUMS, mpi_sums) \
     X(23, TICKS, ticks) \
     X(24, COMMUNICATOR, communicator) \
-    X(25, EXCHANGES, exchanges)
+    X(25, EXCHANGES, exchanges) \
+    X(26, NAMED_FRAME, named_frame) \
+    X(27, SUM, sum)
 // clang-format on
 
 enum record_kind {
@@ -122,11 +135,17 @@ enum sampler_kind {
 
 extern const char *const sampler_names[SAMPLER_KINDS];
 
+enum import_flag {
+    IMPORT_IS_ONE = 1,
+    IMPORT_LACKS_SAMPLES = 2, // the file did not say how many there were
+};
+
 enum image_flag {
     IMAGE_FORKED = 1,
     IMAGE_START_UNKNOWN = 2, // the CPU time before it may belong to an image that was left out
     IMAGE_PAUSED = 4,        // it began during a pause
     IMAGE_OFF_CPU = 8,       // it is no image, but has a process's time off the processor
+    IMAGE_IMPORTED = 16,
 };
 
 // A process is paused if the first holds, or just one of the others.
@@ -153,6 +172,17 @@ enum module_flag {
 
 enum event_flag {
     EVENT_USER_ONLY = 1, // what happens in the kernel is not counted
+    // These two are only for imports.
+    EVENT_IS_TIME = 2,
+    EVENT_LACKS_SAMPLES = 4,
+};
+
+enum named_kind {
+    NAMED_CALL,
+    NAMED_INLINE,
+    NAMED_KERNEL,
+    NAMED_JAVA,
+    NAMED_KINDS,
 };
 
 enum unmeasured_reason {
@@ -226,6 +256,7 @@ enum frame_space {
     FRAME_KERNEL,      // the low bits of a run-time address
     FRAME_SYSTEM_CALL, // in which the thread blocked: its number plus 1, or NO_SYSTEM_CALL
     FRAME_CONSTRUCT,   // stands for the frames of OpenMP or MPI; see `enum construct_role`
+    FRAME_NAMED,       // the number of a RECORD_NAMED_FRAME
     FRAME_FIRST_MODULE = 16,
 };
 
@@ -261,6 +292,12 @@ enum weight_source {
     SOURCE_PREEMPTED,
     SOURCE_IDLE, // nanoseconds for which other threads waited, as far as the sample can tell
     SOURCE_FIRST_EVENT = 16, // from here on a weight is a number of events
+};
+
+// The sources of a RECORD_SUM below SOURCE_FIRST_EVENT.
+enum {
+    SUM_CPU,
+    SUM_KERNEL, // a part of that
 };
 
 struct record_sample {

@@ -195,6 +195,7 @@ static void write_code(struct writing *writing, const struct calltree *tree)
         put_index(writing, depth);
         put_text(writing, kernel_has_site(profile, site) ? "kernel"
                           : site->kind == SITE_INLINE    ? "inline"
+                          : site->is_java                ? "java"
                                                          : "call");
         put_index(writing, site->function);
         put_source(writing, site->source);

@@ -61,6 +61,8 @@ const char *construct_names_absence(const struct profile *profile)
     unsigned interception = profile->sync.interception;
     if (interception & INTERCEPT_NO_OMP)
         return "it was recorded with --no-omp; record without that";
+    if (!(interception & INTERCEPT_OMP) && profile->facts.imported)
+        return "an imported profile has only stacks; use 'sonde record'";
     if (!(interception & INTERCEPT_OMP))
         return "an earlier version of Sonde recorded it; record it again";
     if (profile->facts.samplers & 1 << SAMPLER_EXTERNAL)

@@ -10,6 +10,7 @@ enum {
     BY_NAME,
     BY_STEM_AND_UNIT,
     BY_STEM,
+    BY_NAME_ALONE, // where one side does not know the module
     PASSES
 };
 
@@ -46,6 +47,8 @@ static struct likeness describe(void *context, struct member item, unsigned pass
 {
     const struct counterparts *all = context;
     const struct function *function = counterparts_function(all, item);
+    if (pass == BY_NAME_ALONE)
+        return (struct likeness){function->module == NONE ? 0 : hash_of(function->name) | 1};
     uint32_t line;
     uint64_t key = moved_lines_stem(own_name(all, item), &line);
     if (function->module == NONE || (line != 0) != (pass >= BY_STEM_AND_UNIT))
@@ -117,11 +120,19 @@ static size_t shared_directories(const char *a, const char *b)
     return shared;
 }
 
+static bool lacks_module(const struct counterparts *all, struct member item)
+{
+    const struct profile *profile = all->runs[item.run].profile;
+    return module_is_unknown(&profile->modules.items[counterparts_function(all, item)->module]);
+}
+
 static double distance(void *context, struct member known, struct member item)
 {
     struct counterparts *all = context;
     const struct function *a = counterparts_function(all, known),
                           *b = counterparts_function(all, item);
+    if (all->runs[known.run].modules[a->module] != all->runs[item.run].modules[b->module])
+        return lacks_module(all, known) || lacks_module(all, item) ? 0 : -1;
     // Whether a function is known by its symbol or by its inlined copies depends on the samples.
     if (counterparts_build(all, known) == counterparts_build(all, item))
         return a->is_only_inlined != b->is_only_inlined && !a->unit && !b->unit ? 0 : -1;
@@ -141,6 +152,8 @@ static double distance(void *context, struct member known, struct member item)
 void counterparts_join_functions(struct counterparts *all, uint32_t run)
 {
     const struct counterpart_run *own = &all->runs[run];
-    catalogue_join(&all->functions, &(struct matcher){all, PASSES, exact, describe, distance}, run,
-                   own->functions, own->profile->functions.count);
+    catalogue_join(&all->functions,
+                   &(struct matcher){all, all->has_unknown_module ? PASSES : BY_NAME_ALONE, exact,
+                                     describe, distance},
+                   run, own->functions, own->profile->functions.count);
 }

@@ -70,7 +70,7 @@ static bool holds(const struct counterparts *all, const struct member pair[2], e
     case SAME_LIBRARY:
         return is_same_library(a->name, b->name);
     case SAME_FUNCTIONS:
-        return share_functions(all, pair);
+        return !module_is_unknown(a) && !module_is_unknown(b) && share_functions(all, pair);
     default:
         return find_process(all, pair[0]) != NONE &&
                find_process(all, pair[0]) == find_process(all, pair[1]);
@@ -112,9 +112,11 @@ void counterparts_join_modules(struct counterparts *all, uint32_t run)
         }
         // A hash of the code stays the same when lines move.
         const struct module *module = &own->profile->modules.items[i];
-        own->builds[i] = XXH3_64bits_withSeed(
-            module->id.bytes, module->id.size,
-            hash_pair(own->modules[i], module->id.from_content ? module->written : 0));
+        uint64_t version = module->id.from_content ? module->written : 0;
+        if (module->is_named) // so its functions are paired by their names
+            version = run + UINT64_C(1);
+        own->builds[i] = XXH3_64bits_withSeed(module->id.bytes, module->id.size,
+                                              hash_pair(own->modules[i], version));
         struct member first = all->modules.items[own->modules[i]];
         all->is_rebuilt.items[own->modules[i]] |=
             all->runs[first.run].builds[first.index] != own->builds[i];

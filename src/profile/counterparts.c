@@ -14,6 +14,8 @@ struct counterparts counterparts_find(struct profile *const *profiles, size_t co
                                      .loops = NEW_ARRAY(uint32_t, profile->loops.count),
                                      .builds = NEW_ARRAY(uint64_t, profile->modules.count),
                                      .lines = {.profile = profile}};
+        VECTOR_EACH(module, &profile->modules)
+            all.has_unknown_module |= module_is_unknown(module);
         counterparts_join_modules(&all, run);
         counterparts_join_functions(&all, run);
         counterparts_join_loops(&all, run);
@@ -30,11 +32,17 @@ const char *counterparts_offset(const struct profile *profile, const struct func
     return string_starts_with(rest, "+0x") ? rest : NULL;
 }
 
+static bool is_named(const struct counterparts *all, struct member function)
+{
+    return profile_module_is_named(all->runs[function.run].profile,
+                                   counterparts_function(all, function)->module);
+}
+
 struct source_line counterparts_line(struct counterparts *all, struct member function,
                                      struct source_line place)
 {
     struct member first = counterparts_first(all, function);
-    if (!place.file || !place.line ||
+    if (!place.file || !place.line || is_named(all, first) || is_named(all, function) ||
         counterparts_build(all, first) == counterparts_build(all, function))
         return place;
     return moved_lines_find(&all->runs[function.run].lines, function.index,

@@ -19,6 +19,7 @@ struct counterparts {
     VECTOR(struct member) modules; // the first of each number
     VECTOR(bool) is_rebuilt;       // by that number: its runs have several builds
     struct catalogue functions, loops;
+    bool has_unknown_module; // so functions are also paired by their names alone
 };
 
 // The profiles must be named alike, with lines, and outlive the result.

@@ -38,6 +38,7 @@ struct reading {
     bool verified;           // the current chunk
     struct map modules, writer_index, thread_index, entry_index, stray_index;
     struct map tally_index, counted_index;
+    struct map named_sites; // by the number of their frames
     VECTOR(struct writer) writers;
     VECTOR(struct path) strays; // paths past a gap, whose numbers can be anything
 };
@@ -163,6 +164,16 @@ static void read_live_sums(struct reading *reading, struct cursor payload)
     }
 }
 
+static bool read_named_frame(struct reading *reading, struct cursor body)
+{
+    struct record_named_frame record;
+    if (!record_decode(body, RECORD_NAMED_FRAME, &record))
+        return false;
+    map_intern(&reading->named_sites, 0, record.number,
+               named_frames_site(reading->profile, &record));
+    return true;
+}
+
 // The records that mean the same in any stream. False if damaged.
 static bool read_general(struct reading *reading, uint64_t kind, struct cursor body)
 {
@@ -179,6 +190,8 @@ static bool read_general(struct reading *reading, uint64_t kind, struct cursor b
         return read_constructs(reading, kind, body);
     if (kind == RECORD_MPI_SUMS || kind == RECORD_TICKS)
         return read_mpi(reading, kind, body);
+    if (kind == RECORD_NAMED_FRAME)
+        return read_named_frame(reading, body);
     if (kind == RECORD_PAUSE)
         return record_decode(body, RECORD_PAUSE, VECTOR_ADD(&reading->image->pauses));
     if (kind != RECORD_MODULE && kind != RECORD_MARK &&
@@ -270,6 +283,12 @@ static struct path extend_path(struct reading *reading, const struct writer *wri
                 reading->profile, path.node,
                 kernel_site(reading->profile, reading->start, frame->space, frame->address));
         return path;
+    }
+    if (frame->space == FRAME_NAMED) {
+        uint32_t site = map_find(&reading->named_sites, 0, frame->address);
+        return (struct path){
+            profile_node(reading->profile, path.node, site == NONE ? SITE_UNKNOWN : site), path.end,
+            path.has_gap || site == NONE};
     }
     uint32_t module = map_find(&reading->modules, 0, frame->space);
     path.is_ours = module == HIDDEN;
@@ -373,6 +392,21 @@ static void add_sample(struct reading *reading, const struct writer *writer, uin
     }
 }
 
+static bool read_sum(struct reading *reading, const struct writer *writer, struct cursor body)
+{
+    struct record_sum sum;
+    if (!record_decode(body, RECORD_SUM, &sum))
+        return false;
+    struct path path = find_path(reading, writer, sum.path);
+    reading->image->damaged += path.has_gap;
+    if (path.node == NODE_ROOT)
+        path.node = profile_node(reading->profile, NODE_ROOT, SITE_UNKNOWN);
+    uint32_t thread = thread_index(reading, sum.thread);
+    *VECTOR_ADD(&reading->image->sums) =
+        (struct path_sum){thread, path.node, sum.source, sum.weight, sum.samples};
+    return true;
+}
+
 // Whether the rest of a samples chunk holds a record that had been committed when the image ended.
 // `time` is the last sample's. Threads that ran during the end may leave newer ones, and one record
 // that was in the making.
@@ -426,8 +460,9 @@ static bool read_chunk(struct reading *reading, struct chunk *chunk)
                                                   reading->image->threads.items[thread].weight))
                 return false;
             add_sample(reading, writer, thread, &sample, time);
-        } else if (kind == RECORD_PATH ? !read_paths(reading, writer, body)
-                                       : !read_general(reading, kind, body)) {
+        } else if (kind == RECORD_PATH  ? !read_paths(reading, writer, body)
+                   : kind == RECORD_SUM ? !read_sum(reading, writer, body)
+                                        : !read_general(reading, kind, body)) {
             return false;
         } else if (kind == RECORD_THREAD) {
             thread = thread_index(reading, cursor_uleb(&body));
@@ -520,6 +555,7 @@ void image_read(struct image *image, struct profile *profile, const char *experi
     VECTOR_FREE(&reading.strays);
     map_drop(&reading.stray_index);
     map_drop(&reading.modules);
+    map_drop(&reading.named_sites);
     map_drop(&reading.writer_index);
     map_drop(&reading.thread_index);
     map_drop(&reading.entry_index);
@@ -533,6 +569,7 @@ void image_drop(struct image *image)
     VECTOR_FREE(&image->entries);
     VECTOR_FREE(&image->tallies);
     VECTOR_FREE(&image->counted);
+    VECTOR_FREE(&image->sums);
     VECTOR_FREE(&image->marks);
     VECTOR_FREE(&image->moments);
     VECTOR_FREE(&image->pauses);

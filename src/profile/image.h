@@ -26,6 +26,12 @@ struct counted {
     uint64_t weight;
 };
 
+// What an import gives in the place of samples.
+struct path_sum {
+    uint32_t thread, node;
+    uint64_t source, weight, samples;
+};
+
 // A sample of CPU time or of time off the processor, by itself.
 struct moment {
     uint32_t thread, node;      // the node is NONE if it has no path
@@ -40,6 +46,7 @@ struct image {
     VECTOR(struct entry) entries;
     VECTOR(struct tally) tallies;
     VECTOR(struct counted) counted;
+    VECTOR(struct path_sum) sums;
     VECTOR(struct mark) marks; // with the image's own threads and times
     bool keeps_moments;
     VECTOR(struct moment) moments;

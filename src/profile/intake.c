@@ -5,6 +5,7 @@
 
 #include "base/sys.h"
 #include "profile/counts.h"
+#include "profile/imports.h"
 #include "profile/plausible.h"
 
 enum {
@@ -90,6 +91,8 @@ static uint32_t *add_threads(struct intake *intake, const struct image *image,
                                 .rank = file->rank,
                                 .tid = order[i]->start.tid};
         struct thread *thread = &profile->threads.items[index];
+        if (file->start.flags & IMAGE_IMPORTED)
+            thread->tid = order[i]->start.tid;
         thread->samples += order[i]->samples;
         thread->life += order[i]->life;
         if (order[i]->start.thread)
@@ -235,6 +238,7 @@ static uint64_t add_image(struct intake *intake, const struct image_file *file)
     constructs_add(profile, &image, intake->survey, file, threads);
     mpi_calls_add(profile, &image, intake->survey, file, threads);
     counts_charge(profile, &image, &intake->metrics, threads);
+    imports_charge(profile, &image, &intake->metrics, threads, intake->slicer);
 
     uint64_t start_up = 0;
     VECTOR_EACH(thread, &image.threads)
@@ -287,8 +291,14 @@ void intake_begin(struct intake *intake, struct profile *profile, const struct s
                               .off_cpu = {profile, survey, experiment}};
     if (slicer)
         slicer_begin_run(slicer, survey, &intake->metrics);
-    profile->metrics.items[METRIC_CPU].runs++;
-    profile->metrics.items[METRIC_KERNEL].runs++;
+    if (survey->run.imported) {
+        imports_declare(profile, survey, &intake->metrics);
+        return;
+    }
+    for (uint32_t metric = METRIC_CPU; metric <= METRIC_KERNEL; metric++) {
+        profile->metrics.items[metric].runs++;
+        profile->metrics.items[metric].is_known = true;
+    }
     profile->facts.tick = MAX(profile->facts.tick, survey->tick);
     off_cpu_declare(profile, survey, &intake->metrics);
     counts_declare(profile, survey, &intake->metrics);

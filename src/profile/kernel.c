@@ -9,8 +9,9 @@
 
 #define NAME "[kernel]"
 
-// A site's address is a frame, whose space is the number of a boot, or this.
+// A site's address is a frame, whose space is the number of a boot, or one of these.
 enum {
+    NAMED_FRAMES = UINT16_MAX - 1,
     SYSTEM_CALLS = UINT16_MAX,
 };
 
@@ -30,7 +31,7 @@ uint32_t kernel_number_boot(struct profile *profile, uint64_t key)
     uint32_t index = map_intern(&kernel->boots, 0, key, (uint32_t)kernel->boot_keys.count);
     if (index == kernel->boot_keys.count)
         *VECTOR_ADD(&kernel->boot_keys) = key;
-    return MIN(index, SYSTEM_CALLS - 1);
+    return MIN(index, NAMED_FRAMES - 1);
 }
 
 uint32_t kernel_add_boot(struct profile *profile, struct bytes boot_id)
@@ -38,13 +39,24 @@ uint32_t kernel_add_boot(struct profile *profile, struct bytes boot_id)
     return kernel_number_boot(profile, key_of(boot_id));
 }
 
-uint32_t kernel_site(struct profile *profile, const struct record_image *image, uint64_t space,
-                     uint64_t address)
+static uint32_t site_in(struct profile *profile, uint64_t boot, uint64_t address)
 {
     if (profile->kernel.module == NONE)
         profile->kernel.module = profile_module(profile, NAME, NAME, &(struct module_id){0});
-    uint64_t boot = space == FRAME_KERNEL ? kernel_add_boot(profile, image->boot_id) : SYSTEM_CALLS;
     return profile_site(profile, profile->kernel.module, frame_make(boot, address));
+}
+
+uint32_t kernel_site(struct profile *profile, const struct record_image *image, uint64_t space,
+                     uint64_t address)
+{
+    return site_in(profile,
+                   space == FRAME_KERNEL ? kernel_add_boot(profile, image->boot_id) : SYSTEM_CALLS,
+                   address);
+}
+
+uint32_t kernel_named_site(struct profile *profile, uint64_t hash)
+{
+    return site_in(profile, NAMED_FRAMES, hash);
 }
 
 void kernel_add_symbol(struct profile *profile, const struct record_kernel_symbol *record)
@@ -108,6 +120,10 @@ static const char *find_name(struct profile *profile, const struct running_kerne
 {
     if (frame_space(site->address) == SYSTEM_CALLS)
         return system_call_label(frame_address(site->address), &profile->arena);
+    if (frame_space(site->address) == NAMED_FRAMES) {
+        const struct named_frame *frame = named_frames_find(&profile->named, site->address);
+        return frame ? frame->function : NULL;
+    }
     const struct kernel_symbol *symbol =
         kernel_symbols_find(&profile->kernel.symbols, site->address);
     symbol = symbol ? symbol : running_kernel_find(running, profile, site);

@@ -11,6 +11,8 @@ uint32_t kernel_number_boot(struct profile *profile, uint64_t key);
 // The site of a FRAME_KERNEL or FRAME_SYSTEM_CALL of that image.
 uint32_t kernel_site(struct profile *profile, const struct record_image *image, uint64_t space,
                      uint64_t address);
+// That of a named frame, by the hash of its names.
+uint32_t kernel_named_site(struct profile *profile, uint64_t hash);
 void kernel_add_symbol(struct profile *profile, const struct record_kernel_symbol *record);
 // Gives the kernel's sites their functions. One whose name is not known keeps NONE.
 void kernel_name_sites(struct profile *profile);

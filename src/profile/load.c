@@ -8,6 +8,7 @@
 #include "base/parallel.h"
 #include "base/sys.h"
 #include "profile/counts.h"
+#include "profile/imports.h"
 #include "profile/quality.h"
 #include "profile/runs.h"
 
@@ -70,8 +71,8 @@ static void add_run(struct profile *profile, const struct survey *survey, const 
     const struct record_run *run = &survey->run;
     if (!facts->command && run->time) {
         facts->command = intake_quote(profile, run->command);
-        facts->host = run->host.chars;
-        facts->directory = run->directory.chars;
+        facts->host = run->imported ? NULL : run->host.chars;
+        facts->directory = run->imported ? NULL : run->directory.chars;
         facts->version = run->version.chars;
         facts->comments = run->comments.size ? run->comments.chars : NULL;
         facts->started = run->real_time;
@@ -164,6 +165,7 @@ static struct error *load_run(struct profile *profile, const char *experiment,
     scans_take(&scans, experiment, &files, 0, files.paths.count);
     TRY(survey_read(&survey, profile, experiment, index ? &index->files : &files,
                     index ? &index->scans : &scans));
+    TRY(imports_check_filter(&profile->filter, &survey, experiment));
     *VECTOR_ADD(&profile->experiments) = arena_string(&profile->arena, experiment);
     uint64_t cpu_before = profile_total(profile, METRIC_CPU) + profile->facts.paused;
     runs_begin(profile, experiment);

@@ -146,6 +146,8 @@ const char *mpi_calls_absence(const struct profile *profile)
     unsigned interception = profile->sync.interception;
     if (interception & INTERCEPT_NO_MPI)
         return "it was recorded with --no-mpi; record without that";
+    if (!(interception & INTERCEPT_MPI) && profile->facts.imported)
+        return "an imported profile has only stacks; use 'sonde record'";
     if (!(interception & INTERCEPT_MPI))
         return "an earlier version of Sonde recorded it; record it again";
     if (profile->facts.samplers & 1 << SAMPLER_EXTERNAL)

@@ -153,7 +153,11 @@ static void expand_nodes(struct profile *profile, const struct chain *chains)
     for (size_t i = NODE_ROOT + 1; i < count; i++) {
         const struct chain *chain = &chains[old[i].site];
         uint32_t parent = innermost[old[i].parent];
-        innermost[i] = chain->is_left_out ? parent : profile_node(profile, parent, old[i].site);
+        // Only a named frame can be inlined or the kernel's, and yet have no caller to be charged.
+        uint32_t module = profile->sites.items[old[i].site].module;
+        bool is_left_out = chain->is_left_out &&
+                           (parent != NODE_ROOT || profile_module_is_folded(profile, module));
+        innermost[i] = is_left_out ? parent : profile_node(profile, parent, old[i].site);
         for (uint32_t site = chain->first; site < chain->first + chain->count; site++) {
             *VECTOR_ADD(&profile->nodes) = (struct node){innermost[i], site};
             innermost[i] = (uint32_t)profile->nodes.count - 1;
@@ -209,6 +213,7 @@ void profile_name_sites(struct profile *profile, unsigned naming)
                          module->path);
         module_frames_drop(&search->found);
     }
+    named_frames_name_sites(profile, naming);
     if (naming & NAMING_KERNEL)
         kernel_name_sites(profile);
     construct_names_of_frames(profile, naming & NAMING_CONSTRUCTS);
@@ -218,7 +223,7 @@ void profile_name_sites(struct profile *profile, unsigned naming)
         site->function = chains[i].is_left_out ? SITE_UNKNOWN : site->function;
     }
     if (profile->sites.count > recorded || profile->kernel.module != NONE ||
-        profile->sync.module != NONE)
+        profile->sync.module != NONE || profile->named.each.count)
         expand_nodes(profile, chains);
     place_constructs(profile, chains);
     VECTOR_EACH(wait, &profile->mpi.waits)

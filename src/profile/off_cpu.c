@@ -376,7 +376,7 @@ void off_cpu_warn(struct profile *profile)
     error_destroy(error);
     VECTOR_EACH(cost, &profile->costs)
         unsampled += all && cost->metric == metric && cost->node == node ? cost->weight : 0;
-    if (unsampled > MAX(all / 5, NOTABLE_CPU))
+    if (!profile->facts.imported && unsampled > MAX(all / 5, NOTABLE_CPU))
         profile_warn(
             profile,
             "%.0f%% of the blocked time is <unsampled>: its sleeps or threads were too short to be "

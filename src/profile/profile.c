@@ -57,6 +57,7 @@ void profile_destroy(struct profile *profile)
     kernel_symbols_drop(&profile->kernel.symbols);
     map_drop(&profile->kernel.boots);
     VECTOR_FREE(&profile->kernel.boot_keys);
+    named_frames_drop(&profile->named);
     if (profile->details)
         details_drop(profile->details);
     free(profile->details);
@@ -85,19 +86,32 @@ static void add_path(struct profile *profile, struct module *module, const char 
     *VECTOR_ADD(&module->other_paths) = arena_string(&profile->arena, path);
 }
 
-uint32_t profile_module(struct profile *profile, const char *name, const char *path,
-                        const struct module_id *id)
+static uint32_t intern_module(struct profile *profile, const char *name, const char *path,
+                              const struct module_id *id, bool is_named)
 {
     // One build under two names stays two modules, since users know it by its name.
-    uint32_t index = map_intern(&profile->module_index, XXH32(name, strlen(name), 0),
+    uint32_t index = map_intern(&profile->module_index, XXH32(name, strlen(name), is_named),
                                 XXH3_64bits(id->bytes, id->size), (uint32_t)profile->modules.count);
     if (index == profile->modules.count)
         *VECTOR_ADD(&profile->modules) =
             (struct module){.name = arena_string(&profile->arena, name),
                             .path = arena_string(&profile->arena, path),
-                            .id = *id};
+                            .id = *id,
+                            .is_named = is_named};
     add_path(profile, &profile->modules.items[index], path);
     return index;
+}
+
+uint32_t profile_module(struct profile *profile, const char *name, const char *path,
+                        const struct module_id *id)
+{
+    return intern_module(profile, name, path, id, false);
+}
+
+uint32_t profile_named_module(struct profile *profile, const char *name, const char *path,
+                              const struct module_id *id)
+{
+    return intern_module(profile, name, path, id, true);
 }
 
 uint32_t profile_metric(struct profile *profile, const char *name, bool is_time)
@@ -176,12 +190,20 @@ const char *profile_module_name(const struct profile *profile, uint32_t module)
     return module == NONE ? NULL : profile->modules.items[module].name;
 }
 
+uint32_t profile_default_metric(const struct profile *profile)
+{
+    for (uint32_t i = 0; profile->facts.imported && i < profile->metrics.count; i++)
+        if (profile->metrics.items[i].is_known)
+            return i;
+    return METRIC_CPU;
+}
+
 struct error *profile_find_metric(const struct profile *profile, const char *name, uint32_t *metric)
 {
     SCOPED(choices) names = {0};
     VECTOR_EACH(each, &profile->metrics)
         choices_add(&names, each->name);
-    size_t index = METRIC_CPU;
+    size_t index = profile_default_metric(profile);
     struct error *error =
         name ? choices_pick(names.names.items, names.names.count, "metric", name, &index) : NULL;
     *metric = (uint32_t)index;

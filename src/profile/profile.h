@@ -15,12 +15,16 @@
 #include "profile/details.h"
 #include "profile/filter.h"
 #include "profile/mpi_data.h"
+#include "profile/named_frames.h"
 #include "profile/tape.h"
 
 enum {
     METRIC_CPU,
     METRIC_KERNEL
 }; // every profile has these
+
+// The name of the metric of an import that has samples, but not what each is worth.
+#define METRIC_SAMPLES "samples"
 
 struct metric {
     const char *name;
@@ -31,12 +35,17 @@ struct metric {
     uint32_t runs;             // how many of the experiments measured it
     uint64_t samples, lost;    // that its weights rest on; that could not be stored
     uint64_t enabled, running; // how long it wanted a counter, and had one
+    const char *unit;          // of an imported one that counts other things than events, or NULL
+    bool lacks_samples;        // it was imported without their number
 };
 
 static inline bool metric_is_scaled(const struct metric *metric)
 {
     return metric->running < metric->enabled;
 }
+
+// The name of the module of named frames that give none.
+#define MODULE_UNKNOWN "[unknown]"
 
 struct module {
     const char *name, *path;
@@ -45,7 +54,13 @@ struct module {
     uint64_t recorded;  // when the first process that used it began, since 1970; 0 if not known
     uint64_t written;   // when its file was, since 1970; 0 until it is named, and if not known
     struct arena names; // of its functions and files
+    bool is_named;      // its sites are named frames
 };
+
+static inline bool module_is_unknown(const struct module *module)
+{
+    return strcmp(module->name, MODULE_UNKNOWN) == 0;
+}
 
 // The sites that are no module's code come first, in this order.
 enum {
@@ -72,6 +87,7 @@ struct site {
     uint32_t function; // of a loop, the one that holds it
     uint32_t loop;     // if it is one
     bool in_clone;     // in a part or a variant that the compiler made of it
+    bool is_java;
     struct source_line source;
     const struct arithmetic *block; // of the instruction's basic block, or NULL
 };
@@ -180,9 +196,15 @@ struct run_facts {
     uint64_t samplers;         // a bit for each kind
     int wait_status;
     bool ended, finished;
-    bool ran_out;  // a write failed, which explains whatever is missing
-    bool attached; // so its end and the kernel's account are not known
+    bool ran_out;                 // a write failed, which explains whatever is missing
+    bool attached;                // so its end and the kernel's account are not known
+    bool imported, lacks_samples; // of any run
 };
+
+static inline bool facts_lack_wall(const struct run_facts *facts)
+{
+    return facts->imported && !facts->wall;
+}
 
 struct source_search {
     VECTOR(const char *) maps; // "OLD=NEW"
@@ -268,6 +290,7 @@ struct profile {
     VECTOR(const char *) warnings;
     struct source_search sources;
     struct kernel_code kernel;
+    struct named_frames named;
     struct sync_data sync;
     struct mpi_data mpi;
     struct filter filter;             // is set before loading
@@ -292,6 +315,8 @@ static inline void profile_drop(struct profile **slot)
 // Each finds the item, or adds it.
 uint32_t profile_module(struct profile *profile, const char *name, const char *path,
                         const struct module_id *id);
+uint32_t profile_named_module(struct profile *profile, const char *name, const char *path,
+                              const struct module_id *id);
 uint32_t profile_metric(struct profile *profile, const char *name, bool is_time);
 uint32_t profile_site(struct profile *profile, uint32_t module, uint64_t address);
 uint32_t profile_node(struct profile *profile, uint32_t parent, uint32_t site);
@@ -302,7 +327,9 @@ void profile_warn(struct profile *profile, const char *format, ...)
 void profile_warn_of_filter(struct profile *profile, enum filter_kind kind, const char *value,
                             const char *format, ...) __attribute__((format(printf, 4, 5)));
 
-// A NULL name is `cpu`.
+// `cpu`, or in an import without that the first that is known.
+uint32_t profile_default_metric(const struct profile *profile);
+// A NULL name is that one.
 struct error *profile_find_metric(const struct profile *profile, const char *name,
                                   uint32_t *metric);
 uint64_t profile_total(const struct profile *profile, uint32_t metric);
@@ -314,11 +341,16 @@ static inline bool profile_module_is_folded(const struct profile *profile, uint3
     return module != NONE && (module == profile->sync.module || module == profile->mpi.module);
 }
 
+static inline bool profile_module_is_named(const struct profile *profile, uint32_t module)
+{
+    return module != NONE && profile->modules.items[module].is_named;
+}
+
 // Whether there is a file behind it, as there is none behind the kernel's frames or a runtime's.
 static inline bool profile_module_has_file(const struct profile *profile, uint32_t module)
 {
     return module != NONE && module != profile->kernel.module &&
-           !profile_module_is_folded(profile, module);
+           !profile_module_is_folded(profile, module) && !profile_module_is_named(profile, module);
 }
 
 // NULL for NONE.

@@ -103,6 +103,12 @@ void quality_warn(struct profile *profile)
     const struct run_facts *facts = &profile->facts;
     uint64_t cpu = profile_total(profile, METRIC_CPU),
              unsampled = profile_special_total(profile, SITE_UNSAMPLED);
+    if (facts->imported && !facts->requested_rate) { // the remedies below are for recordings
+        if (!facts->lacks_samples && facts->samples < FEW_SAMPLES)
+            profile_warn(profile, "only %" PRIu64 " sample%s, so shares are rough", facts->samples,
+                         string_plural(facts->samples));
+        return;
+    }
     warn_of_partial_stacks(profile);
     if (facts->ran_out)
         return;

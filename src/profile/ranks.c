@@ -17,8 +17,9 @@ struct kin {
 
 static bool is_launcher(const struct image_file *file)
 {
-    return !file->world.size && (rank_is_launcher(file->start.name.chars) ||
-                                 rank_is_launcher(string_base_name(file->start.executable.chars)));
+    return !file->world.size && !(file->start.flags & IMAGE_IMPORTED) &&
+           (rank_is_launcher(file->start.name.chars) ||
+            rank_is_launcher(string_base_name(file->start.executable.chars)));
 }
 
 static uint64_t host_of(const struct image_file *file)

@@ -102,7 +102,8 @@ static void warn_of_rebuilds(struct profile *profile)
 {
     SCOPED(map) paths = {0};
     for (uint32_t i = 0; i < profile->modules.count; i++) {
-        if (map_intern_string(&paths, profile->modules.items[i].path, i) == i)
+        if (profile->modules.items[i].is_named ||
+            map_intern_string(&paths, profile->modules.items[i].path, i) == i)
             continue;
         profile_warn(
             profile,

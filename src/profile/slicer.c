@@ -242,6 +242,14 @@ void slicer_end_image(struct slicer *slicer, const struct image *image,
     forget(&slicer->hit_index);
 }
 
+void slicer_add_hit(struct slicer *slicer, struct hit hit)
+{
+    if (slicer->profile->tape)
+        return;
+    *VECTOR_ADD(&slicer->profile->hits) = hit;
+    slicer->first_hit++;
+}
+
 void slicer_forget(struct slicer *slicer)
 {
     slicer->first_hit = slicer->first_portion = slicer->portions.count = 0;

@@ -45,6 +45,8 @@ void slicer_end_image(struct slicer *slicer, const struct image *image,
                       const struct image_file *file, const uint32_t *threads);
 // Between processes, once the caller has taken the hits out of a profile without a filter.
 void slicer_forget(struct slicer *slicer);
+// For an import, right after `slicer_end_image`. The thread is the profile's.
+void slicer_add_hit(struct slicer *slicer, struct hit hit);
 void slicer_end_run(struct slicer *slicer, uint64_t wall);
 // Cuts the costs and the wall time, or completes the tape. Warns if --cpu matches nothing.
 void slicer_cut(struct slicer *slicer);

@@ -1,6 +1,5 @@
 #include "profile/source_file.h"
 
-#include <iconv.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <sys/stat.h>
@@ -109,28 +108,12 @@ static const char *convert_line(struct arena *arena, const uint8_t *bytes, size_
     return arena_string(arena, text_string(&converted));
 }
 
-// Leaves `bytes` alone unless they start with the order mark of UTF-16.
-static void convert_wide(struct arena *arena, const uint8_t **bytes, size_t *size)
-{
-    if (*size < 2 || (memcmp(*bytes, "\xff\xfe", 2) != 0 && memcmp(*bytes, "\xfe\xff", 2) != 0))
-        return;
-    iconv_t converter = iconv_open("UTF-8", "UTF-16");
-    if ((intptr_t)converter == -1)
-        return;
-    size_t room = 2 * *size;
-    char *in = (char *)*bytes, *start = arena_alloc(arena, room), *out = start;
-    iconv(converter, &in, size, &out, &room); // a damaged file ends at the damage
-    iconv_close(converter);
-    *bytes = (const uint8_t *)start;
-    *size = (size_t)(out - start);
-}
-
 struct source_file source_file_split(const uint8_t *bytes, size_t size, struct arena *arena)
 {
     static const uint8_t order_mark[] = {0xef, 0xbb, 0xbf};
     struct source_file file = {0};
     size_t start = 0;
-    convert_wide(arena, &bytes, &size);
+    utf8_from_wide(arena, &bytes, &size); // a damaged file ends at the damage
     if (size >= sizeof order_mark && memcmp(bytes, order_mark, sizeof order_mark) == 0)
         start = sizeof order_mark;
     for (size_t end = start; start < size; start = ++end) {

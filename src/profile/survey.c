@@ -72,6 +72,7 @@ static void add_event(struct pass *pass, struct record_event *event)
             return;
     keep(pass, &event->name);
     keep(pass, &event->meaning);
+    keep(pass, &event->unit);
     *VECTOR_ADD(&pass->survey->events) = *event;
 }
 

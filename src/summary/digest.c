@@ -46,9 +46,10 @@ static void join_modules(struct joining *joining)
     const struct profile *later = joining->later;
     for (size_t i = 0; i < later->modules.count; i++) {
         const struct module *module = &later->modules.items[i];
-        joining->modules[i] = profile_module(profile, module->name, module->path, &module->id);
+        __auto_type intern = module->is_named ? profile_named_module : profile_module;
+        joining->modules[i] = intern(profile, module->name, module->path, &module->id);
         VECTOR_EACH(path, &module->other_paths)
-            profile_module(profile, module->name, *path, &module->id);
+            intern(profile, module->name, *path, &module->id);
         uint64_t *recorded = &profile->modules.items[joining->modules[i]].recorded;
         *recorded = *recorded ? *recorded : module->recorded;
     }
@@ -88,6 +89,8 @@ static void join_sites(struct joining *joining)
                 : profile_site(joining->profile, joining->modules[site->module], address);
     }
     join_constructs(joining, later->sync.sites.count);
+    VECTOR_EACH(frame, &later->named.each)
+        named_frames_add(&joining->profile->named, frame);
     for (size_t i = NODE_ROOT + 1; i < later->nodes.count; i++)
         joining->nodes[i] =
             profile_node(joining->profile, joining->nodes[later->nodes.items[i].parent],

@@ -26,6 +26,8 @@ static void code_facts(struct codec *codec, struct run_facts *facts)
     CODE(codec, facts->finished);
     CODE(codec, facts->ran_out);
     CODE(codec, facts->attached);
+    CODE(codec, facts->imported);
+    CODE(codec, facts->lacks_samples);
 }
 
 static void code_metrics(struct codec *codec, struct profile *profile)
@@ -42,6 +44,8 @@ static void code_metrics(struct codec *codec, struct profile *profile)
         CODE(codec, metric->lost);
         CODE(codec, metric->enabled);
         CODE(codec, metric->running);
+        CODE_STRING_OR_NULL(codec, metric->unit);
+        CODE(codec, metric->lacks_samples);
     }
     if (profile->metrics.count <= METRIC_KERNEL)
         cursor_fail(&codec->in);
@@ -58,6 +62,7 @@ static void code_modules(struct codec *codec, struct profile *profile)
         codec_bytes(codec, module->id.bytes, module->id.size);
         CODE(codec, module->id.from_content);
         CODE(codec, module->recorded);
+        CODE(codec, module->is_named);
     }
     CODE_INDEX_OR_NONE(codec, profile->kernel.module, profile->modules.count);
     CODE_INDEX_OR_NONE(codec, profile->sync.module, profile->modules.count);
@@ -187,6 +192,21 @@ static void code_kernel(struct codec *codec, struct kernel_code *kernel)
     }
 }
 
+static void code_named_frames(struct codec *codec, struct named_frames *frames)
+{
+    CODE_EACH(codec, frame, &frames->each) {
+        CODE(codec, frame->address);
+        CODE_INDEX(codec, frame->kind, NAMED_KINDS);
+        CODE_STRING(codec, frame->function);
+        CODE(codec, frame->distinction);
+        CODE_STRING_OR_NULL(codec, frame->source.file);
+        CODE(codec, frame->source.line);
+        frame->first_line =
+            frame->source.file ? (uint32_t)codec_number(codec, frame->first_line) : 0;
+        map_intern(&frames->index, 0, frame->address, (uint32_t)frame_at);
+    }
+}
+
 static void code_details(struct codec *codec, struct digest *digest)
 {
     const struct profile *profile = digest->profile;
@@ -257,6 +277,7 @@ void digest_code(struct codec *codec, struct digest *digest)
     code_threads(codec, profile);
     code_calls(codec, profile);
     code_kernel(codec, &profile->kernel);
+    code_named_frames(codec, &profile->named);
     code_details(codec, digest);
     code_unsettled(codec, &digest->unsettled, profile);
 }

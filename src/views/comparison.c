@@ -130,7 +130,9 @@ struct error *comparison_total(const struct comparison *comparison, const char *
     *type = measures_type(&measures, measures.main);
     if (is_wall) {
         for (size_t run = 0; run < comparison->runs.count; run++)
-            numbers[run] = (double)runs[run]->facts.wall / NS_PER_SECOND;
+            numbers[run] = facts_lack_wall(&runs[run]->facts)
+                               ? NAN
+                               : (double)runs[run]->facts.wall / NS_PER_SECOND;
         *verdict = significance_of_clock(comparison->sides, numbers);
         return NULL;
     }

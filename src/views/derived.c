@@ -68,7 +68,7 @@ struct error *derived_prepare(struct derived *derived, const struct profile *pro
         choices_add(&names, each->name);
     VECTOR_EACH(formula, &derived->formulas.each)
         choices_add(&names, formula->name);
-    size_t index = METRIC_CPU;
+    size_t index = profile_default_metric(profile);
     struct error *error =
         name ? choices_pick(names.names.items, names.names.count, "metric", name, &index) : NULL;
     if (error && (strcmp(name, "blocked") == 0 || strcmp(name, "preempted") == 0)) {

@@ -109,7 +109,7 @@ static uint64_t mix_code(struct reading *reading, uint64_t key, size_t row)
         return hash_pair(hash_pair(key, 1), run ? run->loops[line.item - 1] : line.item);
     key = hash_pair(hash_pair(key, 2), run ? run->functions[function.index] : function.index);
     bool is_rebuilt = run && counterparts_is_rebuilt(reading->all, function);
-    if (!is_rebuilt) // else a call may have been inlined since
+    if (!is_rebuilt && !(run && reading->all->has_unknown_module)) // else it may be inlined in one
         key = mix(key, cell_of(reading, row, ROLE_KIND));
     if (reading->table->depth_column != NO_COLUMN) // its line is only where the function starts
         return key;

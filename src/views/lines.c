@@ -29,11 +29,11 @@ static struct error *build(const struct view_context *context)
         without_line += site->source.file ? 0 : self;
     }
     if (without_line > in_code / 4)
-        *VECTOR_ADD(&table->warnings) =
-            arena_format(&table->arena,
-                         "%.0f%% of the time is in code without line information; compile with -g, "
-                         "or install its debug package",
-                         100.0 * (double)without_line / (double)in_code);
+        *VECTOR_ADD(&table->warnings) = arena_format(
+            &table->arena, "%.0f%% of the time is in code without line information; %s",
+            100.0 * (double)without_line / (double)in_code,
+            profile->facts.imported ? "the imported file has none for it"
+                                    : "compile with -g, or install its debug package");
     table_sort(table, metric.self);
     return NULL;
 }

@@ -8,7 +8,8 @@ static void find_holders(const struct profile *profile, const bool *chosen, bool
 {
     for (size_t i = NODE_ROOT + 1; i < profile->nodes.count; i++) {
         const struct node *node = &profile->nodes.items[i];
-        if (!chosen[profile->sites.items[node->site].function])
+        const struct site *site = &profile->sites.items[node->site];
+        if (!chosen[site->function] || profile_module_is_named(profile, site->module))
             continue;
         while (profile->sites.items[node->site].kind != SITE_CALL)
             node = &profile->nodes.items[node->parent];

@@ -53,7 +53,7 @@ static void allow_for_spread(struct verdict *verdict, const struct summary both[
     double freedom = both[0].runs + both[1].runs - 2;
     double margin = student_limit(freedom) * sqrt((both[0].squares + both[1].squares) / freedom *
                                                   (1 / both[0].runs + 1 / both[1].runs));
-    verdict->by_spread = margin > verdict->margin;
+    verdict->by_spread = margin > verdict->margin || isnan(verdict->margin);
     verdict->margin = verdict->by_spread ? margin : verdict->margin;
 }
 
@@ -97,13 +97,16 @@ static void find_grains(double *grains, struct profile *const *profiles, size_t 
         grains[run] = metric->samples ? total / (double)metric->samples : 0;
         // One sample of a long wait stands for many looks, and is known to within one of them.
         uint64_t rate = profiles[run]->facts.requested_rate;
-        if (metric->is_time && index > METRIC_KERNEL)
+        if (metric->is_time && index > METRIC_KERNEL && (rate || !profiles[run]->facts.imported))
             grains[run] = rate ? PERIODS_A_LOOK / (double)rate : CLOCK_GRAIN;
         coarsest = fmax(coarsest, grains[run]);
         largest = fmax(largest, total);
     }
-    for (size_t run = 0; run < count; run++)
+    for (size_t run = 0; run < count; run++) {
         grains[run] = grains[run] > 0 ? grains[run] : coarsest > 0 ? coarsest : largest;
+        if (profiles[run]->metrics.items[index].lacks_samples)
+            grains[run] = NAN;
+    }
 }
 
 struct significance significance_create(struct sides sides, const struct measures *measures,
@@ -150,10 +153,14 @@ static void judge_derived(const struct measures *measures, const struct summary 
     propagate(measures, summaries + 1, base, variances);
     for (size_t i = measures->plain; i < measures->count; i++) {
         verdicts[i] = (struct verdict){now[i], base[i], NORMAL_LIMIT * sqrt(variances[i])};
-        VECTOR_EACH(step, &measures->derived.formulas.each.items[(i - measures->plain) / 2].steps)
-            if (step->operation == 'm')
-                verdicts[i].samples =
-                    fmax(verdicts[i].samples, verdicts[2 * step->metric + i % 2].samples);
+        VECTOR_EACH(step, &measures->derived.formulas.each.items[(i - measures->plain) / 2].steps) {
+            if (step->operation != 'm')
+                continue;
+            size_t input = 2 * (size_t)step->metric + i % 2;
+            verdicts[i].samples = fmax(verdicts[i].samples, verdicts[input].samples);
+            if (isnan(summaries[2 * input].grain + summaries[2 * input + 1].grain))
+                verdicts[i].margin = NAN;
+        }
         allow_for_spread(&verdicts[i], &summaries[2 * i]);
     }
 }

@@ -225,7 +225,10 @@ static struct error *build(const struct view_context *context)
     if (!page.entries.count &&
         (page.subjects.count || (!context->series && context->profile->costs.count)))
         *VECTOR_ADD(&table->warnings) =
-            "that function has no line information; compile it with -g, or see the view 'asm'";
+            context->profile->facts.imported
+                ? "the imported file has no lines of that function; see the view 'callers'"
+                : "that function has no line information; compile it with -g, or see the view "
+                  "'asm'";
     else if (table->metrics)
         table->legend =
             LISTING_MARKS "Time can show on the line after the one that spent it (skid).";

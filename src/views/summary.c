@@ -46,9 +46,12 @@ static void add_run(struct table *table, const struct profile *profile)
     add(table, "started", value_text(describe_time(table, facts->started)));
     add(table, "finished", value_number(VALUE_BOOLEAN, facts->finished));
     add(table, "exit_status",
-        facts->finished && !facts->attached ? value_integer(WEXITSTATUS(facts->wait_status))
-                                            : value_text(NULL));
+        facts->finished && !facts->attached && !facts->imported
+            ? value_integer(WEXITSTATUS(facts->wait_status))
+            : value_text(NULL));
     add(table, "signal", value_if_known(VALUE_INTEGER, WTERMSIG(facts->wait_status)));
+    if (facts->imported)
+        add(table, "imported", value_number(VALUE_BOOLEAN, true));
     add(table, "experiments", value_integer(profile->runs.count));
     add(table, "processes", value_integer(selection_count_processes(profile)));
     add(table, "threads", value_integer(selection_count_threads(profile)));
@@ -73,11 +76,12 @@ static void add_times(struct table *table, const struct profile *profile,
 {
     const struct run_facts *facts = &profile->facts;
     bool is_whole = !profile->filter.kinds; // some figures cannot be divided
-    add(table, "wall", value_number(VALUE_TIME, facts->wall));
+    add(table, "wall", value_number(facts_lack_wall(facts) ? VALUE_NULL : VALUE_TIME, facts->wall));
     VECTOR_EACH(metric, &profile->metrics)
-        add(table, metric->name,
-            view_metric_value(metric,
-                              profile_total(profile, (uint32_t)(metric - profile->metrics.items))));
+        if (strcmp(metric->name, METRIC_SAMPLES) != 0) // which has its row below
+            add(table, metric->name,
+                view_metric_value(
+                    metric, profile_total(profile, (uint32_t)(metric - profile->metrics.items))));
     VECTOR_EACH(formula, &derived->formulas.each)
         add(table, arena_string(&table->arena, formula->name), derived_total(formula, profile));
     add(table, "sonde_cpu", value_number(VALUE_TIME, profile_special_total(profile, SITE_SONDE)));
@@ -86,7 +90,8 @@ static void add_times(struct table *table, const struct profile *profile,
     add(table, "estimated_cpu", value_number(is_whole ? VALUE_TIME : VALUE_NULL, facts->estimated));
     add(table, "paused_cpu", value_number(VALUE_TIME, facts->paused));
     add(table, "rusage_cpu",
-        value_number(is_whole && facts->ended && !facts->attached ? VALUE_TIME : VALUE_NULL,
+        value_number(is_whole && facts->ended && !facts->attached && !facts->imported ? VALUE_TIME
+                                                                                      : VALUE_NULL,
                      facts->kernels_account));
 }
 
@@ -98,20 +103,23 @@ static void add_sampling(struct table *table, const struct profile *profile)
         [STACK_OTHER_STACK] = "partial_other_stack",   [STACK_TOO_DEEP] = "partial_too_deep",
         [STACK_BEYOND_COPY] = "partial_beyond_copy",   [STACK_COMPLETED_LATER] = "completed_later"};
     const struct run_facts *facts = &profile->facts;
-    double samples = (double)facts->samples,
+    double samples = facts->lacks_samples ? 0 : (double)facts->samples,
            cpu = (double)profile_total(profile, METRIC_CPU) / NS_PER_SECOND;
     add(table, "sampler", value_text(describe_samplers(table, facts->samplers)));
     add(table, "requested_rate", value_if_known(VALUE_INTEGER, facts->requested_rate));
     add(table, "rate",
         value_if_known(VALUE_INTEGER, cpu > 0 ? (uint64_t)(samples / cpu + 0.5) : 0));
-    add(table, "samples", value_integer(facts->samples));
-    add(table, "lost_samples", value_integer(facts->lost));
-    add(table, "skipped_samples", value_integer(facts->skipped));
+    add(table, "samples",
+        value_number(facts->lacks_samples ? VALUE_NULL : VALUE_INTEGER, facts->samples));
+    enum value_type if_recorded = facts->imported ? VALUE_NULL : VALUE_INTEGER;
+    add(table, "lost_samples", value_number(if_recorded, facts->lost));
+    add(table, "skipped_samples", value_number(if_recorded, facts->skipped));
     // Half the 95% interval of a share of one half, which is the widest.
     add(table, "share_error",
-        facts->samples ? (struct value){VALUE_SHARE, .share = 0.98 / sqrt(samples)}
-                       : value_text(NULL));
-    add(table, "complete_stacks", value_share(facts->complete, facts->samples));
+        samples > 0 ? (struct value){VALUE_SHARE, .share = 0.98 / sqrt(samples)}
+                    : value_text(NULL));
+    add(table, "complete_stacks",
+        value_share(facts->complete, facts->imported ? 0 : facts->samples));
     for (int end = STACK_COMPLETE + 1; end < STACK_ENDS; end++)
         if (facts->stack_ends[end])
             add(table, end_names[end], value_share(facts->stack_ends[end], facts->samples));
@@ -123,7 +131,7 @@ static void add_evidence(struct table *table, const struct profile *profile)
     for (size_t i = METRIC_KERNEL + 1; i < profile->metrics.count; i++) {
         const struct metric *metric = &profile->metrics.items[i];
         add(table, arena_format(&table->arena, "%s.samples", metric->name),
-            value_integer(metric->samples));
+            value_number(metric->lacks_samples ? VALUE_NULL : VALUE_INTEGER, metric->samples));
         if (profile->runs.count > 1)
             add(table, arena_format(&table->arena, "%s.runs", metric->name),
                 value_integer(metric->runs));

@@ -111,10 +111,11 @@ static struct error *build(const struct view_context *context, enum split by)
         table_add(table, value_integer(thread->process));
         table_add(table, by_thread ? value_integer(thread->number) : value_text(NULL));
         table_add(table, view_rank_value(process->rank));
-        table_add(table, value_text(process->host));
+        table_add(table, value_text(*process->host ? process->host : NULL));
         table_add(table, value_if_known(VALUE_INTEGER, process->pid));
         table_add(table, value_if_known(VALUE_INTEGER, by_thread ? thread->tid : 0));
-        table_add(table, value_integer(tasks.each[i].samples));
+        table_add(table, value_number(profile->facts.lacks_samples ? VALUE_NULL : VALUE_INTEGER,
+                                      tasks.each[i].samples));
         table_add(table, value_text(by_thread ? thread->name : process->name));
         table_add(table, value_text(process->command));
         add_metric_cells(context, &sums, i, thread->process);

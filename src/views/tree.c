@@ -32,7 +32,7 @@ static const char *label_for_people(const struct view_context *context, const st
 const char *view_kind_of(const struct profile *profile, const struct site *site)
 {
     static const char *const kinds[] = {"call", "inline", "loop"};
-    return kernel_has_site(profile, site) ? "kernel" : kinds[site->kind];
+    return kernel_has_site(profile, site) ? "kernel" : site->is_java ? "java" : kinds[site->kind];
 }
 
 static void add_rows(const struct view_context *context, const struct calltree *tree)

@@ -211,6 +211,16 @@ static struct error *choose_columns(struct table *table, const struct query *que
     return NULL;
 }
 
+static void warn_of_missing_code(const struct view *view, const struct view_context *context)
+{
+    bool needs_code = view == &view_loops || view == &view_blocks || view == &view_asm ||
+                      view == &view_flops || context->query->with_asm;
+    if (needs_code && context->profile->facts.imported)
+        table_warn(context->table,
+                   "instructions, blocks and loops need machine code, and an imported profile has "
+                   "only names; see 'functions' or 'lines', or use 'sonde record'");
+}
+
 struct error *view_build(const struct view *view, const struct profile *profile,
                          const struct query *query, struct series *series, struct table *table)
 {
@@ -222,6 +232,7 @@ struct error *view_build(const struct view *view, const struct profile *profile,
     TRY(derived_prepare(&derived, profile, query->metric, &context.metric));
     VECTOR_EACH(warning, &profile->warnings)
         *VECTOR_ADD(&table->warnings) = *warning;
+    warn_of_missing_code(view, &context);
     TRY(view->build(&context));
     derived_add_columns(&derived, &context);
     return NULL;

@@ -95,7 +95,7 @@ function Side({
             {scene.isBaseline && <span class="tag">baseline</span>}
           </h2>
         )}
-        <Strip />
+        {!scene.run.is_imported && <Strip />}
         {unfiltered && (
           <WarningList
             warnings={[
@@ -112,7 +112,13 @@ function Side({
 }
 
 function Viewer({ source, info, error }: { source: Source; info: Info; error?: string }) {
-  const place = usePlace();
+  const given = usePlace();
+  // An import may have no CPU time.
+  const usual = info.about.metrics.rows.find(({ total }) => total !== null)?.name ?? "cpu";
+  const place = useMemo(
+    () => (given.metric || usual === "cpu" ? given : { ...given, metric: usual }),
+    [given, usual],
+  );
   const isDark = useDark(place);
   const page = PAGES.find(({ name }) => name === place.page) ?? PAGES[0];
   const moduleOf = useMemo(() => moduleColours(info.about.modules.rows), [info]);

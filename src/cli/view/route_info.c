@@ -11,9 +11,9 @@ enum {
 
 static void describe_runs(const struct load *whole, struct table *table)
 {
-    static const char *const names[] = {"experiment", "command",   "wall",     "end",
-                                        "processes",  "threads",   "ranks",    "has_mpi",
-                                        "has_omp",    "has_locks", "has_trace"};
+    static const char *const names[] = {"experiment", "command",   "wall",      "end",
+                                        "processes",  "threads",   "ranks",     "has_mpi",
+                                        "has_omp",    "has_locks", "has_trace", "is_imported"};
     for (size_t i = 0; i < COUNT_OF(names); i++)
         table_add_column(table, names[i], COLUMN_PLAIN);
     for (size_t run = 0; run < whole->runs.runs.count; run++) {
@@ -41,6 +41,7 @@ static void describe_runs(const struct load *whole, struct table *table)
         table_add(table,
                   value_number(VALUE_BOOLEAN, (profile->sync.interception & INTERCEPT_TRACE) &&
                                                   profile->runs.count == 1));
+        table_add(table, value_number(VALUE_BOOLEAN, profile->facts.imported));
     }
     VECTOR_EACH(warning, &whole->runs.runs.items[0]->warnings)
         table_warn(table, *warning);

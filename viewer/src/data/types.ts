@@ -58,6 +58,7 @@ export type Run = {
   has_omp: boolean;
   has_locks: boolean;
   has_trace: boolean;
+  is_imported: boolean;
 };
 export type Metric = {
   name: string;

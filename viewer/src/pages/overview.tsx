@@ -36,12 +36,12 @@ function Fact({ name, children }: { name: string; children: ComponentChildren })
 function Figures({ facts }: { facts: Facts }) {
   const [wall, cpu, ranks] = [amount(facts, "wall"), amount(facts, "cpu"), amount(facts, "ranks")];
   const figures = {
-    "wall time": formatSpan(wall),
-    "CPU time": formatSpan(cpu),
-    "cores busy": wall ? (cpu / wall).toFixed(cpu < 100 * wall ? 2 : 0) : "–",
+    "wall time": facts.wall === null ? "–" : formatSpan(wall),
+    "CPU time": facts.cpu === null ? "–" : formatSpan(cpu),
+    "cores busy": wall && facts.cpu !== null ? (cpu / wall).toFixed(cpu < 100 * wall ? 2 : 0) : "–",
     [ranks ? "ranks" : "processes"]: formatCount(ranks || amount(facts, "processes")),
     threads: formatCount(amount(facts, "threads")),
-    samples: formatCount(amount(facts, "samples")),
+    samples: facts.samples === null ? "–" : formatCount(amount(facts, "samples")),
   };
   return (
     <dl class="figures">
@@ -56,6 +56,7 @@ function Figures({ facts }: { facts: Facts }) {
 }
 
 function endingOf(facts: Facts): string {
+  if (facts.imported) return "imported";
   if (facts.signal) return `ended by signal ${facts.signal}`;
   return facts.exit_status !== null
     ? `exit status ${facts.exit_status}`
@@ -115,17 +116,23 @@ function Trust({ summary, error }: { summary?: Table; error?: string }) {
         <dl class="facts">
           <Fact name="Sampling noise">
             {facts.share_error === null
-              ? "there is no sample"
+              ? facts.samples === null
+                ? "the imported file does not say"
+                : "there is no sample"
               : `a share is within ±${formatShare(amount(facts, "share_error"))}, 19 times in 20`}
           </Fact>
-          <Fact name="Complete stacks">{formatCell(facts.complete_stacks, "share")}</Fact>
-          <Fact name="Not sampled">{shareOf("unsampled_cpu")} of the CPU time</Fact>
-          <Fact name="Sonde's own">{shareOf("sonde_cpu")} of the CPU time</Fact>
-          <Fact name="Lost or skipped">{counted(lost, "sample")}</Fact>
-          <Fact name="Sampler">
-            {formatCell(facts.sampler, "text")}, {formatCell(facts.rate, "count")} Hz (
-            {formatCell(facts.requested_rate, "count")} asked for)
-          </Fact>
+          {!scene.run.is_imported && (
+            <>
+              <Fact name="Complete stacks">{formatCell(facts.complete_stacks, "share")}</Fact>
+              <Fact name="Not sampled">{shareOf("unsampled_cpu")} of the CPU time</Fact>
+              <Fact name="Sonde's own">{shareOf("sonde_cpu")} of the CPU time</Fact>
+              <Fact name="Lost or skipped">{counted(lost, "sample")}</Fact>
+              <Fact name="Sampler">
+                {formatCell(facts.sampler, "text")}, {formatCell(facts.rate, "count")} Hz (
+                {formatCell(facts.requested_rate, "count")} asked for)
+              </Fact>
+            </>
+          )}
         </dl>
       ) : (
         <Waiting error={error} />
@@ -223,8 +230,10 @@ function Splits() {
         <Waiting error={error} />
       ) : (
         <>
-          <Split title="The threads' time" parts={states} format={formatSeconds} />
-          {!("blocked.self" in answer.table.wholes) && (
+          {!scene.run.is_imported && (
+            <Split title="The threads' time" parts={states} format={formatSeconds} />
+          )}
+          {!scene.run.is_imported && !("blocked.self" in answer.table.wholes) && (
             <p class="hint">Record with --blocked to see their time off the CPU.</p>
           )}
           <ParallelSplits />
@@ -261,7 +270,14 @@ function Hottest({ of, columns, ifNone }: { of: string; columns: string[]; ifNon
           columns={[self, `${scene.metric}.total`, ...columns]}
         />
       ) : (
-        <Empty text={(answer.table.wholes[self] && ifNone) || whyNoSamples(scene)} />
+        <Empty
+          text={
+            (answer.table.wholes[self] &&
+              ifNone &&
+              (scene.run.is_imported ? `an imported profile has no ${of}` : ifNone)) ||
+            whyNoSamples(scene)
+          }
+        />
       )}
     </Card>
   );

@@ -313,7 +313,13 @@ export function TimelinePage() {
       >
         {!picture &&
           (answer ? (
-            <Empty text={whyNoSamples({ ...scene, metric: "cpu" })} />
+            <Empty
+              text={
+                scene.run.is_imported
+                  ? "an imported profile has no times; see the flame graph"
+                  : whyNoSamples({ ...scene, metric: "cpu" })
+              }
+            />
           ) : (
             <Waiting error={error} />
           ))}

@@ -38,7 +38,7 @@ export function SelectionBar() {
           ))}
         </select>
       </label>
-      {field("time", "Time", "from:to, in s", 11)}
+      {field("time", "Time", "from:to, in s", 11, !runs.some((run) => run.is_imported))}
       {field(
         "rank",
         "Ranks",
