@@ -6,13 +6,10 @@
 #include "base/text.h"
 #include "views/view.h"
 
-const struct command *const commands[] = {&command_record,  &command_report,
-                                          &command_view,    &command_export,
-                                          &command_inspect, &command_analyze,
-                                          &command_archive, &command_events,
-                                          &command_doctor,  &command_clock,
-                                          &command_collect, &command_display,
-                                          &command_help,    NULL};
+const struct command *const commands[] = {
+    &command_record,  &command_report,  &command_view,    &command_export, &command_import,
+    &command_inspect, &command_analyze, &command_archive, &command_events, &command_doctor,
+    &command_clock,   &command_collect, &command_display, &command_help,   NULL};
 
 struct error *command_find(const char *name, const struct command **command)
 {

@@ -52,8 +52,8 @@ struct command {
 };
 
 extern const struct command command_record, command_report, command_view, command_export,
-    command_inspect, command_analyze, command_archive, command_events, command_doctor,
-    command_clock, command_collect, command_display, command_help;
+    command_import, command_inspect, command_analyze, command_archive, command_events,
+    command_doctor, command_clock, command_collect, command_display, command_help;
 // Ends with NULL.
 extern const struct command *const commands[];
 

@@ -6,28 +6,35 @@
 #include "cli/experiments.h"
 #include "cli/filters.h"
 #include "cli/output_file.h"
+#include "output/callgrind.h"
 #include "output/chrome.h"
 #include "output/flame.h"
 #include "output/folded.h"
 #include "output/otf2.h"
 #include "output/paje.h"
 #include "output/pgomp.h"
+#include "output/pprof.h"
+#include "output/speedscope.h"
 #include "output/sqlite.h"
 #include "views/derived.h"
 
 enum export_format {
     EXPORT_FOLDED,
     EXPORT_SVG,
+    EXPORT_SPEEDSCOPE, // from here to the database they have lines
+    EXPORT_PPROF,
+    EXPORT_CALLGRIND,
+    EXPORT_SQLITE,
     EXPORT_PGOMP_TRACE,
     EXPORT_PGOMP_AGGREGATE,
-    EXPORT_SQLITE,
     EXPORT_CHROME, // from here on they are timelines
     EXPORT_PAJE,
     EXPORT_OTF2
 };
 
-static const char *const formats[] = {"folded", "svg",    "pgomp-trace", "pgomp-aggregate",
-                                      "sqlite", "chrome", "paje",        "otf2"};
+static const char *const formats[] = {"folded",    "svg",    "speedscope",  "pprof",
+                                      "callgrind", "sqlite", "pgomp-trace", "pgomp-aggregate",
+                                      "chrome",    "paje",   "otf2"};
 
 enum {
     FORMAT,
@@ -43,6 +50,8 @@ static const struct option options[] = {
     [FORMAT] = {0, "--format", "FORMAT",
                 "folded: a line 'root;...;leaf MICROSECONDS' for each stack. "
                 "svg: a flame graph. "
+                "pprof and callgrind (for KCachegrind): all metrics, with lines. "
+                "speedscope: the stacks of each thread. "
                 "chrome (for Perfetto), paje and otf2: a timeline of sampled stacks and, after "
                 "--trace, of MPI calls, messages and OpenMP events. "
                 "sqlite: a database of each thread's costs, calls and messages. "
@@ -50,8 +59,9 @@ static const struct option options[] = {
     [OUTPUT] = {'o', "--output", "FILE",
                 "write here; never overwrites. '-', the default, is standard output"},
     [REPLACE] = {'O', "--replace", "FILE", "the same, but replace an earlier file"},
-    [METRIC] = {0, "--metric", "NAME",
-                "the weights: cpu, kernel, blocked, preempted, idle or an event"},
+    [METRIC] =
+        {0, "--metric", "NAME",
+         "the weights, or the first of them: cpu, kernel, blocked, preempted, idle or an event"},
     [NO_INLINE] = {0, "--no-inline", NULL, "charge inlined code to the function that contains it"},
     [NO_KERNEL] = OPTION_NO_KERNEL,
     [FILTERS] = FILTER_AND_CLOCK_OPTIONS,
@@ -89,6 +99,12 @@ static void write_stream(FILE *stream, size_t format, struct profile *profile, u
         folded_write(stream, profile, metric);
     else if (format == EXPORT_SVG)
         flame_write(stream, profile, metric);
+    else if (format == EXPORT_SPEEDSCOPE)
+        speedscope_write(stream, profile, metric);
+    else if (format == EXPORT_PPROF)
+        pprof_write(stream, profile, metric);
+    else if (format == EXPORT_CALLGRIND)
+        callgrind_write(stream, profile, metric);
     else if (format >= EXPORT_CHROME)
         (format == EXPORT_CHROME ? chrome_write : paje_write)(stream, profile);
     else
@@ -123,6 +139,14 @@ static struct error *write_out(const struct invocation *call, size_t format, con
 {
     uint32_t metric;
     TRY(find_weights(profile, call->values[METRIC], &metric));
+    if (format >= EXPORT_CHROME && profile->facts.imported)
+        return error_failure(
+            "an imported profile has no times for the timeline of %s; export speedscope or svg",
+            formats[format]);
+    if ((format == EXPORT_PPROF || format == EXPORT_CALLGRIND) &&
+        !profile->metrics.items[metric].is_known)
+        return error_failure("%s was not measured; choose another --metric",
+                             profile->metrics.items[metric].name);
     if (format == EXPORT_PGOMP_TRACE || format == EXPORT_PGOMP_AGGREGATE)
         TRY(pgomp_check(profile, format == EXPORT_PGOMP_TRACE));
     if (format == EXPORT_OTF2)
@@ -133,7 +157,8 @@ static struct error *write_out(const struct invocation *call, size_t format, con
     TRY(output_file_open(path, call->values[REPLACE] != NULL, &stream));
     write_stream(stream, format, profile, metric);
     fflush(stream); // warnings come last, where they are seen
-    return output_file_close(stream, path);
+    TRY(output_file_close(stream, path));
+    return summary_check(profile);
 }
 
 static struct error *run(const struct invocation *call, int *status)
@@ -151,6 +176,9 @@ static struct error *run(const struct invocation *call, int *status)
         TRY(check_timeline(call, format, path));
     if (format == EXPORT_SQLITE)
         TRY(check_database(call, path));
+    if (format == EXPORT_PPROF && strcmp(path, "-") == 0 && isatty(STDOUT_FILENO))
+        return error_usage(
+            "the format pprof is not text, and would go to the terminal; write -o FILE");
 
     SCOPED(profile) *profile = profile_create();
     TRY(filters_read(call, FILTERS, profile));
@@ -158,14 +186,15 @@ static struct error *run(const struct invocation *call, int *status)
         profile, call->operands, call->operand_count,
         NAMING_FUNCTIONS | (format == EXPORT_PGOMP_TRACE ? NAMING_CALLS : 0) |
             (format >= EXPORT_CHROME ? NAMING_TIMELINE | NAMING_CALLS | NAMING_LINES : 0) |
-            (format == EXPORT_SQLITE ? NAMING_LINES : 0) |
+            (format >= EXPORT_SPEEDSCOPE && format <= EXPORT_SQLITE ? NAMING_LINES : 0) |
             (call->values[NO_KERNEL] ? 0 : NAMING_KERNEL) |
             (call->values[NO_INLINE] ? 0 : NAMING_INLINED)));
     TRY(write_out(call, format, path, profile));
     VECTOR_EACH(warning, &profile->warnings)
         console_warn(*warning);
-    if (format <= EXPORT_SVG && !call->values[METRIC] && !profile->facts.samples &&
-        !profile->filter.kinds && profile->metrics.count > METRIC_KERNEL + 1)
+    if (format <= EXPORT_SPEEDSCOPE && !call->values[METRIC] && !profile->facts.samples &&
+        !profile->facts.imported && !profile->filter.kinds &&
+        profile->metrics.count > METRIC_KERNEL + 1)
         console_say("there is no sample of CPU time; try --metric %s",
                     profile->metrics.items[METRIC_KERNEL + 1].name);
     return NULL;
@@ -182,6 +211,7 @@ const struct command command_export = {
         (const struct example[]){
             {"sonde export --format folded -o app.folded", "A file that speedscope opens."},
             {"sonde export --format svg -o app.svg app.1.sonde", "A flame graph."},
+            {"sonde export --format pprof -o app.pb.gz", "A file for 'go tool pprof'."},
             {"sonde export --format chrome -o app.json", "A timeline that Perfetto opens."},
             {0}},
     .run = run,

@@ -2,6 +2,7 @@
 
 Usage: seeds.py TARGET DIRECTORY
 """
+import gzip
 import random
 import struct
 import subprocess
@@ -101,7 +102,21 @@ def flow():
         yield source.read_bytes()
 
 
-TARGETS = {"analysis": analysis, "cfi": cfi, "experiment": experiment, "flow": flow}
+def imports():
+    text = "main;f(int, char) 12\r\nmain;run_[j];g_[i];read_[k]\t2.5e1\n\n# note\n<partial>;g 7"
+    pprof = (FIXTURES / "small.pprof").read_bytes()
+    for content in text.encode("utf-8-sig"), text.encode("utf-16"), pprof, gzip.decompress(pprof):
+        for choice in range(0, 256, 7):
+            yield bytes([choice]) + content
+
+
+TARGETS = {
+    "analysis": analysis,
+    "cfi": cfi,
+    "experiment": experiment,
+    "flow": flow,
+    "import": imports,
+}
 
 
 def write(target, directory):
