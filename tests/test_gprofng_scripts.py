@@ -2,12 +2,14 @@
 import os
 import pty
 import select
+import signal
 import subprocess
+import time
 
 import pytest
 
 from displaying import display, rows_of
-from harness import TIMEOUT
+from harness import TIMEOUT, need
 from made_run import F, G, MadeRun
 
 pytestmark = pytest.mark.computing
@@ -121,11 +123,12 @@ def test_the_interpreter_goes_on_after_errors(made):
 
 
 class Terminal:
-    def __init__(self, sonde):
+    def __init__(self, sonde, name="a.er"):
         self.end, other = pty.openpty()
         environment = {**os.environ, "TERM": "xterm", "XDG_STATE_HOME": str(sonde.directory / "s")}
-        streams = dict(stdin=other, stdout=other, stderr=other)
-        command = [sonde.path, "display", "text", "a.er"]
+        # libedit passes a signal on to its whole process group.
+        streams = dict(stdin=other, stdout=other, stderr=other, start_new_session=True)
+        command = [sonde.path, "display", "text", name]
         self.process = subprocess.Popen(command, cwd=sonde.directory, env=environment, **streams)
         os.close(other)
         if "libedit" in self.type("", "(sonde) "):
@@ -154,4 +157,29 @@ def test_a_terminal_has_completion_and_history(made):
     terminal.finish()
     terminal = Terminal(made)
     assert "Viewmode set to expert" in terminal.type("\x1b[A\x1b[A\n", "expert\r\n(sonde) ")
+    terminal.finish()
+
+
+def test_an_interruption_gives_up_only_the_line(made):
+    terminal = Terminal(made)
+    terminal.type("xyzzy", "xyzzy")
+    with open(f"/proc/{terminal.process.pid}/stat") as status:
+        while status.seek(0) or status.read().rpartition(") ")[2][0] != "S":
+            time.sleep(0.01)
+    terminal.process.send_signal(signal.SIGINT)
+    terminal.type("", "(sonde) ")
+    assert "xyzzy" not in terminal.type("limit 2\n", "set to 2\r\n(sonde) ")
+    terminal.finish()
+
+
+def test_a_name_of_several_words_is_completed(sonde):
+    (sonde.directory / "a.cpp").write_text(
+        "template <class T, class U> T work() { for (volatile int i = 0; i < 5e7; i++); return 0; }"
+        "int main() { return work<int, long>(); }"
+    )
+    sonde.run("-g", "a.cpp", program=need("g++"))
+    terminal = Terminal(sonde, sonde.record("./a.out").name)
+    for start in "wor", "int wor", "work<int, l":
+        seen = terminal.type(f"fsingle {start}\t\n", "\n(sonde) ")
+        assert "\nint work<int, long>()\r\n" in seen
     terminal.finish()

@@ -11,16 +11,14 @@ static const struct option options[] = {
     {0, "-p", "RATE", "sample CPU time every 10 ms (on), 100 (lo), 1 (hi) or that many; or off"},
     {0, "-h", "COUNTERS",
      "also sample CTR[~ATTR=VALUE],[RATE],...; or cycles, insts and llm at the rate auto, lo, on "
-     "or "
-     "hi. Alone, list the counters"},
+     "or hi. Alone, list the counters"},
     {0, "-F", "WHICH", "record descendant processes: on, off, or =REGEX for those that match"},
     {0, "-t", "[A-]B[m]", "record only until second or minute B, and from A"},
     {0, "-y", "SIGNAL[,r]", "pause or resume at each such signal; start paused, unless with r"},
     {0, "-a", "WHAT",
      "copy in the binaries (ldobjects, the default), the sources (src), both (on) or nothing "
      "(off)"},
-    {0, "-j", "on|off|PATH",
-     "name Java's methods or not; or run a .jar or .class file with that JVM"},
+    {0, "-j", "on|off|PATH", "run a .jar or .class file with that JVM; on and off change nothing"},
     {0, "-J", "OPTIONS", "give these to the JVM"},
     {0, "-C", "TEXT", "keep a comment for the header; up to ten"},
     {0, "-n", NULL, "only print the 'sonde record' command that it stands for"},

@@ -1,6 +1,7 @@
 // The interpreter of `sonde display text`. libedit is loaded only for a terminal.
 #include <dlfcn.h>
 #include <locale.h>
+#include <signal.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -91,6 +92,28 @@ static void run_line(struct study *study, const char *place, const char *line)
     error_destroy(error);
 }
 
+static volatile sig_atomic_t is_interrupted;
+
+static void note_interruption(int number)
+{
+    (void)number;
+    is_interrupted = true;
+}
+
+// Ctrl-C gives up the line that is being typed. NULL at the end of the input.
+static char *edit_line(void)
+{
+    struct sigaction earlier;
+    sigaction(SIGINT, &(struct sigaction){.sa_handler = note_interruption}, &earlier);
+    is_interrupted = false;
+    char *line = editor.readline(PROMPT);
+    sigaction(SIGINT, &earlier, NULL);
+    if (line || !is_interrupted)
+        return line;
+    putchar('\n');
+    return string_copy("");
+}
+
 static void edit_lines(struct study *study)
 {
     setlocale(LC_CTYPE, "");
@@ -102,7 +125,7 @@ static void edit_lines(struct study *study)
     SCOPED_FREE char *history = find_history();
     if (history)
         editor.read_history(history);
-    for (char *line; !study->has_quit && (line = editor.readline(PROMPT)); free(line)) {
+    for (char *line; !study->has_quit && (line = edit_line()); free(line)) {
         if (*line)
             editor.add_history(line);
         if (*line && history)

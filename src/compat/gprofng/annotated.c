@@ -6,7 +6,6 @@
 #include "binary/disassembly.h"
 #include "compat/gprofng/code_rows.h"
 #include "compat/gprofng/layout.h"
-#include "output/shorten.h"
 #include "profile/source_file.h"
 
 enum {
@@ -98,21 +97,25 @@ static void weigh_instructions(struct page *page, struct opened *opened)
     const struct profile *profile = opened->shown, *own = page->code->opened->shown;
     const char *module = profile_module_name(own, page->code->module);
     SCOPED(instruction_sums) sums = code_rows_sum_instructions(opened);
+    SCOPED(map) names = {0};
+    VECTOR_EACH(listed, &page->code->pieces)
+        map_intern(&names, 0, function_key(listed->name.function, 0), 0);
     for (uint32_t i = 0; i < profile->sites.count; i++) {
         const struct site *site = &profile->sites.items[i];
         if (!weights_any(&sums.weights, i) || !profile_module_has_file(profile, site->module))
             continue;
         const struct function *function = &profile->functions.items[site->function];
-        bool is_here = profile == own && site->module != page->code->module ? false
-                       : page->code->file
-                           ? is_listed_file(page, opened, function->source.file)
-                           : !strcmp(profile_module_name(profile, site->module), module);
-        if (is_here)
-            sheet_add(page->sheet,
-                      instruction_row(
-                          page, open_modules_get(&opened->modules, profile, site->module)->binary,
-                          sums.starts[i]),
-                      opened, &sums.weights, i);
+        bool is_near = profile == own
+                           ? site->module == page->code->module
+                           : is_listed_file(page, opened, function->source.file) ||
+                                 !strcmp(profile_module_name(profile, site->module), module);
+        if (!is_near)
+            continue;
+        struct binary *binary = open_modules_get(&opened->modules, profile, site->module)->binary;
+        if (map_find(&names, 0, function_key(binary_name(binary, sums.starts[i]).function, 0)) !=
+            NONE)
+            sheet_add(page->sheet, instruction_row(page, binary, sums.starts[i]), opened,
+                      &sums.weights, i);
     }
 }
 
@@ -171,13 +174,11 @@ static void print_function_line(const struct page *page, const struct listed_pie
 static uint32_t find_first_line(const struct page *page, const struct listed_piece *listed)
 {
     SCOPED(text) name = {0};
-    text_add(&name, listed->name.function);
-    shorten_drop_arguments(&name);
-    const char *scope = strrchr(text_string(&name), ':');
+    names_add_word(&name, listed->name.function);
     for (uint32_t line = listed->line; line > page->printed && line + MAX_HEAD > listed->line;
          line--)
         if (line <= page->text.lines.count &&
-            strcasestr(page->text.lines.items[line - 1], scope ? scope + 1 : text_string(&name)))
+            strcasestr(page->text.lines.items[line - 1], text_string(&name)))
             return line;
     return listed->line;
 }
@@ -275,7 +276,7 @@ struct error *annotated_print(struct sheet *sheet, struct file_code *code, bool 
     if (!code->file && !with_instructions)
         return error_failure(
             "that function has no line information; compile it with -g, or use disasm");
-    file_code_list(code);
+    file_code_list(code, with_instructions);
     struct structure *structure = file_code_structure(code);
     if (with_instructions && (!structure || !binary_is_decodable(structure->binary)))
         return error_failure("there are no instructions to show: %s",

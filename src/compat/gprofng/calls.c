@@ -143,8 +143,6 @@ struct error *show_calls(struct study *study, struct operands operands)
     TRY(build_graph(&graph, study));
     uint32_t subject;
     TRY(code_rows_find(&graph.functions, operands, &subject));
-    if (subject == NONE)
-        return code_rows_miss(&graph.functions, operands.first);
     SCOPED(layout) layout = layout_create(&graph.calls, NULL, 0, false);
     study_print(study, "%s", printing_title(&graph.calls, "Callers and callees"));
     study_skip_line(study);

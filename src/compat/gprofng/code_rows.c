@@ -3,7 +3,6 @@
 #include <inttypes.h>
 
 #include "base/choices.h"
-#include "output/shorten.h"
 
 void code_rows_add_functions(struct sheet *sheet)
 {
@@ -108,7 +107,7 @@ static void add_instruction(struct sheet *sheet, struct opened *opened, const st
             label = arena_format(&sheet->arena, "%s %c 0x%08" PRIX64, label, is_before ? '-' : '+',
                                  is_before ? -offset : offset);
         struct source_line source =
-            structure ? binary_line(structure->binary, address) : site->source;
+            structure ? binary_line(structure->binary, address) : (struct source_line){0};
         *row = (struct row){source.file && source.line ? with_line(sheet, label, source) : label,
                             row->weights, opened, site->function, address};
     }
@@ -157,33 +156,23 @@ void code_rows_add_instructions(struct sheet *sheet)
     }
 }
 
-bool code_rows_is_named(const char *function, const char *name)
+// Fortran's symbols, such as solve_, are looked up only where no name fits.
+static bool row_is_named(const struct row *row, const char *name, enum name_fit fit)
 {
-    if (strcmp(function, name) == 0)
-        return true;
-    if (!strstr(function, name))
-        return false;
-    SCOPED(text) bare = {0};
-    text_add(&bare, function);
-    shorten_drop_arguments(&bare);
-    return strcmp(text_string(&bare), name) == 0;
-}
-
-static bool row_is_named(const struct row *row, const char *name)
-{
-    const char *symbol = row->opened && string_starts_with(name, "_")
+    const char *symbol = row->opened && (fit == FIT_LOOSE || *name == '_')
                              ? sheet_symbol(row->opened, row->function)
                              : NULL;
-    return code_rows_is_named(row->label, name) || (symbol && !strcmp(symbol, name)) ||
+    return names_fit(row->label, name, FIT_WHOLE) || (symbol && !strcmp(symbol, name)) ||
            (row->opened &&
-            code_rows_is_named(row->opened->shown->functions.items[row->function].name, name));
+            names_fit(row->opened->shown->functions.items[row->function].name, name, fit));
 }
 
-struct error *code_rows_find(const struct sheet *sheet, struct operands operands, uint32_t *row)
+struct error *code_rows_match(const struct sheet *sheet, struct operands operands,
+                              enum name_fit fit, uint32_t *row)
 {
     SCOPED(row_list) found = {0};
     for (uint32_t i = 0; i < sheet->rows.count; i++)
-        if (row_is_named(&sheet->rows.items[i], operands.first))
+        if (row_is_named(&sheet->rows.items[i], operands.first, fit))
             *VECTOR_ADD(&found.each) = i;
     size_t choice = operands.second ? strtoul(operands.second, NULL, 10) : found.each.count == 1;
     *row = choice && choice <= found.each.count ? found.each.items[choice - 1] : NONE;
@@ -205,11 +194,17 @@ struct error *code_rows_find(const struct sheet *sheet, struct operands operands
                        operands.second ? "another" : "a", listed.chars);
 }
 
-struct error *code_rows_miss(const struct sheet *sheet, const char *name)
+struct error *code_rows_find(const struct sheet *sheet, struct operands operands, uint32_t *row)
 {
+    for (enum name_fit fit = 0; fit < FITS; fit++) {
+        TRY(code_rows_match(sheet, operands, fit, row));
+        if (*row != NONE)
+            return NULL;
+    }
+    const char *name = operands.first;
     SCOPED(choices) names = {0};
-    VECTOR_EACH(row, &sheet->rows)
-        choices_add(&names, row->label);
+    VECTOR_EACH(each, &sheet->rows)
+        choices_add(&names, each->label);
     const char *nearest = choices_nearest(&names, name);
     return nearest ? error_failure("no function '%s' has any metrics; did you mean '%s'?", name,
                                    nearest)

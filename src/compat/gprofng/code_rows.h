@@ -2,6 +2,7 @@
 #pragma once
 
 #include "compat/gprofng/commands.h"
+#include "compat/gprofng/names.h"
 #include "compat/gprofng/sheet.h"
 
 enum {
@@ -20,10 +21,9 @@ void code_rows_add_lines(struct sheet *sheet);
 void code_rows_add_instructions(struct sheet *sheet);
 struct instruction_sums code_rows_sum_instructions(struct opened *opened);
 void instruction_sums_drop(struct instruction_sums *sums);
-// Whether the user may mean that function by that name.
-bool code_rows_is_named(const char *function, const char *name);
 // Takes the first operand for a name, and the second for a choice among several such rows. Gives
 // NONE if there is none.
+struct error *code_rows_match(const struct sheet *sheet, struct operands operands,
+                              enum name_fit fit, uint32_t *row);
+// The same with the closest fit that any row has. Fails if there is none.
 struct error *code_rows_find(const struct sheet *sheet, struct operands operands, uint32_t *row);
-// The error for that case.
-struct error *code_rows_miss(const struct sheet *sheet, const char *name);

@@ -22,7 +22,6 @@ struct translation {
     size_t comments;
     VECTOR(const char *) counters, java_options;
     const char *archiving, *java;
-    bool follows_java;
 };
 
 static void translation_drop(struct translation *translation)
@@ -137,8 +136,7 @@ struct error *collect_read_archiving(const char *word, bool *binaries, bool *sou
 
 static struct error *read_java(struct translation *translation, const char *value)
 {
-    translation->follows_java = strcmp(value, "off") != 0;
-    if (!translation->follows_java || !strcmp(value, "on"))
+    if (!strcmp(value, "off") || !strcmp(value, "on"))
         return NULL;
     struct stat status;
     if (stat(value, &status))
@@ -325,8 +323,7 @@ static struct error *read_word(struct translation *translation, char *const **at
 
 struct error *collect_translate(struct collection *collection, char *const *words)
 {
-    SCOPED(translation) translation = {collection, RATE_USUAL, .archiving = "ldobjects",
-                                       .follows_java = true};
+    SCOPED(translation) translation = {collection, RATE_USUAL, .archiving = "ldobjects"};
     while (*words && **words == '-' && (*words)[1] && strcmp(*words, "--") != 0) {
         TRY(read_word(&translation, &words));
         if (collection->wish > COLLECT_DRY_RUN)

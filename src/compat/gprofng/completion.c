@@ -6,7 +6,8 @@
 
 struct search {
     struct completion result;
-    const char *start;
+    const char *start; // of the word
+    size_t skipped;    // the bytes of that which the editor takes for earlier words
     struct map seen;
 };
 
@@ -17,7 +18,7 @@ static void offer(struct search *search, const char *word)
         map_intern_string(&search->seen, word, fresh) != fresh)
         return;
     SCOPED(text) printable = {0};
-    escape_printable(&printable, word);
+    escape_printable(&printable, word + search->skipped);
     *VECTOR_ADD(&search->result.words) =
         arena_string(&search->result.arena, text_string(&printable));
 }
@@ -32,9 +33,14 @@ static void offer_functions(struct search *search, struct study *study)
     VECTOR_EACH(row, &sheet.rows) {
         if (!row->opened)
             continue;
+        const char *function = row->opened->shown->functions.items[row->function].name;
         SCOPED(text) name = {0};
-        text_add(&name, row->opened->shown->functions.items[row->function].name);
-        shorten_drop_arguments(&name);
+        names_add_typed(&name, function);
+        if (!string_starts_with(text_string(&name), search->start)) { // it may start with the type
+            text_truncate(&name, 0);
+            text_add(&name, function);
+            shorten_drop_arguments(&name);
+        }
         offer(search, text_string(&name));
     }
 }
@@ -65,6 +71,12 @@ struct completion completion_find(struct study *study, const char *before, const
     const struct order *order = orders;
     if (*name) {
         struct error *error = orders_find(orders, name, &order);
+        if (!error && order->takes == TAKES_SUBJECT) { // a function's name may be several words
+            before += strlen(name);
+            before += strspn(before, " \t\"");
+            search.skipped = strlen(before);
+            search.start = arena_format(&search.result.arena, "%s%s", before, start);
+        }
         if (!error)
             offer_operands(&search, study, order);
         error_destroy(error);

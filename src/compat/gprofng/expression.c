@@ -234,6 +234,7 @@ static struct error *read_name(struct parser *parser, struct term *term)
     return fault(parser, what);
 }
 
+// NOLINTBEGIN(misc-no-recursion): MAX_DEPTH bounds it
 static struct error *read_alternatives(struct parser *parser, struct term *term);
 
 static struct error *read_list(struct parser *parser, struct term *term)
@@ -400,6 +401,7 @@ static struct error *read_alternatives(struct parser *parser, struct term *term)
     }
     return NULL;
 }
+// NOLINTEND(misc-no-recursion)
 
 struct error *expression_read(const char *text, struct selection *selection)
 {

@@ -88,6 +88,8 @@ static struct error *count_numbers(const struct study *study, size_t index, size
             *count = MAX(*count, thread->number + UINT64_C(1));
         return NULL;
     }
+    if (study->experiments.items[index].whole->facts.imported)
+        return NULL;
     SCOPED(profile) *profile = profile_create();
     TRY(study_load_taped(study, index, true, false, profile));
     SCOPED(histogram) processors = histogram_of(profile, 1);

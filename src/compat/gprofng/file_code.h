@@ -23,8 +23,9 @@ struct file_code {
 // Looks for a sampled function of that name, then for a source file, then for any function.
 struct error *file_code_find(struct file_code *code, const struct sheet *functions,
                              struct operands operands);
-// Fills `pieces`, once the rest is set.
-void file_code_list(struct file_code *code);
+// Fills `pieces`, once the rest is set. Hosts are the functions of other files in which code of
+// this one is inlined and has samples.
+void file_code_list(struct file_code *code, bool with_hosts);
 // NULL if the module has no file.
 struct structure *file_code_structure(const struct file_code *code);
 void file_code_drop(struct file_code *code);

@@ -51,9 +51,9 @@ static struct quantity describe(struct metric_list *list, const struct metric *m
             return known_times[i];
     const char *name = arena_string(&list->arena, metric->name);
     const char *title = metric->is_time ? name : arena_format(&list->arena, "%s Events", name);
-    struct quantity quantity = {name,  title,
-                                title, metric->is_time ? QUANTITY_TIME : QUANTITY_COUNT,
-                                name,  .is_counter = !metric->is_time};
+    struct quantity quantity = {
+        name, title, title, metric->is_time ? QUANTITY_TIME : QUANTITY_COUNT, !metric->is_time,
+        name};
     for (const struct counter_alias *each = counter_aliases; each->alias; each++) {
         if (metric->meaning && !strcmp(metric->meaning, each->event) &&
             find_word(list, each->alias) == NONE) {
@@ -89,10 +89,12 @@ static void offer_the_rest(struct metric_list *list)
 {
     uint32_t cycles = find_word(list, "cycles"), instructions = find_word(list, "insts");
     if (cycles != NONE && instructions != NONE) {
-        *VECTOR_ADD(&list->quantities) = (struct quantity){
-            "IPC", "Instructions Per Cycle", "IPC", QUANTITY_RATIO, NULL, instructions, cycles};
-        *VECTOR_ADD(&list->quantities) = (struct quantity){
-            "CPI", "Cycles Per Instruction", "CPI", QUANTITY_RATIO, NULL, cycles, instructions};
+        *VECTOR_ADD(&list->quantities) =
+            (struct quantity){"IPC",          "Instructions Per Cycle", "IPC",
+                              QUANTITY_RATIO, .above = instructions,    .below = cycles};
+        *VECTOR_ADD(&list->quantities) =
+            (struct quantity){"CPI",          "Cycles Per Instruction", "CPI",
+                              QUANTITY_RATIO, .above = cycles,          .below = instructions};
     }
     *VECTOR_ADD(&list->quantities) = (struct quantity){"size", "Size", "Size", QUANTITY_SIZE};
     *VECTOR_ADD(&list->quantities) =
@@ -281,9 +283,11 @@ const char *metrics_spell(struct metric_list *list, const struct field *field)
     const char *keyword = list->quantities.items[field->quantity].keyword;
     if (!field->flavour)
         return keyword;
-    return arena_format(&list->arena, "%c%s%s%s%s%s", " eia"[field->flavour],
-                        field -> forms &FORM_TIME ? "." : "", field->forms &FORM_VALUE ? "+" : "",
-                        field->forms &FORM_PERCENT ? "%" : "", field->forms ? "" : "!", keyword);
+    static const char letters[FLAVOURS] = {' ', 'e', 'i', 'a'};
+    unsigned forms = field->forms;
+    return arena_format(&list->arena, "%c%s%s%s%s%s", letters[field->flavour],
+                        forms & FORM_TIME ? "." : "", forms & FORM_VALUE ? "+" : "",
+                        forms & FORM_PERCENT ? "%" : "", forms ? "" : "!", keyword);
 }
 
 const char *metrics_title(struct metric_list *list, const struct field *field)

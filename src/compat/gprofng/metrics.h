@@ -18,10 +18,10 @@ struct quantity {
     const char *keyword, *title;
     const char *abbreviation;
     enum quantity_kind kind;
+    bool is_counter;
     const char *metric;    // Sonde's name for what is measured, or NULL
     size_t above, below;   // the quantities that a ratio is of
     double count, seconds; // of cycles, and the CPU time in which they were counted
-    bool is_counter;
 };
 
 enum flavour {

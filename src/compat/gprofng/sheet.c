@@ -192,9 +192,12 @@ void sheet_sort(const struct sheet *sheet, struct row_list *rows)
 struct row_list sheet_list(const struct sheet *sheet)
 {
     struct row_list rows = {0};
-    for (uint32_t row = ROW_TOTAL; row < sheet->rows.count; row++)
+    for (uint32_t row = ROW_TOTAL + 1; row < sheet->rows.count; row++)
         *VECTOR_ADD(&rows.each) = row;
-    sheet_sort(sheet, &(struct row_list){{rows.each.items + 1, rows.each.count - 1}});
+    sheet_sort(sheet, &rows);
+    (void)VECTOR_ADD(&rows.each);
+    memmove(rows.each.items + 1, rows.each.items, (rows.each.count - 1) * sizeof *rows.each.items);
+    rows.each.items[0] = ROW_TOTAL;
     if (sheet->study->limit && rows.each.count > sheet->study->limit)
         rows.each.count = sheet->study->limit;
     return rows;

@@ -77,6 +77,16 @@ uint64_t study_processes_before(const struct study *study, size_t index)
     return count;
 }
 
+static struct error *check_moments(const struct opened *opened)
+{
+    return opened->whole->facts.imported
+               ? error_failure(
+                     "%s was imported, and does not say when or where each sample was taken; "
+                     "record the program to use seconds, processors, TSTAMP or CPUID",
+                     opened->name)
+               : NULL;
+}
+
 static struct error *give_filter(const struct study *study, size_t index, struct profile *profile)
 {
     static const enum property picked[PICKS] = {PROPERTY_THREAD, PROPERTY_PROCESSOR};
@@ -88,7 +98,9 @@ static struct error *give_filter(const struct study *study, size_t index, struct
         if (opened->picks[i].is_set)
             selection_narrow(&selection, picked[i], &opened->picks[i].numbers);
     selection_translate(&selection, opened->whole, index + 1, profile);
-    return NULL;
+    return filter_has(&profile->filter, FILTER_TIME) || filter_has(&profile->filter, FILTER_CPU)
+               ? check_moments(opened)
+               : NULL;
 }
 
 enum visibility study_visibility(const struct study *study, const struct module *module)
@@ -165,6 +177,7 @@ struct error *study_load_shown(struct study *study, bool with_kernel)
 struct error *study_load_taped(const struct study *study, size_t index, bool by_processor,
                                bool is_filtered, struct profile *profile)
 {
+    TRY(check_moments(&study->experiments.items[index]));
     profile->tape = NEW(struct tape);
     profile->tape->by_processor = by_processor;
     if (is_filtered)

@@ -75,8 +75,6 @@ struct error *show_function_summary(struct study *study, struct operands operand
     TRY(open_and_fill(&sheet, study, code_rows_add_functions));
     uint32_t row;
     TRY(code_rows_find(&sheet, operands, &row));
-    if (row == NONE)
-        return code_rows_miss(&sheet, operands.first);
     printing_summary(&sheet, row);
     return NULL;
 }
