@@ -142,7 +142,7 @@ static struct error *run(const struct invocation *call, int *status)
     size_t format = IMPORT_BY_CONTENT;
     if (call->values[FORMAT])
         TRY(choices_pick(formats, COUNT_OF(formats), "format", call->values[FORMAT], &format));
-    struct folded_unit unit;
+    struct folded_unit unit = {0};
     TRY(read_unit(call, &unit));
 
     const char *path = call->operands[0], *name = strcmp(path, "-") == 0 ? "<stdin>" : path;

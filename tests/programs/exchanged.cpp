@@ -12,9 +12,9 @@ template <typename Count> [[gnu::always_inline]] inline void spin(Count steps)
         sink = sink + i;
 }
 
-[[gnu::noipa]] void pong(int depth);
+[[gnu::noinline]] void pong(int depth);
 
-[[gnu::noipa]] void ping(int depth)
+[[gnu::noinline]] void ping(int depth)
 {
     spin(2000000L);
     if (depth)
@@ -29,7 +29,7 @@ void pong(int depth)
     sink = 0;
 }
 
-[[gnu::noipa]] void descend(std::pair<int, long> work)
+[[gnu::noinline]] void descend(std::pair<int, long> work)
 {
     spin(work.second);
     if (work.first)
@@ -37,7 +37,7 @@ void pong(int depth)
     sink = 0;
 }
 
-[[gnu::noipa, gnu::cold]] void touch()
+[[gnu::noinline, gnu::cold]] void touch()
 {
     const long size = 16 << 20, page = 4096;
     auto *bytes = static_cast<char *>(
@@ -47,7 +47,7 @@ void pong(int depth)
         bytes[at] = 1;
 }
 
-[[gnu::noipa]] void rarely(bool happens)
+[[gnu::noinline]] void rarely(bool happens)
 {
     if (happens) {
         touch();
