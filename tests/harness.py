@@ -116,7 +116,7 @@ class Sonde:
             unsampled = run.total("<unsampled>")
             its_share = found * unsampled / (run.summary["cpu"] - unsampled)
             missed = min(max(run.truth["work"] - found, 0), its_share)
-        assert found + missed == run.about(run.truth["work"], rel=0.12)
+        assert found + missed == run.about(run.truth["work"], rel=0.12, with_unsampled=True)
         return run
 
     def open(self, name, done=None):
@@ -183,11 +183,13 @@ class Recording:
         lines = (line.rpartition(" ") for line in done.stdout.splitlines())
         return {tuple(stack.split(";")): int(weight) / 1e6 for stack, _, weight in lines}
 
-    def about(self, seconds, rel=0.08):
-        """A time, give or take `rel` and the samples that fall on either edge of it."""
+    def about(self, seconds, rel=0.08, with_unsampled=False):
+        """A time, give or take `rel` and the samples that fall on either edge of it. It may also
+        lack what is hidden, unless the other side has `<unsampled>` added back."""
         asked = self.summary["requested_rate"]
         period = 1 / min(self.summary["rate"] or asked, asked)
-        return pytest.approx(seconds, abs=seconds * (rel + self.hidden_share()) + 2 * period)
+        half_hidden = 0 if with_unsampled else seconds * self.hidden_share() / 2
+        return pytest.approx(seconds - half_hidden, abs=seconds * rel + half_hidden + 2 * period)
 
     def hidden_share(self):
         """Of time in the kernel, which the external sampler cannot place without privilege.

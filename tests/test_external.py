@@ -241,7 +241,8 @@ def test_too_deep_a_stack_is_partial_and_keeps_its_time(sonde, built):
 def test_little_lockable_memory(sonde, built):
     script = f"ulimit -l 64; for i in 1 2 3 4; do {built('static')} work & done; wait"
     run = record(sonde, "sh", "-c", script, user="user")
-    assert run.total("work") + run.summary["unsampled_cpu"] == run.about(run.truth["work"], rel=0.2)
+    found = run.total("work") + run.summary["unsampled_cpu"]
+    assert found == run.about(run.truth["work"], rel=0.2, with_unsampled=True)
     assert run.total("work") > run.truth["work"] / 2
 
 
