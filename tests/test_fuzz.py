@@ -11,7 +11,14 @@ from sanitizers import run_sanitized
 
 pytestmark = pytest.mark.computing
 
-RUNS = {"analysis": 20000, "cfi": 200000, "flow": 10000, "experiment": 8000, "import": 3000}
+RUNS = {
+    "analysis": 20000,
+    "cfi": 200000,
+    "flow": 10000,
+    "experiment": 8000,
+    "import": 3000,
+    "script": 3000,
+}
 
 
 @pytest.fixture(scope="module")

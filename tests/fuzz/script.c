@@ -103,6 +103,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         error_destroy(script_run_line(&study, line));
         read_as_words(line);
     }
-    SCOPED(completion) completion = completion_find(&study, copy, "");
+    SCOPED(completion) completion = completion_find(&study, copy, "l");
+    VECTOR_EACH(word, &completion.words)
+        REQUIRE(**word == 'l');
     return 0;
 }

@@ -110,12 +110,32 @@ def imports():
             yield bytes([choice]) + content
 
 
+def scripts():
+    settings = [
+        "metrics name:ie.%totalcpu:e+cycles:e.IPC:size:address:hwc\nsort -i.insts\nlimit 2",
+        "add_exp b\ncompare delta\nname short:soname\nviewmode expert",
+        "add_exp b\ncompare ratio\nprintmode ,\nthread_select 1:1,3-4+2:all\ncpu_select 0",
+        "printmode html\nobject_hide lib\nobject_api all\npathmap '/a b' /c\naddpath x:y",
+        "filters (THRID IN (1, 2) || !(THRID < 4)) && TSTAMP / 10 >= 2 * 1e3 - 1 AND PID != 3",
+        'filters FNAME("lib.*|[a-c]+") SOME IN USTACK && !(FNAME("x") IN STACK) && EXPID == 1',
+        "# note\r\noutfile x\nscript a\nscript b\ndrop_exp a\nopen_exp c # why",
+        "-p 500u -h cycles~user=0,hi,insts,, -t 1-2m -y USR1,r -F =x -a src -C c -J -ea x.jar y",
+    ]
+    views = [
+        "functions\nlines\npcs\nfsummary\nfsingle lib+0x1000 1",
+        "callers-callees\ncsingle lib+0x1001\ncalltree\ndisasm lib+0x1000\nsource x.c",
+        "threads\nprocesses\ncpus\nseconds\noverview\nheader 1\nmetric_list\nobjects",
+    ]
+    return [f"{setting}\n{view}".encode() for setting in settings for view in views]
+
+
 TARGETS = {
     "analysis": analysis,
     "cfi": cfi,
     "experiment": experiment,
     "flow": flow,
     "import": imports,
+    "script": scripts,
 }
 
 
