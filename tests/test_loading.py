@@ -65,10 +65,10 @@ def assert_runs_unmeasured(sonde, program, reason, setup):
 
 @pytest.mark.parametrize("setup", MECHANISMS)
 def test_a_32_bit_program(sonde, build, setup):
-    probe = f"{need('gcc')} -m32 {PROGRAMS / 'identity.c'} -o probe && ./probe"
+    probe = f"{need('i686-linux-gnu-gcc')} {PROGRAMS / 'identity.c'} -o probe && ./probe"
     if sonde.run("-c", probe, program="sh").returncode:
-        pytest.skip("32-bit programs cannot be built or run here; gcc-multilib builds them")
-    program = build("identity.c", "-m32")
+        pytest.skip("32-bit programs cannot be run here; libc6-i386 runs them")
+    program = build("identity.c", compiler="i686-linux-gnu-gcc")
     assert assert_runs_unmeasured(sonde, program, "word size", setup)["bits"] == 32
 
 
