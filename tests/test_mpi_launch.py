@@ -58,6 +58,13 @@ def test_two_hosts(mpi, way):
     assert run.done.stderr.count(run.name) == 1, run.done.stderr
 
 
+def test_ranks_of_gprofngs_collect_share_an_experiment(mpi):
+    done = mpi.run(*mpi.launch(2, mpi.sonde.path, "collect", "app", mpi.build("mpi_points.c")))
+    assert done.returncode == 0, done.stderr
+    assert [path.name for path in mpi.sonde.directory.glob("*.er")] == ["test.1.er"]
+    assert mpi.sonde.open("test.1.er").summary["ranks"] == 2
+
+
 def test_a_second_job_is_refused_or_replaces_the_first(mpi):
     run = mpi.record(mpi.build("mpi_points.c"), way="inside")
     before = {path: path.read_bytes() for path in run.path.glob("data/*")}

@@ -85,7 +85,8 @@ static int by_number(const void *a, const void *b)
 
 static char *try_to_join(struct job *job, const char *output)
 {
-    SCOPED_FREE char *pattern = directory_in(job, "{.,}*.sonde");
+    SCOPED_FREE char *pattern =
+        directory_in(job, "{.,}*.{sonde,er}"); // as `collect` names them too
     glob_t found = {0};
     if (!output)
         glob(pattern, GLOB_NOSORT | GLOB_BRACE, NULL, &found);

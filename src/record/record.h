@@ -22,18 +22,17 @@ struct record_request {
     pid_t pid;                 // to attach to instead, or 0
     const char *output;        // NULL for the default name
     const char *stem, *suffix; // of that, around its number; NULL for the usual ones
-    bool may_replace;
     uint64_t rate;
     enum sampler_kind sampler;
     const struct event_definition *events;
     size_t event_count;
     enum keep_policy keep;
     const char *only;         // NULL for all processes
-    bool spares_founder;      // so `only` chooses among its descendants
     const char *comments;     // one a line; may be NULL
     uint64_t delay, duration; // nanoseconds; 0 for none
     int toggle_signal;        // or 0
-    bool paused, blocked;
+    bool may_replace, paused, blocked;
+    bool spares_founder;   // so `only` chooses among its descendants
     unsigned interception; // bits of `enum interception`
     uint64_t buffer_size;
     uint64_t max_size;                            // 0 for the default
