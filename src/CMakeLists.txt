@@ -15,7 +15,7 @@ file(GLOB analysis RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS
      record/*.c team/*.c clock/*.c trace/*.c profile/*.c summary/*.c views/*.c output/*.c
      serve/*.c import/*.c)
 file(GLOB front_ends RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS compat/*/*.c)
-list(REMOVE_ITEM analysis ${signal_safe})
+list(REMOVE_ITEM analysis ${signal_safe} base/sys_portable.c base/wide_atomics.c)
 file(GLOB commands RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS cli/*.c cli/*/*.c)
 list(REMOVE_ITEM commands cli/sampler_main.c)
 

@@ -6,9 +6,10 @@
 #include "agent/perf_clock.h"
 #include "base/sys.h"
 
+#define RING_SIZE sys_page_size()
+#define MAPPING_SIZE (sys_page_size() + RING_SIZE)
+
 enum {
-    RING_SIZE = SYS_PAGE_SIZE,
-    MAPPING_SIZE = SYS_PAGE_SIZE + RING_SIZE,
     WORD = sizeof(uint64_t),
 };
 
@@ -73,7 +74,7 @@ static uint64_t head_of(const struct counter *counter)
 // Records are whole words, and may wrap around the ring's end.
 static const uint64_t *word_at(const struct counter *counter, uint64_t position)
 {
-    return (const void *)((const char *)counter->page + SYS_PAGE_SIZE + position % RING_SIZE);
+    return (const void *)((const char *)counter->page + sys_page_size() + position % RING_SIZE);
 }
 
 uint64_t counter_read_tally(const struct counter *tally)

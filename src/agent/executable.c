@@ -40,7 +40,7 @@ struct elf_file {
 static int check_runnable(const char *path)
 {
     struct stat status = {0};
-    int error = (int)-SYS(SYS_newfstatat, AT_FDCWD, path, &status, 0);
+    int error = -sys_stat(AT_FDCWD, path, &status, 0);
     if (error)
         return error;
     return S_ISREG(status.st_mode) ? (int)-SYS(SYS_faccessat, AT_FDCWD, path, X_OK) : EACCES;
@@ -100,7 +100,7 @@ const char *executable_behind_loader(const char *path, char *const *arguments)
 static void read_at(int fd, uint64_t offset, void *buffer, size_t size)
 {
     memset(buffer, 0, size);
-    SYS(SYS_pread64, fd, buffer, size, offset);
+    sys_read_at(fd, buffer, size, offset);
 }
 
 static void read_string(int fd, uint64_t offset, char *buffer, size_t size)
@@ -282,9 +282,9 @@ static enum unmeasured_reason classify_elf(int fd, char *runtime)
 // The loader of such a program ignores the preload, which its children would then inherit.
 static bool gains_privilege(const char *path, const struct stat *status)
 {
-    return (status->st_mode & S_ISUID && status->st_uid != (uid_t)SYS(SYS_getuid)) ||
-           (status->st_mode & S_ISGID && status->st_gid != (gid_t)SYS(SYS_getgid)) ||
-           (SYS(SYS_getxattr, path, "security.capability", NULL, 0) > 0 && SYS(SYS_getuid) != 0);
+    return (status->st_mode & S_ISUID && status->st_uid != sys_getuid()) ||
+           (status->st_mode & S_ISGID && status->st_gid != sys_getgid()) ||
+           (SYS(SYS_getxattr, path, "security.capability", NULL, 0) > 0 && sys_getuid() != 0);
 }
 
 static enum unmeasured_reason classify_file(const char *path, char *runtime)
@@ -292,7 +292,7 @@ static enum unmeasured_reason classify_file(const char *path, char *runtime)
     char head[HEAD_SIZE];
     for (int depth = 0; depth < MAX_INTERPRETERS; depth++) {
         struct stat status = {0};
-        if (SYS(SYS_newfstatat, AT_FDCWD, path, &status, 0) || !S_ISREG(status.st_mode))
+        if (sys_stat(AT_FDCWD, path, &status, 0) || !S_ISREG(status.st_mode))
             break;
         bool privileged = gains_privilege(path, &status);
         int fd = sys_open(path, O_RDONLY | O_NONBLOCK);

@@ -28,9 +28,9 @@ static bool would_intrude(void)
     SYS(SYS_prctl, PR_GET_CHILD_SUBREAPER, &reaps);
     static const char for_children[] = "/proc/self/ns/pid_for_children";
     struct stat own = {0}, next = {0};
-    if (SYS(SYS_newfstatat, AT_FDCWD, for_children, &next, AT_SYMLINK_NOFOLLOW) == 0) {
-        SYS(SYS_newfstatat, AT_FDCWD, "/proc/self/ns/pid", &own, 0);
-        SYS(SYS_newfstatat, AT_FDCWD, for_children, &next, 0);
+    if (sys_stat(AT_FDCWD, for_children, &next, AT_SYMLINK_NOFOLLOW) == 0) {
+        sys_stat(AT_FDCWD, "/proc/self/ns/pid", &own, 0);
+        sys_stat(AT_FDCWD, for_children, &next, 0);
     }
     return reaps || sys_getpid() == 1 || own.st_ino != next.st_ino;
 }

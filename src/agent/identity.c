@@ -60,7 +60,7 @@ struct record_image identity_of_host(struct host *host, const struct settings *s
     read_boot_id(host);
     SYS(SYS_uname, &host->names);
     struct stat pid_namespace = {0};
-    SYS(SYS_newfstatat, AT_FDCWD, "/proc/self/ns/pid", &pid_namespace, 0);
+    sys_stat(AT_FDCWD, "/proc/self/ns/pid", &pid_namespace, 0);
     return (struct record_image){.job = bytes_of(settings->job),
                                  .host = bytes_of(host->names.nodename),
                                  .boot_id = bytes_of(host->boot_id),

@@ -38,7 +38,7 @@ bool kernel_has_safe_cpu_timers(void)
 
 uint64_t kernel_status_number(const char *name)
 {
-    char status[SYS_PAGE_SIZE] = "";
+    char status[SYS_LEAST_PAGE] = "";
     sys_read_text("/proc/self/status", status, sizeof status);
     size_t length = strlen(name);
     for (const char *at = status; (at = strchr(at, '\n'));) {

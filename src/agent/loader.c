@@ -138,10 +138,10 @@ static void copy_headers(void *argument)
     if (fd < 0)
         return;
     Elf64_Ehdr elf = {0};
-    SYS(SYS_pread64, fd, &elf, sizeof elf, 0);
+    sys_read_at(fd, &elf, sizeof elf, 0);
     long size = elf.e_phnum * (long)sizeof(Elf64_Phdr);
     if (is_elf(&elf, LOADER_MAX_COPIED_HEADERS) &&
-        SYS(SYS_pread64, fd, object->copied_headers, size, elf.e_phoff) == size)
+        sys_read_at(fd, object->copied_headers, size, elf.e_phoff) == size)
         object->header_count = elf.e_phnum;
     sys_close(fd);
 }
@@ -168,7 +168,7 @@ static bool find_headers_in_file(struct loaded_object *object, const struct link
     if (!first || (!link && !find_bias_by_mapping(object)))
         return false;
     if (!link)
-        object->start = (object->bias + first->p_vaddr) & -(uint64_t)SYS_PAGE_SIZE;
+        object->start = (object->bias + first->p_vaddr) & -(uint64_t)sys_page_size();
     return true;
 }
 

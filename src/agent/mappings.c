@@ -45,7 +45,7 @@ static void copy_path(struct mapping *mapping, const struct line *line)
     const char *path = line->path;
     struct fixed_text text = fixed_text_in(mapping->path, PATH_MAX);
     struct stat status = {0};
-    if (strpbrk(path, "\\(") && SYS(SYS_newfstatat, AT_FDCWD, path, &status, 0) == 0 &&
+    if (strpbrk(path, "\\(") && sys_stat(AT_FDCWD, path, &status, 0) == 0 &&
         status.st_ino == line->inode) {
         fixed_text_add(&text, path);
         path = "";
@@ -135,7 +135,7 @@ bool mappings_find_code(uint64_t address, struct mapping *mapping)
 static int open_regular(const char *path)
 {
     struct stat status = {0};
-    SYS(SYS_newfstatat, AT_FDCWD, path, &status, 0);
+    sys_stat(AT_FDCWD, path, &status, 0);
     return S_ISREG(status.st_mode) ? sys_open(path, O_RDONLY | O_NONBLOCK) : -ENOENT;
 }
 
@@ -149,7 +149,7 @@ static void add_address(struct fixed_text *text, uint64_t address)
 static bool was_replaced(int fd, const struct mapping *mapping)
 {
     struct stat status = {0};
-    SYS(SYS_newfstatat, fd, "", &status, AT_EMPTY_PATH);
+    sys_stat(fd, "", &status, AT_EMPTY_PATH);
     if (status.st_ino == mapping->inode)
         return false;
     struct mapping now;

@@ -54,8 +54,8 @@ static bool covers(const struct code_module *code, uint64_t address)
 static bool has_its_build_id(const struct module *module)
 {
     uint64_t note = (uintptr_t)module->id.note;
-    bool surely_mapped =
-        module->known_to_loader && note + module->id.size - module->first_address <= SYS_PAGE_SIZE;
+    bool surely_mapped = module->known_to_loader &&
+                         note + module->id.size - module->first_address <= sys_page_size();
     return (surely_mapped || sys_range_is_readable(note, module->id.size)) &&
            memcmp(module->id.note, module->id.bytes, module->id.size) == 0;
 }

@@ -12,12 +12,9 @@ const struct own_call own_calls[] = {
     {SYS_faccessat},
     {SYS_fallocate},
     {SYS_futex},
-    {SYS_getgid},
     {SYS_getpid},
     {SYS_gettid},
-    {SYS_getuid},
     {SYS_munmap},
-    {SYS_newfstatat},
     {SYS_openat},
     {SYS_pread64},
     {SYS_pwrite64},
@@ -38,7 +35,6 @@ const struct own_call own_calls[] = {
     {SYS_copy_file_range, .may_fail = true},
     {SYS_fcntl, .may_fail = true},
     {SYS_flock, .may_fail = true},
-    {SYS_fstatfs, .may_fail = true},
     {SYS_getppid, .may_fail = true},
     {SYS_getrusage, .may_fail = true},
     {SYS_getxattr, .may_fail = true},
@@ -46,7 +42,6 @@ const struct own_call own_calls[] = {
     {SYS_lseek, .may_fail = true},
     {SYS_madvise, .may_fail = true},
     {SYS_mkdirat, .may_fail = true},
-    {SYS_mmap, .may_fail = true},
     {SYS_mprotect, .may_fail = true},
     {SYS_mremap, .may_fail = true},
     {SYS_msync, .may_fail = true},
@@ -55,19 +50,44 @@ const struct own_call own_calls[] = {
     {SYS_prlimit64, .may_fail = true},
     {SYS_readlinkat, .may_fail = true},
     {SYS_renameat, .may_fail = true},
-    {SYS_statfs, .may_fail = true},
     {SYS_tgkill, .may_fail = true},
     {SYS_timer_create, .may_fail = true},
-    {SYS_truncate, .may_fail = true},
     {SYS_uname, .may_fail = true},
     {SYS_unlinkat, .may_fail = true},
 
     // By libc, as it loads the decoder and tells the processor's number.
     {SYS_brk, .may_fail = true},
-    {SYS_fstat, .may_fail = true},
     {SYS_getcpu, .may_fail = true},
     {SYS_getrandom, .may_fail = true},
+#ifdef SYS_readlink
     {SYS_readlink, .may_fail = true},
+#endif
+
+// These depend on the processor.
+#ifdef SYS_getuid32
+    {SYS_getgid32},
+    {SYS_getuid32},
+#else
+    {SYS_getgid},
+    {SYS_getuid},
+#endif
+#if defined(SYS_newfstatat) && !defined(__mips__)
+    {SYS_newfstatat},
+#else
+    {SYS_statx},
+#endif
+#ifdef SYS_mmap2
+    {SYS_fstatfs64, .may_fail = true},
+    {SYS_mmap2, .may_fail = true},
+    {SYS_statfs64, .may_fail = true},
+    {SYS_truncate64, .may_fail = true},
+#else
+    {SYS_fstat, .may_fail = true},
+    {SYS_fstatfs, .may_fail = true},
+    {SYS_mmap, .may_fail = true},
+    {SYS_statfs, .may_fail = true},
+    {SYS_truncate, .may_fail = true},
+#endif
 
     {SYS_perf_event_open, .for_perf = true},
     {SYS_ioctl, .may_fail = true, .for_perf = true},

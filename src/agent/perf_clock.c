@@ -9,7 +9,7 @@
 #include "base/sys.h"
 
 enum {
-    LONG_RING_SIZE = 16 * SYS_PAGE_SIZE,
+    LONG_RING_SIZE = 64 << 10,
     CODE_TRAP_PERF = 6, // glibc's headers lack TRAP_PERF and si_perf_data
 };
 
@@ -37,7 +37,7 @@ int perf_clock_request_signals(int fd, pid_t tid)
 
 static struct perf_event_mmap_page *map_ring(int fd, uint64_t size)
 {
-    return sys_map(SYS_PAGE_SIZE + size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    return sys_map(sys_page_size() + size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 }
 
 static void open_event(void *argument)
@@ -50,8 +50,8 @@ static void open_event(void *argument)
         return;
     }
     struct perf_event_mmap_page *ring = map_ring(fd, request->clock.size);
-    if (!ring && request->clock.size > SYS_PAGE_SIZE)
-        ring = map_ring(fd, request->clock.size = SYS_PAGE_SIZE);
+    if (!ring && request->clock.size > sys_page_size())
+        ring = map_ring(fd, request->clock.size = sys_page_size());
     int error = ring ? 0 : ENOMEM;
     if (!error && request->enables && !request->event.sigtrap)
         error = perf_clock_request_signals(fd, request->tid);
@@ -82,8 +82,9 @@ int perf_clock_open(struct perf_clock *clock, enum sampler_kind kind, enum perf_
                                         .sig_data = sigtrap ? PERF_CLOCK_SIGNATURE : 0},
                               .tid = sys_gettid(),
                               .enables = period != 0,
-                              .clock.size =
-                                  reach == PERF_KERNEL_LONG ? LONG_RING_SIZE : SYS_PAGE_SIZE};
+                              .clock.size = reach == PERF_KERNEL_LONG
+                                                ? MAX(LONG_RING_SIZE, sys_page_size())
+                                                : sys_page_size()};
     descriptors_isolate(open_event, &request);
     *clock = request.clock;
     if (request.error || !period)
@@ -94,7 +95,7 @@ int perf_clock_open(struct perf_clock *clock, enum sampler_kind kind, enum perf_
 // Records are whole words, and may wrap around the ring's end.
 static const void *word_at(const struct perf_clock *clock, uint64_t position)
 {
-    return (const char *)clock->ring + SYS_PAGE_SIZE + (position & (clock->size - 1));
+    return (const char *)clock->ring + sys_page_size() + (position & (clock->size - 1));
 }
 
 static bool is_in_user(const struct perf_event_header *record)
@@ -164,7 +165,7 @@ uint64_t perf_clock_waiting(const struct perf_clock *clock)
 
 void perf_clock_close(struct perf_clock *clock)
 {
-    sys_unmap(clock->ring, SYS_PAGE_SIZE + clock->size);
+    sys_unmap(clock->ring, sys_page_size() + clock->size);
     clock->ring = NULL;
 }
 

@@ -14,6 +14,12 @@ enum {
     SAME_SIGNAL = 200,
 };
 
+#ifdef SYS_OLD_IPC
+#define PRESENT_LAYOUT 0x100 // IPC_64
+#else
+#define PRESENT_LAYOUT 0
+#endif
+
 static uint64_t job_of(const struct settings *settings)
 {
     return XXH3_64bits(settings->job, strlen(settings->job));
@@ -22,7 +28,7 @@ static uint64_t job_of(const struct settings *settings)
 static struct toggle *attach(uint64_t id)
 {
     long address = SYS(SYS_shmat, id, NULL, 0);
-    return address < 0 ? NULL : (struct toggle *)address;
+    return sys_failed(address) ? NULL : (struct toggle *)address;
 }
 
 // System V memory needs no descriptor and no name, and Linux lets others attach to a segment that
@@ -45,7 +51,7 @@ int schedule_create_toggle(struct settings *settings)
 static struct toggle *find_toggle(const struct settings *settings)
 {
     struct shmid_ds status = {0};
-    SYS(SYS_shmctl, settings->toggle_memory, IPC_STAT, &status);
+    SYS(SYS_shmctl, settings->toggle_memory, IPC_STAT | PRESENT_LAYOUT, &status);
     struct toggle *toggle =
         status.shm_segsz == sizeof *toggle ? attach(settings->toggle_memory) : NULL;
     if (!toggle || toggle->job == job_of(settings))

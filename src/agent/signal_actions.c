@@ -58,7 +58,7 @@ static void install(int number)
 {
     struct sigaction action = {.sa_sigaction = on_signal,
                                .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESTART};
-    signals_store(&action.sa_mask, UINT64_MAX); // glibc's own too, such as cancellation
+    memset(&action.sa_mask, 0xff, sizeof action.sa_mask); // glibc's own too, such as cancellation
     REAL(sigaction)(number, &action, NULL);
 }
 
@@ -124,8 +124,8 @@ static void keep_pending(int number, siginfo_t *info)
         sampler_stop(&thread->sampler);
     if (counts || samples) {
         uint64_t bit = SIGNAL_BIT(number);
-        SYS(SYS_rt_sigprocmask, SIG_UNBLOCK, &bit, NULL, sizeof bit);
-        SYS(SYS_rt_sigprocmask, SIG_BLOCK, &bit, NULL, sizeof bit);
+        sys_change_mask(SIG_UNBLOCK, bit, NULL);
+        sys_change_mask(SIG_BLOCK, bit, NULL);
     }
     send_again(number, info, info->si_code == SI_TKILL);
     if (samples)

@@ -6,6 +6,10 @@
 #include "base/gate.h"
 #include "base/sys.h"
 
+enum {
+    KERNEL_MASK_SIZE = NSIG > 65 ? 16 : 8 // a caller of syscall() passes no more
+};
+
 static THREAD_LOCAL uint64_t believed;
 
 // A child of vfork runs on its parent's thread-local storage, so it keeps its view apart.
@@ -17,7 +21,7 @@ static THREAD_LOCAL struct {
 static uint64_t change_mask(int how, uint64_t mask)
 {
     uint64_t old = 0;
-    SYS(SYS_rt_sigprocmask, how, &mask, &old, sizeof mask);
+    sys_change_mask(how, mask, &old);
     return old;
 }
 
@@ -35,9 +39,7 @@ void signals_set_mask(uint64_t mask)
 
 uint64_t signals_pending(void)
 {
-    uint64_t pending = 0;
-    SYS(SYS_rt_sigpending, &pending, sizeof pending);
-    return pending;
+    return sys_pending_signals();
 }
 
 uint64_t signals_believed_blocked(void)
@@ -89,14 +91,14 @@ int signals_change_mask(int how, const sigset_t *set, sigset_t *old,
     if (believed && !signals_ours() && !gate_is_closed_for_child())
         make_belief_real(real);
     uint64_t before = signals_believed_blocked();
-    sigset_t visible;
+    sigset_t visible = {0};
     if (set && (how == SIG_BLOCK || how == SIG_UNBLOCK || how == SIG_SETMASK)) {
         uint64_t mask = signals_in(set);
         // First, since the real call may deliver a signal that was kept pending.
         signals_believe_blocked(how == SIG_BLOCK     ? before | mask
                                 : how == SIG_UNBLOCK ? before & ~mask
                                                      : mask);
-        sigemptyset(&visible);
+        memcpy(&visible, set, KERNEL_MASK_SIZE);
         signals_store(&visible, how == SIG_UNBLOCK ? mask : mask & ~signals_ours());
         set = &visible;
     }

@@ -30,7 +30,7 @@ static size_t smallest_safe_size(void)
 
 size_t signal_stack_size(void)
 {
-    return roundup(smallest_safe_size() * OUR_SIZE_FACTOR, SYS_PAGE_SIZE);
+    return roundup(smallest_safe_size() * OUR_SIZE_FACTOR, sys_page_size());
 }
 
 // Takes what the kernel has as the program's choice, and replaces it if it is too small.

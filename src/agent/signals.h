@@ -9,7 +9,8 @@
 #include <string.h>
 #include <ucontext.h>
 
-#define SIGNAL_BIT(number) (UINT64_C(1) << ((number)-1))
+// MIPS has further signals, which the agent leaves alone.
+#define SIGNAL_BIT(number) ((number) <= 64 ? UINT64_C(1) << ((number)-1) % 64 : 0)
 
 static inline uint64_t signals_in(const sigset_t *set)
 {

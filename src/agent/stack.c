@@ -11,7 +11,7 @@
 #include "unwind/decoder.h"
 
 enum {
-    FIRST_CAPACITY = SYS_PAGE_SIZE / sizeof(uint64_t),
+    FIRST_CAPACITY = SYS_LEAST_PAGE / sizeof(uint64_t),
     // A thread's control block lies this close to the top of the memory that holds its stack.
     CONTROL_BLOCK_ALLOWANCE = 16 * 1024,
 };
@@ -54,7 +54,7 @@ bool stack_has_decoder(void)
 
 static uint64_t page_of(uint64_t address)
 {
-    return address & -(uint64_t)SYS_PAGE_SIZE;
+    return address & -(uint64_t)sys_page_size();
 }
 
 // Memory outside the window may be an alternate stack, a coroutine's, or nothing at all.
@@ -64,7 +64,7 @@ static bool reach(struct stack_memory *memory, uint64_t address)
     if (!sys_range_is_readable(address, WORD_SIZE))
         return false;
     bool on_own_stack = address >= stack->low && address + WORD_SIZE <= stack->high;
-    uint64_t end = on_own_stack ? stack->high : page_of(address + WORD_SIZE - 1) + SYS_PAGE_SIZE;
+    uint64_t end = on_own_stack ? stack->high : page_of(address + WORD_SIZE - 1) + sys_page_size();
     memory->low = page_of(address);
     memory->size = end - memory->low;
     return true;
@@ -101,7 +101,7 @@ void stack_init_created(struct stack *stack, uint64_t frame, size_t size)
     // pthread_getattr_np would call malloc, and so give every thread an arena.
     uint64_t top = (uintptr_t)pthread_self();
     if (top < frame || top - frame > size)
-        top = page_of(frame) + SYS_PAGE_SIZE;
+        top = page_of(frame) + sys_page_size();
     uint64_t low = MIN(top - size + CONTROL_BLOCK_ALLOWANCE, page_of(frame));
     init(stack, low, top, frame, false);
 }

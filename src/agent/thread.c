@@ -36,12 +36,12 @@ static void adopt(struct thread *thread)
 static struct thread *allocate(void)
 {
     size_t stack_size = signal_stack_size();
-    char *memory = sys_map_zeroed(SYS_PAGE_SIZE + stack_size + sizeof(struct thread));
+    char *memory = sys_map_zeroed(sys_page_size() + stack_size + sizeof(struct thread));
     if (!memory)
         return NULL;
-    SYS(SYS_mprotect, memory, SYS_PAGE_SIZE, PROT_NONE);
-    struct thread *thread = (struct thread *)(memory + SYS_PAGE_SIZE + stack_size);
-    thread->signal_stack = (stack_t){.ss_sp = memory + SYS_PAGE_SIZE, .ss_size = stack_size};
+    SYS(SYS_mprotect, memory, sys_page_size(), PROT_NONE);
+    struct thread *thread = (struct thread *)(memory + sys_page_size() + stack_size);
+    thread->signal_stack = (stack_t){.ss_sp = memory + sys_page_size(), .ss_size = stack_size};
     adopt(thread);
     return thread;
 }

@@ -12,7 +12,7 @@
 static bool permits(const char *path, uid_t user, mode_t rights)
 {
     struct stat status = {0};
-    SYS(SYS_newfstatat, AT_FDCWD, path, &status, 0);
+    sys_stat(AT_FDCWD, path, &status, 0);
     mode_t granted = status.st_uid == user ? status.st_mode >> 6 : status.st_mode;
     return (granted & rights) == rights;
 }
@@ -32,8 +32,8 @@ static bool can_record(uid_t user, char *path)
 
 static void announce(struct note *note, uid_t user)
 {
-    bool is_lost = agent_injection() && user && user != (uid_t)-1 &&
-                   user != (uid_t)SYS(SYS_getuid) && !can_record(user, note->path);
+    bool is_lost = agent_injection() && user && user != (uid_t)-1 && user != sys_getuid() &&
+                   !can_record(user, note->path);
     *note->path = '\0';
     if (!is_lost)
         return;

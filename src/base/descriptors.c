@@ -10,7 +10,7 @@
 
 // From Linux 5.9 on.
 enum {
-    CALL_CLOSE_RANGE = 436,
+    CALL_CLOSE_RANGE = SYS_read / 1000 * 1000 + 436, // MIPS counts from 4000 or 5000
     CLOSE_AFTER_UNSHARING = 2
 };
 
@@ -80,8 +80,8 @@ void descriptors_isolate(void (*work)(void *), void *argument)
 {
     struct job job = {.work = work, .argument = argument};
     bool helped = descriptors_have_other_threads() && gate_is_inside();
-    uint64_t all = UINT64_MAX, mask;
-    bool is_masked = helped && !SYS(SYS_rt_sigprocmask, SIG_SETMASK, &all, &mask, sizeof mask);
+    uint64_t mask = 0;
+    bool is_masked = helped && !sys_change_mask(SIG_SETMASK, UINT64_MAX, &mask);
     while (helped && !job.done) {
         job.shares_table = !must_copy_table;
         // Not CLONE_VFORK: that wait cannot be stopped, so a stop of the helper would never
@@ -91,7 +91,7 @@ void descriptors_isolate(void (*work)(void *), void *argument)
         helped = sys_clone_and_wait(flags, run_job, &job) > 0 && job.shares_table;
     }
     if (is_masked)
-        SYS(SYS_rt_sigprocmask, SIG_SETMASK, &mask, NULL, sizeof mask);
+        sys_change_mask(SIG_SETMASK, mask, NULL);
     helper_time += job.cpu;
     if (!job.done)
         work(argument);

@@ -23,7 +23,7 @@ static THREAD_LOCAL volatile pid_t closed_for_child;
 
 static _Atomic int *own_count(void)
 {
-    return &stripes[(uintptr_t)&inside * HASH_GOLDEN >> (64 - STRIPE_BITS)].count;
+    return &stripes[(uint64_t)(uintptr_t)&inside * HASH_GOLDEN >> (64 - STRIPE_BITS)].count;
 }
 
 bool gate_is_inside(void)
@@ -87,6 +87,9 @@ void gate_wait_for_others(void)
 
 void gate_after_fork(void)
 {
+#ifdef SYS_LACKS_WIDE_ATOMICS
+    sys_reset_wide_atomics();
+#endif
     inside = false;
     for (int i = 0; i < STRIPES; i++)
         atomic_store_explicit(&stripes[i].count, 0, memory_order_relaxed);

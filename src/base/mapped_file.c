@@ -22,9 +22,10 @@ enum {
 static void on_bus_error(int number, siginfo_t *info, void *context)
 {
     (void)context;
-    uintptr_t page = (uintptr_t)info->si_addr & -(uintptr_t)SYS_PAGE_SIZE;
-    if (info->si_code == BUS_ADRERR && SYS(SYS_mmap, page, SYS_PAGE_SIZE, PROT_READ | PROT_WRITE,
-                                           MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) > 0)
+    uintptr_t page = (uintptr_t)info->si_addr & -(uintptr_t)sys_page_size();
+    if (info->si_code == BUS_ADRERR &&
+        mmap((void *)page, sys_page_size(), PROT_READ | PROT_WRITE,
+             MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) != MAP_FAILED)
         return;
     signal(number, SIG_DFL);
     raise(number);
@@ -92,7 +93,7 @@ int mapped_file_load(struct mapped_file *file, const char *path)
 
 void mapped_file_fetch_only(const struct mapped_file *file, size_t start, size_t end)
 {
-    start &= -(size_t)SYS_PAGE_SIZE;
+    start &= -sys_page_size();
     if (!file->is_on_disk || start >= MIN(end, file->size))
         return;
     madvise(file->bytes, file->size, MADV_RANDOM);
@@ -111,7 +112,7 @@ void mapped_file_evict(const struct mapped_file *file, size_t offset, size_t siz
 {
     if (!file->is_on_disk || offset > file->size || size > file->size - offset)
         return;
-    size_t start = roundup(offset, SYS_PAGE_SIZE), end = (offset + size) & -(size_t)SYS_PAGE_SIZE;
+    size_t start = roundup(offset, sys_page_size()), end = (offset + size) & -sys_page_size();
     if (start < end)
         madvise(file->bytes + start, end - start, MADV_DONTNEED);
 }
@@ -128,7 +129,7 @@ size_t mapped_file_resident(void)
     size_t pages = 0;
     for (int field = 0; was_read && field < 3; field++)
         pages = strtoul(at, &at, 10);
-    return pages * SYS_PAGE_SIZE;
+    return pages * sys_page_size();
 }
 
 void mapped_file_drop(struct mapped_file *file)

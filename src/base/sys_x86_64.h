@@ -3,9 +3,18 @@
 
 #include <sched.h>
 
-enum {
-    SYS_PAGE_SIZE = 4096
-};
+static inline size_t sys_page_size(void)
+{
+    return 4096;
+}
+
+// A steady counter that programs may read, if the kernel's clock has this source.
+#define SYS_TICKS_SOURCE "tsc"
+
+static inline uint64_t sys_read_ticks(void)
+{
+    return __builtin_ia32_rdtsc();
+}
 
 static inline long sys_call(long number, long a, long b, long c, long d, long e, long f)
 {

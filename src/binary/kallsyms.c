@@ -16,7 +16,7 @@ enum {
 bool kallsyms_has_addresses(void)
 {
     // Older kernels begin with the variables of each processor, of which only the first are at 0.
-    char text[SYS_PAGE_SIZE];
+    char text[SYS_LEAST_PAGE];
     sys_read_text(KALLSYMS, text, sizeof text);
     for (const char *line = text; (line = strchr(line, '\n'));) {
         line++;

@@ -25,7 +25,7 @@ static pid_t field_of(const char *status, const char *label)
 
 bool census_read(pid_t tid, struct newborn *newborn)
 {
-    char status[SYS_PAGE_SIZE];
+    char status[SYS_LEAST_PAGE];
     procfs_read(tid, "status", status, sizeof status);
     pid_t own = field_of(status, "\nNSpid:");
     *newborn = (struct newborn){tid, field_of(status, "\nTgid:"), field_of(status, "\nPPid:"),
@@ -48,7 +48,7 @@ bool census_take_new(struct census *census, census_visitor *visit, void *context
         probe(*tid, visit, context);
     census->late.count = 0;
     char line[128] = "";
-    SYS(SYS_pread64, census->load_average, line, sizeof line - 1, 0);
+    sys_read_at(census->load_average, line, sizeof line - 1, 0);
     const char *field = strrchr(line, ' ');
     pid_t first = census->last + 1;
     census->last = field ? (pid_t)strtol(field, NULL, 10) : census->last;

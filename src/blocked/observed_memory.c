@@ -65,7 +65,7 @@ static bool read_maps(struct observed_memory *memory, const struct thread_view *
 // The innermost frames, which are the first to change if the thread wakes.
 struct stack_copy {
     int memory; // a descriptor, for the rest
-    uint8_t bytes[2 * SYS_PAGE_SIZE];
+    uint8_t bytes[2 * SYS_LEAST_PAGE];
     size_t size;
     bool is_torn;
 };
@@ -76,8 +76,8 @@ static void copy_stack(const struct thread_view *view, const struct sighting *no
 {
     SCOPED_FREE char *path = string_format("/proc/%d/mem", view->tid);
     copy->memory = sys_open(path, O_RDONLY);
-    long size = SYS(SYS_pread64, copy->memory, copy->bytes,
-                    sizeof copy->bytes - now->sp % SYS_PAGE_SIZE, now->sp);
+    long size = sys_read_at(copy->memory, copy->bytes,
+                            sizeof copy->bytes - now->sp % SYS_LEAST_PAGE, now->sp);
     copy->size = size > 0 ? (size_t)size : 0;
     struct sighting after;
     copy->is_torn = !thread_view_look(view, &after) || !sighting_is_same_sleep(now, &after);

@@ -42,7 +42,7 @@ struct thread_view thread_view_open(pid_t pid, pid_t tid)
 static int read_line(const struct thread_view *view, int kept, const char *name, char *line)
 {
     int fd = kept >= 0 ? kept : open_file(view, name);
-    long size = fd < 0 ? fd : SYS(SYS_pread64, fd, line, LINE_SIZE - 1, 0);
+    long size = fd < 0 ? fd : sys_read_at(fd, line, LINE_SIZE - 1, 0);
     if (fd >= 0 && fd != kept)
         sys_close(fd);
     line[size > 0 ? size : 0] = '\0';

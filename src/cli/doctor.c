@@ -124,7 +124,7 @@ static void check_limits(enum sampler_kind sampler)
         if (lockable < RLIM_INFINITY && geteuid() != 0)
             tell(GOOD, "locked memory",
                  "enough for %" PRIu64 " threads or more; those past 'ulimit -l' take the timer",
-                 lockable / SYS_PAGE_SIZE / 2);
+                 lockable / sys_page_size() / 2);
     }
     if (access(".", W_OK))
         tell(LIMITED, "this directory", "not writable; record with -o DIR");

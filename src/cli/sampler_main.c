@@ -68,11 +68,11 @@ static int hand_over(char *self, const char *settings_text)
 {
     *strrchr(self, '/') = '\0';
     struct injection injection = {.directory = self, .settings = settings_text};
-    uint64_t all = UINT64_MAX, mask;
-    SYS(SYS_rt_sigprocmask, SIG_SETMASK, &all, &mask, sizeof mask);
+    uint64_t mask = 0;
+    sys_change_mask(SIG_SETMASK, UINT64_MAX, &mask);
     pid_t helper;
     int error = handover_start_for_self(&injection, &helper);
-    SYS(SYS_rt_sigprocmask, SIG_SETMASK, &mask, NULL, sizeof mask);
+    sys_change_mask(SIG_SETMASK, mask, NULL);
     return error;
 }
 

@@ -44,7 +44,7 @@ char *directory_read_line(const char *format, ...)
     va_start(arguments, format);
     text_vformat(&path, format, arguments);
     va_end(arguments);
-    char line[SYS_PAGE_SIZE];
+    char line[SYS_LEAST_PAGE];
     return sys_read_text(path.chars, line, sizeof line) ? string_copy(line) : NULL;
 }
 

@@ -6,7 +6,6 @@
 #include <sys/param.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
-#include <sys/statfs.h>
 
 #include "base/fixed_text.h"
 #include "base/sys.h"
@@ -54,7 +53,7 @@ bool kept_path(const struct kept_module *module, char *path)
 static bool exists(const char *path)
 {
     struct stat status;
-    return SYS(SYS_newfstatat, AT_FDCWD, path, &status, 0) == 0;
+    return sys_stat(AT_FDCWD, path, &status, 0) == 0;
 }
 
 bool kept_exists(const struct kept_module *module)
@@ -66,9 +65,9 @@ bool kept_exists(const struct kept_module *module)
 // The program and the samples need the space more.
 static bool has_room(int fd, uint64_t size)
 {
-    struct statfs status = {0};
-    SYS(SYS_fstatfs, fd, &status);
-    return !status.f_blocks || size <= status.f_bavail * (uint64_t)status.f_bsize / 2;
+    uint64_t type, free_bytes;
+    sys_file_system(fd, NULL, &type, &free_bytes);
+    return size <= free_bytes / 2;
 }
 
 static int copy_through_memory(int from, int to, uint64_t done, uint64_t size)
@@ -76,7 +75,7 @@ static int copy_through_memory(int from, int to, uint64_t done, uint64_t size)
     void *buffer = sys_map_zeroed(BUFFER_SIZE);
     int error = buffer ? 0 : ENOMEM;
     while (!error && done < size) {
-        long got = SYS(SYS_pread64, from, buffer, MIN(BUFFER_SIZE, size - done), done);
+        long got = sys_read_at(from, buffer, MIN(BUFFER_SIZE, size - done), done);
         error = got > 0 ? -sys_write_at(to, buffer, (size_t)got, done) : EIO;
         done += (uint64_t)got;
     }
@@ -111,7 +110,8 @@ static int add(const struct kept_module *module, const struct source *source)
     if (exists(path_of(module, path).chars))
         return 0;
     // A private file's copy is private too.
-    int fd = (int)SYS(SYS_openat, AT_FDCWD, unfinished, O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC,
+    int fd = (int)SYS(SYS_openat, AT_FDCWD, unfinished,
+                      O_WRONLY | O_CREAT | O_NOFOLLOW | SYS_OPEN_ALWAYS,
                       S_IRUSR | S_IWUSR | (source->mode & (S_IRGRP | S_IROTH)));
     if (fd < 0)
         return -fd;
@@ -138,7 +138,7 @@ int kept_add_bytes(const struct kept_module *module, const void *bytes, size_t s
 int kept_add_file(const struct kept_module *module, int fd)
 {
     struct stat status = {0};
-    int error = (int)-SYS(SYS_fstat, fd, &status);
+    int error = -sys_stat(fd, "", &status, AT_EMPTY_PATH);
     if (error)
         return error;
     return add(module, &(struct source){
@@ -157,8 +157,8 @@ bool kept_is_wanted(enum keep_policy policy, const char *path)
 uint64_t kept_file_system_view(void)
 {
     struct stat mounts = {0}, root = {0};
-    SYS(SYS_newfstatat, AT_FDCWD, "/proc/thread-self/ns/mnt", &mounts, 0);
-    SYS(SYS_newfstatat, AT_FDCWD, "/", &root, 0);
+    sys_stat(AT_FDCWD, "/proc/thread-self/ns/mnt", &mounts, 0);
+    sys_stat(AT_FDCWD, "/", &root, 0);
     uint64_t parts[] = {mounts.st_ino, root.st_dev, root.st_ino};
     return XXH64(parts, sizeof parts, 0);
 }

@@ -65,7 +65,7 @@ static int copy(const char *from, const char *to)
     long result = source < 0 ? source : target < 0 ? target : buffer ? 0 : -ENOMEM;
     uint64_t limit = sys_limit(RLIMIT_FSIZE);
     for (uint64_t done = 0; !result;) {
-        long size = SYS(SYS_pread64, source, buffer, COPY_SIZE, done);
+        long size = sys_read_at(source, buffer, COPY_SIZE, done);
         if (!size)
             break;
         result = size < 0                        ? size

@@ -5,7 +5,6 @@
 #include <sys/param.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
-#include <sys/statfs.h>
 #include <sys/utsname.h>
 #include <time.h>
 #include <unistd.h>
@@ -28,10 +27,9 @@ enum {
 enum write_mode data_file_mode_for(const char *path)
 {
     // Only these are known to overwrite in place. An overlay hides what lies under it.
-    struct statfs status = {0};
-    SYS(SYS_statfs, path, &status);
-    bool in_place = status.f_type == EXT4_SUPER_MAGIC || status.f_type == XFS_SUPER_MAGIC ||
-                    status.f_type == TMPFS_MAGIC;
+    uint64_t type, free_bytes;
+    sys_file_system(-1, path, &type, &free_bytes);
+    bool in_place = type == EXT4_SUPER_MAGIC || type == XFS_SUPER_MAGIC || type == TMPFS_MAGIC;
     return in_place ? WRITE_MAPPED : WRITE_BUFFERED;
 }
 
@@ -162,10 +160,10 @@ static int access_file(struct access access)
 static int allocate_and_map(int fd, struct access *access)
 {
     struct data_file *file = access->file;
-    uint64_t start = file->end & -(uint64_t)SYS_PAGE_SIZE, end = access->end;
-    int error = (int)-SYS(SYS_fallocate, fd, 0, file->end, end - file->end);
+    uint64_t start = file->end & -(uint64_t)sys_page_size(), end = access->end;
+    int error = -sys_allocate(fd, file->end, end - file->end);
     // ext2 and ext3 cannot. Elsewhere a page that was written costs a third when it is first used.
-    static char zeros[16 * SYS_PAGE_SIZE];
+    static char zeros[16 * SYS_LEAST_PAGE];
     if (error == EOPNOTSUPP || (!error && end - file->end >= sizeof zeros)) {
         error = 0;
         for (uint64_t at = file->end; at < end && !error; at += sizeof zeros - at % sizeof zeros)
@@ -327,8 +325,8 @@ static bool seal_chunk(struct stream *stream)
         return false;
     }
     // The pages stay in the page cache, but no longer count as the program's memory.
-    if (stream->file->mode == WRITE_MAPPED && chunk->capacity > 4 * SYS_PAGE_SIZE) {
-        uintptr_t first_page = (uintptr_t)chunk & -(uintptr_t)SYS_PAGE_SIZE;
+    if (stream->file->mode == WRITE_MAPPED && chunk->capacity > 4 * sys_page_size()) {
+        uintptr_t first_page = (uintptr_t)chunk & -(uintptr_t)sys_page_size();
         SYS(SYS_madvise, first_page, chunk->capacity, MADV_DONTNEED);
     }
     stream->chunk = NULL;
@@ -342,10 +340,10 @@ uint64_t data_file_settle(struct data_file *file)
     for (int kind = STREAM_PROCESS; kind < STREAM_KINDS; kind++)
         for (struct stream *stream = file->streams[kind]; stream; stream = stream->next)
             write_buffer(stream);
-    if (file->allocated > file->end && SYS(SYS_truncate, file->path, file->end) == 0)
+    if (file->allocated > file->end && sys_truncate(file->path, file->end) == 0)
         file->allocated = file->end;
     struct stat status = {0};
-    SYS(SYS_newfstatat, AT_FDCWD, file->path, &status, 0);
+    sys_stat(AT_FDCWD, file->path, &status, 0);
     uint64_t size = MIN((uint64_t)status.st_size, file->end);
     lock_release(&file->lock);
     return size;

@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "base/map.h"
+#include "base/wide.h"
 
 struct balance {
     uint64_t sampled;
@@ -20,8 +21,7 @@ struct family {
 // Takes `part` of an amount that is shared out in proportion to `*whole`, without rounding drift.
 static uint64_t take_share(uint64_t *amount, uint64_t *whole, uint64_t part)
 {
-    uint64_t share =
-        part < *whole ? (uint64_t)((unsigned __int128)*amount * part / *whole) : *amount;
+    uint64_t share = part < *whole ? wide_scale(*amount, part, *whole) : *amount;
     *amount -= share;
     *whole -= MIN(part, *whole);
     return share;

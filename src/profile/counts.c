@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "base/text.h"
+#include "base/wide.h"
 
 void counts_declare(struct profile *profile, const struct survey *survey, struct map *metrics)
 {
@@ -27,7 +28,7 @@ void counts_declare(struct profile *profile, const struct survey *survey, struct
 
 static uint64_t scaled(uint64_t value, uint64_t times, uint64_t over)
 {
-    return over ? (uint64_t)MIN((unsigned __int128)value * times / over, INT64_MAX) : 0;
+    return over ? MIN(wide_scale(value, times, over), INT64_MAX) : 0;
 }
 
 // A counter that took turns with others missed events in proportion to the time that it was off.

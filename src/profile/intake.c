@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "base/sys.h"
+#include "base/wide.h"
 #include "profile/counts.h"
 #include "profile/imports.h"
 #include "profile/plausible.h"
@@ -200,8 +201,8 @@ static void take_out_stolen_time(struct image *image, uint64_t stolen)
         uint64_t cpu = excess(clock->cpu, thread->start.cpu);
         if (!cpu)
             continue;
-        uint64_t own = (uint64_t)((unsigned __int128)cpu * MIN(stolen, all) / MAX(all, cpu)),
-                 paused = (uint64_t)((unsigned __int128)own * MIN(clock->paused_cpu, cpu) / cpu);
+        uint64_t own = wide_scale(cpu, MIN(stolen, all), MAX(all, cpu)),
+                 paused = wide_scale(own, MIN(clock->paused_cpu, cpu), cpu);
         clock->cpu -= own;
         clock->paused_cpu -= paused;
         clock->unseen_kernel = excess(clock->unseen_kernel, own - paused);

@@ -100,7 +100,7 @@ static void join(struct spread *spread, struct spread other)
     spread->most = MAX(spread->most, other.most);
     spread->count += other.count;
     spread->sum += other.sum;
-    spread->squares += other.squares;
+    spread->squares = wide_sum(spread->squares, other.squares);
 }
 
 static void count_member(const struct spreading *spreading, struct scratch *own,
@@ -114,7 +114,7 @@ static void count_member(const struct spreading *spreading, struct scratch *own,
             uint64_t value = own->in_groups[i];
             if (value)
                 join(&spreads[i],
-                     (struct spread){1, value, value, value, (unsigned __int128)value * value});
+                     (struct spread){1, value, value, value, wide_product(value, value)});
             own->in_groups[i] = 0;
         }
     }
@@ -249,8 +249,8 @@ double spread_scatter(const struct spread *spread)
 {
     if (!spread->count)
         return 0;
-    unsigned __int128 whole = spread->sum / spread->count;
+    uint64_t whole = spread->sum / spread->count;
     uint64_t rest = spread->sum % spread->count;
-    double scatter = (double)(spread->squares - whole * (spread->sum + rest));
+    double scatter = wide_distance(spread->squares, wide_product(whole, spread->sum + rest));
     return MAX(scatter - (double)rest * (double)rest / (double)spread->count, 0);
 }

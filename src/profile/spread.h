@@ -2,12 +2,13 @@
 // The sums are exact, so they do not depend on who added them up in which order.
 #pragma once
 
+#include "base/wide.h"
 #include "profile/calltree.h"
 
 // Of the members that have any weight there.
 struct spread {
     uint64_t count, least, most, sum;
-    unsigned __int128 squares;
+    wide squares;
 };
 
 // Sets of threads.

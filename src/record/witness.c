@@ -14,7 +14,7 @@
 static void take_another_name(void)
 {
     static const char name[] = "signal-witness";
-    char command[SYS_PAGE_SIZE];
+    char command[SYS_LEAST_PAGE];
     size_t size = sys_read_text("/proc/self/cmdline", command, sizeof command);
     prctl(PR_SET_NAME, name);
     memset(program_invocation_name, 0, size);

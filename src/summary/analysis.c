@@ -6,6 +6,7 @@
 
 #include "base/parallel.h"
 #include "base/sys.h"
+#include "base/wide.h"
 #include "profile/load.h"
 
 enum {
@@ -58,7 +59,7 @@ static size_t find_border(const uint64_t *ends, size_t first, size_t end, size_t
     if (first == end || !part || part == parts)
         return part ? end : first;
     uint64_t before = first ? ends[first - 1] : 0;
-    uint64_t work = before + (uint64_t)((unsigned __int128)(ends[end - 1] - before) * part / parts);
+    uint64_t work = before + wide_scale(ends[end - 1] - before, part, parts);
     return first + vector_rank(ends + first, end - first, sizeof *ends, 0, work);
 }
 

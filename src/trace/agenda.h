@@ -5,9 +5,12 @@
 #include <stdint.h>
 
 #include "base/memory.h"
+#include "base/wide.h"
 
 // The time, and then what decides a tie. The low 32 bits are the player's number.
-typedef __int128 agenda_key;
+typedef wide agenda_key;
+
+#define AGENDA_SIGN (UINT64_C(1) << 63) // flipping it puts negative times first
 
 struct agenda {
     agenda_key *winners; // the final's at 1, and the players themselves from `size` on
@@ -16,7 +19,7 @@ struct agenda {
 
 static inline agenda_key agenda_key_of(int64_t time, uint32_t order, uint32_t player)
 {
-    return (agenda_key)time * ((agenda_key)1 << 64) + ((uint64_t)order << 32 | player);
+    return wide_make((uint64_t)time ^ AGENDA_SIGN, (uint64_t)order << 32 | player);
 }
 
 // At first none is ever due.
@@ -30,21 +33,19 @@ static inline struct agenda agenda_create(size_t players)
 
 static inline void agenda_set(struct agenda *agenda, agenda_key key)
 {
-    size_t place = agenda->size + (uint32_t)key;
-    for (agenda->winners[place] = key; place > 1; agenda->winners[place /= 2] = key) {
-        agenda_key rival = agenda->winners[place ^ 1];
-        key = rival < key ? rival : key;
-    }
+    size_t place = agenda->size + (uint32_t)wide_low(key);
+    for (agenda->winners[place] = key; place > 1; agenda->winners[place /= 2] = key)
+        key = wide_least(agenda->winners[place ^ 1], key);
 }
 
 static inline int64_t agenda_time(const struct agenda *agenda)
 {
-    return (int64_t)(agenda->winners[1] >> 64);
+    return (int64_t)(wide_high(agenda->winners[1]) ^ AGENDA_SIGN);
 }
 
 static inline uint32_t agenda_player(const struct agenda *agenda)
 {
-    return (uint32_t)agenda->winners[1];
+    return (uint32_t)wide_low(agenda->winners[1]);
 }
 
 static inline void agenda_drop(struct agenda *agenda)

@@ -15,7 +15,7 @@ const Elf64_Phdr *slots_find_segment(const struct dl_phdr_info *object, uint32_t
 
 void slots_overwrite(const struct dl_phdr_info *object, uint64_t address, uint64_t value)
 {
-    const uint64_t page_mask = -(uint64_t)SYS_PAGE_SIZE;
+    const uint64_t page_mask = -(uint64_t)sys_page_size();
     const Elf64_Phdr *segment = slots_find_segment(object, PT_LOAD, address);
     const Elf64_Phdr *relro = slots_find_segment(object, PT_GNU_RELRO, address);
     if (!segment || segment->p_flags & PF_X || address % sizeof value)
@@ -24,11 +24,11 @@ void slots_overwrite(const struct dl_phdr_info *object, uint64_t address, uint64
         !(segment->p_flags & PF_W) ||
         (relro && address < ((object->dlpi_addr + relro->p_vaddr + relro->p_memsz) & page_mask));
     if (is_protected &&
-        SYS(SYS_mprotect, address & page_mask, SYS_PAGE_SIZE, PROT_READ | PROT_WRITE))
+        SYS(SYS_mprotect, address & page_mask, sys_page_size(), PROT_READ | PROT_WRITE))
         return;
     __atomic_store_n((uint64_t *)address, value, __ATOMIC_RELAXED);
     if (is_protected)
-        SYS(SYS_mprotect, address & page_mask, SYS_PAGE_SIZE, PROT_READ);
+        SYS(SYS_mprotect, address & page_mask, sys_page_size(), PROT_READ);
 }
 
 struct search {

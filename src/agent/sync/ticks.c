@@ -42,10 +42,10 @@ struct ticks_scale ticks_scale(void)
 
 static void ask_kernel(void *is_trusted)
 {
-    char name[8];
+    char name[sizeof SYS_TICKS_SOURCE + 1];
     sys_read_text("/sys/devices/system/clocksource/clocksource0/current_clocksource", name,
                   sizeof name);
-    *(bool *)is_trusted = strcmp(name, "tsc") == 0;
+    *(bool *)is_trusted = strcmp(name, SYS_TICKS_SOURCE) == 0;
 }
 
 static void configure(void)

@@ -5,6 +5,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "base/sys.h"
+
 extern _Atomic bool ticks_are_cycles;
 extern uint64_t ticks_overhead; // what an empty interval measures
 extern uint64_t ticks_per_microsecond;
@@ -25,7 +27,7 @@ uint64_t ticks_from_time(void);
 static inline uint64_t ticks_now(void)
 {
     return __builtin_expect(atomic_load_explicit(&ticks_are_cycles, memory_order_relaxed), true)
-               ? __builtin_ia32_rdtsc()
+               ? sys_read_ticks()
                : ticks_from_time();
 }
 
