@@ -18,7 +18,15 @@ endmacro()
 
 require(ELF gelf.h elf libelf-dev)
 require(DW elfutils/libdw.h dw libdw-dev)
-require(ZYDIS Zydis/Decoder.h libZydis.so libzydis-dev)
+# The agent needs it on x86. Elsewhere it only serves to read x86 binaries.
+find_path(ZYDIS_INCLUDE Zydis/Decoder.h)
+find_library(ZYDIS_LIBRARY libZydis.so)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|amd64|i.86)$" OR (ZYDIS_INCLUDE AND ZYDIS_LIBRARY))
+    require(ZYDIS Zydis/Decoder.h libZydis.so libzydis-dev)
+else()
+    set(ZYDIS_LIBRARY "")
+    message(STATUS "Leaving out the instructions of x86 binaries, which need libzydis-dev")
+endif()
 require(IBERTY libiberty/demangle.h iberty libiberty-dev)
 require(ZLIB zlib.h z zlib1g-dev)
 require(ZSTD zstd.h zstd libzstd-dev)
@@ -69,12 +77,22 @@ else()
     message(STATUS "Leaving out the export of OTF2, which needs libotf2-trace-dev 3")
 endif()
 
-set(CMAKE_REQUIRED_INCLUDES ${ZYDIS_INCLUDE})
-check_c_source_compiles("
-    #include <Zydis/Decoder.h>
-    int main(void) { return sizeof &ZydisDecoderDecodeOperands == 0; }" ZYDIS_IS_VERSION_4)
-if(NOT ZYDIS_IS_VERSION_4)
-    unset(ZYDIS_IS_VERSION_4 CACHE)
-    message(FATAL_ERROR "Sonde needs Zydis 4, and this system has another version. Build it as a "
-                        "shared library, and give its prefix in CMAKE_PREFIX_PATH.")
+if(ZYDIS_LIBRARY)
+    set(CMAKE_REQUIRED_INCLUDES ${ZYDIS_INCLUDE})
+    check_c_source_compiles("
+        #include <Zydis/Decoder.h>
+        int main(void) { return sizeof &ZydisDecoderDecodeOperands == 0; }" ZYDIS_IS_VERSION_4)
+    if(NOT ZYDIS_IS_VERSION_4)
+        unset(ZYDIS_IS_VERSION_4 CACHE)
+        message(FATAL_ERROR "Sonde needs Zydis 4, and this system has another version. Build it as "
+                            "a shared library, and give its prefix in CMAKE_PREFIX_PATH.")
+    endif()
+endif()
+
+# Only its header is needed here. The library is loaded when instructions are to be written.
+find_path(CAPSTONE_INCLUDE capstone/capstone.h)
+if(CAPSTONE_INCLUDE)
+    include_directories(SYSTEM ${CAPSTONE_INCLUDE})
+else()
+    message(STATUS "Leaving out the text of Arm, MIPS and POWER code, which needs libcapstone-dev")
 endif()

@@ -11,11 +11,16 @@ set(signal_safe
     agent/settings.c mpi/exchange.c mpi/library.c mpi/rank.c)
 
 file(GLOB analysis RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS
-     base/*.c format/*.c binary/*.c external/*.c events/*.c blocked/*.c
+     base/*.c format/*.c binary/*.c binary/*/*.c external/*.c events/*.c blocked/*.c
      record/*.c team/*.c clock/*.c trace/*.c profile/*.c summary/*.c views/*.c output/*.c
      serve/*.c import/*.c)
 file(GLOB front_ends RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS compat/*/*.c)
 list(REMOVE_ITEM analysis ${signal_safe} base/sys_portable.c base/wide_atomics.c)
+if(ZYDIS_LIBRARY)
+    list(REMOVE_ITEM analysis binary/sets/without_zydis.c)
+else()
+    list(FILTER analysis EXCLUDE REGEX "^binary/sets/x86")
+endif()
 file(GLOB commands RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS cli/*.c cli/*/*.c)
 list(REMOVE_ITEM commands cli/sampler_main.c)
 

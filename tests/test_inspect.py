@@ -126,7 +126,7 @@ def test_a_progress_bar_shows_on_a_terminal_only(sonde):
     [
         ("loops text", 1, "text is not a whole ELF file"),
         ("loops absent", 1, "cannot read absent"),
-        ("loops foreign", 1, "foreign is not for x86-64"),
+        ("loops foreign", 1, "foreign is for a processor whose instructions Sonde cannot decode"),
         ("loops core", 1, "core is a core dump"),
         ("asm --function dependant app", 1, "did you mean 'dependent'"),
         ("asm app", 2, "name it with --function"),
@@ -139,7 +139,7 @@ def test_a_progress_bar_shows_on_a_terminal_only(sonde):
 def test_bad_input(sonde, build, words, status, message):
     whole = shutil.copy(build("nests.c"), sonde.directory / "app").read_bytes()
     (sonde.directory / "core").write_bytes(whole[:16] + b"\4\0" + whole[18:])
-    (sonde.directory / "foreign").write_bytes(whole[:18] + b"\xb7\0" + whole[20:])
+    (sonde.directory / "foreign").write_bytes(whole[:18] + b"\x2b\0" + whole[20:])
     (sonde.directory / "text").write_text("#!/bin/sh\n")
     done = sonde.run("inspect", *words.split())
     assert done.returncode == status and message in done.stderr

@@ -1,8 +1,7 @@
 // Tells functions apart in code that has neither symbols nor unwind tables.
 #pragma once
 
-#include "base/vector.h"
-#include "unwind/code_module.h"
+#include "binary/instruction_set.h"
 
 struct code_address {
     uint64_t address;
@@ -15,8 +14,8 @@ struct bare_code {
 };
 
 // Narrows a stretch to the function that holds `address`.
-void bare_code_function(struct bare_code *bare, const struct code_module *code, uint64_t address,
+void bare_code_function(struct bare_code *bare, struct machine_code *machine, uint64_t address,
                         uint64_t *start, uint64_t *end);
 // Whether the code at `address` does nothing but jump, and where.
-bool bare_code_is_jump(const struct code_module *code, uint64_t address, uint64_t *target);
+bool bare_code_is_jump(struct machine_code *machine, uint64_t address, uint64_t *target);
 void bare_code_drop(struct bare_code *bare);

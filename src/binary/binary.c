@@ -24,6 +24,7 @@ struct binary {
     struct arena *arena;
     struct binary_copies copies;
     struct elf_file file, debug, embedded;
+    struct machine_code machine;
     struct symbols symbols;
     struct plt plt;
     struct bare_code bare;
@@ -85,6 +86,8 @@ struct binary *binary_open(const char *path, struct binary_copies copies, const 
         debug_file_open_embedded(&binary->embedded, &binary->file);
     named |= binary->embedded.elf && symbols_add(&binary->symbols, &binary->embedded);
     symbols_finish(&binary->symbols);
+    binary->machine = machine_code_open(instruction_set_of(&binary->file), &binary->file,
+                                        binary->debug.elf ? &binary->debug : &binary->file);
     if (fault && !named)
         binary->problem = arena_format(
             arena,
@@ -254,12 +257,12 @@ static void narrow_to_section(const struct elf_file *file, uint64_t address, uin
 }
 
 // In many kernels' vDSOs each exported function only jumps to its nameless body.
-static const struct symbol *find_vdso_alias(const struct binary *binary, uint64_t body)
+static const struct symbol *find_vdso_alias(struct binary *binary, uint64_t body)
 {
     uint64_t target;
     if (strcmp(binary->name, BINARY_VDSO_NAME) == 0)
         VECTOR_EACH(symbol, &binary->symbols.list)
-            if (bare_code_is_jump(&binary->file.code, symbol->start, &target) && target == body)
+            if (bare_code_is_jump(&binary->machine, symbol->start, &target) && target == body)
                 return symbol;
     return NULL;
 }
@@ -267,7 +270,7 @@ static const struct symbol *find_vdso_alias(const struct binary *binary, uint64_
 static const struct plt *plt_of(struct binary *binary)
 {
     if (!binary->has_plt)
-        plt_read(&binary->plt, &binary->file);
+        plt_read(&binary->plt, &binary->machine);
     binary->has_plt = true;
     return &binary->plt;
 }
@@ -286,8 +289,10 @@ static struct holder find_code(struct binary *binary, uint64_t address)
     const struct symbol *label,
         *symbol = symbols_find(&binary->symbols, address, &start, &end, &label);
     // Some linkers name their stubs "sin$plt".
-    const struct plt_stub *stub =
-        !symbol || strchr(symbol->name, '$') ? plt_find(plt_of(binary), address) : NULL;
+    const struct instruction_set *set = binary->machine.set;
+    const struct plt_stub *stub = !symbol || strchr(symbol->name, '$') || set->has_stubs_in_text
+                                      ? plt_find(plt_of(binary), address)
+                                      : NULL;
     if (stub)
         return (struct holder){.stub = stub, .piece = {stub->start, stub->start + stub->size}};
     if (symbol)
@@ -303,9 +308,15 @@ static struct holder find_code(struct binary *binary, uint64_t address)
         start = end = address;
     } else if (!has_entry) {
         narrow_to_section(&binary->file, address, &start, &end);
+        struct piece stretch = {start, end};
+        if (set->narrow)
+            set->narrow(&binary->machine, address, &stretch);
+        plt_narrow(&binary->plt, address, &stretch);
+        start = stretch.start;
+        end = stretch.end;
         // Where the symbols are complete, a label is followed by nothing but its own code.
         if (!label || label->start != start || !binary->symbols.complete)
-            bare_code_function(&binary->bare, code, address, &start, &end);
+            bare_code_function(&binary->bare, &binary->machine, address, &start, &end);
     }
     symbol = label && label->start == start ? label : find_vdso_alias(binary, start);
     return (struct holder){symbol, .piece = {start, end}};
@@ -351,9 +362,14 @@ struct piece binary_next_section(const struct binary *binary, uint64_t address)
     return first;
 }
 
+struct machine_code *binary_machine(struct binary *binary)
+{
+    return &binary->machine;
+}
+
 bool binary_is_decodable(const struct binary *binary)
 {
-    return elf_file_is_decodable(&binary->file);
+    return binary->machine.set->decode;
 }
 
 bool binary_symbol_piece(const struct binary *binary, size_t index, struct piece *piece)
@@ -457,18 +473,22 @@ struct binary *binary_twin(const struct binary *original, struct arena *arena)
                             .name = original->name,
                             .arena = arena,
                             .copies = original->copies,
+                            .machine = original->machine,
                             .symbols = original->symbols,
                             .is_fortran = original->is_fortran,
                             .has_units = true,
                             .is_twin = true};
     elf_file_borrow(&twin->file, &original->file);
     elf_file_borrow(&twin->debug, &original->debug);
+    twin->machine.file = &twin->file;
     units_open(&twin->units, file_with_dwarf(twin), &original->units, arena);
     return twin;
 }
 
 void binary_hear_twin(struct binary *binary, const struct binary *twin)
 {
+    if (twin->machine.problem)
+        binary->machine.problem = twin->machine.problem;
     binary->units.file.is_damaged |= twin->units.file.is_damaged;
     binary->inlining.scopes.is_damaged |= twin->inlining.scopes.is_damaged;
     binary->inlining.scopes.lacks_split_unit |= twin->inlining.scopes.lacks_split_unit;
@@ -526,6 +546,8 @@ const char *binary_any_problem(const struct binary *binary)
 {
     if (binary->problem)
         return binary->problem;
+    if (binary->machine.problem && binary->file.elf)
+        return arena_format(binary->arena, "%s %s", binary->path, binary->machine.problem);
     const struct dwarf_file *dwarf = &binary->units.file;
     const char *fault =
         dwarf->is_damaged || binary->inlining.scopes.is_damaged
@@ -551,8 +573,10 @@ void binary_close(struct binary *binary)
     units_drop(&binary->units);
     bare_code_drop(&binary->bare);
     plt_drop(&binary->plt);
-    if (!binary->is_twin)
+    if (!binary->is_twin) {
         symbols_drop(&binary->symbols);
+        machine_code_drop(&binary->machine);
+    }
     elf_file_drop(&binary->embedded);
     elf_file_drop(&binary->debug);
     elf_file_drop(&binary->file);

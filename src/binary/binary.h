@@ -2,6 +2,7 @@
 // All addresses are link-time.
 #pragma once
 
+#include "binary/instruction_set.h"
 #include "binary/line_table.h"
 
 #define BINARY_VDSO_NAME "[vdso]"
@@ -20,11 +21,6 @@ struct inlined_call {
     const struct inlined_call *outer; // NULL if it lies directly in the function
     uint32_t depth;                   // 1 there
     struct code_name callee;
-};
-
-// A stretch of one function's code.
-struct piece {
-    uint64_t start, end;
 };
 
 enum {
@@ -71,6 +67,8 @@ struct code_name binary_name(struct binary *binary, uint64_t address);
 const struct code_module *binary_code(const struct binary *binary);
 // The first section of code that ends after `address`; empty if there is none.
 struct piece binary_next_section(const struct binary *binary, uint64_t address);
+// It lives as long as the binary.
+struct machine_code *binary_machine(struct binary *binary);
 bool binary_is_decodable(const struct binary *binary);
 // The code of each symbol, in order of address. False past the last.
 bool binary_symbol_piece(const struct binary *binary, size_t index, struct piece *piece);

@@ -2,6 +2,7 @@
 
 #include <dwarf.h>
 
+#include "binary/sweep.h"
 #include "unwind/eh_frame.h"
 
 // A function with a frame sets it up by instructions. A part of it has the frame from its start.
@@ -24,8 +25,7 @@ static bool follows_entry_of(const struct code_module *code, const struct fde *p
            (uintptr_t)part->program.at - (uintptr_t)function.program.end < MAX_HEADERS;
 }
 
-struct cold_part cold_part_at(struct binary *binary, const struct decoder *decoder,
-                              uint64_t address)
+struct cold_part cold_part_at(struct binary *binary, uint64_t address)
 {
     const struct code_module *code = binary_code(binary);
     struct cold_part part = {binary_piece(binary, address)};
@@ -33,14 +33,12 @@ struct cold_part cold_part_at(struct binary *binary, const struct decoder *decod
     if (!eh_frame_find(code, address, &entry) || sets_up_a_frame(entry.program) ||
         binary_callee_symbol(binary, address, false))
         return part;
-    for (uint64_t at = part.piece.start;
-         at < part.piece.end && !code_module_code(code, at).failed;) {
-        struct operation operation = operation_decode(decoder, code, at);
-        at += operation.length;
-        if (operation.transfer != TRANSFER_JUMP && operation.transfer != TRANSFER_BRANCH)
+    SCOPED(sweep) sweep = sweep_over(binary_machine(binary), part.piece);
+    for (struct operation operation; sweep_next(&sweep, &operation);) {
+        if (!operation_is_direct(&operation))
             continue;
         if (piece_holds(part.piece, operation.target)) {
-            part.may_loop |= operation.target < at;
+            part.may_loop |= operation.target < sweep.at;
         } else if (!part.function.end) {
             struct piece other = binary_piece(binary, operation.target);
             bool is_apart = other.end <= part.piece.start || other.start >= part.piece.end;

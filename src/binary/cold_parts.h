@@ -10,5 +10,4 @@ struct cold_part {
 };
 
 // About the piece of code that holds `address`.
-struct cold_part cold_part_at(struct binary *binary, const struct decoder *decoder,
-                              uint64_t address);
+struct cold_part cold_part_at(struct binary *binary, uint64_t address);

@@ -4,11 +4,6 @@
 #include "base/text.h"
 #include "binary/structure.h"
 
-enum syntax {
-    SYNTAX_ATT,
-    SYNTAX_INTEL
-};
-
 // Adds one of the structure's present operations, with the name of the function that it leads to.
 void disassembly_add(struct text *out, const struct structure *structure,
                      const struct operation *operation, enum syntax syntax);

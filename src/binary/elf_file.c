@@ -181,10 +181,15 @@ bool elf_file_has_section(const struct elf_file *file, const char *name)
     return elf_file_find_section(file, name, &header);
 }
 
-bool elf_file_is_decodable(const struct elf_file *file)
+uint64_t elf_file_dynamic(const struct elf_file *file, int64_t tag)
 {
-    const Elf64_Ehdr *header = elf64_getehdr(file->elf);
-    return header && header->e_machine == EM_X86_64;
+    GElf_Shdr header;
+    Elf_Data *data = elf_getdata(elf_file_next_section(file, NULL, SHT_DYNAMIC, &header), NULL);
+    GElf_Dyn entry;
+    for (int i = 0; data && gelf_getdyn(data, i, &entry); i++)
+        if (entry.d_tag == tag)
+            return entry.d_un.d_val;
+    return 0;
 }
 
 bool elf_file_needs(const struct elf_file *file, const char *prefix)

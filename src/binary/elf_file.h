@@ -39,8 +39,8 @@ bool elf_file_is_damaged(const struct elf_file *file);
 bool elf_file_find_section(const struct elf_file *file, const char *name, GElf_Shdr *header);
 bool elf_file_section_bytes(const struct elf_file *file, const char *name, struct cursor *bytes);
 bool elf_file_has_section(const struct elf_file *file, const char *name);
-// Whether Sonde knows its instructions.
-bool elf_file_is_decodable(const struct elf_file *file);
+// The value of an entry of its dynamic section, or 0.
+uint64_t elf_file_dynamic(const struct elf_file *file, int64_t tag);
 // Whether it depends on a library whose name starts with `prefix`.
 bool elf_file_needs(const struct elf_file *file, const char *prefix);
 void elf_file_drop(struct elf_file *file);

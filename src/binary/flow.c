@@ -1,7 +1,7 @@
 #include "binary/flow.h"
 
-#include "binary/jump_table.h"
 #include "binary/loops.h"
+#include "binary/sweep.h"
 
 enum {
     STARTS_BLOCK = 1,
@@ -29,11 +29,11 @@ static uint32_t operation_at(const struct flow *flow, uint64_t address)
 
 static void decode_piece(struct flow *flow, const struct flow_source *source, struct piece piece)
 {
-    for (uint64_t at = piece.start; at < piece.end && !code_module_code(source->code, at).failed;) {
-        struct operation operation = operation_decode(source->decoder, source->code, at);
+    SCOPED(sweep) sweep = sweep_over(source->machine, piece);
+    for (struct operation operation; sweep_next(&sweep, &operation);)
         *VECTOR_ADD(&flow->operations) = operation;
-        at += operation.length;
-    }
+    VECTOR_EACH(table, &sweep.tables.list)
+        *VECTOR_ADD(&flow->tables.list) = *table;
 }
 
 static struct piece find_other_piece(const struct flow *flow, const struct flow_source *source)
@@ -41,8 +41,7 @@ static struct piece find_other_piece(const struct flow *flow, const struct flow_
     struct piece other = {0};
     for (size_t i = 0; i < flow->operations.count && !other.end; i++) {
         const struct operation *jump = &flow->operations.items[i];
-        if ((jump->transfer == TRANSFER_JUMP || jump->transfer == TRANSFER_BRANCH) &&
-            !piece_holds(source->pieces[0], jump->target))
+        if (operation_is_direct(jump) && !piece_holds(source->pieces[0], jump->target))
             other = source->other_piece(source->context, jump->target);
     }
     return other;
@@ -99,7 +98,7 @@ static void follow_indirect(struct recovery *recovery, const struct code_module 
 static bool falls_through(const struct flow *flow, uint32_t index)
 {
     const struct operation *operation = &flow->operations.items[index];
-    return operation->transfer < TRANSFER_JUMP && index + 1 < flow->operations.count &&
+    return operation_runs_on(operation) && index + 1 < flow->operations.count &&
            operation[1].address == operation->address + operation->length;
 }
 
@@ -112,15 +111,14 @@ static void find_jumps(struct recovery *recovery, const struct flow_source *sour
         struct operation *operation = &flow->operations.items[i];
         if (operation->transfer == TRANSFER_CALL && !source->returns(source->context, operation))
             operation->transfer = TRANSFER_END;
-        else if (operation->transfer == TRANSFER_BRANCH || operation->transfer == TRANSFER_JUMP)
+        else if (operation_is_direct(operation))
             add_jump(recovery, i, operation->target);
         else if (operation->transfer == TRANSFER_INDIRECT)
-            follow_indirect(recovery, source->code, i);
+            follow_indirect(recovery, source->machine->code, i);
         if (!falls_through(flow, i))
             flags[i + 1] |= STARTS_BLOCK | IS_TARGET;
         else
-            flags[i + 1] |=
-                HAS_PREDECESSOR | (operation->transfer == TRANSFER_BRANCH ? STARTS_BLOCK : 0);
+            flags[i + 1] |= HAS_PREDECESSOR | (operation_forks(operation) ? STARTS_BLOCK : 0);
     }
 }
 
@@ -219,4 +217,5 @@ void flow_drop(struct flow *flow)
     VECTOR_FREE(&flow->blocks);
     VECTOR_FREE(&flow->edges);
     VECTOR_FREE(&flow->loops);
+    VECTOR_FREE(&flow->tables.list);
 }

@@ -5,7 +5,7 @@
 #include "base/map.h"
 #include "base/vector.h"
 #include "binary/binary.h"
-#include "binary/operation.h"
+#include "binary/jump_table.h"
 
 // It has one entry and one exit.
 struct block {
@@ -28,11 +28,11 @@ struct flow {
     VECTOR(struct block) blocks;
     VECTOR(uint32_t) edges; // the blocks that they lead to
     VECTOR(struct loop) loops;
+    struct jump_tables tables; // those that were found while decoding
 };
 
 struct flow_source {
-    const struct decoder *decoder;
-    const struct code_module *code;
+    struct machine_code *machine;
     const struct piece *pieces; // in order of address, and apart
     size_t piece_count;
     uint64_t entry;
@@ -42,11 +42,6 @@ struct flow_source {
     // leads; else an empty one.
     struct piece (*other_piece)(void *context, uint64_t target);
 };
-
-static inline bool piece_holds(struct piece piece, uint64_t address)
-{
-    return address >= piece.start && address < piece.end;
-}
 
 struct flow flow_recover(const struct flow_source *source);
 // The one that holds `address`.

@@ -2,6 +2,8 @@
 
 #include <sys/param.h>
 
+#include "binary/flow.h"
+
 enum {
     MAX_DISTANCE = 8, // operations from the read of the entry to the jump
     MAX_CANDIDATES = 16
@@ -15,7 +17,8 @@ static struct jump_table open_table(const struct flow *flow, const struct code_m
     VECTOR_EACH(other, &flow->operations)
         if (other->table_role && other->target > address)
             size = MIN(size, other->target - address);
-    return (struct jump_table){cursor_take(&bytes, size), is_relative ? address : 0};
+    return (struct jump_table){cursor_take(&bytes, size), .base = is_relative ? address : 0,
+                               .entry_size = is_relative ? 4 : 8, .is_signed = true};
 }
 
 static bool leads_into(const struct flow *flow, struct jump_table table)
@@ -44,9 +47,20 @@ static struct jump_table find_relative(const struct flow *flow, const struct cod
     return (struct jump_table){0};
 }
 
+static struct jump_table end_before_others(const struct flow *flow, struct jump_table table)
+{
+    VECTOR_EACH(other, &flow->tables.list)
+        if (other->address > table.address)
+            jump_table_limit(&table, other->address - table.address);
+    return table;
+}
+
 struct jump_table jump_table_find(const struct flow *flow, const struct code_module *code,
                                   uint32_t index)
 {
+    VECTOR_EACH(table, &flow->tables.list)
+        if (table->jump == flow->operations.items[index].address)
+            return end_before_others(flow, *table);
     for (uint32_t back = 0; back <= MAX_DISTANCE && back <= index; back++) {
         const struct operation *read = &flow->operations.items[index - back];
         if (back && read->transfer >= TRANSFER_JUMP)
@@ -59,8 +73,18 @@ struct jump_table jump_table_find(const struct flow *flow, const struct code_mod
     return (struct jump_table){0};
 }
 
+void jump_table_limit(struct jump_table *table, uint64_t size)
+{
+    table->entries = cursor_take(&table->entries, MIN(size, cursor_left(&table->entries)));
+}
+
 bool jump_table_next(struct jump_table *table, uint64_t *target)
 {
-    *target = table->base + (uint64_t)cursor_signed(&table->entries, table->base ? 4 : 8);
+    if (!table->entry_size)
+        return false;
+    uint64_t entry = table->is_signed ? (uint64_t)cursor_signed(&table->entries, table->entry_size)
+                                      : cursor_unsigned(&table->entries, table->entry_size);
+    *target = (table->base + (entry << table->shift)) & ~(uint64_t)table->ignored_bits;
+    *target = table->is_narrow ? (uint32_t)*target : *target;
     return !table->entries.failed;
 }

@@ -1,15 +1,30 @@
-// The table behind a switch. Its length is not known: it ends at the first entry that leads to no
-// instruction of the function, or where another of the function's tables begins.
+// The table behind a switch. Where its length is not known, it ends at the first entry that leads
+// to no instruction of the function, or where another of the function's tables begins.
 #pragma once
 
-#include "binary/flow.h"
+#include "base/vector.h"
+#include "unwind/code_module.h"
 
 struct jump_table {
     struct cursor entries;
-    uint64_t base; // that offsets are added to; 0 if the entries are addresses
+    uint64_t jump, address;
+    uint64_t base;  // that the shifted entries are added to
+    uint32_t count; // 0 if it is not known
+    uint8_t entry_size, shift, ignored_bits;
+    bool is_signed;
+    bool is_narrow; // its sums wrap around at 32 bits
 };
+
+// In order of their jumps within a piece.
+struct jump_tables {
+    VECTOR(struct jump_table) list;
+};
+
+struct flow;
 
 // Empty unless the operations before the indirect jump at `index` read a table.
 struct jump_table jump_table_find(const struct flow *flow, const struct code_module *code,
                                   uint32_t index);
+// Keeps at most `size` bytes of entries.
+void jump_table_limit(struct jump_table *table, uint64_t size);
 bool jump_table_next(struct jump_table *table, uint64_t *target);

@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "base/sys.h"
 #include "binary/compression.h"
+#include "binary/instruction_set.h"
 
 enum {
     ALIGNMENT = 16
@@ -94,28 +95,8 @@ static void place_symbols(const struct image *image, const Elf64_Shdr *table)
     }
 }
 
-// 0 for those that mean nothing to a reader of code, such as offsets of thread-local variables.
-static size_t width_of(uint32_t type, bool *is_relative)
-{
-    *is_relative = type != R_X86_64_64 && type != R_X86_64_32 && type != R_X86_64_32S;
-    switch (type) {
-    case R_X86_64_64:
-    case R_X86_64_PC64:
-        return sizeof(uint64_t);
-    case R_X86_64_32:
-    case R_X86_64_32S:
-    case R_X86_64_PC32:
-    case R_X86_64_PLT32:
-    case R_X86_64_GOTPCREL:
-    case R_X86_64_GOTPCRELX:
-    case R_X86_64_REX_GOTPCRELX:
-        return sizeof(uint32_t);
-    default:
-        return 0;
-    }
-}
-
-static void relocate(const struct image *image, const Elf64_Shdr *table)
+static void relocate(const struct image *image, const struct instruction_set *set,
+                     const Elf64_Shdr *table)
 {
     if (table->sh_info >= image->count || table->sh_link >= image->count)
         return;
@@ -125,15 +106,14 @@ static void relocate(const struct image *image, const Elf64_Shdr *table)
     const Elf64_Rela *entries = contents_of(image, table);
     for (size_t i = 0; i < table->sh_size / sizeof *entries; i++) {
         Elf64_Rela entry = entries[i];
-        bool is_relative;
-        size_t width = width_of(ELF64_R_TYPE(entry.r_info), &is_relative),
-               symbol = ELF64_R_SYM(entry.r_info);
-        if (symbol >= symbol_table->sh_size / sizeof *symbols || entry.r_offset > target->sh_size ||
-            width > target->sh_size - entry.r_offset)
-            continue;
-        uint64_t value = symbols[symbol].st_value + (uint64_t)entry.r_addend -
-                         (is_relative ? target->sh_addr + entry.r_offset : 0);
-        memcpy((uint8_t *)contents_of(image, target) + entry.r_offset, &value, width);
+        uint64_t info = set->standard_info ? set->standard_info(entry.r_info) : entry.r_info;
+        size_t symbol = ELF64_R_SYM(info);
+        if (symbol < symbol_table->sh_size / sizeof *symbols && entry.r_offset < target->sh_size)
+            set->relocate(&(struct relocation){
+                ELF64_R_TYPE(info), symbols[symbol].st_value + (uint64_t)entry.r_addend,
+                target->sh_addr + entry.r_offset,
+                (uint8_t *)contents_of(image, target) + entry.r_offset,
+                (size_t)(target->sh_size - entry.r_offset)});
     }
 }
 
@@ -174,9 +154,10 @@ struct mapped_file object_file_link(const struct elf_file *object)
     for (size_t i = 1; i < image.count; i++)
         if (sections[i].sh_type == SHT_SYMTAB)
             place_symbols(&image, &sections[i]);
-    for (size_t i = 1; header.e_machine == EM_X86_64 && i < image.count; i++)
+    const struct instruction_set *set = instruction_set_of(object);
+    for (size_t i = 1; set->relocate && i < image.count; i++)
         if (sections[i].sh_type == SHT_RELA)
-            relocate(&image, &sections[i]);
+            relocate(&image, set, &sections[i]);
     gelf_getshdr(elf_getscn(object->elf, 0),
                  &sections[0]); // holds the counts that the header cannot
     write_headers(&image, header);

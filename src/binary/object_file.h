@@ -8,5 +8,5 @@ enum {
     OBJECT_FILE_BASE = 0x100000
 };
 
-// For a 64-bit little-endian object. Only x86-64 relocations are applied. Empty if it is damaged.
+// For a 64-bit little-endian object. Empty if it is damaged.
 struct mapped_file object_file_link(const struct elf_file *object);

@@ -1,6 +1,7 @@
 #include "binary/returning.h"
 
 #include "base/text.h"
+#include "binary/sweep.h"
 
 static bool is_known_to_stop(const char *name)
 {
@@ -41,31 +42,26 @@ static bool is_known_to_stop(const char *name)
 }
 
 // Whether the function has a return, or a jump to another. Those that have none are small.
-static bool has_way_out(struct binary *binary, const struct decoder *decoder, uint64_t address)
+static bool has_way_out(struct binary *binary, uint64_t address)
 {
     enum {
         MAX_SIZE = 2048
     };
-    const struct code_module *code = binary_code(binary);
     struct piece piece = binary_piece(binary, address);
     if (piece.start != address || piece.end - piece.start > MAX_SIZE)
         return true;
     struct operation last = {0};
-    for (uint64_t at = piece.start; at < piece.end;) {
-        struct operation operation = operation_decode(decoder, code, at);
-        bool is_direct =
-            operation.transfer == TRANSFER_JUMP || operation.transfer == TRANSFER_BRANCH;
+    SCOPED(sweep) sweep = sweep_over(binary_machine(binary), piece);
+    for (struct operation operation; sweep_next(&sweep, &operation);) {
         if (operation.returns || operation.transfer == TRANSFER_INDIRECT ||
-            (is_direct && operation.target - piece.start >= piece.end - piece.start))
+            (operation_is_direct(&operation) && !piece_holds(piece, operation.target)))
             return true;
         last = operation.is_padding ? last : operation;
-        at += operation.length;
     }
-    return last.transfer == TRANSFER_NONE || last.transfer == TRANSFER_BRANCH; // it runs on
+    return last.transfer == TRANSFER_NONE || operation_forks(&last); // it runs on
 }
 
-bool returning_call(struct map *known, struct binary *binary, const struct decoder *decoder,
-                    const struct operation *call)
+bool returning_call(struct map *known, struct binary *binary, const struct operation *call)
 {
     if (!call->target)
         return true;
@@ -74,6 +70,6 @@ bool returning_call(struct map *known, struct binary *binary, const struct decod
         return answer;
     const char *symbol = binary_callee_symbol(binary, call->target, call->through_slot);
     bool returns = !(symbol && is_known_to_stop(symbol)) &&
-                   (call->through_slot || has_way_out(binary, decoder, call->target));
+                   (call->through_slot || has_way_out(binary, call->target));
     return map_intern(known, 0, call->target, returns);
 }

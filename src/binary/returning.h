@@ -6,5 +6,4 @@
 #include "binary/operation.h"
 
 // `known` remembers the answers for one binary. In doubt, a call returns.
-bool returning_call(struct map *known, struct binary *binary, const struct decoder *decoder,
-                    const struct operation *call);
+bool returning_call(struct map *known, struct binary *binary, const struct operation *call);

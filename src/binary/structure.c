@@ -3,33 +3,31 @@
 #include <sys/param.h>
 
 #include "binary/returning.h"
+#include "binary/sweep.h"
 
 struct structure structure_of(struct binary *binary)
 {
-    struct structure structure = {.binary = binary};
-    DECODER_INIT_LINKED(&structure.decoder);
-    return structure;
+    return (struct structure){.binary = binary};
 }
 
 // The length of what fills the gap before a function at `address`, or 0.
-static size_t filler_at(const struct structure *structure, uint64_t address)
+static size_t filler_at(struct machine_code *machine, uint64_t address, uint64_t end)
 {
-    const struct code_module *code = binary_code(structure->binary);
-    struct cursor bytes = code_module_code(code, address);
-    if (!cursor_byte(&bytes))
-        return 1;
-    struct operation operation = operation_decode(&structure->decoder, code, address);
-    return operation.is_padding ? operation.length : 0;
+    struct cursor bytes = code_module_code(machine->code, address);
+    if (!cursor_unsigned(&bytes, machine->set->alignment))
+        return machine->set->alignment;
+    SCOPED(sweep) sweep = sweep_over(machine, (struct piece){address, end});
+    struct operation operation;
+    return sweep_next(&sweep, &operation) && operation.is_padding ? operation.length : 0;
 }
 
 struct pieces structure_list_pieces(struct binary *binary)
 {
-    SCOPED(structure) structure = structure_of(binary);
     struct pieces pieces = {0};
     uint64_t at = 0;
     for (struct piece section; (section = binary_next_section(binary, at)).end;) {
         for (at = MAX(at, section.start); at < section.end;) {
-            size_t filler = filler_at(&structure, at);
+            size_t filler = filler_at(binary_machine(binary), at, section.end);
             at += filler;
             if (filler)
                 continue;
@@ -46,13 +44,13 @@ struct pieces structure_list_pieces(struct binary *binary)
 static bool call_returns(void *context, const struct operation *call)
 {
     struct structure *structure = context;
-    return returning_call(&structure->returning, structure->binary, &structure->decoder, call);
+    return returning_call(&structure->returning, structure->binary, call);
 }
 
 const struct cold_part *structure_cold_part(struct structure *structure, uint64_t address)
 {
     if (!piece_holds(structure->cold.piece, address))
-        structure->cold = cold_part_at(structure->binary, &structure->decoder, address);
+        structure->cold = cold_part_at(structure->binary, address);
     return structure->cold.function.end ? &structure->cold : NULL;
 }
 
@@ -68,8 +66,10 @@ const struct flow *structure_flow(struct structure *structure, uint64_t address)
     if (flow_block_at(&structure->flow, address) != NONE)
         return &structure->flow;
     struct piece pieces[BINARY_MAX_PIECES];
-    struct flow_source source = {.decoder = &structure->decoder,
-                                 .code = binary_code(structure->binary),
+    struct machine_code *machine = binary_machine(structure->binary);
+    if (!machine->set->decode)
+        machine->problem = machine->set->why_undecoded;
+    struct flow_source source = {.machine = machine,
                                  .pieces = pieces,
                                  .returns = call_returns,
                                  .context = structure,

@@ -7,7 +7,6 @@
 
 struct structure {
     struct binary *binary;
-    struct decoder decoder;
     struct map returning;      // whether a call to an address comes back
     struct flow flow;          // of the function that was asked for last
     uint64_t entry;            // its

@@ -5,6 +5,7 @@
 #include "base/hash.h"
 #include "base/text.h"
 #include "binary/go_table.h"
+#include "binary/instruction_set.h"
 #include "binary/names.h"
 
 static bool names_code(const struct elf_file *file, const GElf_Sym *symbol, const char *name)
@@ -44,6 +45,7 @@ bool symbols_add(struct symbols *symbols, const struct elf_file *file)
     Elf_Data *data = elf_getdata(table, NULL);
     uint32_t scope = 0;
     const char *unit = NULL;
+    uint64_t mode_bits = instruction_set_of(file)->mode_bits;
     GElf_Sym symbol;
     for (int i = 1; data && gelf_getsym(data, i, &symbol); i++) {
         const char *name = elf_strptr(file->elf, header.sh_link, symbol.st_name);
@@ -56,7 +58,7 @@ bool symbols_add(struct symbols *symbols, const struct elf_file *file)
         } else if (names_code(file, &symbol, name)) {
             bool is_private = GELF_ST_BIND(symbol.st_info) == STB_LOCAL &&
                               GELF_ST_VISIBILITY(symbol.st_other) == STV_DEFAULT;
-            *VECTOR_ADD(&symbols->list) = (struct symbol){.start = symbol.st_value,
+            *VECTOR_ADD(&symbols->list) = (struct symbol){.start = symbol.st_value & ~mode_bits,
                                                           .size = symbol.st_size,
                                                           .name = name,
                                                           .scope = is_private ? scope : 0,

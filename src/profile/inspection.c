@@ -3,7 +3,6 @@
 #include <errno.h>
 
 #include "base/text.h"
-#include "binary/elf_file.h"
 #include "profile/module_search.h"
 #include "profile/naming.h"
 
@@ -24,10 +23,10 @@ static struct error *add_module(struct profile *profile, const char *path, bool 
     if (header.e_type == ET_REL)
         return error_failure(
             "%s is a 32-bit or big-endian object file; link it, and inspect the result", path);
-    if (decodes && !elf_file_is_decodable(&file))
-        return error_failure("%s is not for x86-64, so its instructions cannot be decoded; 'sonde "
-                             "inspect functions' can list it",
-                             path);
+    const struct instruction_set *set = instruction_set_of(&file);
+    if (decodes && !set->decode)
+        return error_failure("%s %s; 'sonde inspect functions' can list it", path,
+                             set->why_undecoded);
     // Debug links are looked for beside the real file.
     SCOPED_FREE char *real = realpath(path, NULL);
     profile_module(profile, string_base_name(real ? real : path), real ? real : path, &file.id);

@@ -55,10 +55,10 @@ struct arrow_row *arrows_draw(const struct flow *flow)
         const struct operation *jump = &flow->operations.items[i];
         memset(rows[i].above, ' ', ARROW_LANES + 1);
         memset(rows[i].beside, ' ', ARROW_LANES + 1);
-        if ((jump->transfer == TRANSFER_BRANCH || jump->transfer == TRANSFER_JUMP) &&
-            flow_block_at(flow, jump->target) != NONE)
+        if (operation_is_direct(jump) && flow_block_at(flow, jump->target) != NONE)
             *VECTOR_ADD(&arrows) =
-                (struct arrow){i, VECTOR_RANK(&flow->operations, address, jump->target) - 1};
+                (struct arrow){i - (i && jump->is_delay_slot),
+                               VECTOR_RANK(&flow->operations, address, jump->target) - 1};
     }
     VECTOR_SORT(&arrows, shortest_first);
     VECTOR_EACH(arrow, &arrows)

@@ -2,7 +2,11 @@
 // The input is code, which serves as its own jump tables too, and as a source to scan for loops.
 #include "binary/loop_statements.h"
 #include "binary/loops.h"
-#include "made_up_walk.h"
+#include "fuzz.h"
+
+enum {
+    CODE_START = 0x1000
+};
 
 static bool most_calls_return(void *context, const struct operation *call)
 {
@@ -54,12 +58,12 @@ static void scan_as_source(const char *text, size_t size)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    struct decoder decoder;
-    DECODER_INIT_LINKED(&decoder);
-    load_module(data, size);
+    struct elf_file file = {
+        .code = {.segment_count = 1, .segments = {{CODE_START, size, data, true}}}};
+    SCOPED(machine_code) machine = machine_code_open(&set_x86_64, &file, &file);
     struct piece cold = {CODE_START, CODE_START + size / 3}, piece = {cold.end, CODE_START + size};
-    SCOPED(flow) flow = flow_recover(&(struct flow_source){
-        &decoder, &loaded, &piece, 1, piece.start, most_calls_return, &cold, first_third});
+    SCOPED(flow) flow = flow_recover(&(struct flow_source){&machine, &piece, 1, piece.start,
+                                                           most_calls_return, &cold, first_third});
     size_t operations = 0;
     struct arithmetic sums = {0};
     VECTOR_EACH(operation, &flow.operations)

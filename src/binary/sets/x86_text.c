@@ -1,10 +1,8 @@
-#include "binary/disassembly.h"
-
+// Writes x86 instructions in either syntax.
 #include <Zydis/Register.h>
 #include <inttypes.h>
 
-#include "binary/mnemonic_x86_64.h"
-#include "binary/names.h"
+#include "binary/sets/x86.h"
 
 struct writer {
     struct text *out;
@@ -87,8 +85,10 @@ static void add_memory(const struct writer *writer, const ZydisDecodedOperand *o
 
 static void add_immediate(const struct writer *writer, const ZydisDecodedOperand *operand)
 {
-    const struct instruction *head = &writer->instruction->head;
+    const struct x86_instruction *head = &writer->instruction->head;
     uint64_t value = operand->imm.value.u + (operand->imm.is_relative ? head->next : 0);
+    if (operand->imm.is_relative && !x86_is_64_bit(&head->info))
+        value = (uint32_t)value;
     if (!operand->imm.is_relative && head->info.operand_width < 64)
         value &= (UINT64_C(1) << head->info.operand_width) - 1;
     text_format(writer->out, "%s0x%" PRIx64, writer->is_att && !operand->imm.is_relative ? "$" : "",
@@ -150,32 +150,15 @@ static void add_operands(const struct writer *writer, size_t count)
     }
 }
 
-static void add_target(struct text *out, const struct structure *structure,
-                       const struct operation *operation)
-{
-    if (!operation->transfer || operation->transfer == TRANSFER_INDIRECT || !operation->target)
-        return;
-    if (operation->through_slot) {
-        const char *symbol = binary_callee_symbol(structure->binary, operation->target, true);
-        SCOPED_FREE char *name = symbol ? name_demangle(symbol, strcspn(symbol, "@"), false) : NULL;
-        if (name)
-            text_format(out, " <%s>", name);
-    } else if (operation->target == structure->entry ||
-               flow_block_at(&structure->flow, operation->target) == NONE) {
-        text_format(out, " <%s>", binary_name(structure->binary, operation->target).function);
-    }
-}
-
-void disassembly_add(struct text *out, const struct structure *structure,
-                     const struct operation *operation, enum syntax syntax)
+void x86_add_text(struct text *out, struct machine_code *machine, const struct operation *operation,
+                  enum syntax syntax)
 {
     struct whole_instruction instruction;
-    if (!operands_read(&structure->decoder, binary_code(structure->binary), operation->address,
-                       &instruction)) {
+    if (!x86_read(machine, operation->address, &instruction.head) ||
+        !x86_read_operands(&instruction.head, instruction.operands)) {
         text_add(out, "(bad)");
         return;
     }
-    size_t count = mnemonic_add(out, &instruction, syntax);
+    size_t count = x86_add_mnemonic(out, &instruction, syntax);
     add_operands(&(struct writer){out, &instruction, syntax == SYNTAX_ATT}, count);
-    add_target(out, structure, operation);
 }

@@ -1,7 +1,8 @@
-#include "binary/mnemonic_x86_64.h"
-
+// Spells mnemonics as compilers and objdump do.
 #include <Zydis/Mnemonic.h>
 #include <Zydis/Register.h>
+
+#include "binary/sets/x86.h"
 
 static const char *translate(const char *name, const char *const (*pairs)[2])
 {
@@ -144,8 +145,8 @@ static void add_att(struct text *out, const struct whole_instruction *instructio
         text_format(out, "%s%s", translate(name, widening), size_suffix(instruction, name));
 }
 
-size_t mnemonic_add(struct text *out, const struct whole_instruction *instruction,
-                    enum syntax syntax)
+size_t x86_add_mnemonic(struct text *out, const struct whole_instruction *instruction,
+                        enum syntax syntax)
 {
     const ZydisDecodedInstruction *info = &instruction->head.info;
     const char *name = ZydisMnemonicGetString(info->mnemonic);

@@ -1,9 +1,8 @@
-#include "binary/arithmetic.h"
-
+// What x86 instructions compute, by their mnemonics.
 #include <Zydis/Mnemonic.h>
 #include <sys/param.h>
 
-#include "base/text.h"
+#include "binary/sets/x86.h"
 
 struct meaning {
     uint8_t kind, flops; // for each element
@@ -81,12 +80,11 @@ static void count_accesses(const ZydisDecodedInstruction *info, const ZydisDecod
     }
 }
 
-static struct effort classify(const struct decoder *decoder, const struct instruction *instruction)
+static struct effort classify(const struct x86_instruction *instruction)
 {
     const ZydisDecodedInstruction *info = &instruction->info;
     ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
-    if (!ZYAN_SUCCESS(decoder->decode_operands(&decoder->state, &instruction->context, info,
-                                               operands, info->operand_count)))
+    if (!x86_read_operands(instruction, operands))
         return (struct effort){0};
     struct meaning meaning = meaning_of(ZydisMnemonicGetString(info->mnemonic));
     struct effort effort = {.kind = meaning.kind, .is_double = meaning.element_bits == 64};
@@ -100,7 +98,7 @@ static struct effort classify(const struct decoder *decoder, const struct instru
 
 // Operands are slow to decode. But the decoder has one definition for each form of an instruction,
 // and the form says how wide they are and which of them are in memory.
-struct effort arithmetic_of(const struct decoder *decoder, const struct instruction *instruction)
+struct effort x86_effort(const struct x86_instruction *instruction)
 {
     enum {
         KNOWN_FORMS = 1021
@@ -112,6 +110,6 @@ struct effort arithmetic_of(const struct decoder *decoder, const struct instruct
     const void *form = instruction->context.definition;
     struct known *known = &forms[(uintptr_t)form % KNOWN_FORMS];
     if (known->form != form)
-        *known = (struct known){form, classify(decoder, instruction)};
+        *known = (struct known){form, classify(instruction)};
     return known->effort;
 }
