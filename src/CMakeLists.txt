@@ -67,7 +67,8 @@ set_target_properties(sonde-strings PROPERTIES C_VISIBILITY_PRESET hidden
 file(GLOB sync RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS agent/sync/*.c
      agent/mpi/*.c)
 list(REMOVE_ITEM sync agent/sync/posix_locks.c)
-add_library(sonde-agent-objects OBJECT ${signal_safe} ${sync}
+include(../cmake/Java.cmake)
+add_library(sonde-agent-objects OBJECT ${signal_safe} ${sync} ${jvm_sources}
     agent/agent.c agent/arch_x86_64.c agent/counting.c agent/exec.c agent/filter.c
     agent/interpose.c agent/loader.c agent/remote.c
     agent/modules.c agent/note.c agent/pauses.c agent/prctl.c agent/recording.c agent/sample.c

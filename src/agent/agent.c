@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "agent/jvm/jvm.h"
 #include "agent/kernel.h"
 #include "agent/loader.h"
 #include "agent/mpi/interception.h"
@@ -111,6 +112,7 @@ static void on_fork_in_child(void)
     withdrawal_after_fork();
     sync_forget_other_threads();
     interception_after_fork();
+    jvm_after_fork();
     if (gate_is_closed())
         return;
     int saved_errno = errno;
@@ -194,6 +196,7 @@ __attribute__((constructor)) void agent_start(void)
         if (!signals_ours())
             unrecorded_pid = sys_getpid();
         interception_configure(&settings, recording_is_mine());
+        jvm_note_load();
     }
     dlerror(); // the program must not see a failure of ours
     if (__lsan_enable)
@@ -208,6 +211,8 @@ EXPORT void __gmon_start__(void)  // NOLINT(bugprone-reserved-identifier)
 {
     agent_start();
     // Only then is the loader's lock held, and all that it lists relocated.
-    if (!loader_is_permanent((uintptr_t)__builtin_return_address(0)))
+    if (!loader_is_permanent((uintptr_t)__builtin_return_address(0))) {
         interception_note_load();
+        jvm_note_load();
+    }
 }

@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "agent/arch.h"
+#include "agent/jvm/peek.h"
 #include "agent/pauses.h"
 #include "agent/recording.h"
 #include "agent/sync/sync.h"
@@ -213,7 +214,7 @@ bool sample_on_signal(const siginfo_t *info, const ucontext_t *context)
     if (!timer_rang && !perf_clock_sent(info))
         return false;
     struct thread *thread = thread_current;
-    if (!thread)
+    if (!thread || peek_is_open)
         return true;
     bool counts = thread->counting.is_on;
     if (counts)

@@ -1,5 +1,6 @@
 // Runs the program's handlers on the stack, and under the mask, that they would have without us.
 #include "agent/arch.h"
+#include "agent/jvm/peek.h"
 #include "agent/signal_stack.h"
 #include "agent/signals.h"
 #include "agent/stand_ins.h"
@@ -66,6 +67,8 @@ void signals_run_handler(int number, siginfo_t *info, ucontext_t *context, void 
 __attribute__((noinline)) static void dispatch(int number, siginfo_t *info, void *context,
                                                void *handler, bool from_kernel)
 {
+    if (from_kernel && peek_recover(number, info, context))
+        return;
     if (from_kernel)
         signals_run_handler(number, info, context, handler, signals_hidden_in_mask(number), true);
     else // another handler chains to this one, perhaps with one argument

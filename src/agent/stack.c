@@ -7,6 +7,7 @@
 
 #include "agent/arch.h"
 #include "agent/interpose.h"
+#include "agent/jvm/jvm.h"
 #include "base/sys.h"
 #include "unwind/decoder.h"
 
@@ -154,7 +155,12 @@ bool stack_capture(struct stack *stack, const ucontext_t *context)
     struct registers registers;
     arch_read_registers(context, &registers);
     stack->count = 0;
-    return walk_on(stack, &registers);
+    return jvm_is_running ? jvm_capture(stack, &registers) : walk_on(stack, &registers);
+}
+
+bool stack_walk_on(struct stack *stack, const struct registers *registers)
+{
+    return walk_on(stack, registers);
 }
 
 static struct registers registers_of(const struct caller *caller)

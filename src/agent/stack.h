@@ -34,6 +34,8 @@ void stack_init_first(struct stack *stack);
 void stack_init_created(struct stack *stack, uint64_t frame, size_t size);
 // Signal-safe. False if there is no memory.
 bool stack_capture(struct stack *stack, const ucontext_t *context);
+// Adds the calling thread's native frames from `registers` outwards, and a root. Signal-safe.
+bool stack_walk_on(struct stack *stack, const struct registers *registers);
 // Adds the frames from `caller` outwards, which lie on the stack of `owner` and must not change
 // meanwhile. Signal-safe, like the next two.
 bool stack_continue(struct stack *stack, const struct stack *owner, const struct caller *caller);

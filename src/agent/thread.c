@@ -133,7 +133,7 @@ void thread_write_reading(struct thread *thread, bool ended)
     char name[THREAD_NAME_SIZE] = "";
     SYS(SYS_prctl, PR_GET_NAME, name);
     struct record_thread_name named = {thread->number, clock.time, bytes_of(name)};
-    if (strcmp(name, thread->name) != 0 &&
+    if (!thread->jvm.name && strcmp(name, thread->name) != 0 &&
         stream_write(&thread->samples, RECORD_THREAD_NAME, &named, clock.time))
         memcpy(thread->name, name, sizeof name);
 }
@@ -167,6 +167,7 @@ static void start(struct thread *thread, uint64_t began)
     thread->kept = thread->dropped = thread->cpu_at_last_pause = 0;
     thread->cpu_at_start = began;
     thread->name[0] = '\0';
+    thread->jvm = (struct jvm_thread){0};
     counting_reset(thread);
     thread->tid = sys_gettid();
     thread->samples.thread = thread->number;
@@ -256,7 +257,7 @@ static void write_reading_of_other(struct thread *thread)
     char name[THREAD_NAME_SIZE + 1];
     struct record_thread_name named = {
         clock.thread, clock.time, {name, kernel_read_task_file(tid, "/comm", name, sizeof name)}};
-    if (named.name.size)
+    if (named.name.size && !thread->jvm.name)
         recording_write(RECORD_THREAD_NAME, &named);
 }
 
@@ -282,6 +283,8 @@ void thread_settle_all(void)
 {
     struct thread *self = thread_current;
     sync_flush();
+    for (struct thread *thread = all_threads; thread; thread = thread->next)
+        jvm_write_name(thread);
     if (self) {
         stop_sampler(self, false);
         stream_seal(&self->paths.stream);

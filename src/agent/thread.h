@@ -4,6 +4,7 @@
 
 #include "agent/counting.h"
 #include "agent/interpose.h"
+#include "agent/jvm/jvm.h"
 #include "agent/paths.h"
 #include "agent/sampler.h"
 #include "agent/stack.h"
@@ -50,6 +51,7 @@ struct thread {
     stack_t signal_stack;
     struct member *member; // once it has met OpenMP or a measured lock
     struct lane *lane;     // once it has called MPI
+    struct jvm_thread jvm;
     struct thread *next, *next_free;
     struct counting counting; // last, since most of it is never touched
 };

@@ -25,6 +25,7 @@ static struct thread *prepare(const pthread_attr_t *attributes, void *routine, v
         gate_close();
     if (!recording_is_mine())
         return NULL;
+    jvm_note_new_thread(routine);
     uint64_t mask = signals_block_all();
     struct thread *thread = thread_acquire();
     signals_set_mask(mask);

@@ -38,6 +38,7 @@ enum {
     SYNC_CLOCKS,
     NO_OMP,
     NO_MPI,
+    NO_JAVA,
     MPI_ADAPTER,
     SAMPLER,
     ONLY,
@@ -77,6 +78,7 @@ static const struct option options[] = {
          "compare the ranks' clocks at the start and the end; every rank must run under Sonde"},
     [NO_OMP] = {0, "--no-omp", NULL, "leave OpenMP's runtime alone, and only sample it"},
     [NO_MPI] = {0, "--no-mpi", NULL, "leave MPI alone, and only sample it"},
+    [NO_JAVA] = {0, "--no-java", NULL, "leave a JVM alone, and only sample its native code"},
     [MPI_ADAPTER] = {0, "--mpi-adapter", "FILE",
                      "describes an MPI that is neither Open MPI nor of MPICH's family"},
     [SAMPLER] = {0, "--sampler", "NAME",
@@ -144,6 +146,7 @@ static struct error *read_interception(const struct invocation *call,
 {
     request->interception = (call->values[NO_OMP] ? INTERCEPT_NO_OMP : INTERCEPT_OMP) |
                             (call->values[NO_MPI] ? INTERCEPT_NO_MPI : INTERCEPT_MPI) |
+                            (call->values[NO_JAVA] ? INTERCEPT_NO_JAVA : 0) |
                             (call->values[SYNC_CLOCKS] ? INTERCEPT_SYNC_CLOCKS : 0) |
                             (call->values[LOCKS] ? INTERCEPT_LOCKS : 0) |
                             (call->values[TRACE] ? INTERCEPT_TRACE : 0);

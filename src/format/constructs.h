@@ -62,4 +62,5 @@ enum interception {
     INTERCEPT_MPI = 16,
     INTERCEPT_NO_MPI = 32,
     INTERCEPT_SYNC_CLOCKS = 64,
+    INTERCEPT_NO_JAVA = 128,
 };

@@ -182,8 +182,11 @@ enum named_kind {
     NAMED_INLINE,
     NAMED_KERNEL,
     NAMED_JAVA,
+    NAMED_JAVA_INLINE,
     NAMED_KINDS,
 };
+
+#define JVM_LIBRARY "libjvm.so"
 
 enum unmeasured_reason {
     UNMEASURED_NOT,
@@ -225,6 +228,13 @@ enum notice_code {
     NOTICE_UNKNOWN_MPI,
     NOTICE_TOO_MANY_MPI_SITES,
     NOTICE_RATE_HALVED,
+    NOTICE_UNKNOWN_JVM,
+    NOTICE_JVM_FROM_OUTSIDE,
+    NOTICE_JAVA_SAFEPOINTS,
+    NOTICE_JAVA_FAULTS,
+    NOTICE_JAVA_BLOCKED,
+    NOTICE_TOO_MANY_METHODS,
+    NOTICE_PERF_MAP_REFUSED,
     NOTICE_CODES,
 };
 
@@ -239,12 +249,14 @@ enum stack_end {
     STACK_TOO_DEEP,
     STACK_BEYOND_COPY,
     STACK_COMPLETED_LATER, // its outer frames were read a moment after the sample
+    STACK_JAVA_WALKED,     // complete, and through Java's frames
+    STACK_JAVA_UNWALKED,   // its outermost frame says why
     STACK_ENDS,
 };
 
 static inline bool stack_end_is_complete(uint64_t end)
 {
-    return end == STACK_COMPLETE || end == STACK_COMPLETED_LATER;
+    return end == STACK_COMPLETE || end == STACK_COMPLETED_LATER || end == STACK_JAVA_WALKED;
 }
 
 // A frame is an address in a space. Spaces up to FRAME_FIRST_MODULE are kept for other kinds of

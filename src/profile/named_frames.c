@@ -90,6 +90,11 @@ static uint32_t find_function(struct profile *profile, struct map *functions, ui
     return index;
 }
 
+static bool is_inlined(const struct named_frame *frame)
+{
+    return frame->kind == NAMED_INLINE || frame->kind == NAMED_JAVA_INLINE;
+}
+
 void named_frames_name_sites(struct profile *profile, unsigned naming)
 {
     SCOPED(map) functions = {0};
@@ -97,10 +102,11 @@ void named_frames_name_sites(struct profile *profile, unsigned naming)
         const struct named_frame *frame = profile_module_is_named(profile, site->module)
                                               ? named_frames_find(&profile->named, site->address)
                                               : NULL;
-        if (!frame || (frame->kind == NAMED_INLINE && !(naming & NAMING_INLINED)))
+        if (!frame || (is_inlined(frame) && !(naming & NAMING_INLINED)))
             continue;
+        // A JVM inlines a call at one time and not at another, so both must be one node.
         site->kind = frame->kind == NAMED_INLINE ? SITE_INLINE : SITE_CALL;
-        site->is_java = frame->kind == NAMED_JAVA;
+        site->is_java = frame->kind == NAMED_JAVA || frame->kind == NAMED_JAVA_INLINE;
         site->function = find_function(profile, &functions, site->module, frame);
         site->source = frame->source;
     }

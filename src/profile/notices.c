@@ -25,6 +25,44 @@ static void warn_of_unknown_mpi(struct profile *profile, const char *program, in
                      recipe);
 }
 
+// What follows the program's name; NULL for a notice that is not about generated code.
+static const char *explain_jit(const struct record_notice *notice)
+{
+    switch (notice->code) {
+    case NOTICE_UNKNOWN_JVM:
+        return notice->error ? "runs a JVM, whose frames Sonde does not know on this processor, so "
+                               "its Java methods are <unknown code>; have it write a perf map"
+                             : "runs a JVM that does not describe itself as HotSpot does, so its "
+                               "Java methods are <unknown code>; use OpenJDK 8 to 25";
+    case NOTICE_JVM_FROM_OUTSIDE:
+        return "runs a JVM, whose Java frames the external sampler cannot read; start it with "
+               "'sonde record', without --pid or --sampler external";
+    case NOTICE_JAVA_SAFEPOINTS:
+        return "ran with -XX:-DebugNonSafepoints, so time in compiled Java code moves to the line "
+               "and inlined method of the next safepoint; leave out that option";
+    case NOTICE_JAVA_FAULTS:
+        return "handles SIGSEGV or SIGBUS in a way that Sonde cannot follow, so Java methods are "
+               "<unknown code> from then on; have it install its handlers with sigaction";
+    case NOTICE_JAVA_BLOCKED:
+        return "runs a JVM, and only its CPU time and events have Java frames; split blocked time "
+               "with --by thread";
+    case NOTICE_TOO_MANY_METHODS:
+        return "ran more lines of Java than the agent can name, and the later ones are <unknown "
+               "code>; record a shorter part";
+    case NOTICE_PERF_MAP_REFUSED:
+        return notice->error == ESTALE
+                   ? "has a perf map in /tmp that an earlier process wrote, so its names are not "
+                     "used; remove it"
+               : notice->error == EFBIG
+                   ? "wrote a perf map of over 256 MB, whose later names are left out; record a "
+                     "shorter part"
+                   : "has a perf map in /tmp that is no plain file of its own user, so its names "
+                     "are not used; remove it";
+    default:
+        return NULL;
+    }
+}
+
 void notices_warn(struct profile *profile, struct image_file *file,
                   const struct record_notice *notice)
 {
@@ -126,6 +164,8 @@ void notices_warn(struct profile *profile, struct image_file *file,
         SCOPED_FREE char *explanation = explanation_of_event_notice(notice);
         if (explanation)
             profile_warn(profile, "%s", explanation);
+        else if (explain_jit(notice))
+            profile_warn(profile, "%s %s", image->name.chars, explain_jit(notice));
     }
     }
 }

@@ -54,7 +54,8 @@ static void warn_of_partial_stacks(struct profile *profile)
         [STACK_NO_PROGRESS] = "in a loop of frames",
         [STACK_OTHER_STACK] = "at the top of a stack that is not the thread's own",
         [STACK_TOO_DEEP] = "at the limit of depth",
-        [STACK_BEYOND_COPY] = "past the part of the stack that the external sampler gets"};
+        [STACK_BEYOND_COPY] = "past the part of the stack that the external sampler gets",
+        [STACK_JAVA_UNWALKED] = "in the JVM's code, where a frame <java unwalked> says why"};
     const struct run_facts *facts = &profile->facts;
     uint64_t partial = facts->samples - facts->complete;
     int commonest = STACK_COMPLETE + 1;

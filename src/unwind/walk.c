@@ -35,12 +35,18 @@ static uint64_t code_address(const struct frame *frame)
     return frame->registers.values[REGISTER_PC] - !frame->interrupted;
 }
 
+static bool is_generated(const struct walk *walk, uint64_t address)
+{
+    const struct generated_code *code = walk->walker->generated;
+    return code && address - code->start < code->size;
+}
+
 static inline const struct code_module *module_at(struct walk *walk, uint64_t address)
 {
     const struct code_module *module = walk->module;
     if (module && address - module->start < module->size)
         return module;
-    module = walk->walker->find_module(walk->walker, address);
+    module = is_generated(walk, address) ? NULL : walk->walker->find_module(walk->walker, address);
     if (module)
         walk->module = module;
     return module;
@@ -232,7 +238,7 @@ static bool is_plausible(struct walk *walk, const struct frame *caller, bool all
         return false;
     const struct code_module *module = module_at(walk, pc - 1);
     return module ? analysis_is_return_address(module, pc - module->bias)
-                  : allow_unknown_code && pc;
+                  : (allow_unknown_code && pc) || is_generated(walk, pc);
 }
 
 static bool follow_frame_pointer(struct walk *walk, bool in_unknown_code, struct frame *caller)
@@ -318,7 +324,8 @@ static bool find_caller_in(struct walk *walk, const struct code_module *module,
 
     bool found = recipe->kind == RECIPE_INTERPRET ? interpret_cfi(walk, module, caller)
                                                   : apply_recipe(walk, recipe, caller);
-    if (found ? caller->interrupted || module_at(walk, code_address(caller)) != NULL
+    if (found ? caller->interrupted || module_at(walk, code_address(caller)) != NULL ||
+                    is_generated(walk, code_address(caller))
               : walk->lacked_register && !walk->tracks_all)
         return found;
     // Either generated code called this, or the CFI is wrong, as it is wherever assembly pushes
@@ -346,6 +353,11 @@ static bool take_careful_step(struct walk *walk)
         *walk->next++ = frame_make(module->space, address - module->bias);
         if (!find_caller_in(walk, module, &caller))
             return false;
+    } else if (is_generated(walk, address)) {
+        struct generated_code *code = walk->walker->generated;
+        *code = (struct generated_code){code->start, code->size, true, walk->frame.interrupted,
+                                        walk->frame.registers};
+        return stop(walk, STACK_UNKNOWN_CODE);
     } else {
         *walk->next++ = frame_make(FRAME_UNKNOWN, address);
         if (!follow_frame_pointer(walk, true, &caller))

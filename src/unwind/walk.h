@@ -6,6 +6,13 @@
 
 struct decoder;
 
+// Code whose frames the walker's user knows. A walk ends before the first of those.
+struct generated_code {
+    uint64_t start, size;
+    bool was_reached, was_interrupted;
+    struct registers registers; // of that frame
+};
+
 struct walker {
     struct stack_memory memory;
     // The module whose code holds a run-time address, or NULL. It must stay valid for the walk.
@@ -13,6 +20,7 @@ struct walker {
     // Sets the recipe of code without CFI, where it knows better than analysis does. May be NULL.
     void (*know_recipe)(struct walker *walker, const struct code_module *module,
                         uint64_t link_address, struct recipe *recipe);
+    struct generated_code *generated; // or NULL
     struct recipe_cache *cache;
     const struct decoder *decoder; // NULL turns instruction analysis off
     // The stack pointer of the thread's first frame lies in this range.

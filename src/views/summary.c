@@ -101,7 +101,8 @@ static void add_sampling(struct table *table, const struct profile *profile)
         [STACK_UNKNOWN_CODE] = "partial_unknown_code", [STACK_NO_RULE] = "partial_no_rule",
         [STACK_BAD_MEMORY] = "partial_bad_memory",     [STACK_NO_PROGRESS] = "partial_no_progress",
         [STACK_OTHER_STACK] = "partial_other_stack",   [STACK_TOO_DEEP] = "partial_too_deep",
-        [STACK_BEYOND_COPY] = "partial_beyond_copy",   [STACK_COMPLETED_LATER] = "completed_later"};
+        [STACK_BEYOND_COPY] = "partial_beyond_copy",   [STACK_COMPLETED_LATER] = "completed_later",
+        [STACK_JAVA_UNWALKED] = "partial_java"};
     const struct run_facts *facts = &profile->facts;
     double samples = facts->lacks_samples ? 0 : (double)facts->samples,
            cpu = (double)profile_total(profile, METRIC_CPU) / NS_PER_SECOND;
@@ -121,8 +122,14 @@ static void add_sampling(struct table *table, const struct profile *profile)
     add(table, "complete_stacks",
         value_share(facts->complete, facts->imported ? 0 : facts->samples));
     for (int end = STACK_COMPLETE + 1; end < STACK_ENDS; end++)
-        if (facts->stack_ends[end])
+        if (facts->stack_ends[end] && end_names[end])
             add(table, end_names[end], value_share(facts->stack_ends[end], facts->samples));
+    uint64_t walked = facts->stack_ends[STACK_JAVA_WALKED];
+    uint64_t in_java = walked + facts->stack_ends[STACK_JAVA_UNWALKED];
+    if (in_java) {
+        add(table, "java_samples", value_integer(in_java));
+        add(table, "java_walked", value_share(walked, in_java));
+    }
 }
 
 // What the totals of the metrics other than `cpu` and `kernel` rest on.
