@@ -40,5 +40,7 @@ bool frame_at_anchor(const struct frame_owner *owner, uintptr_t anchor, struct f
 // has no body if that is not known.
 bool frame_find_first_caller(const struct frame_owner *owner, const struct registers *registers,
                              struct frame *frame, struct frame *caller);
+// The same for a stub that the JVM's own code has called, and that has no frame.
+bool frame_find_native_caller(const struct registers *registers, struct registers *caller);
 // Where the call that returns to `pc` went, if its instruction tells; else 0.
 uintptr_t frame_call_target(uintptr_t pc);

@@ -17,6 +17,8 @@ enum {
 
 enum {
     STEPS_TO_BELIEVE = 3,
+    ENTRY_BEFORE = 192, // bytes of the stub that calls Java, around its call
+    ENTRY_AFTER = 96,
     MAX_PUSHED = 16,     // words that code puts below its frame for a moment
     MAX_PROLOGUE = 48,   // bytes
     MAX_LOCALS = 1 << 19 // bytes
@@ -122,12 +124,16 @@ bool frame_find_caller(const struct frame_owner *owner, const struct frame *fram
     return caller->sp + (continuation != 0) > frame->sp && frame_settle(owner, caller);
 }
 
+static struct registers registers_of(struct frame frame)
+{
+    return (struct registers){
+        {[REGISTER_PC] = frame.pc, [REGISTER_SP] = frame.sp, [REGISTER_FP] = frame.fp},
+        1U << REGISTER_PC | 1U << REGISTER_SP | 1U << REGISTER_FP};
+}
+
 uintptr_t frame_leave_java(const struct frame *entry, struct registers *caller)
 {
-    struct frame native = above(entry->fp);
-    *caller = (struct registers){
-        {[REGISTER_PC] = native.pc, [REGISTER_SP] = native.sp, [REGISTER_FP] = native.fp},
-        1U << REGISTER_PC | 1U << REGISTER_SP | 1U << REGISTER_FP};
+    *caller = registers_of(above(entry->fp));
     return entry->code.kind == CODE_ENTRY
                ? slot(entry->fp, SLOT_CALL_WRAPPER) + layout.wrapper_anchor
                : 0;
@@ -335,9 +341,17 @@ bool frame_find_first_caller(const struct frame_owner *owner, const struct regis
         return true;
     if (guess_caller(owner, frame, caller))
         return true;
-    // The stub that calls Java is an entry all along, not only where the call returns.
+    // The short stub that calls Java is an entry all along, not only where the call returns.
     *caller = (struct frame){peek_word(layout.entry_return), frame->sp, frame->fp};
     return code_is_named(&frame->code, "StubRoutines") &&
-           frame->pc - (caller->pc - 4 * MAX_PROLOGUE) < 6 * MAX_PROLOGUE &&
+           frame->pc - (caller->pc - ENTRY_BEFORE) < ENTRY_BEFORE + ENTRY_AFTER &&
            frame_settle(owner, caller);
+}
+
+bool frame_find_native_caller(const struct registers *registers, struct registers *caller)
+{
+    struct code code = code_at(value_of(registers, REGISTER_PC));
+    uintptr_t sp = value_of(registers, REGISTER_SP), pc = slot(sp, 0);
+    *caller = registers_of((struct frame){pc, sp + WORD, value_of(registers, REGISTER_FP)});
+    return code.kind == CODE_STUB && !code.frame_size && layout_is_in_library(pc);
 }

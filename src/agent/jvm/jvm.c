@@ -30,8 +30,7 @@ enum stage {
 _Atomic bool jvm_is_running;
 
 static _Atomic enum stage stage;
-static struct lock lock; // for the steps after STAGE_LOADED
-static uintptr_t library_start, library_end;
+static struct lock lock;           // for the steps after STAGE_LOADED
 static pthread_key_t thread_key;   // under which the JVM keeps its record of each thread
 static uintptr_t java_thread_type; // the first word of those of the program's own threads
 
@@ -50,11 +49,6 @@ static int look_at(struct dl_phdr_info *object, size_t size, void *unused)
     (void)unused;
     if (strcmp(string_base_name(object->dlpi_name), JVM_LIBRARY) != 0 || stage != STAGE_ABSENT)
         return 0;
-    library_start = library_end = object->dlpi_addr;
-    for (size_t i = 0; i < object->dlpi_phnum; i++)
-        if (object->dlpi_phdr[i].p_type == PT_LOAD)
-            library_end =
-                library_start + object->dlpi_phdr[i].p_vaddr + object->dlpi_phdr[i].p_memsz;
     if (layout_find_tables(object))
         stage = STAGE_LOADED;
     else
@@ -174,8 +168,7 @@ static void follow_start(void *unused)
 
 void jvm_note_new_thread(const void *routine)
 {
-    if (stage != STAGE_ABSENT && stage < STAGE_IN_JAVA && (uintptr_t)routine >= library_start &&
-        (uintptr_t)routine < library_end)
+    if (stage != STAGE_ABSENT && stage < STAGE_IN_JAVA && layout_is_in_library((uintptr_t)routine))
         thread_work_apart(follow_start, NULL);
 }
 

@@ -38,6 +38,11 @@ bool layout_find_tables(const struct dl_phdr_info *library)
                                                  "gHotSpotVMTypeEntryArrayStride",
                                                  "gHotSpotVMTypeEntryTypeNameOffset",
                                                  "gHotSpotVMTypeEntrySizeOffset"};
+    layout.library_start = library->dlpi_addr;
+    for (size_t i = 0; i < library->dlpi_phnum; i++)
+        if (library->dlpi_phdr[i].p_type == PT_LOAD)
+            layout.library_end =
+                library->dlpi_addr + library->dlpi_phdr[i].p_vaddr + library->dlpi_phdr[i].p_memsz;
     struct exports exports = exports_of(library);
     for (size_t i = 0; i < VARIABLES; i++)
         if (!(variables[i] = exports_find(&exports, names[i], NULL)))

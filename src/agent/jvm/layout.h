@@ -102,10 +102,16 @@ struct layout {
     LAYOUT_NEEDED(X)
     LAYOUT_OPTIONAL(X)
 #undef X
+    uintptr_t library_start, library_end;
     int release; // of Java
 };
 
 extern struct layout layout;
+
+static inline bool layout_is_in_library(uintptr_t address)
+{
+    return address >= layout.library_start && address < layout.library_end;
+}
 
 // Finds the tables, which are filled only by the library's constructors. False if it has none.
 bool layout_find_tables(const struct dl_phdr_info *library);

@@ -163,6 +163,20 @@ static enum stack_end cross_native(struct mixed_walk *walk, const struct registe
                          : (enum stack_end)frame_address(stack->frames[--stack->count]);
 }
 
+// The JVM's own code calls some stubs too, as to flush the instruction cache. A stale word on a
+// stub's stack could look like that, so a caller in Java comes first where there can be one.
+static bool leave_native_stub(struct mixed_walk *walk, const struct generated_code *reached,
+                              uintptr_t anchor, struct registers *caller)
+{
+    struct frame stub, java;
+    if (!reached->was_interrupted || !frame_find_native_caller(&reached->registers, caller) ||
+        (frame_find_first_caller(&walk->owner, &reached->registers, &stub, &java) &&
+         !frame_at_anchor(&walk->owner, anchor, &java)))
+        return false;
+    add_frame(walk, &stub, 0);
+    return true;
+}
+
 static bool has_java_above(const struct mixed_walk *walk, uintptr_t anchor, uint64_t sp)
 {
     uintptr_t last = anchor ? peek_word(anchor + layout.anchor_sp) : 0;
@@ -187,6 +201,8 @@ bool walk_with_java(struct stack *stack, const struct registers *interrupted, ui
     for (bool has_java = false;; has_java = true) {
         uint64_t sp = registers.values[REGISTER_SP];
         end = cross_native(&walk, &registers, &reached, has_java);
+        if (leave_native_stub(&walk, &reached, anchor, &registers))
+            end = cross_native(&walk, &registers, &reached, true);
         if (!reached.was_reached &&
             (end == STACK_COMPLETE || walk.is_full || !has_java_above(&walk, anchor, sp))) {
             if (has_java)
