@@ -7,7 +7,7 @@ set(signal_safe
     unwind/skid.c unwind/walk.c
     agent/counter.c agent/cpu_timer.c agent/environment.c agent/event_pace.c agent/executable.c
     agent/gauge.c agent/handover.c agent/identity.c agent/kernel.c agent/mappings.c
-    agent/own_calls.c agent/paths.c agent/perf_clock.c agent/plan.c agent/schedule.c
+    agent/own_calls.c agent/paths.c agent/perf_map.c agent/perf_clock.c agent/plan.c agent/schedule.c
     agent/settings.c mpi/exchange.c mpi/library.c mpi/rank.c)
 
 file(GLOB analysis RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS
@@ -70,7 +70,7 @@ list(REMOVE_ITEM sync agent/sync/posix_locks.c)
 include(../cmake/Java.cmake)
 add_library(sonde-agent-objects OBJECT ${signal_safe} ${sync} ${jvm_sources}
     agent/agent.c agent/arch_x86_64.c agent/counting.c agent/exec.c agent/filter.c
-    agent/interpose.c agent/loader.c agent/remote.c
+    agent/interpose.c agent/loader.c agent/own_perf_map.c agent/remote.c
     agent/modules.c agent/note.c agent/pauses.c agent/prctl.c agent/recording.c agent/sample.c
     agent/sampler.c agent/seccomp.c agent/signal_actions.c agent/signal_handlers.c
     agent/signal_jumps.c agent/signal_masks.c agent/signal_restart.c agent/signal_stack.c

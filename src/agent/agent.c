@@ -7,6 +7,7 @@
 #include "agent/kernel.h"
 #include "agent/loader.h"
 #include "agent/mpi/interception.h"
+#include "agent/own_perf_map.h"
 #include "agent/pauses.h"
 #include "agent/recording.h"
 #include "agent/signals.h"
@@ -43,6 +44,7 @@ void agent_settle(enum image_end how)
     if (!recording_is_mine())
         return;
     uint64_t mask = signals_block_all();
+    own_perf_map_settle();
     thread_settle_all();
     recording_mark_end(how);
     if (how == IMAGE_EXITED)
@@ -119,8 +121,10 @@ static void on_fork_in_child(void)
     uint64_t mask = signals_block_all(), began = cpu_time_of_thread(0);
     signals_after_fork();
     descriptors_reset();
-    if (records_forks && !pauses_are_final(recording_now()) && recording_start(&settings, true))
+    if (records_forks && !pauses_are_final(recording_now()) && recording_start(&settings, true)) {
         modules_after_fork();
+        own_perf_map_begin();
+    }
     thread_begin_forked(began);
     sync_after_fork();
     signals_set_mask(mask);
@@ -162,6 +166,7 @@ static void start_recording(uint64_t began)
         pthread_atfork(NULL, NULL, on_fork_in_child);
         signals_take_over(sampler_configure(&settings), (int)settings.toggle_signal);
         counting_configure();
+        own_perf_map_begin();
         thread_begin_first(began);
         sync_configure(&settings);
     }

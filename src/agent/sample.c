@@ -5,6 +5,7 @@
 
 #include "agent/arch.h"
 #include "agent/jvm/peek.h"
+#include "agent/own_perf_map.h"
 #include "agent/pauses.h"
 #include "agent/recording.h"
 #include "agent/sync/sync.h"
@@ -105,6 +106,7 @@ static void write_sample(struct thread *thread, const ucontext_t *context, uint6
     uint64_t idle = sync_blame(sum_of(sample.weights));
     if (stack_capture(stack, context) && sync_splice(stack))
         sample.path = paths_intern(&thread->paths, stack->frames, stack->count, time);
+    own_perf_map_follow(stack, time);
     if (sample.path && idle)
         stream_write_sample(
             &thread->samples,

@@ -76,6 +76,7 @@ static inline bool bytes_are(struct bytes bytes, const char *string)
     NUMBER(first_line) NUMBER(distinction) BYTES(id)
 #define RECORD_SUM_FIELDS(NUMBER, BYTES) \
     NUMBER(thread) NUMBER(path) NUMBER(source) NUMBER(weight) NUMBER(samples)
+#define RECORD_PERF_MAP_FIELDS(NUMBER, BYTES) NUMBER(time) BYTES(lines)
 
 #define RECORD_TYPES(X) \
     X(1, RUN, run) \
@@ -102,7 +103,8 @@ static inline bool bytes_are(struct bytes bytes, const char *string)
     X(24, COMMUNICATOR, communicator) \
     X(25, EXCHANGES, exchanges) \
     X(26, NAMED_FRAME, named_frame) \
-    X(27, SUM, sum)
+    X(27, SUM, sum) \
+    X(28, PERF_MAP, perf_map)
 // clang-format on
 
 enum record_kind {

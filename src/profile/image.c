@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "binary/binary.h"
 #include "format/reader.h"
+#include "profile/jit_names.h"
 #include "profile/kernel.h"
 #include "profile/plausible.h"
 #include "profile/slicer.h"
@@ -17,8 +18,9 @@
 struct path {
     uint32_t node; // NODE_ROOT for a root
     uint8_t end;
-    bool has_gap; // a path or a module that it refers to is missing
-    bool is_ours; // its innermost frame is the agent's
+    bool has_gap;      // a path or a module that it refers to is missing
+    bool is_ours;      // its innermost frame is the agent's
+    uint32_t jit_step; // unless it is 0, the node depends on the time
 };
 
 struct writer {
@@ -39,6 +41,7 @@ struct reading {
     struct map modules, writer_index, thread_index, entry_index, stray_index;
     struct map tally_index, counted_index;
     struct map named_sites; // by the number of their frames
+    struct jit_names jit_names;
     VECTOR(struct writer) writers;
     VECTOR(struct path) strays; // paths past a gap, whose numbers can be anything
 };
@@ -174,6 +177,15 @@ static bool read_named_frame(struct reading *reading, struct cursor body)
     return true;
 }
 
+static bool read_perf_map(struct reading *reading, struct cursor body)
+{
+    struct record_perf_map record;
+    if (!record_decode(body, RECORD_PERF_MAP, &record))
+        return false;
+    jit_names_add(&reading->jit_names, &record);
+    return true;
+}
+
 // The records that mean the same in any stream. False if damaged.
 static bool read_general(struct reading *reading, uint64_t kind, struct cursor body)
 {
@@ -192,6 +204,8 @@ static bool read_general(struct reading *reading, uint64_t kind, struct cursor b
         return read_mpi(reading, kind, body);
     if (kind == RECORD_NAMED_FRAME)
         return read_named_frame(reading, body);
+    if (kind == RECORD_PERF_MAP)
+        return read_perf_map(reading, body);
     if (kind == RECORD_PAUSE)
         return record_decode(body, RECORD_PAUSE, VECTOR_ADD(&reading->image->pauses));
     if (kind != RECORD_MODULE && kind != RECORD_MARK &&
@@ -305,13 +319,29 @@ static struct path extend_path(struct reading *reading, const struct writer *wri
     return path;
 }
 
+// Gives a step to a path that leads through generated code.
+static struct path note_jit_step(struct reading *reading, const struct writer *writer,
+                                 const struct path_reader *frame, struct path path)
+{
+    if (!reading->jit_names.symbols.count || frame->space == FRAME_ROOT || path.node == NODE_ROOT)
+        return path;
+    struct path parent = find_path(reading, writer, frame->parent);
+    path.jit_step = path.node == parent.node
+                        ? parent.jit_step
+                        : jit_names_extend(&reading->jit_names, parent.jit_step, parent.node,
+                                           reading->profile->nodes.items[path.node].site,
+                                           frame->space == FRAME_UNKNOWN ? frame->address : 0);
+    return path;
+}
+
 static bool read_paths(struct reading *reading, struct writer *writer, struct cursor body)
 {
     struct path_reader reader = record_read_paths(body);
     while (record_next_path(&reader)) {
         if (!reader.path)
             return false;
-        define_path(reading, writer, reader.path, extend_path(reading, writer, &reader));
+        define_path(reading, writer, reader.path,
+                    note_jit_step(reading, writer, &reader, extend_path(reading, writer, &reader)));
     }
     return !reader.body.failed;
 }
@@ -335,6 +365,8 @@ static void add_sample(struct reading *reading, const struct writer *writer, uin
                        const struct record_sample *sample, uint64_t time)
 {
     struct path path = find_path(reading, writer, sample->path);
+    if (path.jit_step)
+        path.node = jit_names_node(&reading->jit_names, reading->profile, path.jit_step, time);
     if (path.node == NODE_ROOT) // every frame was the agent's
         path.node = profile_node(reading->profile, NODE_ROOT, SITE_SONDE);
     struct image_thread *owner = &reading->image->threads.items[thread];
@@ -556,6 +588,7 @@ void image_read(struct image *image, struct profile *profile, const char *experi
     map_drop(&reading.stray_index);
     map_drop(&reading.modules);
     map_drop(&reading.named_sites);
+    jit_names_drop(&reading.jit_names);
     map_drop(&reading.writer_index);
     map_drop(&reading.thread_index);
     map_drop(&reading.entry_index);

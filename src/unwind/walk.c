@@ -259,7 +259,8 @@ static bool follow_frame_pointer(struct walk *walk, bool in_unknown_code, struct
         return lack_register(walk);
     return fp >= sp && fp % WORD_SIZE == 0 && stack_memory_read(memory, sp, &top) &&
            (stack_memory_holds(memory, fp) || fp - sp < NEARBY) &&
-           apply_recipe(walk, &chain, caller) && is_plausible(walk, caller, in_unknown_code);
+           apply_recipe(walk, &chain, caller) &&
+           is_plausible(walk, caller, in_unknown_code || walk->walker->expects_unknown_code);
 }
 
 static const struct recipe *find_recipe(struct walk *walk, const struct code_module *module,
@@ -293,7 +294,8 @@ static const struct recipe *find_recipe(struct walk *walk, const struct code_mod
 static bool apply_inferred(struct walk *walk, const struct recipe *recipe, struct frame *caller)
 {
     return recipe->kind != RECIPE_NONE && apply_recipe(walk, recipe, caller) &&
-           is_plausible(walk, caller, false);
+           is_plausible(walk, caller,
+                        walk->walker->expects_unknown_code && walk->frame.interrupted);
 }
 
 static bool is_at_first_frame(const struct walk *walk)
@@ -360,6 +362,7 @@ static bool take_careful_step(struct walk *walk)
         return stop(walk, STACK_UNKNOWN_CODE);
     } else {
         *walk->next++ = frame_make(FRAME_UNKNOWN, address);
+        walk->walker->met_unknown_code = true;
         if (!follow_frame_pointer(walk, true, &caller))
             return stop(walk, STACK_UNKNOWN_CODE);
     }
@@ -390,6 +393,7 @@ enum stack_end walk_stack(struct walker *walker, const struct registers *interru
         if (tracks_all || !walk.lacked_register) {
             *count = (size_t)(walk.next - frames);
             walker->last_sp = walk.frame.registers.values[REGISTER_SP];
+            walker->met_unknown_code |= walk.end == STACK_NO_RULE;
             return walk.end;
         }
     }

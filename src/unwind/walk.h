@@ -28,6 +28,9 @@ struct walker {
     // Whether no other frame does. Then a first frame needs no CFI; the loader's has none.
     bool first_frame_exact;
     bool starts_at_return; // the first pc is a return address, and no interrupted instruction
+    // Whether code without unwind tables may have been called from outside all modules.
+    bool expects_unknown_code;
+    bool met_unknown_code; // or may have; walks only set it
     uint64_t last_sp;      // of the frame at which the last walk ended
 };
 

@@ -19,7 +19,8 @@ enum {
     STEPS_TO_BELIEVE = 3,
     ENTRY_BEFORE = 192, // bytes of the stub that calls Java, around its call
     ENTRY_AFTER = 96,
-    MAX_PUSHED = 16,     // words that code puts below its frame for a moment
+    MAX_ARGUMENTS = 4,
+    MAX_PUSHED = 32,     // words that code puts below its frame for a moment
     MAX_PROLOGUE = 48,   // bytes
     MAX_LOCALS = 1 << 19 // bytes
 };
@@ -191,30 +192,56 @@ static bool try_caller(const struct frame_owner *owner, struct frame guess, stru
 }
 
 // The code has pushed that many words, and has left fp alone.
-static bool try_depth(const struct frame_owner *owner, const struct frame *frame, int words,
-                      struct frame *caller)
+static struct frame at_depth(const struct frame *frame, int words)
 {
-    return try_caller(owner,
-                      (struct frame){slot(frame->sp, words),
-                                     frame->sp + (uintptr_t)(words + 1) * WORD, frame->fp},
-                      caller);
+    return (struct frame){slot(frame->sp, words), frame->sp + (uintptr_t)(words + 1) * WORD,
+                          frame->fp};
+}
+
+// Compiled code may have pushed a stub's arguments below its own frame.
+static bool try_past_arguments(const struct frame_owner *owner, struct frame guess,
+                               struct frame *caller)
+{
+    for (int words = 0; words <= MAX_ARGUMENTS; words++, guess.sp += WORD)
+        if (try_caller(owner, guess, caller))
+            return true;
+    return false;
+}
+
+// The barrier at a method's entry leaves a word between its frame and its return address.
+static struct frame above_stub(uintptr_t fp)
+{
+    struct frame frame = above(slot(fp, SLOT_RETURN) == UINTPTR_MAX ? fp + WORD : fp);
+    frame.fp = slot(fp, 0);
+    return frame;
+}
+
+static bool has_called(const struct frame *caller, const struct code *code)
+{
+    return code->blob && code_at(frame_call_target(caller->pc)).blob == code->blob;
 }
 
 // For code that has no frame of a known size.
 static bool guess_caller(const struct frame_owner *owner, const struct frame *frame,
                          struct frame *caller)
 {
-    bool has_chain = is_on_stack(owner, frame->sp, frame->fp);
     // The frame pointer is the code's own if the call above it came here, and else a caller's.
-    if (has_chain && frame->code.kind == CODE_STUB &&
-        code_at(frame_call_target(slot(frame->fp, SLOT_RETURN))).blob == frame->code.blob &&
-        try_caller(owner, above(frame->fp), caller))
+    bool has_chain = is_on_stack(owner, frame->sp, frame->fp);
+    struct frame chained = has_chain ? above_stub(frame->fp) : (struct frame){0};
+    bool is_own = has_chain && frame->code.kind == CODE_STUB &&
+                  (has_called(&chained, &frame->code) || chained.sp > frame->fp + 2 * WORD);
+    if (is_own && try_past_arguments(owner, chained, caller))
         return true;
-    for (int words = 0; words < MAX_PUSHED; words++)
-        if ((words && frame->sp + (uintptr_t)(words - 1) * WORD == frame->fp &&
-             try_caller(owner, above(frame->fp), caller)) ||
-            try_depth(owner, frame, words, caller))
+    for (int words = 0; words < MAX_PUSHED; words++) {
+        struct frame guess = at_depth(frame, words);
+        if (guess.sp == chained.sp && try_caller(owner, chained, caller))
             return true;
+        if (frame->code.kind == CODE_STUB && code_at(guess.pc).kind == CODE_COMPILED &&
+                    has_called(&guess, &frame->code)
+                ? try_past_arguments(owner, guess, caller)
+                : try_caller(owner, guess, caller))
+            return true;
+    }
     return false;
 }
 
@@ -255,9 +282,10 @@ static bool find_caller_of_sized(const struct frame_owner *owner, const struct f
     if (is_leaving(pc) || (pc < complete && !has_made_room(pc, complete)))
         return guess_caller(owner, frame, caller);
     if (pc < complete && (has_bytes(pc, "\x48\x89\x6c\x24") || has_bytes(pc, "\x48\x89\xac\x24")))
-        return try_depth(owner, frame, (int)(size / WORD) - 1, caller); // rbp is not saved yet
+        return try_caller(owner, at_depth(frame, (int)(size / WORD) - 1),
+                          caller); // rbp is not saved yet
     if (try_caller(owner, above_size(frame->sp, size), caller) ||
-        try_depth(owner, frame, 0, caller))
+        try_caller(owner, at_depth(frame, 0), caller))
         return true;
     for (uintptr_t words = 1; words < MAX_PUSHED; words++)
         if (try_caller(owner, above_size(frame->sp + words * WORD, size), caller))
