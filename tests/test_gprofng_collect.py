@@ -60,6 +60,7 @@ TRANSLATIONS = {
     "-t 10-0": "--delay 10 -F 100 --keep all",
     "-y USR1": "--toggle USR1 --paused -F 100 --keep all",
     "-y SIGUSR2,r": "--toggle SIGUSR2 -F 100 --keep all",
+    "-j off": "--no-java -F 100 --keep all",
     "-F off": "--no-descendants -F 100 --keep all",
     "-F =cc1 -o a.er": "--descendants cc1 -o a.er -F 100 --keep all",
 }

@@ -86,7 +86,8 @@ struct error *record_attach(const struct record_request *request, struct record_
     int error = external_start(&external, &session.settings, pid, 0);
     if (error)
         return cannot_attach(pid, explain_failure(error));
-    *result = (struct record_result){.experiment = session_keep(&session), .measurable = true};
+    *result = (struct record_result){
+        .experiment = session_keep(&session), .measurable = true, .ending = JOB_ENDED};
     session_watch(&session, request, pid);
     SCOPED_FREE char *message = string_format("attached to process %d (%s)%s", pid, name,
                                               request->duration ? "" : "; press Ctrl-C to stop");

@@ -263,6 +263,18 @@ static bool follow_frame_pointer(struct walk *walk, bool in_unknown_code, struct
            is_plausible(walk, caller, in_unknown_code || walk->walker->expects_unknown_code);
 }
 
+// For a generated function that calls nothing, and so has made no frame.
+static bool leave_bare_leaf(struct walk *walk, struct frame *caller)
+{
+    static const struct recipe leaf = {
+        .base = REGISTER_SP,
+        .offset = WORD_SIZE,
+        .saved = {[PRESERVED_PC] = {.how = SAVED_AT_CFA, .offset = -WORD_SIZE},
+                  [PRESERVED_FP... PRESERVED_COUNT - 1] = {.how = SAVED_SAME}}};
+    return walk->walker->expects_unknown_code && walk->frame.interrupted &&
+           apply_recipe(walk, &leaf, caller) && is_plausible(walk, caller, false);
+}
+
 static const struct recipe *find_recipe(struct walk *walk, const struct code_module *module,
                                         uint64_t opinion, struct recipe *fresh)
 {
@@ -363,7 +375,7 @@ static bool take_careful_step(struct walk *walk)
     } else {
         *walk->next++ = frame_make(FRAME_UNKNOWN, address);
         walk->walker->met_unknown_code = true;
-        if (!follow_frame_pointer(walk, true, &caller))
+        if (!follow_frame_pointer(walk, true, &caller) && !leave_bare_leaf(walk, &caller))
             return stop(walk, STACK_UNKNOWN_CODE);
     }
     if (caller.registers.values[REGISTER_SP] <= walk->frame.registers.values[REGISTER_SP] &&

@@ -136,7 +136,9 @@ struct error *collect_read_archiving(const char *word, bool *binaries, bool *sou
 
 static struct error *read_java(struct translation *translation, const char *value)
 {
-    if (!strcmp(value, "off") || !strcmp(value, "on"))
+    if (!strcmp(value, "off"))
+        return give(translation, "--no-java", NULL);
+    if (!strcmp(value, "on"))
         return NULL;
     struct stat status;
     if (stat(value, &status))
