@@ -41,8 +41,8 @@ static const char *explain_jit(const struct record_notice *notice)
         return "ran with -XX:-DebugNonSafepoints, so time in compiled Java code moves to the line "
                "and inlined method of the next safepoint; leave out that option";
     case NOTICE_JAVA_FAULTS:
-        return "handles SIGSEGV or SIGBUS in a way that Sonde cannot follow, so Java methods are "
-               "<unknown code> from then on; have it install its handlers with sigaction";
+        return "handles SIGSEGV or SIGBUS in a way that Sonde cannot follow, so its Java frames "
+               "were not read from then on; have it install its handlers with sigaction";
     case NOTICE_JAVA_BLOCKED:
         return "runs a JVM, and only its CPU time and events have Java frames; split blocked time "
                "with --by thread";

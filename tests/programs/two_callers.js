@@ -1,5 +1,6 @@
 // Two callers of one function, with three quarters and a quarter of the time.
-const now = () => process.cpuUsage().user / 1e6;
+// Only the sum of the user's and the system's time is exact.
+const now = () => Object.values(process.cpuUsage()).reduce((a, b) => a + b) / 1e6;
 let sink = 1;
 
 function spin(count) {
