@@ -309,13 +309,12 @@ static struct holder find_code(struct binary *binary, uint64_t address)
     } else if (!has_entry) {
         narrow_to_section(&binary->file, address, &start, &end);
         struct piece stretch = {start, end};
-        if (set->narrow)
-            set->narrow(&binary->machine, address, &stretch);
+        bool is_one = set->narrow && set->narrow(&binary->machine, address, &stretch);
         plt_narrow(&binary->plt, address, &stretch);
         start = stretch.start;
         end = stretch.end;
         // Where the symbols are complete, a label is followed by nothing but its own code.
-        if (!label || label->start != start || !binary->symbols.complete)
+        if (!is_one && (!label || label->start != start || !binary->symbols.complete))
             bare_code_function(&binary->bare, &binary->machine, address, &start, &end);
     }
     symbol = label && label->start == start ? label : find_vdso_alias(binary, start);

@@ -142,6 +142,17 @@ static void connect_unresolved(struct recovery *recovery, uint32_t entry)
     }
 }
 
+// A compiler fills a delay slot with the target's first instruction, and jumps past that. If other
+// jumps still lead to it, one loop would look like two.
+static void give_back_stolen(struct recovery *recovery)
+{
+    VECTOR_EACH(jump, &recovery->jumps)
+        if (recovery->flow->operations.items[jump->from].is_stolen && jump->to &&
+            recovery->flags[jump->to - 1] & IS_TARGET &&
+            falls_through(recovery->flow, jump->to - 1))
+            jump->to--;
+}
+
 static int by_origin(const void *left, const void *right)
 {
     const struct jump *a = left, *b = right;
@@ -185,6 +196,7 @@ struct flow flow_recover(const struct flow_source *source)
     SCOPED_FREE uint8_t *flags = NEW_ARRAY(uint8_t, flow.operations.count + 1);
     struct recovery recovery = {&flow, flags};
     find_jumps(&recovery, source);
+    give_back_stolen(&recovery);
     connect_unresolved(&recovery, operation_at(&flow, source->entry));
     make_blocks(&recovery);
     VECTOR_FREE(&recovery.jumps);

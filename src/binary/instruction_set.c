@@ -5,6 +5,17 @@ static const struct instruction_set set_unknown = {
     .why_undecoded = "is for a processor whose instructions Sonde cannot decode",
     .alignment = 1};
 
+// Release 6 gave old opcodes new meanings, and the compressed encodings are sets of their own.
+static bool is_other_mips(const GElf_Ehdr *header)
+{
+    enum {
+        FIRST_OF_RELEASE_6 = 9,
+        MICROMIPS_OR_MIPS16 = 0x06000000
+    };
+    return header->e_machine == EM_MIPS &&
+           (header->e_flags >> 28 >= FIRST_OF_RELEASE_6 || header->e_flags & MICROMIPS_OR_MIPS16);
+}
+
 const struct instruction_set *instruction_set_of(const struct elf_file *file)
 {
     static const struct {
@@ -12,11 +23,14 @@ const struct instruction_set *instruction_set_of(const struct elf_file *file)
         uint8_t class;
         const struct instruction_set *set;
     } known[] = {
-        {EM_X86_64, ELFCLASS64, &set_x86_64},
-        {EM_386, ELFCLASS32, &set_i386},
+        {EM_X86_64, ELFCLASS64, &set_x86_64},   {EM_386, ELFCLASS32, &set_i386},
+        {EM_AARCH64, ELFCLASS64, &set_aarch64}, {EM_ARM, ELFCLASS32, &set_arm},
+        {EM_MIPS, ELFCLASS32, &set_mips32},     {EM_MIPS, ELFCLASS64, &set_mips64},
+        {EM_PPC64, ELFCLASS64, &set_power},
     };
     GElf_Ehdr header;
-    if (!gelf_getehdr(file->elf, &header) || header.e_ident[EI_DATA] != ELFDATA2LSB)
+    if (!gelf_getehdr(file->elf, &header) || header.e_ident[EI_DATA] != ELFDATA2LSB ||
+        is_other_mips(&header))
         return &set_unknown;
     for (size_t i = 0; i < COUNT_OF(known); i++)
         if (known[i].machine == header.e_machine && known[i].class == header.e_ident[EI_CLASS])

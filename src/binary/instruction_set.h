@@ -25,6 +25,7 @@ struct machine_code {
     const struct elf_file *file; // may be closed
     uint64_t global_pointer;     // what position-independent code finds its data by, or 0
     struct piece fixed_slots;    // words that the loader only moves, so the file has their values
+    struct piece function_index; // an unwind table other than .eh_frame
     VECTOR(struct code_mark) marks;
     bool has_all_marks;
     struct gpu_listing *listing;
@@ -64,14 +65,15 @@ struct instruction_set {
                      const struct operation *operation, enum syntax syntax);
     // Adds the stubs, and any slots that no relocation names.
     void (*find_stubs)(struct plt *plt, struct machine_code *machine);
-    // Narrows a stretch around `address` by unwind tables other than .eh_frame.
-    void (*narrow)(const struct machine_code *machine, uint64_t address, struct piece *stretch);
+    // Narrows a stretch around `address` by `function_index`. True if it is then one function.
+    bool (*narrow)(const struct machine_code *machine, uint64_t address, struct piece *stretch);
     // Puts a relocation's symbol and type where ELF64_R_SYM and ELF64_R_TYPE look for them.
     uint64_t (*standard_info)(uint64_t info);
     void (*relocate)(const struct relocation *relocation);
 };
 
-extern const struct instruction_set set_x86_64, set_i386;
+extern const struct instruction_set set_x86_64, set_i386, set_aarch64, set_arm, set_mips32,
+    set_mips64, set_power;
 
 // Never NULL: a processor that is not known has a table that decodes nothing.
 const struct instruction_set *instruction_set_of(const struct elf_file *file);

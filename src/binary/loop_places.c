@@ -15,13 +15,12 @@ struct loop_members loop_members_of(struct binary *binary, const struct flow *fl
                 (struct loop_member){address, index, binary_scope(binary, address)};
         }
         const struct operation *end = &flow->operations.items[block->first + block->count - 1];
-        bool may_return = end->is_conditional && end->transfer == TRANSFER_END;
-        if (block->loop != loop || (block->edge_count < 2 && !may_return) || !members.list.count)
+        // A conditional return tells nothing: it has the line of the return.
+        if (block->loop != loop || block->edge_count < 2 || !members.list.count)
             continue;
         // A delay slot is filled from any line.
         struct loop_member *last =
             &members.list.items[members.list.count - 1 - (end->is_delay_slot && block->count > 1)];
-        last->leaves = may_return;
         for (uint32_t i = 0; i < block->edge_count; i++) {
             uint32_t to = flow->edges.items[block->first_edge + i];
             last->repeats |= to == flow->loops.items[loop].header;

@@ -39,6 +39,7 @@ struct operation {
     bool is_landing_pad : 1; // it only marks where indirect calls may arrive
     // A transfer with a delay slot takes effect after that, so the slot's operation has it.
     bool has_delay_slot : 1, is_delay_slot : 1;
+    bool is_stolen : 1; // the slot has a copy of what lies before the target
     struct effort effort;
 };
 

@@ -74,6 +74,8 @@ static void name_stubs(struct plt *plt, const struct map *by_slot,
         if (!is_indirect && gelf_getshdr(symbols, &symbol_header) &&
             gelf_getsym(symbol_data, (int)GELF_R_SYM(info), &symbol))
             name = elf_strptr(elf, symbol_header.sh_link, symbol.st_name);
+        if (name && !*name)
+            continue;
         *VECTOR_ADD(&plt->slots) = (struct plt_slot){relocation.r_offset, name};
         for (uint32_t nth = 0, index; (index = map_find(by_slot, nth, relocation.r_offset)) != NONE;
              nth++) {

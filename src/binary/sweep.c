@@ -30,7 +30,7 @@ static uint64_t measure_inner_table(const struct sweep *sweep, struct jump_table
     uint64_t end = sweep->piece.end, size = 0, target;
     while (table.address + size + table.entry_size <= end && jump_table_next(&table, &target) &&
            piece_holds(sweep->piece, target)) {
-        if (target > table.address && target < table.address + size + table.entry_size)
+        if (target >= table.address && target < table.address + size + table.entry_size)
             break;
         end = target > table.address ? MIN(end, target) : end;
         size += table.entry_size;
@@ -51,6 +51,7 @@ void sweep_add_table(struct sweep *sweep, struct operation *operation, struct ju
     if (table.address > sweep->at && table.address < sweep->piece.end) {
         uint64_t size = measure_inner_table(sweep, table);
         jump_table_limit(&table, size);
+        table.count = (uint32_t)(size / table.entry_size);
         sweep_expect_data(sweep, table.address, roundup(size, sweep->machine->set->alignment));
     } else if (table.entry_size < sizeof(uint32_t) && !table.count) {
         return; // any byte after its end would pass for an entry

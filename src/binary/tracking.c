@@ -83,6 +83,12 @@ void tracking_clobber(struct held *registers, uint64_t which)
         registers[__builtin_ctzll(which)] = (struct held){.kind = HELD_CLOBBERED};
 }
 
+void tracking_forget(struct held *registers, uint64_t which)
+{
+    for (; which; which &= which - 1)
+        registers[__builtin_ctzll(which)] = (struct held){0};
+}
+
 void tracking_jump(struct sweep *sweep, struct operation *operation, struct held value)
 {
     operation->transfer = TRANSFER_INDIRECT;

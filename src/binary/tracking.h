@@ -30,6 +30,8 @@ enum {
 struct held *tracking_step(struct sweep *sweep);
 // Marks the registers whose bits are set, after a call.
 void tracking_clobber(struct held *registers, uint64_t which);
+// Makes those unknown.
+void tracking_forget(struct held *registers, uint64_t which);
 // Makes the operation a jump, or a call, to wherever the value leads.
 void tracking_jump(struct sweep *sweep, struct operation *operation, struct held value);
 void tracking_call(struct operation *operation, struct held value);

@@ -1,6 +1,12 @@
 #include "views/counts.h"
 
 static const char SHARE[] = "vector_share";
+static const char *const details[] = {"single", "double", "add",   "multiply",
+                                      "fma",    "divide", "loads", "stores"};
+
+enum {
+    MAIN_COLUMNS = 3
+};
 
 void counts_add_share_column(struct table *table)
 {
@@ -11,8 +17,6 @@ void counts_add_share_column(struct table *table)
 
 void counts_add_columns(struct table *table)
 {
-    static const char *const details[] = {"single", "double", "add",   "multiply",
-                                          "fma",    "divide", "loads", "stores"};
     table_add_column(table, "flops", COLUMN_COUNT);
     table_add_column(table, "vector_bits", COLUMN_COUNT);
     counts_add_share_column(table);
@@ -20,8 +24,22 @@ void counts_add_columns(struct table *table)
         table_add_column(table, details[i], COLUMN_COUNT)->optional = true;
 }
 
+void counts_add_caveats(struct table *table, uint32_t caveats)
+{
+    if (caveats & ARITHMETIC_SCALABLE)
+        table_warn(table,
+                   "SVE's vector length is the processor's and not in the code, so its flops "
+                   "and vector_bits are counted for 128 bits; scale them by the length");
+}
+
 void counts_add_cells(struct table *table, const struct arithmetic *sums)
 {
+    counts_add_caveats(table, sums->caveats);
+    if (sums->caveats & ARITHMETIC_UNCOUNTED) {
+        for (size_t i = 0; i < MAIN_COLUMNS + COUNT_OF(details); i++)
+            table_add(table, value_text(NULL));
+        return;
+    }
     table_add(table, value_integer(arithmetic_flops(sums)));
     counts_add_width_cell(table, sums->vector_bits, arithmetic_flops(sums));
     table_add(table, value_share(sums->in_vectors, arithmetic_flops(sums)));

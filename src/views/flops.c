@@ -6,7 +6,7 @@
 struct mixture {
     double weight, in_single, in_double, in_vectors, loads, stores;
     double flops[ARITHMETIC_KINDS];
-    uint32_t vector_bits;
+    uint32_t vector_bits, caveats;
 };
 
 static void mix(struct mixture *mixture, const struct arithmetic *block, double weight)
@@ -20,6 +20,7 @@ static void mix(struct mixture *mixture, const struct arithmetic *block, double 
     for (int kind = ARITHMETIC_ADD; kind < ARITHMETIC_KINDS; kind++)
         mixture->flops[kind] += weight * block->flops[kind];
     mixture->vector_bits = MAX(mixture->vector_bits, block->vector_bits);
+    mixture->caveats |= block->caveats;
 }
 
 static struct metric_columns add_columns(const struct view_context *context)
@@ -42,8 +43,21 @@ static struct metric_columns add_columns(const struct view_context *context)
     return metric;
 }
 
+static void add_unknown_counts(struct table *table)
+{
+    for (size_t i = table_column(table, "function"); i; i--)
+        table_add(table, value_text(NULL));
+}
+
 static void add_mixture(struct table *table, const struct mixture *mixture)
 {
+    counts_add_caveats(table, mixture->caveats);
+    if (mixture->caveats & ARITHMETIC_UNCOUNTED) {
+        table_warn(table, "flops are counted only in x86 and AArch64 code, less SME; see the view "
+                          "'asm' for the rest");
+        add_unknown_counts(table);
+        return;
+    }
     double flops = mixture->in_single + mixture->in_double;
     table_add(table, value_real(mixture->in_single / mixture->weight));
     table_add(table, value_real(mixture->in_double / mixture->weight));
@@ -61,12 +75,10 @@ static void add_spare_rows(const struct view_context *context, const struct mixt
                            const struct weights *sums)
 {
     struct table *table = context->table;
-    size_t counts = table_column(table, "function");
     for (uint32_t function = 0; function < context->profile->functions.count; function++) {
         if (mixtures[function].weight > 0 || !weights_any(sums, function))
             continue;
-        for (size_t i = 0; i < counts; i++)
-            table_add(table, value_text(NULL));
+        add_unknown_counts(table);
         view_add_function_cells(context, function);
         view_add_metric_cells(table, sums, function);
         view_add_qualifier_cell(context, function);

@@ -1,9 +1,22 @@
 // Prints each instruction that Sonde finds in a binary: its address, its length and its text.
-// Usage: print_instructions BINARY att|intel
+// With `meaning`, its transfer and its counts follow.
+// Usage: print_instructions BINARY att|intel|meaning
 #include <inttypes.h>
 #include <stdio.h>
 
 #include "binary/disassembly.h"
+
+static void add_meaning(struct text *text, const struct operation *operation, bool is_last)
+{
+    static const char *const transfers[] = {"none", "call", "branch", "jump", "indirect", "end"};
+    static const char *const kinds[] = {"none", "integer", "add", "multiply", "fma", "divide"};
+    const struct operation *transfer = operation + (operation->has_delay_slot && !is_last);
+    const struct effort *effort = &operation->effort;
+    text_format(text, "\t%s %d %" PRIx64 "\t%s %d %d %d %d %d",
+                transfers[operation->is_delay_slot ? 0 : transfer->transfer], transfer->is_conditional,
+                transfer->through_slot ? 0 : transfer->target, kinds[effort->kind], effort->flops,
+                effort->is_double, 8 * effort->vector_bytes, effort->loads, effort->stores);
+}
 
 int main(int count, char **arguments)
 {
@@ -24,6 +37,8 @@ int main(int count, char **arguments)
                 continue; // the function's other piece has its own turn
             text_truncate(&text, 0);
             disassembly_add(&text, &structure, operation, syntax);
+            if (strcmp(arguments[2], "meaning") == 0)
+                add_meaning(&text, operation, operation + 1 == flow->operations.items + flow->operations.count);
             printf("%" PRIx64 "\t%d\t%s\n", operation->address, operation->length, text.chars);
         }
     }
