@@ -14,6 +14,7 @@ pytestmark = pytest.mark.computing
 RUNS = {
     "analysis": 20000,
     "cfi": 200000,
+    "fatbin": 3000,
     "flow": 10000,
     "experiment": 8000,
     "import": 3000,

@@ -9,6 +9,8 @@
 #include "base/sys.h"
 #include "base/text.h"
 #include "binary/bare_code.h"
+#include "binary/cuda/cubin.h"
+#include "binary/cuda/sass.h"
 #include "binary/debug_file.h"
 #include "binary/debuginfod.h"
 #include "binary/dwarf_names.h"
@@ -106,6 +108,31 @@ struct binary *binary_open(const char *path, struct binary_copies copies, const 
     binary->is_fortran = binary->symbols.saw_fortran ||
                          elf_file_needs(&binary->file, "libgfortran") ||
                          elf_file_needs(&binary->file, "libifcore");
+    return binary;
+}
+
+struct binary *binary_open_cubin(const char *path, struct binary_copies copies, const char *name,
+                                 const struct cubin *cubin, struct arena *arena)
+{
+    struct binary *binary = NEW(struct binary);
+    struct open_cubin opened;
+    const char *fault = cubin_open(&opened, cubin);
+    *binary = (struct binary){.path = path,
+                              .name = name,
+                              .arena = arena,
+                              .copies = copies,
+                              .file = opened.linked,
+                              .debug = opened.debug};
+    binary->file.path = string_copy(path);
+    binary->debug.path = string_copy(path);
+    symbols_add(&binary->symbols, &binary->file);
+    symbols_finish(&binary->symbols);
+    binary->machine = machine_code_open(&set_sass, &binary->file, &binary->file);
+    sass_attach(&binary->machine, opened.original);
+    if (fault)
+        binary->problem =
+            arena_format(arena, "%s has damaged GPU code for %s: %s; use an intact build", path,
+                         cubin->architecture, fault);
     return binary;
 }
 
@@ -459,6 +486,8 @@ void binary_evict_dwarf(const struct binary *binary)
 
 bool binary_prepare_twins(struct binary *binary)
 {
+    if (binary->machine.listing) // which is filled on first use
+        return false;
     units_of(binary);
     symbols_prepare(&binary->symbols);
     // For the other class libdw decompresses, and writes to the section headers that twins share.
@@ -559,7 +588,8 @@ const char *binary_any_problem(const struct binary *binary)
             ? "was made by 'dwz -5', so its inlined functions cannot be shown; run dwz without -5"
         : binary->inlining.scopes.lacks_split_unit
             ? "needs its .dwo files to show inlined functions; put back those of this build"
-        : !dwarf->dwarf && binary->has_units && binary->file.path && debuginfod_lacks_library()
+        : !dwarf->dwarf && binary->has_units && binary->file.path && !binary->machine.listing &&
+                debuginfod_lacks_library()
             ? "has no debug information, and DEBUGINFOD_URLS cannot be used; install libdebuginfod"
             : NULL;
     return fault ? arena_format(binary->arena, "%s %s", file_with_dwarf(binary)->path, fault)

@@ -44,12 +44,16 @@ struct binary_files {
 };
 
 struct binary;
+struct cubin;
 struct scope;
 
 // Never fails: what cannot be read, or is not the recorded build, gives addresses for names.
 // `name` stands for the module in those. All strings that it gives live in `arena`.
 struct binary *binary_open(const char *path, struct binary_copies copies, const char *name,
                            const struct module_id *id, struct arena *arena);
+// The same for GPU code in the file at `path`. `copies` only serves to find sources.
+struct binary *binary_open_cubin(const char *path, struct binary_copies copies, const char *name,
+                                 const struct cubin *cubin, struct arena *arena);
 // The `path` that it was opened by.
 const char *binary_path(const struct binary *binary);
 // The paths live as long as the binary.

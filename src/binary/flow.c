@@ -146,11 +146,16 @@ static void connect_unresolved(struct recovery *recovery, uint32_t entry)
 // jumps still lead to it, one loop would look like two.
 static void give_back_stolen(struct recovery *recovery)
 {
-    VECTOR_EACH(jump, &recovery->jumps)
-        if (recovery->flow->operations.items[jump->from].is_stolen && jump->to &&
-            recovery->flags[jump->to - 1] & IS_TARGET &&
-            falls_through(recovery->flow, jump->to - 1))
-            jump->to--;
+    const struct operation *operations = recovery->flow->operations.items;
+    VECTOR_EACH(jump, &recovery->jumps) {
+        for (uint32_t to = jump->to;
+             operations[jump->from].is_stolen && to && falls_through(recovery->flow, to - 1);) {
+            if (!operations[--to].is_padding) {
+                jump->to = recovery->flags[to] & IS_TARGET ? to : jump->to;
+                break;
+            }
+        }
+    }
 }
 
 static int by_origin(const void *left, const void *right)

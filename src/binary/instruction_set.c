@@ -26,7 +26,7 @@ const struct instruction_set *instruction_set_of(const struct elf_file *file)
         {EM_X86_64, ELFCLASS64, &set_x86_64},   {EM_386, ELFCLASS32, &set_i386},
         {EM_AARCH64, ELFCLASS64, &set_aarch64}, {EM_ARM, ELFCLASS32, &set_arm},
         {EM_MIPS, ELFCLASS32, &set_mips32},     {EM_MIPS, ELFCLASS64, &set_mips64},
-        {EM_PPC64, ELFCLASS64, &set_power},
+        {EM_PPC64, ELFCLASS64, &set_power},     {EM_CUDA, ELFCLASS64, &set_sass},
     };
     GElf_Ehdr header;
     if (!gelf_getehdr(file->elf, &header) || header.e_ident[EI_DATA] != ELFDATA2LSB ||

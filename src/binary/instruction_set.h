@@ -52,13 +52,15 @@ struct instruction_set {
     uint8_t function_alignment; // as compilers choose it
     uint8_t mode_bits;          // of a function's symbol, which are no part of its address
     bool counts_arithmetic;
+    bool has_only_named_code;
     bool has_stubs_in_text; // where a symbol of the linker's may cover them
     uint32_t jump_slot, global_data, indirect_function; // types of dynamic relocations
 
     // Reads what `struct machine_code` holds. `symbols` is the file with the best symbol table.
     void (*prepare)(struct machine_code *machine, const struct elf_file *symbols);
     void (*release)(struct machine_code *machine);
-    // Fills in all but the address, from `bytes`, which start there and are not empty.
+    // Fills in all but the address, from `bytes`, which start there and are not empty. A
+    // length of 0 says that it cannot, and `problem` why.
     void (*decode)(struct sweep *sweep, struct cursor bytes, struct operation *operation);
     // Adds the instruction, without the name of its target. Needed with `decode`.
     void (*add_text)(struct text *out, struct machine_code *machine,
@@ -73,7 +75,7 @@ struct instruction_set {
 };
 
 extern const struct instruction_set set_x86_64, set_i386, set_aarch64, set_arm, set_mips32,
-    set_mips64, set_power;
+    set_mips64, set_power, set_sass;
 
 // Never NULL: a processor that is not known has a table that decodes nothing.
 const struct instruction_set *instruction_set_of(const struct elf_file *file);

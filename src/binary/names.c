@@ -15,8 +15,8 @@ static const char *const private_suffixes[] = {".lto_priv", ".llvm", ".__uniq", 
 enum source_language name_source_language(const char *path)
 {
     static const char *const endings[][16] = {[SOURCE_C] = {".c", ".cc", ".cpp", ".cxx", ".c++",
-                                                            ".cu", ".h", ".hh", ".hpp", ".hxx",
-                                                            ".tcc", ".tpp", ".ipp", ".inl"},
+                                                            ".cu", ".cuh", ".h", ".hh", ".hpp",
+                                                            ".hxx", ".tcc", ".tpp", ".ipp", ".inl"},
                                               [SOURCE_FORTRAN] = {".f90", ".f95", ".f03", ".f08"},
                                               [SOURCE_FIXED_FORTRAN] = {".f", ".for", ".f77"}};
     const char *ending = strrchr(path, '.');

@@ -12,12 +12,12 @@ enum {
     ALIGNMENT = 16
 };
 
-// Sections keep their numbers, and each one's address is its offset.
+// Sections keep their numbers, and each one's address is its offset plus the base.
 struct image {
     struct mapped_file memory;
     Elf64_Shdr *sections;
     size_t count;
-    uint64_t loaded_end;
+    uint64_t base, code_alignment, loaded_end;
 };
 
 static struct packed_section read_section(const struct elf_file *object, size_t index)
@@ -37,8 +37,10 @@ static uint64_t place_sections(const struct image *image, const struct elf_file 
         GElf_Shdr header = read_section(object, i).header;
         if (loaded != !!(header.sh_flags & SHF_ALLOC))
             continue;
+        if (header.sh_flags & SHF_EXECINSTR && header.sh_size)
+            end = roundup(end, image->code_alignment);
         header.sh_offset = end;
-        header.sh_addr = loaded ? end : 0;
+        header.sh_addr = loaded ? image->base + end : 0;
         image->sections[i] = header;
         end += roundup(header.sh_size, ALIGNMENT);
     }
@@ -88,7 +90,7 @@ static void place_symbols(const struct image *image, const Elf64_Shdr *table)
             *symbol = (Elf64_Sym){.st_name = symbol->st_name,
                                   .st_info = ELF64_ST_INFO(STB_GLOBAL, STT_FUNC),
                                   .st_shndx = SHN_COMMON,
-                                  .st_value = image->loaded_end + i,
+                                  .st_value = image->base + image->loaded_end + i,
                                   .st_size = 1};
         else if (index < image->count)
             symbol->st_value += image->sections[index].sh_addr;
@@ -103,9 +105,18 @@ static void relocate(const struct image *image, const struct instruction_set *se
     const Elf64_Shdr *target = &image->sections[table->sh_info],
                      *symbol_table = &image->sections[table->sh_link];
     const Elf64_Sym *symbols = contents_of(image, symbol_table);
-    const Elf64_Rela *entries = contents_of(image, table);
-    for (size_t i = 0; i < table->sh_size / sizeof *entries; i++) {
-        Elf64_Rela entry = entries[i];
+    bool has_addends = table->sh_type == SHT_RELA;
+    struct cursor entries = cursor_over(contents_of(image, table), (size_t)table->sh_size);
+    for (;;) {
+        Elf64_Rela entry = {.r_offset = cursor_unsigned(&entries, 8)};
+        entry.r_info = cursor_unsigned(&entries, 8);
+        entry.r_addend = has_addends ? cursor_signed(&entries, 8) : 0;
+        if (entries.failed)
+            return;
+        // Without one, what is there counts. Bits past the field's width do not reach the field.
+        if (!has_addends && entry.r_offset < target->sh_size)
+            memcpy(&entry.r_addend, (uint8_t *)contents_of(image, target) + entry.r_offset,
+                   (size_t)MIN(sizeof entry.r_addend, target->sh_size - entry.r_offset));
         uint64_t info = set->standard_info ? set->standard_info(entry.r_info) : entry.r_info;
         size_t symbol = ELF64_R_SYM(info);
         if (symbol < symbol_table->sh_size / sizeof *symbols && entry.r_offset < target->sh_size)
@@ -122,7 +133,7 @@ static void write_headers(const struct image *image, Elf64_Ehdr header)
     const Elf64_Phdr segment = {.p_type = PT_LOAD,
                                 .p_flags = PF_R | PF_X,
                                 .p_offset = OBJECT_FILE_BASE,
-                                .p_vaddr = OBJECT_FILE_BASE,
+                                .p_vaddr = image->base + OBJECT_FILE_BASE,
                                 .p_filesz = image->loaded_end - OBJECT_FILE_BASE,
                                 .p_memsz = image->loaded_end - OBJECT_FILE_BASE};
     header.e_type = ET_EXEC;
@@ -136,18 +147,20 @@ static void write_headers(const struct image *image, Elf64_Ehdr header)
            image->count * sizeof *image->sections);
 }
 
-struct mapped_file object_file_link(const struct elf_file *object)
+struct mapped_file object_file_link(const struct elf_file *object, uint64_t base,
+                                    uint64_t code_alignment)
 {
-    struct image image = {0};
+    struct image image = {.base = base, .code_alignment = code_alignment};
     GElf_Ehdr header;
     if (!gelf_getehdr(object->elf, &header) || elf_getshdrnum(object->elf, &image.count) ||
         !image.count)
         return image.memory;
     SCOPED_FREE Elf64_Shdr *sections = image.sections = NEW_ARRAY(Elf64_Shdr, image.count);
     image.loaded_end = place_sections(&image, object, OBJECT_FILE_BASE, true);
-    size_t size =
+    uint64_t size =
         place_sections(&image, object, image.loaded_end, false) + image.count * sizeof *sections;
-    image.memory = (struct mapped_file){sys_map_zeroed(size), size};
+    if (size == (size_t)size)
+        image.memory = (struct mapped_file){sys_map_zeroed((size_t)size), (size_t)size};
     if (!image.memory.bytes)
         return (struct mapped_file){0};
     copy_sections(&image, object);
@@ -156,7 +169,7 @@ struct mapped_file object_file_link(const struct elf_file *object)
             place_symbols(&image, &sections[i]);
     const struct instruction_set *set = instruction_set_of(object);
     for (size_t i = 1; set->relocate && i < image.count; i++)
-        if (sections[i].sh_type == SHT_RELA)
+        if (sections[i].sh_type == SHT_RELA || sections[i].sh_type == SHT_REL)
             relocate(&image, set, &sections[i]);
     gelf_getshdr(elf_getscn(object->elf, 0),
                  &sections[0]); // holds the counts that the header cannot

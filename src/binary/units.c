@@ -21,6 +21,32 @@ static bool has_code_at_zero(const struct elf_file *file)
     return false;
 }
 
+static void add_ranges(struct units *units, Dwarf_Die *unit, Dwarf_Die *entry)
+{
+    Dwarf_Addr base, start, end;
+    ptrdiff_t next = 0;
+    while ((next = dwarf_ranges(entry, next, &base, &start, &end)) > 0)
+        if (start >= units->lowest && start < end)
+            *VECTOR_ADD(&units->ranges) = (struct unit_range){start, end, *unit};
+    units->file.is_damaged |= next < 0;
+}
+
+// NVIDIA's compiler gives a unit no ranges of its own.
+static void add_functions(struct units *units, Dwarf_Die *unit, Dwarf_Die *parent, unsigned depth)
+{
+    enum {
+        MAX_DEPTH = 32
+    };
+    Dwarf_Die entry;
+    for (int result = dwarf_child(parent, &entry); !result;
+         result = dwarf_siblingof(&entry, &entry)) {
+        if (dwarf_tag(&entry) == DW_TAG_subprogram)
+            add_ranges(units, unit, &entry);
+        else if (dwarf_tag(&entry) == DW_TAG_namespace && depth < MAX_DEPTH)
+            add_functions(units, unit, &entry, depth + 1);
+    }
+}
+
 void units_open(struct units *units, const struct elf_file *file, const struct units *original,
                 struct arena *arena)
 {
@@ -34,16 +60,15 @@ void units_open(struct units *units, const struct elf_file *file, const struct u
         return;
     // The linker moves what it discards to 0 or 1, but a linker script can put real code there.
     units->lowest = has_code_at_zero(file) ? 0 : 2;
+    GElf_Ehdr header;
+    bool is_for_gpu = gelf_getehdr(file->elf, &header) && header.e_machine == EM_CUDA;
     Dwarf_Die unit;
     int result;
     for (Dwarf_CU *cu = NULL;
          !(result = dwarf_get_units(dwarf, cu, &cu, NULL, NULL, &unit, NULL));) {
-        Dwarf_Addr base, start, end;
-        ptrdiff_t next = 0;
-        while (unit.addr && (next = dwarf_ranges(&unit, next, &base, &start, &end)) > 0)
-            if (start >= units->lowest && start < end)
-                *VECTOR_ADD(&units->ranges) = (struct unit_range){start, end, unit};
-        units->file.is_damaged |= next < 0 || !unit.addr || dwarf_tag(&unit) == DW_TAG_invalid;
+        if (unit.addr)
+            is_for_gpu ? add_functions(units, &unit, &unit, 0) : add_ranges(units, &unit, &unit);
+        units->file.is_damaged |= !unit.addr || dwarf_tag(&unit) == DW_TAG_invalid;
     }
     units->file.is_damaged |= result < 0 && elf_file_has_section(file, ".debug_info");
     VECTOR_SORT(&units->ranges, by_start);

@@ -47,10 +47,15 @@ static struct error *run(const struct invocation *call, int *status)
     SCOPED(profile) *profile = profile_create();
     TRY(experiments_read_sources(call, QUERY_SOURCE_MAP, QUERY_SOURCE_DIR, &profile->sources));
     TRY(cache_choose(profile));
-    TRY(inspection_load(profile, call->operands[1], naming, view != &view_functions,
-                        console_progress));
+    TRY(inspection_load(profile, call->operands[1], naming,
+                        view != &view_functions && view != &view_source, console_progress));
     SCOPED(table) table = {0};
     TRY(view_run(view, profile, &query, &table));
+    // With nothing to show, a missing disassembler is a failure and no remark.
+    VECTOR_EACH(warning, &table.warnings)
+        if (!table_rows(&table) && profile->has_gpu_code && view != &view_source &&
+            strstr(*warning, "nvdisasm"))
+            return error_failure("%s", *warning);
     query_print_table(&table, format);
     query_print_warnings(&table, format);
     return NULL;
@@ -62,12 +67,14 @@ const struct command command_inspect = {
     .summary = "show a binary's structure without running it",
     .description =
         "Prints one of report's views of code for a program, a shared library or an object file, "
-        "without times: functions, loops, blocks, asm or source.",
+        "without times: functions, loops, blocks, asm or source. CUDA's kernels are shown too, "
+        "also those of a cubin or a fat binary.",
     .options = options,
     .examples =
         (const struct example[]){
             {"sonde inspect loops --sort flops ./app", "Which loops compute, and how wide."},
             {"sonde inspect asm --function solve ./app", "The instructions of solve."},
+            {"sonde inspect asm --function scale@sm_90 ./app", "A CUDA kernel, for one GPU."},
             {0}},
     .run = run,
 };

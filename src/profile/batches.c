@@ -60,7 +60,8 @@ static void run_batches(void *context, size_t index)
         const struct batch *batch = &work->batches.items[i];
         struct module_frames *part = &work->parts.items[i];
         if (batch->pieces)
-            frames_inspect(part, &structure, batch->pieces, batch->count, task->naming, arena);
+            frames_inspect(part, &structure, task->module, batch->pieces, batch->count,
+                           task->naming, arena);
         else
             frames_find(part, &structure, task->module, task->naming, arena);
         if (has_much_dwarf && mapped_file_resident() > MAX_RESIDENT)
@@ -127,8 +128,10 @@ static struct pieces list_named_pieces(const struct binary *binary)
 struct module_frames batches_inspect(const struct batches_task *task)
 {
     struct work work = {task, .lock = PTHREAD_MUTEX_INITIALIZER};
-    struct pieces pieces = binary_is_decodable(task->binary) ? structure_list_pieces(task->binary)
-                                                             : list_named_pieces(task->binary);
+    bool may_have_nameless = binary_is_decodable(task->binary) &&
+                             !binary_machine(task->binary)->set->has_only_named_code;
+    struct pieces pieces =
+        may_have_nameless ? structure_list_pieces(task->binary) : list_named_pieces(task->binary);
     struct batch *batch = NULL;
     VECTOR_EACH(piece, &pieces.list) {
         if (!batch || batch->bytes >= BATCH_BYTES)

@@ -216,10 +216,10 @@ static void add_loop_headers(struct search *search, uint64_t start)
     }
 }
 
-void frames_inspect(struct module_frames *result, struct structure *structure,
+void frames_inspect(struct module_frames *result, struct structure *structure, uint32_t module,
                     const struct piece *pieces, size_t count, unsigned naming, struct arena *arena)
 {
-    SCOPED(search) search = {result, structure->binary, structure, 0, naming, arena};
+    SCOPED(search) search = {result, structure->binary, structure, module, naming, arena};
     for (const struct piece *piece = pieces; piece < pieces + count; piece++) {
         if (naming & NAMING_LOOPS)
             add_loop_headers(&search, piece->start);

@@ -25,6 +25,6 @@ void frames_find(struct module_frames *result, struct structure *structure, uint
                  unsigned naming, struct arena *arena);
 // Makes the places too, in module 0: the pieces' loops if `naming` asks for loops, else their
 // starts.
-void frames_inspect(struct module_frames *result, struct structure *structure,
+void frames_inspect(struct module_frames *result, struct structure *structure, uint32_t module,
                     const struct piece *pieces, size_t count, unsigned naming, struct arena *arena);
 void module_frames_drop(struct module_frames *frames);

@@ -74,7 +74,8 @@ static void search_module(struct module_search *search)
     module->written = binary_written(binary, module->recorded);
     search->has_code = binary_next_section(binary, 0).end;
     bool is_whole = !search->found.places.count;
-    bool uses_cache = cache_of(search).directory && cache_of(search).capacity &&
+    // A library may hold thousands of cubins, which would push all else out.
+    bool uses_cache = !module->cubin && cache_of(search).directory && cache_of(search).capacity &&
                       stored_frames_version() &&
                       (is_whole || place_of(search) || batches_has_much_dwarf(binary));
     struct cache_key key = uses_cache ? key_of(search, binary) : (struct cache_key){0};

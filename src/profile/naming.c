@@ -51,6 +51,8 @@ struct binary *profile_open_module(const struct profile *profile, const struct m
                                    profile_find_copy(profile, module, KEPT_DEBUG, debug) ? debug
                                                                                          : NULL,
                                    find_source, profile, module};
+    if (module->cubin)
+        return binary_open_cubin(module->path, copies, module->name, module->cubin, arena);
     struct binary *first = binary_open(module->path, copies, module->name, &module->id, arena);
     for (size_t i = 0; binary_problem(first) && i < module->other_paths.count; i++) {
         const char *path = module->other_paths.items[i];

@@ -3,6 +3,7 @@
 #include "base/choices.h"
 #include "base/hash.h"
 #include "base/text.h"
+#include "binary/cuda/cubin.h"
 
 struct profile *profile_create(void)
 {
@@ -31,6 +32,7 @@ void profile_destroy(struct profile *profile)
         VECTOR_FREE(&module->other_paths);
     }
     arena_deinit(&profile->arena);
+    mapped_file_drop(&profile->inspected);
     VECTOR_FREE(&profile->experiments);
     VECTOR_FREE(&profile->metrics);
     VECTOR_FREE(&profile->modules);
@@ -183,6 +185,12 @@ uint64_t profile_special_total(const struct profile *profile, uint32_t site)
     VECTOR_EACH(cost, &profile->costs)
         total += cost->node == node && cost->metric == METRIC_CPU ? cost->weight : 0;
     return total;
+}
+
+const char *profile_module_architecture(const struct profile *profile, uint32_t module)
+{
+    const struct cubin *cubin = module == NONE ? NULL : profile->modules.items[module].cubin;
+    return cubin ? cubin->architecture : profile->host_architecture;
 }
 
 const char *profile_module_name(const struct profile *profile, uint32_t module)

@@ -54,7 +54,8 @@ struct module {
     uint64_t recorded;  // when the first process that used it began, since 1970; 0 if not known
     uint64_t written;   // when its file was, since 1970; 0 until it is named, and if not known
     struct arena names; // of its functions and files
-    bool is_named;      // its sites are named frames
+    const struct cubin *cubin; // if it is GPU code inside the file
+    bool is_named;             // its sites are named frames
 };
 
 static inline bool module_is_unknown(const struct module *module)
@@ -297,8 +298,11 @@ struct profile {
     struct tape *tape;                // owned; may be set before loading
     VECTOR(const char *) definitions; // of derived metrics: "NAME=EXPRESSION"
     bool is_inspection;               // of a binary that has not run, so its weights mean nothing
-    struct cache cache;               // for naming
-    bool cache_was_chosen;            // so the user wants to hear if it fails
+    struct mapped_file inspected;     // what its cubins lie in
+    const char *host_architecture;    // of that binary
+    bool has_gpu_code;
+    struct cache cache;    // for naming
+    bool cache_was_chosen; // so the user wants to hear if it fails
     struct cache_places cache_places;
     struct run_facts facts;
     struct map module_index, site_index, node_index, warning_index;
@@ -355,3 +359,5 @@ static inline bool profile_module_has_file(const struct profile *profile, uint32
 
 // NULL for NONE.
 const char *profile_module_name(const struct profile *profile, uint32_t module);
+// "sm_90" for GPU code, and the processor of an inspected binary; else NULL.
+const char *profile_module_architecture(const struct profile *profile, uint32_t module);

@@ -109,6 +109,8 @@ struct metric_columns listing_add_last_columns(const struct view_context *contex
     view_add_function_columns(table);
     table->columns.items[table->columns.count - 2].optional = true;
     table->columns.items[table->columns.count - 1].optional = true;
+    if (table->has_architectures) // the headings say it
+        table->columns.items[table->columns.count - 3].optional = listing_has_notes(context);
     struct metric_columns metric = view_add_metric_columns(context);
     table->heat.column = metric.total;
     return metric;

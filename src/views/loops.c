@@ -27,7 +27,8 @@ static struct error *build(const struct view_context *context)
     counts_add_columns(table);
     view_add_function_columns(table);
     table->columns.items[table->columns.count - 1].optional = true;
-    table_add_column(table, "address", COLUMN_PLAIN)->optional = table->metrics;
+    table_add_column(table, "address", table->has_architectures ? COLUMN_RIGID : COLUMN_PLAIN)
+        ->optional = table->metrics;
     table_add_column(table, "irreducible", COLUMN_PLAIN)->optional = true;
     struct metric_columns metric = view_add_metric_columns(context);
     view_add_qualifier_column(table);

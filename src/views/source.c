@@ -86,26 +86,45 @@ static uint32_t find_subject(const struct profile *profile, const struct page *p
     return NONE;
 }
 
-// Code that is inlined into the subject stands at its call.
+// Code that is inlined into the subject stands at its call. False if it has no line of a subject's.
+static bool place_entry(const struct view_context *context, const struct page *page,
+                        const struct listing *listing, struct entry *entry)
+{
+    struct binary *binary = listing->structure->binary;
+    entry->source = binary_line(binary, entry->address);
+    const struct inlined_call *call =
+        context->query->no_inline ? NULL : binary_inlined_call(binary, entry->address);
+    for (; (entry->function = find_subject(context->profile, page, listing, call)) == NONE && call;
+         call = call->outer)
+        entry->source = binary_call_line(binary, call);
+    return entry->function != NONE && entry->source.file && entry->source.line;
+}
+
+// Code that cannot be decoded still has its lines.
+static void find_lines(const struct view_context *context, const struct listing *listing,
+                       struct page *page)
+{
+    struct binary *binary = listing->structure->binary;
+    struct piece piece = binary_piece(binary, listing->structure->entry);
+    struct line_rows rows = line_table_rows(binary_units(binary), piece.start, piece.end);
+    for (struct line_row row; line_table_previous(&rows, &row);) {
+        struct entry entry = {.address = row.address};
+        if (place_entry(context, page, listing, &entry))
+            *VECTOR_ADD(&page->entries) = entry;
+    }
+}
+
 static void find_instructions(const struct view_context *context, const struct listing *listing,
                               void *argument)
 {
     struct page *page = argument;
     struct arena *arena = &context->table->arena;
-    struct binary *binary = listing->structure->binary;
+    if (!listing->flow->operations.count && context->profile->is_inspection)
+        find_lines(context, listing, page);
     for (size_t i = 0; i < listing->flow->operations.count; i++) {
-        if (listing_skips(context, listing, i, 1))
-            continue;
         const struct operation *operation = &listing->flow->operations.items[i];
-        struct entry entry = {binary_line(binary, operation->address),
-                              .address = operation->address};
-        const struct inlined_call *call =
-            context->query->no_inline ? NULL : binary_inlined_call(binary, operation->address);
-        for (;
-             (entry.function = find_subject(context->profile, page, listing, call)) == NONE && call;
-             call = call->outer)
-            entry.source = binary_call_line(binary, call);
-        if (entry.function == NONE || !entry.source.file || !entry.source.line)
+        struct entry entry = {.address = operation->address};
+        if (listing_skips(context, listing, i, 1) || !place_entry(context, page, listing, &entry))
             continue;
         if (context->query->with_asm) {
             SCOPED(text) text = {0};
@@ -179,7 +198,14 @@ static void add_file(const struct view_context *context, struct page *page,
     const struct source_file *file =
         excerpts_open(&page->excerpts, context, entry->function, entry->source.file);
     if (listing_has_notes(context))
-        listing_add_heading(context, entry->function, entry->source.file);
+        listing_add_heading(
+            context, entry->function,
+            context->table->has_architectures
+                ? arena_format(&context->table->arena, "%s, for %s", entry->source.file,
+                               profile_module_architecture(
+                                   context->profile,
+                                   context->profile->functions.items[entry->function].module))
+                : entry->source.file);
     struct source_line start = context->profile->functions.items[entry->function].source;
     uint32_t next = entry->source.line - MIN(entry->source.line - 1, CONTEXT_LINES);
     if (start.file && strcmp(start.file, entry->source.file) == 0)
@@ -227,8 +253,10 @@ static struct error *build(const struct view_context *context)
         *VECTOR_ADD(&table->warnings) =
             context->profile->facts.imported
                 ? "the imported file has no lines of that function; see the view 'callers'"
-                : "that function has no line information; compile it with -g, or see the view "
-                  "'asm'";
+            : context->profile->has_gpu_code ? "that function has no line information; compile it "
+                                               "with -g -lineinfo, or see the view 'asm'"
+                                             : "that function has no line information; compile it "
+                                               "with -g, or see the view 'asm'";
     else if (table->metrics)
         table->legend =
             LISTING_MARKS "Time can show on the line after the one that spent it (skid).";

@@ -53,7 +53,8 @@ static void remove_suffix(struct text *wanted, const char *suffix)
         text_truncate(wanted, wanted->length - length - 1);
 }
 
-// NAME[@MODULE][@QUALIFIER]. Names can hold an '@' too, so the function says where they end.
+// NAME[@MODULE or @ARCHITECTURE][@QUALIFIER]. Names can hold an '@' too, so the function says where
+// they end.
 static bool function_matches(const struct profile *profile, const struct function *function,
                              const char *wanted, enum match how)
 {
@@ -61,6 +62,7 @@ static bool function_matches(const struct profile *profile, const struct functio
     text_add(&name, wanted);
     remove_suffix(&name, function->qualifier);
     remove_suffix(&name, profile_module_name(profile, function->module));
+    remove_suffix(&name, profile_module_architecture(profile, function->module));
     return matches(function->name, text_string(&name), how);
 }
 

@@ -115,6 +115,7 @@ struct table {
         uint64_t whole; // unless it is 0, text marks the rows in which `column` has much of it
     } heat;
     size_t rows_left_out;
+    bool has_architectures;       // its code is for several, or for a GPU
     bool notes_places;            // see `struct series`
     const struct metric *metrics; // the profile's; NULL if it shows none
     const char *title;            // what text says above the rows; may be NULL

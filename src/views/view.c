@@ -90,6 +90,8 @@ void view_offer_spreads(const struct view_context *context, const struct calltre
 
 void view_add_function_columns(struct table *table)
 {
+    if (table->has_architectures)
+        table_add_column(table, "architecture", COLUMN_RIGID);
     table_add_column(table, "function", COLUMN_FUNCTION);
     table_add_column(table, "module", COLUMN_PLAIN);
 }
@@ -98,6 +100,9 @@ void view_add_labelled_cells(const struct view_context *context, uint32_t functi
                              const char *label)
 {
     uint32_t module = context->profile->functions.items[function].module;
+    if (context->table->has_architectures)
+        table_add(context->table,
+                  value_text(profile_module_architecture(context->profile, module)));
     table_add(context->table, (struct value){VALUE_TEXT, function + 1, .text = label});
     table_add(context->table, value_text(profile_module_name(context->profile, module)));
 }
@@ -225,6 +230,7 @@ struct error *view_build(const struct view *view, const struct profile *profile,
                          const struct query *query, struct series *series, struct table *table)
 {
     *table = table_create(view->name);
+    table->has_architectures = profile->has_gpu_code;
     table->metrics = profile->is_inspection ? NULL : profile->metrics.items;
     struct view_context context = {
         .profile = profile, .query = query, .table = table, .series = series};

@@ -1,5 +1,7 @@
 // Fuzzes the recovery of control flow, and holds its loops against their definition.
-// The input is code, which serves as its own jump tables too, and as a source to scan for loops.
+// The first byte picks an instruction set. The rest is code, which serves as its own jump tables
+// too, and as a source to scan for loops.
+#include "binary/bare_code.h"
 #include "binary/loop_statements.h"
 #include "binary/loops.h"
 #include "fuzz.h"
@@ -56,12 +58,29 @@ static void scan_as_source(const char *text, size_t size)
     }
 }
 
+// Without symbols, as a stretch of several functions.
+static void split_as_bare_code(struct machine_code *machine, struct piece all)
+{
+    SCOPED(bare_code) bare = {0};
+    struct piece function = all;
+    uint64_t middle = (all.start + all.end) / 2;
+    bare_code_function(&bare, machine, middle, &function.start, &function.end);
+    REQUIRE(all.start <= function.start && function.start <= middle && function.end <= all.end);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
+    static const struct instruction_set *const sets[] = {
+        &set_x86_64, &set_i386, &set_aarch64, &set_arm, &set_mips32, &set_mips64, &set_power};
+    if (!size--)
+        return 0;
+    const struct instruction_set *set = sets[*data++ % COUNT_OF(sets)];
     struct elf_file file = {
         .code = {.segment_count = 1, .segments = {{CODE_START, size, data, true}}}};
-    SCOPED(machine_code) machine = machine_code_open(&set_x86_64, &file, &file);
-    struct piece cold = {CODE_START, CODE_START + size / 3}, piece = {cold.end, CODE_START + size};
+    SCOPED(machine_code) machine = machine_code_open(set, &file, &file);
+    machine.global_pointer = CODE_START;
+    struct piece cold = {CODE_START, CODE_START + size / 12 * 4},
+                 piece = {cold.end, CODE_START + size};
     SCOPED(flow) flow = flow_recover(&(struct flow_source){&machine, &piece, 1, piece.start,
                                                            most_calls_return, &cold, first_third});
     size_t operations = 0;
@@ -79,6 +98,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     VECTOR_EACH(loop, &flow.loops)
         REQUIRE(loop->depth ==
                 (loop->parent == NONE ? 0 : flow.loops.items[loop->parent].depth) + 1);
+    split_as_bare_code(&machine, piece);
     scan_as_source((const char *)data, size);
     return 0;
 }

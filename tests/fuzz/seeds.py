@@ -97,9 +97,23 @@ def analysis():
 def flow():
     library = Library()
     for start, entry in random.Random(1).sample(library.functions, SEEDS):
-        yield library.read(start, max(1, min(library.number(entry + 12), 1024)))
+        yield b"\0" + library.read(start, max(1, min(library.number(entry + 12), 1024)))
     for source in sorted(FIXTURES.parent.glob("programs/shapes.*")):
-        yield source.read_bytes()
+        yield b"\0" + source.read_bytes()
+    targets = [(1, "i686"), (2, "aarch64"), (3, "armv7"), (3, "thumbv7")]
+    for choice, target in targets + [(4, "mipsel"), (5, "mips64el"), (6, "powerpc64le")]:
+        source = FIXTURES.parent / "programs/portable_loops.c"
+        command = ["clang", f"--target={target}-linux-gnu", "-O2", "-c", "-o", "-", source]
+        # The code follows the header.
+        yield bytes([choice]) + subprocess.check_output(command)[
+            52 if choice in (1, 3, 4) else 64 :
+        ][:1500]
+
+
+def fatbins():
+    """nvcc made the fixtures of programs/kernels.cu, for sm_80: plain and with either compression."""
+    for path in sorted(FIXTURES.glob("kernels-*.fatbin")):
+        yield path.read_bytes()
 
 
 def imports():
@@ -133,6 +147,7 @@ TARGETS = {
     "analysis": analysis,
     "cfi": cfi,
     "experiment": experiment,
+    "fatbin": fatbins,
     "flow": flow,
     "import": imports,
     "script": scripts,

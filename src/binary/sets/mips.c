@@ -188,6 +188,20 @@ static void end_delay(struct sweep *sweep, struct held *registers, struct operat
         tracking_clobber(registers, CALLER_SAVED);
 }
 
+// A label may have been aligned by a few NOPs.
+static uint32_t word_before(const struct sweep *sweep, uint64_t address)
+{
+    enum {
+        MAX_DISTANCE = 16
+    };
+    uint32_t word = 0;
+    for (uint64_t back = 4; !word && back <= MAX_DISTANCE; back += 4) {
+        struct cursor bytes = code_module_code(sweep->machine->code, address - back);
+        word = (uint32_t)cursor_unsigned(&bytes, 4);
+    }
+    return word;
+}
+
 static void decode(struct sweep *sweep, struct cursor bytes, struct operation *operation)
 {
     uint32_t word = (uint32_t)cursor_unsigned(&bytes, 4);
@@ -204,9 +218,8 @@ static void decode(struct sweep *sweep, struct cursor bytes, struct operation *o
         track(sweep, registers, word);
     if (is_slot) {
         end_delay(sweep, registers, operation);
-        struct cursor skipped = code_module_code(sweep->machine->code, operation->target - 4);
         operation->is_stolen =
-            operation_is_direct(operation) && word && cursor_unsigned(&skipped, 4) == word;
+            operation_is_direct(operation) && word && word == word_before(sweep, operation->target);
         return;
     }
     operation->is_padding = !word;
