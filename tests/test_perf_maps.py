@@ -96,6 +96,11 @@ def test_a_stale_map_that_is_added_to_or_replaced(jit, mode, names):
 
 
 @pytest.mark.computing
+def test_a_map_that_repeats_a_stale_one(jit):
+    assert generated(jit("plain", before=STALE.replace("stale", "first"))) == {"first"}
+
+
+@pytest.mark.computing
 @pytest.mark.parametrize(
     "before",
     [

@@ -97,10 +97,15 @@ static size_t pass_on(struct perf_map *map, size_t size, bool is_last, perf_map_
 
 void perf_map_read(struct perf_map *map, bool is_last, perf_map_sink *sink, void *context)
 {
+    uint64_t written = sys_nanoseconds(map->seen.st_mtim);
     int fd = open_file(map);
     if (fd < 0)
         return;
-    if (map->offset && hash_ending(map, fd) != map->ending) { // it has been written anew
+    // It may have been written anew, and at fixed addresses even just as the earlier process did.
+    bool is_repeated = map->is_stale && (uint64_t)map->seen.st_size == map->offset &&
+                       sys_nanoseconds(map->seen.st_mtim) != written;
+    if (is_repeated || (map->offset && hash_ending(map, fd) != map->ending)) {
+        map->is_stale = false;
         map->offset = 0;
         map->is_in_long_line = false;
     }

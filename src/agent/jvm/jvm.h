@@ -1,5 +1,5 @@
 // Java's frames and the names of its threads, in a process that runs HotSpot.
-// The agent calls nothing in the JVM, which therefore cannot tell that it is measured.
+// The agent calls nothing in the JVM, and writes only one of its flags.
 #pragma once
 
 #include <stdatomic.h>

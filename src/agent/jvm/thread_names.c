@@ -46,21 +46,21 @@ static uintptr_t field_in_stream(uintptr_t holder, uintptr_t pool, const char *n
 {
     enum {
         ITEMS = 4,
+        NAME = 0, // of the numbers that each field has
+        OFFSET = 2,
+        FLAGS = 4,
+        NUMBERS = 5,
         FLAGS_WITH_A_NUMBER = 0x15 // an initial value, a generic type, a contended group
     };
     uintptr_t stream = peek_word(holder + layout.class_field_stream) + ITEMS;
     uint16_t left = (uint16_t)layout_next_number(&stream);
     for (layout_next_number(&stream); left; left--) {
-        struct {
-            uint32_t name, type, offset, access, flags;
-        } field;
-        uint32_t numbers[sizeof field / sizeof(uint32_t)];
-        for (size_t i = 0; i < COUNT_OF(numbers); i++)
-            numbers[i] = layout_next_number(&stream);
-        memcpy(&field, numbers, sizeof field);
-        if (symbol_is(symbol_in_pool(pool, field.name), name))
-            return field.offset;
-        for (uint32_t more = field.flags & FLAGS_WITH_A_NUMBER; more; more &= more - 1)
+        uint32_t field[NUMBERS];
+        for (size_t i = 0; i < NUMBERS; i++)
+            field[i] = layout_next_number(&stream);
+        if (symbol_is(symbol_in_pool(pool, field[NAME]), name))
+            return field[OFFSET];
+        for (uint32_t more = field[FLAGS] & FLAGS_WITH_A_NUMBER; more; more &= more - 1)
             layout_next_number(&stream);
     }
     return 0;

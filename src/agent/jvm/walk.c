@@ -100,7 +100,8 @@ static void add_frame(struct mixed_walk *walk, const struct frame *frame, uintpt
 static bool fail(struct mixed_walk *walk, const struct frame *at)
 {
     const struct code *code = &at->code;
-    walk->failure = code->kind == CODE_COMPILED      ? UNWALKED("odd compiled frame")
+    walk->failure = walk->is_full                    ? UNWALKED("too deep")
+                    : code->kind == CODE_COMPILED    ? UNWALKED("odd compiled frame")
                     : code->kind == CODE_INTERPRETER ? UNWALKED("half-built interpreter frame")
                     : code->kind != CODE_STUB        ? UNWALKED("unknown code")
                     : code_is_named(code, "Deopt") || code_is_named(code, "Uncommon")
@@ -140,10 +141,8 @@ static bool cross_java(struct mixed_walk *walk, struct frame *frame)
     for (struct frame caller; !frame_is_entry(frame); *frame = caller) {
         bool has_caller = frame_find_caller(&walk->owner, frame, &caller);
         add_frame(walk, frame, has_caller ? caller.pc : 0);
-        if (walk->is_full)
-            walk->failure = UNWALKED("too deep");
         if (walk->is_full || !has_caller)
-            return walk->is_full ? false : fail(walk, frame);
+            return fail(walk, frame);
     }
     return true;
 }
