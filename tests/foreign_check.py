@@ -37,8 +37,7 @@ TRANSFERS = {
         (r"jr |break|teq zero,zero", "away"),
     ],
     "powerpc": [
-        (r"bcl 20,", "none"),
-        (r"bla? |b\w*(ctr|lr)l", "call"),
+        (r"bla? |bcl |b\w*(ctr|lr)l", "call"),
         (r"ba? ", "jump"),
         (r"(blr|bctr|trap)$", "away"),
         (r"b\w+(lr|ctr)", "maybe"),

@@ -20,6 +20,7 @@ EQUIVALENTS = [
         (r", ", ","),
         (r"^((data16|cs|ds|rex\S*|addr32|\{e?vex\}) )+", ""),  # prefixes that do nothing
         (r"^(j\w+),p[tn] ", r"\1 "),  # the same prefixes, as hints for the Pentium 4
+        (r",%eiz,1\)", ")"),  # i386 has it in what fills gaps
         (r"^repz ret", "ret"),
         (r"^xchg %?ax,%?ax", "nop"),
         (r"^((bnd )?(j\w+|call|loop\w*|xbegin)) 0x", r"\1 "),
@@ -34,7 +35,8 @@ EQUIVALENTS = [
         (r",(\{(r.-)?sae\})", r"\1"),
     ]
 ]
-PADDING = re.compile(r"nop|int3|add (%al,\(%rax\)|byte ptr \[rax\],al)")  # the last is two zeros
+# The last is two zeros.
+PADDING = re.compile(r"nop|int3|lea 0x0\((%e..)\),\1|add (%al,\(%[er]ax\)|byte ptr \[rax\],al)")
 
 
 @lru_cache(maxsize=1 << 16)

@@ -5,10 +5,11 @@ import re
 import shutil
 import struct
 import subprocess
+from collections import Counter
 
 import pytest
 
-from harness import PROGRAMS, ROOT
+from harness import BUILD, PROGRAMS, ROOT
 from test_inspect import SANITIZED, inspect
 
 pytestmark = pytest.mark.computing
@@ -130,6 +131,40 @@ def test_instructions_and_lines_are_those_of_nvdisasm(sonde, nvcc, nvdisasm):
             (int(row["address"], 16) - start, row["text"].split()[0], row["line"]) for row in rows
         ]
         assert found == expected and len(found) > 8
+
+
+def inlining_of_nvdisasm(listing):
+    """Maps each offset in each section of code to its lines, from the innermost out."""
+    sections, chain, is_new = [], [], True
+    for line in listing.splitlines():
+        if re.match(r"\s*\.section\s", line):
+            sections.append({})
+        elif place := re.search(r'//## File "(.*?)", line (\d+)', line):
+            chain = ([] if is_new else chain) + [(os.path.basename(place[1]), place[2])]
+            is_new = "inlined at" not in line
+        elif offset := re.match(r"\s*/\*(\w+)\*/", line):
+            sections[-1][int(offset[1], 16)] = chain
+    return sections
+
+
+def compare_inlining(nvdisasm, path):
+    """Counts the instructions by the depth of their chain, and as 0 those where it differs."""
+    listing = subprocess.check_output([nvdisasm, "-c", "-gi", path], text=True)
+    depths, start = Counter(), 0x101000  # each kernel starts on the next free page
+    for section in inlining_of_nvdisasm(listing):
+        addresses = "".join(f"{start + offset:x}\n" for offset in section)
+        command = [BUILD / "tests/print_inlining", path]
+        chains = subprocess.check_output(command, input=addresses, text=True).split("\n\n")
+        for expected, chain in zip(section.values(), chains):
+            found = [tuple(frame.split("\t")[1:]) for frame in chain.splitlines()]
+            depths[len(found) if found == expected else 0] += 1
+        start += (max(section) // 0x1000 + 1) * 0x1000
+    return depths
+
+
+def test_inlined_calls_are_those_of_nvdisasm(nvcc, nvdisasm):
+    depths = compare_inlining(nvdisasm, nvcc("-lineinfo", "-cubin", "-arch=sm_90"))
+    assert set(depths) == {1, 2, 3}
 
 
 def test_inlining_calls_blocks_and_tables(sonde, nvcc, nvdisasm):

@@ -104,10 +104,15 @@ def test_stripped_code_has_the_same_loops(sonde, variant):
     assert len(rows_of(sonde, "functions", "bare")) == len(rows_of(sonde, "functions", "named"))
 
 
-@pytest.mark.parametrize("variant", ["aarch64", "mips64", "ppc64le"])
+@pytest.mark.parametrize("variant", VARIANTS)
 def test_an_object_file(sonde, variant):
-    compile_for(sonde.directory, variant, "clang", "-c", "-fno-pic")
+    plain = ["-mno-abicalls"] if variant.startswith("mips") else []
+    compile_for(
+        sonde.directory, variant, "clang", "-c", "-fno-pic", "-gz", "-ffunction-sections", *plain
+    )
     assert loops_of(sonde, "app") == marked_loops()
+    calls = re.findall(r"<(\w+)>", "\n".join(listing(sonde, "checking")))
+    assert set(calls) == {"give_up", "abort", "puts"}
 
 
 def test_thumb_shows_literals_and_conditions(sonde):

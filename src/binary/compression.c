@@ -27,16 +27,17 @@ struct packed_section compression_read(const struct elf_file *file, GElf_Shdr he
     struct packed_section section = {header, cursor_take(&whole, header.sh_size)};
     uint64_t size = cursor_left(&section.stored);
     if (header.sh_flags & SHF_COMPRESSED) {
-        section.method = (uint32_t)cursor_unsigned(&section.stored, 8);
-        size = cursor_unsigned(&section.stored, 8);
-        cursor_take(&section.stored, 8);
+        size_t word = gelf_getclass(file->elf) == ELFCLASS64 ? 8 : 4;
+        section.method = (uint32_t)cursor_unsigned(&section.stored, word);
+        size = cursor_unsigned(&section.stored, word);
+        cursor_take(&section.stored, word);
     } else if (compression_is_in_name(elf_file_section_name(file, &header))) {
         section.method = ELFCOMPRESS_ZLIB;
         cursor_take(&section.stored, strlen("ZLIB"));
         size = be64toh(cursor_unsigned(&section.stored, 8));
     }
     section.header.sh_size =
-        MIN(size, cursor_left(&section.stored) * (section.method ? MAX_EXPANSION : 1));
+        MIN(size, (uint64_t)cursor_left(&section.stored) * (section.method ? MAX_EXPANSION : 1));
     section.header.sh_flags &= ~(uint64_t)SHF_COMPRESSED;
     return section;
 }

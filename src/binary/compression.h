@@ -1,4 +1,4 @@
-// The contents of a 64-bit ELF file's sections, whether compressed by zlib or zstd or not at all.
+// The contents of an ELF file's sections, whether compressed by zlib or zstd or not at all.
 #pragma once
 
 #include "binary/elf_file.h"

@@ -26,10 +26,10 @@ static const uint8_t *read_in_file(const void *context, const Elf64_Phdr *segmen
 
 static void link_if_object(struct elf_file *file)
 {
-    const Elf64_Ehdr *header = elf64_getehdr(file->elf);
+    GElf_Ehdr header;
     // A cubin is linked by its reader, who chooses where.
-    if (!header || header->e_type != ET_REL || header->e_machine == EM_CUDA ||
-        header->e_ident[EI_DATA] != ELFDATA2LSB)
+    if (!gelf_getehdr(file->elf, &header) || header.e_type != ET_REL ||
+        header.e_machine == EM_CUDA || header.e_ident[EI_DATA] != ELFDATA2LSB)
         return;
     struct mapped_file linked = object_file_link(file, 0, 1);
     elf_end(file->elf);

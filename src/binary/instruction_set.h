@@ -12,7 +12,7 @@ enum syntax {
     SYNTAX_INTEL
 };
 
-// From here on the code is of another kind, as a symbol says.
+// Where a function starts, or code of another kind.
 struct code_mark {
     uint64_t address;
     uint8_t mode;
@@ -35,7 +35,10 @@ struct machine_code {
 // One entry of an object file's relocations, with its symbol's place.
 struct relocation {
     uint32_t type;
-    uint64_t value, address; // the symbol's plus the addend; of what is changed
+    uint64_t address; // of what is changed
+    uint64_t target;  // the symbol's plus the entry's addend
+    uint32_t word;    // if the entry has none, what is there and holds one; else 0
+    uint64_t value;   // `target` plus that one, where the field is a whole word
     uint8_t *bytes;
     size_t room;
 };
@@ -67,7 +70,8 @@ struct instruction_set {
                      const struct operation *operation, enum syntax syntax);
     // Adds the stubs, and any slots that no relocation names.
     void (*find_stubs)(struct plt *plt, struct machine_code *machine);
-    // Narrows a stretch around `address` by `function_index`. True if it is then one function.
+    // Narrows a stretch around `address` by what stripping keeps, other than .eh_frame. True if it
+    // is then one function.
     bool (*narrow)(const struct machine_code *machine, uint64_t address, struct piece *stretch);
     // Puts a relocation's symbol and type where ELF64_R_SYM and ELF64_R_TYPE look for them.
     uint64_t (*standard_info)(uint64_t info);

@@ -84,6 +84,11 @@ bool jump_table_next(struct jump_table *table, uint64_t *target)
         return false;
     uint64_t entry = table->is_signed ? (uint64_t)cursor_signed(&table->entries, table->entry_size)
                                       : cursor_unsigned(&table->entries, table->entry_size);
+    if (table->is_code) {
+        *target = table->base;
+        table->base += table->entry_size;
+        return !table->entries.failed;
+    }
     *target = (table->base + (entry << table->shift)) & ~(uint64_t)table->ignored_bits;
     *target = table->is_narrow ? (uint32_t)*target : *target;
     return !table->entries.failed;

@@ -12,6 +12,7 @@ struct jump_table {
     uint32_t count; // 0 if it is not known
     uint8_t entry_size, shift, ignored_bits;
     bool is_signed;
+    bool is_code;   // each entry is itself a target, and the next lies at `base`
     bool is_narrow; // its sums wrap around at 32 bits
 };
 

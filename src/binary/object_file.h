@@ -8,7 +8,7 @@ enum {
     OBJECT_FILE_BASE = 0x100000
 };
 
-// For a 64-bit little-endian object, whose addresses all move up by `base`. Each section of code
+// For a little-endian object, whose addresses all move up by `base`. Each section of code
 // starts at a multiple of `code_alignment`. Empty if it is damaged.
 struct mapped_file object_file_link(const struct elf_file *object, uint64_t base,
                                     uint64_t code_alignment);

@@ -14,11 +14,17 @@ struct structure structure_of(struct binary *binary)
 static size_t filler_at(struct machine_code *machine, uint64_t address, uint64_t end)
 {
     struct cursor bytes = code_module_code(machine->code, address);
-    if (!cursor_unsigned(&bytes, machine->set->alignment))
-        return machine->set->alignment;
+    size_t zeros = cursor_unsigned(&bytes, machine->set->alignment) ? 0 : machine->set->alignment;
+    if (zeros == 1)
+        return zeros;
     SCOPED(sweep) sweep = sweep_over(machine, (struct piece){address, end});
     struct operation operation;
-    return sweep_next(&sweep, &operation) && operation.is_padding ? operation.length : 0;
+    if (!sweep_next(&sweep, &operation) || !operation.is_padding)
+        return zeros;
+    uint64_t filled = sweep.at;
+    while (operation.is_data && sweep_next(&sweep, &operation) && operation.is_data)
+        filled = sweep.at;
+    return (size_t)(filled - address);
 }
 
 struct pieces structure_list_pieces(struct binary *binary)

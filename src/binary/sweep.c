@@ -48,7 +48,7 @@ void sweep_add_table(struct sweep *sweep, struct operation *operation, struct ju
         if (table.count)
             jump_table_limit(&table, (uint64_t)table.count * table.entry_size);
     }
-    if (table.address > sweep->at && table.address < sweep->piece.end) {
+    if (!table.is_code && table.address > sweep->at && table.address < sweep->piece.end) {
         uint64_t size = measure_inner_table(sweep, table);
         jump_table_limit(&table, size);
         table.count = (uint32_t)(size / table.entry_size);

@@ -32,8 +32,8 @@ static struct error *add_modules(struct profile *profile, const char *path, bool
     if (header.e_machine == EM_CUDA)
         return gpu_modules_add_elf(profile, real ? real : path, &file);
     if (header.e_type == ET_REL)
-        return error_failure(
-            "%s is a 32-bit or big-endian object file; link it, and inspect the result", path);
+        return error_failure("%s is a big-endian object file; link it, and inspect the result",
+                             path);
     const struct instruction_set *set = instruction_set_of(&file);
     if (decodes && !set->decode)
         return error_failure("%s %s; 'sonde inspect functions' can list it", path,

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "binary/binary.h"
+#include "binary/cuda/cubin.h"
 
 static void print_frame(const char *function, struct source_line source)
 {
@@ -18,8 +19,11 @@ int main(int count, char **arguments)
     struct arena arena = {0};
     if (count != 2 || elf_file_open(&file, arguments[1]))
         return 2;
+    struct cubin cubin = {0};
     struct binary *binary =
-        binary_open(arguments[1], (struct binary_copies){0}, "", &file.id, &arena);
+        cubin_describe(&file, &cubin.entry)
+            ? binary_open_cubin(arguments[1], (struct binary_copies){0}, "", &cubin, &arena)
+            : binary_open(arguments[1], (struct binary_copies){0}, "", &file.id, &arena);
     for (char line[64]; fgets(line, sizeof line, stdin); putchar('\n')) {
         uint64_t address = strtoull(line, NULL, 16);
         struct source_line source = binary_line(binary, address);

@@ -171,6 +171,20 @@ static void prepare(struct machine_code *machine, const struct elf_file *symbols
                 (struct piece){segment.p_vaddr, segment.p_vaddr + segment.p_filesz};
 }
 
+static void relocate(const struct relocation *relocation)
+{
+    uint32_t type = relocation->type;
+    uint64_t distance = (relocation->target & ~UINT64_C(1)) - relocation->address;
+    if (type == R_ARM_ABS32)
+        relocation_write(relocation, 0, 32, relocation->value);
+    else if (type == R_ARM_REL32)
+        relocation_write(relocation, 0, 32, relocation->value - relocation->address);
+    else if (type == R_ARM_CALL || type == R_ARM_JUMP24) // rounded up, to stay in a Thumb function
+        relocation_write(relocation, 0, 24, ((distance + 2) >> 2) + relocation->word);
+    else if (type == R_ARM_THM_PC22 || type == R_ARM_THM_JUMP24 || type == R_ARM_THM_JUMP19)
+        arm_move_thumb_target(relocation, distance);
+}
+
 const struct instruction_set set_arm = {.name = "Arm",
                                         .word_size = 4,
                                         .alignment = 2,
@@ -183,4 +197,5 @@ const struct instruction_set set_arm = {.name = "Arm",
                                         .decode = decode,
                                         .add_text = add_text,
                                         .find_stubs = plt_sweep_stubs,
-                                        .narrow = arm_narrow};
+                                        .narrow = arm_narrow,
+                                        .relocate = relocate};

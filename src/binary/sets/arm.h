@@ -28,6 +28,9 @@ void arm_decode_a32(const struct arm_step *step, uint32_t word);
 // `first` and `second` are its halves in order of address; the latter only counts if it is wide.
 void arm_decode_thumb(const struct arm_step *step, uint32_t first, uint32_t second);
 
+// Moves the target of a wide branch or call by a number of bytes.
+void arm_move_thumb_target(const struct relocation *branch, uint64_t distance);
+
 // Sets a register, which for the program counter is a jump.
 void arm_write(const struct arm_step *step, uint32_t number, struct held value);
 void arm_return(const struct arm_step *step);

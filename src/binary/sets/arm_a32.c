@@ -1,5 +1,6 @@
 // The control flow of A32, and the loads by which it reads data amid its code.
 #include "binary/sets/arm.h"
+#include "binary/sets/range_checks.h"
 
 // The last operand, where it is a register that is at most shifted left.
 static struct held shifted_register(const struct arm_step *step, uint32_t word)
@@ -9,12 +10,26 @@ static struct held shifted_register(const struct arm_step *step, uint32_t word)
                : held_shifted(step->registers[bits_of(word, 0, 4)], bits_of(word, 7, 5));
 }
 
+// GCC's position-independent switch has a jump for each case, one after the other.
+static void jump_into_jumps(const struct arm_step *step)
+{
+    uint64_t first = step->registers[ARM_PC].number;
+    sweep_add_table(
+        step->sweep, step->operation,
+        (struct jump_table){.address = first,
+                            .base = first,
+                            .count = (uint32_t)step->registers[RANGE_COMPARED].number + 1,
+                            .entry_size = 4,
+                            .is_code = true});
+}
+
 static void compute(const struct arm_step *step, uint32_t word)
 {
     enum {
         SUB = 2,
         ADD = 4,
         FIRST_TEST = 8,
+        CMP = 10,
         LAST_TEST = 11,
         MOV = 13
     };
@@ -26,6 +41,10 @@ static void compute(const struct arm_step *step, uint32_t word)
     if (kind >= FIRST_TEST && kind <= LAST_TEST) { // their place also holds movw, clz and others
         if (!bits_of(word, 20, 1) && result != ARM_PC)
             step->registers[result] = value;
+        else if (has_number && kind == CMP)
+            range_compare(step->registers, bits_of(word, 16, 4), (uint32_t)number);
+        else
+            step->registers[RANGE_COMPARED] = value;
         return;
     }
     if (has_number && (kind == ADD || kind == SUB))
@@ -37,6 +56,9 @@ static void compute(const struct arm_step *step, uint32_t word)
     step->operation->leaves_frame = kind == ADD && result == ARM_SP;
     if ((word & 0x0fffffff) == 0x01a0f00e) // mov pc, lr
         arm_return(step);
+    else if ((word & 0xfffffff0) == 0x908ff100 &&
+             step->registers[RANGE_COMPARED].kind == HELD_CONSTANT)
+        jump_into_jumps(step); // addls pc, pc, INDEX, lsl #2
     else
         arm_write(step, result, value);
 }

@@ -88,20 +88,42 @@ static void decode_narrow(const struct arm_step *step, uint32_t half)
         range_branch(step->registers, bits_of(half, 8, 4));
 }
 
-static void decode_branch(const struct arm_step *step, uint32_t first, uint32_t second)
+static bool is_unconditional(uint32_t second)
+{
+    return second & 0x5000;
+}
+
+static int64_t branch_offset(uint32_t first, uint32_t second)
 {
     uint32_t sign = bits_of(first, 10, 1), j1 = bits_of(second, 13, 1), j2 = bits_of(second, 11, 1);
+    uint32_t high = is_unconditional(second) ? sign << 12 | (j1 == sign) << 11 |
+                                                   (j2 == sign) << 10 | bits_of(first, 0, 10)
+                                             : sign << 8 | j2 << 7 | j1 << 6 | bits_of(first, 0, 6);
+    return 2 * signed_bits_of(high << 11 | bits_of(second, 0, 11), 0,
+                              is_unconditional(second) ? 24 : 20);
+}
+
+void arm_move_thumb_target(const struct relocation *branch, uint64_t distance)
+{
+    uint32_t second = branch->word >> 16;
+    uint64_t halves = (distance + (uint64_t)branch_offset(branch->word & 0xffff, second)) >> 1;
+    bool is_far = is_unconditional(second);
+    uint64_t sign = halves >> 23 & 1;
+    relocation_write(branch, 0, is_far ? 10 : 6, halves >> 11);
+    relocation_write(branch, 10, 1, sign);
+    relocation_write(branch, 16, 11, halves);
+    relocation_write(branch, 16 + 13, 1, is_far ? ~(halves >> 22 ^ sign) : halves >> 17);
+    relocation_write(branch, 16 + 11, 1, is_far ? ~(halves >> 21 ^ sign) : halves >> 18);
+}
+
+static void decode_branch(const struct arm_step *step, uint32_t first, uint32_t second)
+{
     bool links = bits_of(second, 14, 1), stays_thumb = bits_of(second, 12, 1);
-    if (links || stays_thumb) {
-        uint32_t halves = sign << 23 | (j1 == sign) << 22 | (j2 == sign) << 21 |
-                          bits_of(first, 0, 10) << 11 | bits_of(second, 0, 11);
-        arm_transfer(step, links ? TRANSFER_CALL : TRANSFER_JUMP,
-                     2 * signed_bits_of(halves, 0, 24));
+    if (is_unconditional(second)) {
+        arm_transfer(step, links ? TRANSFER_CALL : TRANSFER_JUMP, branch_offset(first, second));
         step->operation->target -= stays_thumb ? 0 : step->operation->target % 4;
     } else if (bits_of(first, 6, 4) < ARM_ALWAYS) {
-        uint32_t halves =
-            sign << 19 | j2 << 18 | j1 << 17 | bits_of(first, 0, 6) << 11 | bits_of(second, 0, 11);
-        arm_transfer(step, TRANSFER_BRANCH, 2 * signed_bits_of(halves, 0, 20));
+        arm_transfer(step, TRANSFER_BRANCH, branch_offset(first, second));
         range_branch(step->registers, bits_of(first, 6, 4));
     } else if (first >> 4 == 0xf7f && second >> 12 == 0xa) { // udf
         step->operation->transfer = TRANSFER_END;

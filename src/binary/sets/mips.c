@@ -1,5 +1,7 @@
 // MIPS of 32 and 64 bits, up to release 5. Position-independent code calls through the global
 // offset table, whose slots the file already fills with each function or with its stub.
+#include <sys/param.h>
+
 #include "binary/plt.h"
 #include "binary/sets/capstone.h"
 #include "binary/tracking.h"
@@ -238,9 +240,47 @@ static void add_text(struct text *out, struct machine_code *machine,
         capstone_add_or_words(out, machine, CAPSTONE_MIPS64, operation);
 }
 
+static int by_address(const void *a, const void *b)
+{
+    return COMPARE(((const struct code_mark *)a)->address, ((const struct code_mark *)b)->address);
+}
+
+// C has no unwind tables here. But stripping keeps .pdr, whose records each start with the low 32
+// bits of a function's address.
+static void read_descriptors(struct machine_code *machine)
+{
+    enum {
+        RECORD_SIZE = 32
+    };
+    struct cursor records;
+    GElf_Shdr text;
+    if (!elf_file_section_bytes(machine->file, ".pdr", &records) ||
+        !elf_file_find_section(machine->file, ".text", &text))
+        return;
+    while (cursor_left(&records) >= RECORD_SIZE) {
+        struct cursor record = cursor_take(&records, RECORD_SIZE);
+        uint64_t offset = (uint32_t)(cursor_unsigned(&record, 4) - text.sh_addr);
+        if (offset < text.sh_size)
+            VECTOR_ADD(&machine->marks)->address = text.sh_addr + offset;
+    }
+    VECTOR_SORT(&machine->marks, by_address);
+}
+
+static bool narrow(const struct machine_code *machine, uint64_t address, struct piece *stretch)
+{
+    size_t rank = VECTOR_RANK(&machine->marks, address, address);
+    if (rank < machine->marks.count)
+        stretch->end = MIN(stretch->end, machine->marks.items[rank].address);
+    if (!rank || machine->marks.items[rank - 1].address < stretch->start)
+        return false;
+    stretch->start = machine->marks.items[rank - 1].address;
+    return true;
+}
+
 static void prepare(struct machine_code *machine, const struct elf_file *symbols)
 {
     (void)symbols;
+    read_descriptors(machine);
     GElf_Shdr table;
     if (!elf_file_find_section(machine->file, ".got", &table))
         return;
@@ -285,22 +325,21 @@ static uint64_t standard_info(uint64_t info)
 
 static void relocate(const struct relocation *relocation)
 {
-    uint64_t value = relocation->value, distance = value - relocation->address;
-    if (relocation->type == R_MIPS_64 || relocation->type == R_MIPS_32)
-        relocation_write(relocation, 0, relocation->type == R_MIPS_64 ? 64 : 32, value);
-    else if (relocation->type == R_MIPS_26)
-        relocation_write(relocation, 0, 26, value >> 2);
-    else if (relocation->type == R_MIPS_PC16)
-        relocation_write(relocation, 0, 16, distance >> 2);
+    uint32_t type = relocation->type, word = relocation->word;
+    if (type == R_MIPS_64 || type == R_MIPS_32)
+        relocation_write(relocation, 0, type == R_MIPS_64 ? 64 : 32, relocation->value);
+    else if (type == R_MIPS_26)
+        relocation_write(relocation, 0, 26, (relocation->target >> 2) + word);
+    else if (type == R_MIPS_PC16)
+        relocation_write(relocation, 0, 16,
+                         ((relocation->target - relocation->address) >> 2) + word);
 }
 
 #define MIPS                                                                                    \
     .name = "MIPS", .alignment = 4, .jump_slot = R_MIPS_JUMP_SLOT, .global_data = R_MIPS_REL32, \
-    .prepare = prepare, .decode = decode, .add_text = add_text, .find_stubs = find_stubs
+    .prepare = prepare, .decode = decode, .add_text = add_text, .find_stubs = find_stubs,       \
+    .narrow = narrow, .relocate = relocate
 
 const struct instruction_set set_mips32 = {.word_size = 4, .function_alignment = 4, MIPS};
-const struct instruction_set set_mips64 = {.word_size = 8,
-                                           .function_alignment = 8,
-                                           .standard_info = standard_info,
-                                           .relocate = relocate,
-                                           MIPS};
+const struct instruction_set set_mips64 = {
+    .word_size = 8, .function_alignment = 8, .standard_info = standard_info, MIPS};

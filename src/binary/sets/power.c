@@ -90,7 +90,8 @@ static void track_extended(struct sweep *sweep, struct held *registers, uint32_t
         ADD = 266,
         LWAX = 341,
         OR = 444,
-        MTSPR = 467
+        MTSPR = 467,
+        EXTSW = 986
     };
     uint32_t extension = bits_of(word, 1, 10), family = extension % 32;
     struct held *rt = &registers[bits_of(word, 21, 5)], *ra = &registers[bits_of(word, 16, 5)],
@@ -110,6 +111,8 @@ static void track_extended(struct sweep *sweep, struct held *registers, uint32_t
     else if (extension == LWAX || extension == LWZX || extension == LDX)
         *rt = held_load(sweep, held_sum(sweep, *ra, *rb), extension == LDX ? 8 : 4,
                         extension == LWAX);
+    else if (extension == EXTSW && rt->kind == HELD_ENTRY)
+        *ra = (struct held){rt->number, rt->base, rt->count, HELD_ENTRY, rt->size, rt->shift, true};
     else if (is_logic)
         *ra = extension == OR && rt == rb ? *rt : (struct held){0};
     else if (!has_no_result)
@@ -153,18 +156,37 @@ static void track_prefixed(struct sweep *sweep, struct held *registers, uint32_t
         *result = held_load(sweep, address, 8, true);
 }
 
-static void decode(struct sweep *sweep, struct cursor bytes, struct operation *operation)
+// A word of zeros may start a table that describes the function before it. Gives the size of the
+// rest of that, or 0.
+static uint64_t traceback_size(struct cursor table)
 {
     enum {
-        TRACEBACK_SIZE = 8, // after a word of zeros: version 0, the language, and flags
-        LAST_LANGUAGE = 16
+        LAST_LANGUAGE = 16,
+        HAS_OFFSET = 0x20,
+        HAS_NAME = 0x40,
+        HANDLES_INTERRUPTS = 0x80
     };
-    uint32_t word = (uint32_t)cursor_unsigned(&bytes, 4),
-             next = (uint32_t)cursor_unsigned(&bytes, 4);
+    const uint8_t *start = table.at;
+    uint8_t version = cursor_byte(&table), language = cursor_byte(&table);
+    uint8_t first_flags = cursor_byte(&table), second_flags = cursor_byte(&table);
+    uint64_t counts = cursor_unsigned(&table, 4);
+    if (version || language > LAST_LANGUAGE || second_flags & HANDLES_INTERRUPTS || !(language | first_flags | second_flags))
+        return 0;
+    if (first_flags & HAS_OFFSET) // only then are the parameters' types there
+        cursor_take(&table, counts >> 16 & 0xfeff ? 8 : 4);
+    if (second_flags & HAS_NAME)
+        cursor_take(&table, cursor_unsigned(&table, 2));
+    return table.failed ? 0 : roundup((uint64_t)(table.at - start), 4);
+}
+
+static void decode(struct sweep *sweep, struct cursor bytes, struct operation *operation)
+{
+    uint32_t word = (uint32_t)cursor_unsigned(&bytes, 4);
+    struct cursor rest = bytes;
+    uint32_t next = (uint32_t)cursor_unsigned(&bytes, 4);
     if (!word) {
-        if (!bits_of(next, 0, 8) && bits_of(next, 8, 8) <= LAST_LANGUAGE &&
-            !sweep->previous.is_data)
-            sweep_expect_data(sweep, sweep->at + 4, TRACEBACK_SIZE);
+        if (word_at(sweep->machine->code, sweep->at - 4)) // else it is padding
+            sweep_expect_data(sweep, sweep->at + 4, traceback_size(rest));
         sweep_take_data(operation, sweep->at + 4);
         return;
     }

@@ -279,6 +279,15 @@ static void relocate(const struct relocation *relocation)
     }
 }
 
+// Position-independent code reads the same with its global pointer at 0.
+static void relocate_32(const struct relocation *relocation)
+{
+    if (relocation->type == R_386_32 || relocation->type == R_386_GOTOFF)
+        relocation_write(relocation, 0, 32, relocation->value);
+    else if (relocation->type == R_386_PC32 || relocation->type == R_386_PLT32)
+        relocation_write(relocation, 0, 32, relocation->value - relocation->address);
+}
+
 #define X86                                                                                  \
     .alignment = 1, .function_alignment = 16, .counts_arithmetic = true, .prepare = prepare, \
     .decode = decode, .add_text = x86_add_text, .find_stubs = find_stubs
@@ -295,4 +304,5 @@ const struct instruction_set set_i386 = {.name = "i386",
                                          .jump_slot = R_386_JMP_SLOT,
                                          .global_data = R_386_GLOB_DAT,
                                          .indirect_function = R_386_IRELATIVE,
+                                         .relocate = relocate_32,
                                          X86};

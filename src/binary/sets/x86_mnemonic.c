@@ -85,7 +85,8 @@ static const char *size_suffix(const struct whole_instruction *instruction, cons
     for (int i = 0; i < info->operand_count_visible; i++) {
         memory = operands[i].type == ZYDIS_OPERAND_TYPE_MEMORY ? &operands[i] : memory;
         has_register |= operands[i].type == ZYDIS_OPERAND_TYPE_REGISTER &&
-                        operands[i].visibility == ZYDIS_OPERAND_VISIBILITY_EXPLICIT;
+                        (operands[i].visibility == ZYDIS_OPERAND_VISIBILITY_EXPLICIT ||
+                         (info->mnemonic == ZYDIS_MNEMONIC_MOV && !x86_is_64_bit(info)));
     }
     if (!memory || string_starts_with(name, "movnt"))
         return "";
