@@ -329,6 +329,12 @@ static struct holder find_code(struct binary *binary, uint64_t address)
     bool has_entry = eh_frame_extent(code, address, &entry_start, &entry_end);
     start = MAX(start, entry_start);
     end = MIN(end, entry_end);
+    if (has_entry && set->has_stubs_in_text) { // one entry may cover them all
+        struct piece gap = {start, end};
+        plt_narrow(&binary->plt, address, &gap);
+        start = gap.start;
+        end = gap.end;
+    }
     if (!binary->file.elf) {
         start = label ? label->start : address;
     } else if (code_module_code(code, address).failed) { // as when data was decoded as a call

@@ -111,7 +111,7 @@ def flow():
 
 
 def fatbins():
-    """nvcc made the fixtures of programs/kernels.cu, for sm_80: plain and with either compression."""
+    """nvcc made these of programs/kernels.cu, for sm_80: plain and with either compression."""
     for path in sorted(FIXTURES.glob("kernels-*.fatbin")):
         yield path.read_bytes()
 

@@ -134,6 +134,8 @@ static void track(struct sweep *sweep, struct held *registers, uint32_t word)
     else if (opcode == LD) // or lwa
         *result = held_load(sweep, held_offset(sweep, first, number - (word & 3)), word & 2 ? 4 : 8,
                             true);
+    else if (opcode == LWZ)
+        *result = held_load(sweep, held_offset(sweep, first, number), 4, false);
     else if (opcode == EXTENDED)
         track_extended(sweep, registers, word);
     else if (writes_rt >> opcode & 1)
@@ -170,7 +172,8 @@ static uint64_t traceback_size(struct cursor table)
     uint8_t version = cursor_byte(&table), language = cursor_byte(&table);
     uint8_t first_flags = cursor_byte(&table), second_flags = cursor_byte(&table);
     uint64_t counts = cursor_unsigned(&table, 4);
-    if (version || language > LAST_LANGUAGE || second_flags & HANDLES_INTERRUPTS || !(language | first_flags | second_flags))
+    if (version || language > LAST_LANGUAGE || second_flags & HANDLES_INTERRUPTS ||
+        !(language | first_flags | second_flags))
         return 0;
     if (first_flags & HAS_OFFSET) // only then are the parameters' types there
         cursor_take(&table, counts >> 16 & 0xfeff ? 8 : 4);
