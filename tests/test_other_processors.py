@@ -1,6 +1,7 @@
 """The structure of binaries for other processors, against their sources and their objdump."""
 import random
 import re
+import shutil
 import subprocess
 
 import pytest
@@ -113,6 +114,31 @@ def test_an_object_file(sonde, variant):
     assert loops_of(sonde, "app") == marked_loops()
     calls = re.findall(r"<(\w+)>", "\n".join(listing(sonde, "checking")))
     assert set(calls) == {"give_up", "abort", "puts"}
+
+
+@pytest.mark.parametrize("variant", ["aarch64", "thumb", "mips32", "ppc64le"])
+def test_a_report_reads_the_code_too(sonde, build, variant):
+    """A recording knows its binary by the build ID, so another can be put in its place."""
+    same_id = "-Wl,--build-id=0x0123456789abcdef"
+    program = shutil.copy(
+        build("nests.c", "-DNO_NESTS", "-fPIE", "-pie", same_id), sonde.directory / "app"
+    )
+    run = sonde.record(program, rate=200, options=["--keep", "none"])
+    hottest = max(run.rows("asm", "--function", "switching"), key=lambda row: row["cpu.self"])
+    compile_for(sonde.directory, variant, "clang", same_id)
+    loop = next(row for row in rows_of(sonde, "loops", "app") if row["function"] == "literals")
+    (text,) = re.findall(r"\.text +PROGBITS +(\w+)", subprocess.getoutput(f"readelf -SW {program}"))
+    start = (
+        (int(hottest["address"], 16) & ~15) - (int(loop["address"], 16) - int(text, 16) & ~15) - 16
+    )
+    compile_for(sonde.directory, variant, "clang", same_id, f"-Wl,-Ttext={start:#x}")
+    run = sonde.open(run.name)
+    assert "literals" in {row["function"] for row in run.rows("functions")}
+    counts = [row for row in run.rows("flops") if row["module"] == "app"]
+    assert counts and all((row["double"] is None) == (variant != "aarch64") for row in counts)
+    assert {row["text"] for row in run.rows("asm", "--function", "literals")} == set(
+        listing(sonde, "literals")
+    )
 
 
 def test_thumb_shows_literals_and_conditions(sonde):

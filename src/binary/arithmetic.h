@@ -25,7 +25,7 @@ struct effort {
     uint8_t kind, flops, loads, stores;
     uint8_t vector_bytes; // 0 for a scalar
     bool is_double;
-    uint8_t caveats;
+    uint16_t caveats; // which makes eight bytes, to be passed in one register
 };
 
 // Sums over instructions. An operation on each element counts, and an FMA counts twice.

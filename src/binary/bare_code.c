@@ -67,7 +67,7 @@ static void split(struct bare_code *bare, struct machine_code *machine)
         size_t to = VECTOR_RANK(&survey.pieces, address, branch->to);
         size_t low = MIN(from, to), high = MAX(from, to);
         // A branch across an entry is a tail call, or leads to a function's cold part.
-        if (!low || entries_before[high] != entries_before[low])
+        if (!low || !pieces || entries_before[high] != entries_before[low])
             continue;
         bool may_be_tail_call = !branch->conditional && pieces[to - 1].address == branch->to &&
                                 branch->to % machine->set->function_alignment == 0 && to < from;

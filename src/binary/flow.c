@@ -30,8 +30,9 @@ static uint32_t operation_at(const struct flow *flow, uint64_t address)
 static void decode_piece(struct flow *flow, const struct flow_source *source, struct piece piece)
 {
     SCOPED(sweep) sweep = sweep_over(source->machine, piece);
-    for (struct operation operation; sweep_next(&sweep, &operation);)
-        *VECTOR_ADD(&flow->operations) = operation;
+    while (sweep_next(&sweep, VECTOR_ADD(&flow->operations)))
+        ;
+    flow->operations.count--; // the last was not filled
     VECTOR_EACH(table, &sweep.tables.list)
         *VECTOR_ADD(&flow->tables.list) = *table;
 }

@@ -81,7 +81,8 @@ bool sweep_next(struct sweep *sweep, struct operation *operation)
     if (!set->counts_arithmetic)
         operation->effort.caveats = ARITHMETIC_UNCOUNTED;
     sweep->at += operation->length;
-    sweep->previous = *operation;
+    if (sweep->tracking || operation->is_data) // a copy of what was just written is slow
+        sweep->previous = *operation;
     return true;
 }
 

@@ -13,7 +13,7 @@ struct sweep {
     bool spans_functions;
     struct jump_tables tables; // of the indirect jumps so far
     // The rest is for the instruction sets.
-    struct operation previous; // zero at the start
+    struct operation previous; // zero at the start, and where no registers are tracked
     struct operation delayed;  // the transfer that waits for its slot
     struct jump_table pending; // read, but not yet jumped through
     uint8_t mode, conditions;

@@ -77,7 +77,7 @@ static uint64_t obscurity(const struct symbol *symbol)
     bool is_internal_alias = string_starts_with(symbol->name, "__GI_"); // glibc's
     return (uint64_t)!symbol->size << 40 | (uint64_t)is_internal_alias << 38 |
            (uint64_t)(symbol->binding == STB_LOCAL) << 36 |
-           MIN(strspn(symbol->name, "_"), 7) << 32 | (uint64_t)is_obsolete << 28 |
+           (uint64_t)MIN(strspn(symbol->name, "_"), 7) << 32 | (uint64_t)is_obsolete << 28 |
            strcspn(symbol->name, "@");
 }
 

@@ -139,11 +139,12 @@ struct held held_offset(const struct sweep *sweep, struct held value, int64_t of
 
 struct held held_sum(const struct sweep *sweep, struct held a, struct held b)
 {
-    if (b.kind != HELD_CONSTANT)
-        return a.kind == HELD_CONSTANT ? held_sum(sweep, b, a) : (struct held){0};
-    if (a.kind == HELD_CONSTANT || a.kind == HELD_ENTRY)
-        return held_offset(sweep, a, (int64_t)b.number);
-    return (struct held){.kind = HELD_INDEXED, .number = b.number, .count = a.count};
+    struct held constant = b.kind == HELD_CONSTANT ? b : a, other = b.kind == HELD_CONSTANT ? a : b;
+    if (constant.kind != HELD_CONSTANT)
+        return (struct held){0};
+    if (other.kind == HELD_CONSTANT || other.kind == HELD_ENTRY)
+        return held_offset(sweep, other, (int64_t)constant.number);
+    return (struct held){.kind = HELD_INDEXED, .number = constant.number, .count = other.count};
 }
 
 struct held held_shifted(struct held value, unsigned bits)

@@ -32,19 +32,21 @@ static void add_ranges(struct units *units, Dwarf_Die *unit, Dwarf_Die *entry)
 }
 
 // NVIDIA's compiler gives a unit no ranges of its own.
-static void add_functions(struct units *units, Dwarf_Die *unit, Dwarf_Die *parent, unsigned depth)
+static void add_functions(struct units *units, Dwarf_Die *unit)
 {
-    enum {
-        MAX_DEPTH = 32
-    };
-    Dwarf_Die entry;
-    for (int result = dwarf_child(parent, &entry); !result;
-         result = dwarf_siblingof(&entry, &entry)) {
-        if (dwarf_tag(&entry) == DW_TAG_subprogram)
-            add_ranges(units, unit, &entry);
-        else if (dwarf_tag(&entry) == DW_TAG_namespace && depth < MAX_DEPTH)
-            add_functions(units, unit, &entry, depth + 1);
+    VECTOR(Dwarf_Die) parents = {0};
+    *VECTOR_ADD(&parents) = *unit;
+    while (parents.count) {
+        Dwarf_Die entry = parents.items[--parents.count];
+        for (int result = dwarf_child(&entry, &entry); !result;
+             result = dwarf_siblingof(&entry, &entry)) {
+            if (dwarf_tag(&entry) == DW_TAG_subprogram)
+                add_ranges(units, unit, &entry);
+            else if (dwarf_tag(&entry) == DW_TAG_namespace)
+                *VECTOR_ADD(&parents) = entry;
+        }
     }
+    VECTOR_FREE(&parents);
 }
 
 void units_open(struct units *units, const struct elf_file *file, const struct units *original,
@@ -67,7 +69,7 @@ void units_open(struct units *units, const struct elf_file *file, const struct u
     for (Dwarf_CU *cu = NULL;
          !(result = dwarf_get_units(dwarf, cu, &cu, NULL, NULL, &unit, NULL));) {
         if (unit.addr)
-            is_for_gpu ? add_functions(units, &unit, &unit, 0) : add_ranges(units, &unit, &unit);
+            is_for_gpu ? add_functions(units, &unit) : add_ranges(units, &unit, &unit);
         units->file.is_damaged |= !unit.addr || dwarf_tag(&unit) == DW_TAG_invalid;
     }
     units->file.is_damaged |= result < 0 && elf_file_has_section(file, ".debug_info");

@@ -41,6 +41,8 @@ static void enter_section(struct parser *parser, const char *name)
 {
     uint64_t hash = XXH3_64bits(name, strcspn(name, ","));
     uint32_t namesakes = 0, number;
+    if (!parser->sections.items)
+        return;
     while ((number = map_find(&parser->section_numbers, namesakes, hash)) != NONE &&
            parser->sections.items[number].listed)
         namesakes++;
