@@ -1,6 +1,3 @@
-set(THREADS_PREFER_PTHREAD_FLAG ON)
-find_package(Threads REQUIRED)
-
 set(missing "")
 
 # Sets NAME_LIBRARY, unless the library is "-", and adds the header's directory.
@@ -18,10 +15,10 @@ endmacro()
 
 require(ELF gelf.h elf libelf-dev)
 require(DW elfutils/libdw.h dw libdw-dev)
-# The agent needs it on x86. Elsewhere it only serves to read x86 binaries.
+# The agent needs it on x86-64. Elsewhere it only serves to read x86 binaries.
 find_path(ZYDIS_INCLUDE Zydis/Decoder.h)
 find_library(ZYDIS_LIBRARY libZydis.so)
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|amd64|i.86)$" OR (ZYDIS_INCLUDE AND ZYDIS_LIBRARY))
+if(SONDE_PROCESSOR STREQUAL x86_64 OR (ZYDIS_INCLUDE AND ZYDIS_LIBRARY))
     require(ZYDIS Zydis/Decoder.h libZydis.so libzydis-dev)
 else()
     set(ZYDIS_LIBRARY "")

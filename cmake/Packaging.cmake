@@ -5,12 +5,9 @@ foreach(name op_scope op_scope_runner op_scope_papi_avail op_scope_papi_native_a
     file(CREATE_LINK sonde ${PROJECT_BINARY_DIR}/bin/${name} SYMBOLIC)
     install(FILES ${PROJECT_BINARY_DIR}/bin/${name} DESTINATION bin)
 endforeach()
-install(TARGETS sonde-agent sonde-locks-agent LIBRARY DESTINATION ${SONDE_AGENT_DIRECTORY})
 install(TARGETS sonde-sampler RUNTIME DESTINATION ${SONDE_AGENT_DIRECTORY})
 install(FILES include/sonde.h DESTINATION include)
-install(FILES ${PROJECT_BINARY_DIR}/${SONDE_AGENT_DIRECTORY}/libsonde-zydis.so
-              src/mpi/abi.h src/mpi/adapter.c
-        DESTINATION ${SONDE_AGENT_DIRECTORY})
+install(FILES src/mpi/abi.h src/mpi/adapter.c DESTINATION ${SONDE_AGENT_DIRECTORY})
 install(FILES README.md LICENSE DESTINATION share/doc/sonde)
 install(DIRECTORY docs DESTINATION share/doc/sonde)
 # The bundled decoder's licence asks that its notice go with it.

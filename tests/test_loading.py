@@ -64,15 +64,6 @@ def assert_runs_unmeasured(sonde, program, reason, setup):
 
 
 @pytest.mark.parametrize("setup", MECHANISMS)
-def test_a_32_bit_program(sonde, build, setup):
-    probe = f"{need('i686-linux-gnu-gcc')} {PROGRAMS / 'identity.c'} -o probe && ./probe"
-    if sonde.run("-c", probe, program="sh").returncode:
-        pytest.skip("32-bit programs cannot be run here; libc6-i386 runs them")
-    program = build("identity.c", compiler="i686-linux-gnu-gcc")
-    assert assert_runs_unmeasured(sonde, program, "word size", setup)["bits"] == 32
-
-
-@pytest.mark.parametrize("setup", MECHANISMS)
 def test_a_set_id_program(sonde, build, setup):
     if os.geteuid() != 0:
         pytest.skip("needs root, to give a file away")

@@ -173,6 +173,23 @@ static void start_recording(uint64_t began)
     signals_adopt_mask(mask);
 }
 
+// Where the agent of the other word size would be. NULL if that cannot be preloaded.
+static const char *find_twin(void)
+{
+    static char twin[PATH_MAX];
+    struct fixed_text path = fixed_text_in(twin, sizeof twin);
+    const char *last = strrchr(directory, '/');
+    if (sizeof(void *) == 8) {
+        fixed_text_add(&path, directory);
+        fixed_text_add(&path, "/" AGENT_32_FILE);
+    } else if (last) {
+        fixed_text_append(&path, directory, (size_t)(last + 1 - directory));
+        fixed_text_add(&path,
+                       settings.interception & INTERCEPT_LOCKS ? LOCKS_AGENT_FILE : AGENT_FILE);
+    }
+    return environment_can_preload(twin) ? twin : NULL;
+}
+
 __attribute__((constructor)) void agent_start(void)
 {
     static _Atomic bool started;
@@ -191,7 +208,7 @@ __attribute__((constructor)) void agent_start(void)
         settings_format(&settings, settings_text);
         if (realpath(self.dli_fname, directory)) // the preload may be a link
             *strrchr(directory, '/') = '\0';
-        injection = (struct injection){self.dli_fname, directory, settings_text};
+        injection = (struct injection){self.dli_fname, directory, settings_text, find_twin()};
         environment_forget_runtime(environ);
         pauses_configure(&settings);
         if (gate_is_closed()) // by a filter that came even earlier

@@ -1,4 +1,15 @@
 // What the agent needs to know about the processor. Signal-safe.
+//
+// Each port's header defines:
+// - ARCH_ELF_MACHINE and ARCH_AUDIT, its numbers, and ARCH_TWIN_MACHINE, that of the programs of
+// the
+//   other word size that the same kernel may run;
+// - ARCH_RED_ZONE, the bytes that a function may use below the stack pointer;
+// - ARCH_ENTRY_FRAME, how far the program's entry code lowers that before it calls anything;
+// - FORWARDER(name, choose), a wrapper that leaves no frame, for functions that return twice,
+// never,
+//   or on another stack. It exports `name`, which calls `choose` with its first five arguments and
+//   then jumps, with the arguments and the stack as it got them, to the function that this returns.
 #pragma once
 
 #include <elf.h>
@@ -7,24 +18,45 @@
 #include <stdbool.h>
 #include <ucontext.h>
 
-#include "unwind/registers.h"
+#include "unwind/context.h"
 
-#if !defined(__x86_64__)
-#error "Sonde's agent supports x86-64 only"
+// Start and end a function in assembly.
+#define ASM_FUNCTION(name) \
+    ".pushsection .text\n.balign 16\n.globl " name "\n.type " name ", %function\n" name ":\n"
+#define ASM_END(name) ".size " name ", . - " name "\n.popsection\n"
+
+#if defined(__x86_64__)
+#include "agent/arch_x86_64.h"
+#elif defined(__aarch64__)
+#include "agent/arch_aarch64.h"
+#elif defined(__i386__)
+#include "agent/arch_i386.h"
+#elif defined(__arm__)
+#include "agent/arch_arm.h"
+#elif defined(__mips__)
+#include "agent/arch_mips.h"
+#elif defined(__powerpc64__)
+#include "agent/arch_ppc64.h"
 #endif
 
-enum {
-    ARCH_ELF_MACHINE = EM_X86_64,
-    ARCH_RED_ZONE = 128,
-    // How far the program's entry code lowers the stack pointer before it calls anything.
-    ARCH_ENTRY_FRAME = 16,
-};
+// Whether the kernel saves a ucontext_t only for a handler with SA_SIGINFO.
+#if defined(__i386__) || (defined(__mips__) && !defined(__mips64))
+#define ARCH_CONTEXT_NEEDS_INFO true
+#else
+#define ARCH_CONTEXT_NEEDS_INFO false
+#endif
 
-#define ARCH_AUDIT AUDIT_ARCH_X86_64
+// Marks the `choose` of a FORWARDER, which only assembly refers to.
+#define CHOOSER __attribute__((used, visibility("hidden")))
 
 // A handler inherits the flag that makes unaligned accesses fault. This clears it.
 void arch_allow_unaligned_access(const ucontext_t *context);
-void arch_read_registers(const ucontext_t *context, struct registers *registers);
+
+static inline void arch_read_registers(const ucontext_t *context, struct registers *registers)
+{
+    context_read(&context->uc_mcontext, true, registers);
+}
+
 // Whether the kernel has wound the context back, to repeat a call that another signal's handler
 // without SA_RESTART would have ended.
 bool arch_repeats_interruptible_call(const ucontext_t *context);
@@ -47,16 +79,18 @@ void arch_confirm_interruption(ucontext_t *context);
 void arch_repeat_call(ucontext_t *context, long call);
 void arch_set_call_result(ucontext_t *context, long result);
 
-// In a handler: the kernel puts the context right above the return address.
-#define ARCH_CALLED_BY_KERNEL(context) \
-    ((void **)__builtin_frame_address(0) + 2 == (void **)(context))
+// In a handler: its context if the kernel called it and saved one, else NULL. Without SA_SIGINFO
+// only x86-64 passes that as an argument.
+#ifndef ARCH_KERNELS_CONTEXT
+#define ARCH_KERNELS_CONTEXT(context) \
+    arch_find_context(__builtin_return_address(0), __builtin_dwarf_cfa())
+void *arch_find_context(const void *return_address, char *sp);
+#endif
 
 typedef void arch_frame_user(int number, siginfo_t *info, ucontext_t *context, void *handler,
                              uint64_t mask);
-// Whether the kernel went to the alternate stack for this signal.
-bool arch_frame_changed_stacks(const ucontext_t *context);
-// Moves such a signal's frame to the interrupted stack, and enters `user` there as its handler.
-// Returns only if that cannot be done.
+// Moves the frame of a signal from the alternate stack to the interrupted stack, and enters `user`
+// there as its handler. Returns only if that cannot be done.
 void arch_move_frame(int number, siginfo_t *info, ucontext_t *context, void *handler, uint64_t mask,
                      arch_frame_user *user);
 // Executes a breakpoint instruction.

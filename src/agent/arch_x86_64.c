@@ -1,10 +1,9 @@
 #include "agent/arch.h"
 
 #include <errno.h>
-#include <linux/futex.h>
 #include <string.h>
 
-#include "agent/forwarder_x86_64.h"
+#include "agent/call_kinds.h"
 #include "base/sys.h"
 
 enum {
@@ -28,16 +27,6 @@ void arch_allow_unaligned_access(const ucontext_t *context)
                          : "cc", "memory");
 }
 
-void arch_read_registers(const ucontext_t *context, struct registers *registers)
-{
-    static const uint8_t places[REGISTER_COUNT] = {
-        REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI, REG_RBP, REG_RSP, REG_R8,
-        REG_R9,  REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15, REG_RIP};
-    for (int number = 0; number < REGISTER_COUNT; number++)
-        registers->values[number] = (uint64_t)context->uc_mcontext.gregs[places[number]];
-    registers->known = REGISTERS_ALL;
-}
-
 // The syscall instruction leaves its own end in rcx and the flags in r11.
 static bool is_wound_back(const greg_t *saved)
 {
@@ -47,40 +36,7 @@ static bool is_wound_back(const greg_t *saved)
 bool arch_repeats_interruptible_call(const ucontext_t *context)
 {
     const greg_t *saved = context->uc_mcontext.gregs;
-    if (!is_wound_back(saved))
-        return false;
-    switch (saved[REG_RAX]) { // the calls that signal(7) lists as restartable, and their kin
-    case SYS_futex:
-        return (saved[REG_RSI] & FUTEX_CMD_MASK) == FUTEX_WAIT ||
-               (saved[REG_RSI] & FUTEX_CMD_MASK) == FUTEX_WAIT_BITSET;
-    case SYS_read:
-    case SYS_readv:
-    case SYS_write:
-    case SYS_writev:
-    case SYS_ioctl:
-    case SYS_open:
-    case SYS_openat:
-    case SYS_wait4:
-    case SYS_waitid:
-    case SYS_accept:
-    case SYS_accept4:
-    case SYS_connect:
-    case SYS_recvfrom:
-    case SYS_recvmsg:
-    case SYS_recvmmsg:
-    case SYS_sendto:
-    case SYS_sendmsg:
-    case SYS_sendmmsg:
-    case SYS_sendfile:
-    case SYS_splice:
-    case SYS_flock:
-    case SYS_fcntl:
-    case SYS_mq_timedreceive:
-    case SYS_mq_timedsend:
-        return true;
-    default:
-        return false;
-    }
+    return is_wound_back(saved) && call_is_interruptible(saved[REG_RAX], saved[REG_RSI]);
 }
 
 bool arch_continues_sleep(const ucontext_t *context)
@@ -148,27 +104,7 @@ enum arch_sleep arch_interrupted_sleep(const ucontext_t *context, long *call)
     if (!has_fresh_eintr(saved))
         return ARCH_NO_SLEEP;
     *call = call_ending_at((uint64_t)saved[REG_RIP]);
-    switch (*call) {
-    case SYS_clock_nanosleep:
-        return saved[REG_RSI] & TIMER_ABSTIME ? ARCH_SLEEP_REPEATS : ARCH_SLEEP_CONTINUES;
-    case SYS_futex: // this one has a deadline
-        return (saved[REG_RSI] & FUTEX_CMD_MASK) == FUTEX_WAIT_BITSET ? ARCH_SLEEP_REPEATS
-                                                                      : ARCH_NO_SLEEP;
-    case SYS_poll:
-        return (int)saved[REG_RDX] < 0 ? ARCH_SLEEP_REPEATS : ARCH_SLEEP_CONTINUES;
-    case SYS_nanosleep:
-        return ARCH_SLEEP_CONTINUES;
-    case SYS_ppoll: // these three have written back the time that is left
-    case SYS_pselect6:
-    case SYS_select:
-    case SYS_pause:
-    case SYS_rt_sigsuspend:
-    case SYS_msgrcv:
-    case SYS_msgsnd:
-        return ARCH_SLEEP_REPEATS;
-    default:
-        return ARCH_NO_SLEEP;
-    }
+    return call_sleep_kind(*call, saved[REG_RSI], saved[REG_RDX]);
 }
 
 void arch_repeat_call(ucontext_t *context, long call)
@@ -180,17 +116,6 @@ void arch_repeat_call(ucontext_t *context, long call)
 void arch_set_call_result(ucontext_t *context, long result)
 {
     context->uc_mcontext.gregs[REG_RAX] = result;
-}
-
-static bool is_on(const stack_t *stack, uintptr_t address)
-{
-    return address - (uintptr_t)stack->ss_sp - 1 < stack->ss_size;
-}
-
-bool arch_frame_changed_stacks(const ucontext_t *context)
-{
-    uintptr_t interrupted = (uintptr_t)context->uc_mcontext.gregs[REG_RSP] - ARCH_RED_ZONE;
-    return is_on(&context->uc_stack, (uintptr_t)context) && !is_on(&context->uc_stack, interrupted);
 }
 
 static bool has_shadow_stack(void)

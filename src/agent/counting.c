@@ -67,7 +67,8 @@ static void open_gauges(void *argument)
     for (uint64_t i = 0; i < spec_count; i++) {
         struct counted_event *event = &thread->counting.events[i];
         bool may_use_sigtrap = signals_ours() & SIGNAL_BIT(SIGTRAP) &&
-                               (!(specs[i].traits & TRAIT_INSIDE_CALLS) || kernel_defers_sigtrap());
+                               (!(specs[i].traits & (TRAIT_INSIDE_CALLS | TRAIT_IN_KERNEL)) ||
+                                kernel_defers_sigtrap());
         int error = gauge_rings(&event->gauge) ? 0
                     : agent_settings()->perf_is_fatal
                         ? EPERM

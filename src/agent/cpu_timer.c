@@ -16,7 +16,7 @@ enum {
     SIGNATURE = 0x536f6e64
 };
 
-int cpu_timer_signal = SIGSTKFLT;
+int cpu_timer_signal = CPU_TIMER_USUAL_SIGNAL;
 
 static clockid_t thread_clock(pid_t tid, enum cpu_clock which)
 {
@@ -55,7 +55,11 @@ void cpu_timer_close(struct cpu_timer *timer)
 
 bool cpu_timer_sent(const siginfo_t *info)
 {
-    return info->si_signo == cpu_timer_signal && info->si_code == SI_TIMER &&
+    enum {
+        USUAL_SI_TIMER = -2 // MIPS has another number, which QEMU does not use
+    };
+    return info->si_signo == cpu_timer_signal &&
+           (info->si_code == SI_TIMER || info->si_code == USUAL_SI_TIMER) &&
            info->si_value.sival_int == SIGNATURE;
 }
 

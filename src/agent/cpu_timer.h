@@ -6,7 +6,14 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-// The signal of timers, and of O_ASYNC too. It is SIGSTKFLT unless changed before the first use:
+// One that nothing sends.
+#ifdef SIGSTKFLT
+#define CPU_TIMER_USUAL_SIGNAL SIGSTKFLT
+#else // MIPS has no such signal
+#define CPU_TIMER_USUAL_SIGNAL SIGVTALRM
+#endif
+
+// The signal of timers, and of O_ASYNC too. It is that one unless changed before the first use:
 // the kernel never sends that and programs hardly use it, unlike SIGPROF, which -pg claims from
 // inside libc, where no wrapper sees it.
 extern int cpu_timer_signal;

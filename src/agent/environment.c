@@ -34,7 +34,8 @@ static size_t preload_size(char *const *environment, const struct injection *inj
 {
     const char *preload = environment_find(environment, PRELOAD);
     return sizeof PRELOAD "=:" RUNTIME_END + EXECUTABLE_MAX_RUNTIME +
-           (preload ? strlen(preload) : 0) + strlen(injection->agent);
+           (preload ? strlen(preload) : 0) + strlen(injection->agent) +
+           (injection->twin ? strlen(injection->twin) : 0);
 }
 
 enum {
@@ -87,18 +88,20 @@ char **environment_prepare(char **words, char *const *environment,
                            const struct injection *injection, const struct plan *plan)
 {
     size_t count = environment_count(environment), kept = 0;
-    bool with_agent = plan->approach == APPROACH_AGENT, with_runtime = with_agent && *plan->runtime;
+    bool with_agent = plan->approach == APPROACH_AGENT,
+         with_runtime = with_agent && *plan->needs.runtime;
     const char *preload = environment_find(environment, PRELOAD);
     struct fixed_text list = fixed_text_in((char *)(words + count + ADDED_ENTRIES),
                                            preload_size(environment, injection));
     fixed_text_add(&list, PRELOAD "=");
     if (with_runtime) {
-        fixed_text_add(&list, plan->runtime);
+        fixed_text_add(&list, plan->needs.runtime);
         fixed_text_add(&list, RUNTIME_END);
     }
     size_t empty_length = list.length;
     bool had_agent = add_other_libraries(&list, preload ? preload : "");
-    bool rewrite = had_agent != with_agent || with_runtime;
+    bool has_twin = preload && injection->twin && strstr(preload, injection->twin);
+    bool rewrite = had_agent != with_agent || with_runtime || plan->needs.twin_agent || has_twin;
 
     for (size_t i = 0; i < count; i++)
         if (!(rewrite && value_of(environment[i], PRELOAD)) &&
@@ -106,7 +109,7 @@ char **environment_prepare(char **words, char *const *environment,
             words[kept++] = environment[i];
     if (rewrite && with_agent) { // last, so that the user's own preloads keep their precedence
         fixed_text_add(&list, list.length > empty_length ? ":" : "");
-        fixed_text_add(&list, injection->agent);
+        fixed_text_add(&list, plan->needs.twin_agent ? injection->twin : injection->agent);
     }
     if (rewrite && list.length > empty_length)
         words[kept++] = list.chars;

@@ -3,6 +3,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <string.h>
 
 #include "agent/plan.h"
 
@@ -10,7 +11,14 @@ struct injection {
     const char *agent;     // the path to preload
     const char *directory; // of the agent's own file, and of those that are installed beside it
     const char *settings;  // "NAME=VALUE"
+    const char *twin;      // the path to preload for the other word size, or NULL
 };
+
+// The loader splits its list at spaces and colons and expands '$', and has no way to escape them.
+static inline bool environment_can_preload(const char *path)
+{
+    return *path == '/' && !strpbrk(path, " :$");
+}
 
 // The value of `name` in an environment, which may be NULL, or NULL.
 const char *environment_find(char *const *environment, const char *name);

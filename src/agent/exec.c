@@ -41,10 +41,15 @@ struct shell_call {
 };
 
 // They take `environ`, which can be exchanged only while no other thread might read it.
+static bool can_exchange_environment(void)
+{
+    return recording_is_mine() && !descriptors_have_other_threads();
+}
+
 static int call_shell(struct shell_call *call, char *const *environment)
 {
     char **original = environ;
-    bool exchanges = recording_is_mine() && !descriptors_have_other_threads();
+    bool exchanges = can_exchange_environment();
     if (exchanges)
         environ = (char **)environment;
     if (call->mode)
@@ -116,6 +121,13 @@ struct verdict {
     struct note note;
 };
 
+static bool reaches_twin(const struct launch *launch)
+{
+    const char *twin = agent_injection()->twin;
+    return twin && (!launch->shell || can_exchange_environment()) &&
+           SYS(SYS_faccessat, AT_FDCWD, twin, R_OK) == 0;
+}
+
 static enum unmeasured_reason classify(struct verdict *verdict, const char *path)
 {
     // After a chroot or a change of user the loader would complain of a preload that it lacks.
@@ -124,8 +136,11 @@ static enum unmeasured_reason classify(struct verdict *verdict, const char *path
     // One of a spawn's actions may change the directory, so what is not here may be there.
     if (verdict->launch->actions && *path != '/' && SYS(SYS_faccessat, AT_FDCWD, path, F_OK))
         return UNMEASURED_UNREADABLE;
-    return executable_classify(executable_behind_loader(path, verdict->launch->arguments),
-                               verdict->environment, verdict->plan.runtime);
+    enum unmeasured_reason reason =
+        executable_classify(executable_behind_loader(path, verdict->launch->arguments),
+                            verdict->environment, &verdict->plan.needs);
+    return verdict->plan.needs.twin_agent && !reaches_twin(verdict->launch) ? UNMEASURED_FOREIGN
+                                                                            : reason;
 }
 
 static void judge(void *argument)
@@ -159,6 +174,9 @@ static pid_t prepare(struct verdict *verdict)
     int error = plan->approach == APPROACH_EXTERNAL ? hand_over(launch, &helper) : 0;
     if (error)
         plan_fall_back(plan, error);
+    // Its loader would complain of our preload.
+    if (launch->shell && plan->reason == UNMEASURED_FOREIGN && !can_exchange_environment())
+        environment_erase_agent(environ, agent_injection());
     if (plan->approach == APPROACH_NONE)
         note_write(&verdict->note,
                    (struct record_unmeasured){.pid = launch->spawns ? 0 : (uint64_t)sys_getpid(),

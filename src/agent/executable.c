@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "agent/arch.h"
+#include "agent/elf_classes.h"
 #include "agent/environment.h"
 #include "base/fixed_text.h"
 #include "base/sys.h"
@@ -31,6 +32,7 @@ static const char *const sanitizer_symbols[] = {"__asan_init", "__tsan_init",
 
 struct elf_file {
     int fd;
+    bool is_wide;
     size_t segment_count;
     Elf64_Phdr segments[MAX_SEGMENTS];
     uint64_t strings, symbols, hash_table; // file offsets
@@ -70,7 +72,7 @@ int executable_search(const char *name, const char *search_path, char *path)
 static bool is_glibc_loader(const char *path)
 {
     return strstr(path, "ld-linux") || strstr(path, "ld-lsb") || strstr(path, "/ld.so") ||
-           strstr(path, "/ld-2.");
+           strstr(path, "/ld-2.") || strstr(path, "/ld64.so");
 }
 
 static bool option_has_value(const char *option)
@@ -134,6 +136,18 @@ static bool names_sanitizer(const char *libraries)
     return false;
 }
 
+// Only its name and its binding.
+static Elf64_Sym read_symbol(const struct elf_file *file, uint64_t index)
+{
+    union {
+        Elf64_Sym wide;
+        Elf32_Sym narrow;
+    } symbol;
+    size_t size = file->is_wide ? sizeof symbol.wide : sizeof symbol.narrow;
+    read_at(file->fd, file->symbols + index * size, &symbol, sizeof symbol);
+    return file->is_wide ? symbol.wide : (Elf64_Sym){symbol.narrow.st_name, symbol.narrow.st_info};
+}
+
 static bool exports(const struct elf_file *file, const char *name)
 {
     struct {
@@ -145,15 +159,16 @@ static bool exports(const struct elf_file *file, const char *name)
     uint32_t hash = 5381;
     for (const char *c = name; *c; c++)
         hash = hash * 33 + (uint8_t)*c;
-    uint64_t buckets = file->hash_table + sizeof table + table.filter_words * UINT64_C(8);
+    uint64_t buckets =
+        file->hash_table + sizeof table + table.filter_words * (uint64_t)(file->is_wide ? 8 : 4);
     uint64_t index = read_word(file->fd, buckets + hash % table.buckets * UINT64_C(4));
     for (int i = 0; index >= table.first_symbol && index && i < MAX_HASH_CHAIN; i++, index++) {
         uint32_t link =
             read_word(file->fd, buckets + (table.buckets + index - table.first_symbol) * 4);
         if ((link | 1) == (hash | 1)) {
             char found[64];
-            uint32_t offset = read_word(file->fd, file->symbols + index * sizeof(Elf64_Sym));
-            read_string(file->fd, file->strings + offset, found, sizeof found);
+            read_string(file->fd, file->strings + read_symbol(file, index).st_name, found,
+                        sizeof found);
             if (strcmp(found, name) == 0)
                 return true;
         }
@@ -170,9 +185,8 @@ static bool imports_sanitizer_hook(const struct elf_file *file)
     static const char prefix[] = "__sanitizer_";
     uint32_t imports = file->hash_table ? read_word(file->fd, file->hash_table + 4) : 0;
     for (uint64_t index = 1; index < imports && index < MAX_IMPORTS; index++) {
-        Elf64_Sym symbol;
+        Elf64_Sym symbol = read_symbol(file, index);
         char name[sizeof prefix];
-        read_at(file->fd, file->symbols + index * sizeof symbol, &symbol, sizeof symbol);
         if (ELF64_ST_BIND(symbol.st_info) != STB_WEAK)
             continue;
         read_string(file->fd, file->strings + symbol.st_name, name, sizeof name);
@@ -189,13 +203,20 @@ static bool any_dynamic_entry(struct elf_file *file, const Elf64_Phdr *dynamic,
     enum {
         BATCH = 32
     };
-    Elf64_Dyn entries[BATCH];
+    union {
+        Elf64_Dyn wide[BATCH];
+        Elf32_Dyn narrow[BATCH];
+    } entries;
+    size_t size = file->is_wide ? sizeof *entries.wide : sizeof *entries.narrow;
     for (size_t i = 0; i < MAX_DYNAMIC_ENTRIES; i++) {
         if (i % BATCH == 0)
-            read_at(file->fd, dynamic->p_offset + i * sizeof *entries, entries, sizeof entries);
-        if (entries[i % BATCH].d_tag == DT_NULL)
+            read_at(file->fd, dynamic->p_offset + i * size, &entries, sizeof entries);
+        const Elf32_Dyn *narrow = &entries.narrow[i % BATCH];
+        Elf64_Dyn entry = file->is_wide ? entries.wide[i % BATCH]
+                                        : (Elf64_Dyn){narrow->d_tag, {narrow->d_un.d_val}};
+        if (entry.d_tag == DT_NULL)
             break;
-        if (test(file, &entries[i % BATCH]))
+        if (test(file, &entry))
             return true;
     }
     return false;
@@ -241,9 +262,17 @@ static bool has_sanitizer(struct elf_file *file, const Elf64_Phdr *dynamic)
 static bool has_go_sections(int fd, const Elf64_Ehdr *header)
 {
     static const char wanted[] = ".go.buildinfo";
-    Elf64_Shdr table;
+    union {
+        Elf64_Shdr wide;
+        Elf32_Shdr narrow;
+    } both;
     char names[4 * HEAD_SIZE];
-    read_at(fd, header->e_shoff + header->e_shstrndx * sizeof table, &table, sizeof table);
+    read_at(fd, header->e_shoff + (uint64_t)header->e_shstrndx * header->e_shentsize, &both,
+            sizeof both);
+    Elf64_Shdr table =
+        header->e_ident[EI_CLASS] == ELFCLASS64
+            ? both.wide
+            : (Elf64_Shdr){.sh_offset = both.narrow.sh_offset, .sh_size = both.narrow.sh_size};
     read_string(fd, table.sh_offset, names, sizeof names);
     size_t size = header->e_shoff ? MIN(table.sh_size, sizeof names) : 0;
     for (size_t at = 0; at < size; at += strlen(names + at) + 1)
@@ -252,17 +281,15 @@ static bool has_go_sections(int fd, const Elf64_Ehdr *header)
     return false;
 }
 
-static enum unmeasured_reason classify_elf(int fd, char *runtime)
+static enum unmeasured_reason classify_program(int fd, const Elf64_Ehdr *header, char *runtime)
 {
-    Elf64_Ehdr header;
-    read_at(fd, 0, &header, sizeof header);
-    if (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_machine != ARCH_ELF_MACHINE)
-        return UNMEASURED_FOREIGN;
-    if (has_go_sections(fd, &header))
+    if (has_go_sections(fd, header))
         return UNMEASURED_GO;
-    struct elf_file file = {.fd = fd, .runtime = runtime};
-    file.segment_count = header.e_phnum < MAX_SEGMENTS ? header.e_phnum : MAX_SEGMENTS;
-    read_at(fd, header.e_phoff, file.segments, file.segment_count * sizeof *file.segments);
+    struct elf_file file = {fd, header->e_ident[EI_CLASS] == ELFCLASS64, .runtime = runtime};
+    file.segment_count = header->e_phnum < MAX_SEGMENTS ? header->e_phnum : MAX_SEGMENTS;
+    read_at(fd, header->e_phoff, file.segments, file.segment_count * sizeof *file.segments);
+    for (size_t i = file.segment_count; !file.is_wide && i--;)
+        file.segments[i] = elf_widen_segment((const Elf32_Phdr *)(void *)file.segments + i);
 
     enum unmeasured_reason reason = UNMEASURED_STATIC;
     const Elf64_Phdr *dynamic = NULL;
@@ -279,6 +306,23 @@ static enum unmeasured_reason classify_elf(int fd, char *runtime)
     return !reason && dynamic && has_sanitizer(&file, dynamic) ? UNMEASURED_SANITIZER : reason;
 }
 
+static enum unmeasured_reason classify_elf(int fd, struct executable_needs *needs)
+{
+    Elf64_Ehdr header;
+    read_at(fd, 0, &header, sizeof header);
+    if (header.e_ident[EI_CLASS] == ELFCLASS32)
+        header = elf_widen_header(&header);
+    bool is_twin = header.e_ident[EI_CLASS] != ELF_OWN_CLASS;
+    if (header.e_machine != (is_twin ? ARCH_TWIN_MACHINE : ARCH_ELF_MACHINE) || !header.e_machine ||
+        header.e_ident[EI_DATA] != ELFDATA2LSB ||
+        (header.e_machine == EM_MIPS && header.e_flags & EF_MIPS_ABI2))
+        return UNMEASURED_FOREIGN;
+    enum unmeasured_reason reason = classify_program(fd, &header, needs->runtime);
+    needs->twin_agent = is_twin;
+    return reason && is_twin ? UNMEASURED_FOREIGN
+                             : reason; // the external sampler has one word size
+}
+
 // The loader of such a program ignores the preload, which its children would then inherit.
 static bool gains_privilege(const char *path, const struct stat *status)
 {
@@ -287,7 +331,7 @@ static bool gains_privilege(const char *path, const struct stat *status)
            (SYS(SYS_getxattr, path, "security.capability", NULL, 0) > 0 && sys_getuid() != 0);
 }
 
-static enum unmeasured_reason classify_file(const char *path, char *runtime)
+static enum unmeasured_reason classify_file(const char *path, struct executable_needs *needs)
 {
     char head[HEAD_SIZE];
     for (int depth = 0; depth < MAX_INTERPRETERS; depth++) {
@@ -301,7 +345,7 @@ static enum unmeasured_reason classify_file(const char *path, char *runtime)
         read_string(fd, 0, head, sizeof head);
         bool is_elf = memcmp(head, ELFMAG, SELFMAG) == 0;
         enum unmeasured_reason reason =
-            is_elf && !privileged ? classify_elf(fd, runtime) : UNMEASURED_SET_ID;
+            is_elf && !privileged ? classify_elf(fd, needs) : UNMEASURED_SET_ID;
         sys_close(fd);
         if (is_elf)
             return reason;
@@ -315,11 +359,12 @@ static enum unmeasured_reason classify_file(const char *path, char *runtime)
 }
 
 enum unmeasured_reason executable_classify(const char *path, char *const *environment,
-                                           char runtime[EXECUTABLE_MAX_RUNTIME])
+                                           struct executable_needs *needs)
 {
-    *runtime = '\0';
-    enum unmeasured_reason reason = classify_file(path, runtime);
-    return !reason && names_sanitizer(environment_find(environment, "LD_PRELOAD"))
-               ? UNMEASURED_SANITIZER
-               : reason;
+    *needs->runtime = '\0';
+    needs->twin_agent = false;
+    enum unmeasured_reason reason = classify_file(path, needs);
+    if (reason || !names_sanitizer(environment_find(environment, "LD_PRELOAD")))
+        return reason;
+    return needs->twin_agent ? UNMEASURED_FOREIGN : UNMEASURED_SANITIZER;
 }

@@ -1,5 +1,7 @@
 #include "agent/interpose.h"
 
+#include "agent/arch.h"
+
 static const char *const names[] = {
 #define X(name) #name,
     INTERPOSED(X)
@@ -10,6 +12,10 @@ static void *_Atomic found[INTERPOSED_COUNT];
 
 void *interpose_next(enum interposed which)
 {
+#ifdef ARCH_THREADS_VERSION // before glibc 2.36, dlsym gives an older one that ignores attributes
+    if (!found[which] && which == INTERPOSED_pthread_create)
+        found[which] = dlvsym(RTLD_NEXT, names[which], ARCH_THREADS_VERSION);
+#endif
     // The store keeps dlsym from being a tail call; it goes by its return address.
     if (!found[which])
         found[which] = dlsym(RTLD_NEXT, names[which]);

@@ -33,7 +33,13 @@ bool kernel_samples_inherited_counts(void)
 
 bool kernel_has_safe_cpu_timers(void)
 {
+#if defined(__x86_64__) || defined(__i386__)
     return is_at_least(5, 10);
+#else
+    struct utsname names = {0};
+    SYS(SYS_uname, &names);
+    return strcmp(names.machine, "aarch64") == 0 && is_at_least(5, 16);
+#endif
 }
 
 uint64_t kernel_status_number(const char *name)

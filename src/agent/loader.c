@@ -5,9 +5,10 @@
 #include <sys/auxv.h>
 #include <sys/param.h>
 
+#include "agent/elf_classes.h"
 #include "agent/interpose.h"
 #include "agent/recording.h"
-#include "agent/sync/sites.h"
+#include "agent/sync/sync.h"
 #include "base/descriptors.h"
 #include "base/hash.h"
 #include "unwind/code_module.h"
@@ -27,7 +28,7 @@ struct found_object {
 
 static struct permanent {
     uint64_t start, end, bias;
-    const Elf64_Phdr *headers;
+    const ElfW(Phdr) * headers;
     size_t header_count;
     const char *name;
 } permanent[MAX_PERMANENT];
@@ -47,7 +48,7 @@ static int note_permanent(struct dl_phdr_info *info, size_t size, void *unused)
                                .header_count = info->dlpi_phnum,
                                .name = info->dlpi_name};
     for (size_t i = 0; i < object.header_count; i++) {
-        const Elf64_Phdr *header = &object.headers[i];
+        const ElfW(Phdr) *header = &object.headers[i];
         if (header->p_type == PT_LOAD) {
             object.start = MIN(object.start, object.bias + header->p_vaddr);
             if (header->p_flags & PF_X)
@@ -79,7 +80,7 @@ bool loader_is_permanent(uint64_t address)
 
 static bool ask_loader(uint64_t address, struct found_object *found)
 {
-    return find_object && find_object((void *)address, found) == 0;
+    return find_object && find_object((void *)(uintptr_t)address, found) == 0;
 }
 
 uint64_t loader_object_start(uint64_t address)
@@ -101,10 +102,20 @@ bool loader_may_know(uint64_t address)
            recording_now() >= no_search_before;
 }
 
-static bool is_elf(const Elf64_Ehdr *elf, size_t max_headers)
+static bool is_elf(const ElfW(Ehdr) * elf, size_t max_headers)
 {
-    return memcmp(elf->e_ident, ELFMAG, SELFMAG) == 0 && elf->e_ident[EI_CLASS] == ELFCLASS64 &&
+    return memcmp(elf->e_ident, ELFMAG, SELFMAG) == 0 && elf->e_ident[EI_CLASS] == ELF_OWN_CLASS &&
            elf->e_phnum <= max_headers;
+}
+
+// `headers` may be the object's own copy.
+static void take_headers(struct loaded_object *object, const void *headers, size_t count)
+{
+    bool are_wide = ELF_OWN_CLASS == ELFCLASS64;
+    object->headers = are_wide ? headers : object->copied_headers;
+    object->header_count = are_wide ? count : MIN(count, LOADER_MAX_COPIED_HEADERS);
+    for (size_t i = object->header_count; !are_wide && i--;)
+        object->copied_headers[i] = elf_widen_segment((const Elf32_Phdr *)headers + i);
 }
 
 static const Elf64_Phdr *first_of_type(const struct loaded_object *object, uint32_t type)
@@ -118,12 +129,11 @@ static const Elf64_Phdr *first_of_type(const struct loaded_object *object, uint3
 // The usual layout, whose first segment starts with the file's headers.
 static bool find_mapped_headers(struct loaded_object *object)
 {
-    const Elf64_Ehdr *elf = (const Elf64_Ehdr *)object->start;
+    const ElfW(Ehdr) *elf = (const void *)(uintptr_t)object->start;
     if (!elf || !sys_range_is_readable(object->start, sizeof *elf) || !is_elf(elf, MAX_HEADERS) ||
-        !sys_range_is_readable(object->start + elf->e_phoff, elf->e_phnum * sizeof(Elf64_Phdr)))
+        !sys_range_is_readable(object->start + elf->e_phoff, elf->e_phnum * sizeof(ElfW(Phdr))))
         return false;
-    object->headers = (const Elf64_Phdr *)(object->start + elf->e_phoff);
-    object->header_count = elf->e_phnum;
+    take_headers(object, (const char *)elf + elf->e_phoff, elf->e_phnum);
     const Elf64_Phdr *first = first_of_type(object, PT_LOAD);
     if (!first)
         return false;
@@ -137,12 +147,12 @@ static void copy_headers(void *argument)
     int fd = mappings_open_file(&object->mapping);
     if (fd < 0)
         return;
-    Elf64_Ehdr elf = {0};
+    ElfW(Ehdr) elf = {0};
     sys_read_at(fd, &elf, sizeof elf, 0);
-    long size = elf.e_phnum * (long)sizeof(Elf64_Phdr);
+    long size = elf.e_phnum * (long)sizeof(ElfW(Phdr));
     if (is_elf(&elf, LOADER_MAX_COPIED_HEADERS) &&
         sys_read_at(fd, object->copied_headers, size, elf.e_phoff) == size)
-        object->header_count = elf.e_phnum;
+        take_headers(object, object->copied_headers, elf.e_phnum);
     sys_close(fd);
 }
 
@@ -198,8 +208,7 @@ bool loader_describe(uint64_t address, struct loaded_object *object)
     object->permanent = known != NULL;
     object->known_to_loader = ask_loader(address, &found);
     if (known) {
-        object->headers = known->headers;
-        object->header_count = known->header_count;
+        take_headers(object, known->headers, known->header_count);
         object->bias = known->bias;
         object->start = known->start;
         if (!mapped)
@@ -234,6 +243,6 @@ EXPORT int dlclose(void *handle)
 {
     int result = REAL(dlclose)(handle);
     generation++;
-    sites_forget_unloadable();
+    sync_note_unload();
     return result;
 }

@@ -1,5 +1,6 @@
 #include "agent/modules.h"
 
+#include <link.h>
 #include <sys/auxv.h>
 
 #include "agent/loader.h"
@@ -107,7 +108,7 @@ struct keeping {
 static void keep_vdso(void *argument)
 {
     const struct module *module = ((const struct keeping *)argument)->module;
-    const Elf64_Ehdr *elf = (const Elf64_Ehdr *)module->first_address;
+    const ElfW(Ehdr) *elf = (const void *)(uintptr_t)module->first_address;
     kept_add_bytes(&(struct kept_module){experiment, &module->id, NULL}, elf,
                    elf->e_shoff + (size_t)elf->e_shnum * elf->e_shentsize, DEFFILEMODE);
 }
@@ -165,7 +166,7 @@ static const uint8_t *read_in_memory(const void *context, const Elf64_Phdr *segm
     bool mapped =
         object->permanent || object->known_to_loader ||
         (sys_page_is_readable(start) && sys_page_is_readable(start + segment->p_filesz - 1));
-    return mapped && segment->p_flags & PF_R ? (const uint8_t *)start : NULL;
+    return mapped && segment->p_flags & PF_R ? (const uint8_t *)(uintptr_t)start : NULL;
 }
 
 static uint32_t flags_of(const struct module *module)

@@ -176,5 +176,5 @@ bool perf_clock_sent(const siginfo_t *info)
                               info->si_code == SI_SIGIO);
     unsigned long data; // follows the address
     memcpy(&data, &info->si_addr + 1, sizeof data);
-    return info->si_code == CODE_TRAP_PERF && data == PERF_CLOCK_SIGNATURE;
+    return info->si_code == CODE_TRAP_PERF && data == (unsigned long)PERF_CLOCK_SIGNATURE;
 }

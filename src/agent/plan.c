@@ -10,6 +10,7 @@ void plan_choose(struct plan *plan, const struct settings *settings)
     bool is_wanted = plan->reason ? unmeasured_needs_external(plan->reason) &&
                                         (is_forced || settings->sampler == SAMPLER_AUTO)
                                   : is_forced;
+    is_wanted &= !plan->needs.twin_agent; // the external sampler has one word size
     struct perf_clock probe;
     int error = settings->perf_is_fatal ? EPERM
                 : is_wanted             ? perf_clock_open(&probe, SAMPLER_PERF, PERF_USER_ONLY, 0)

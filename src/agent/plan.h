@@ -13,9 +13,9 @@ enum approach {
 
 struct plan {
     enum approach approach;
-    enum unmeasured_reason reason;        // what speaks against the agent
-    char runtime[EXECUTABLE_MAX_RUNTIME]; // a library that must be loaded before it, or empty
-    int error;                            // why the external sampler was not used
+    enum unmeasured_reason reason; // what speaks against the agent
+    struct executable_needs needs;
+    int error; // why the external sampler was not used
 };
 
 // Sets the approach, once the rest is filled in.

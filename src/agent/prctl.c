@@ -6,7 +6,7 @@
 #include "agent/interpose.h"
 #include "agent/pauses.h"
 #include "agent/seccomp.h"
-#include "agent/sync/ticks.h"
+#include "agent/sync/sync.h"
 
 EXPORT int prctl(int option, ...)
 {
@@ -26,6 +26,6 @@ EXPORT int prctl(int option, ...)
     else if (option == PR_SET_SECCOMP && arguments[0] == SECCOMP_MODE_FILTER)
         seccomp_expect_filter((const struct sock_fprog *)arguments[1]);
     else if (option == PR_SET_TSC && arguments[0] == PR_TSC_SIGSEGV)
-        ticks_avoid_cycle_counter();
+        sync_avoid_cycle_counter();
     return REAL(prctl)(option, arguments[0], arguments[1], arguments[2], arguments[3]);
 }

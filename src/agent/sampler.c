@@ -30,6 +30,7 @@ bool sampler_configure(const struct settings *settings)
     shared.period = NS_PER_SECOND / settings->rate;
     shared.tick = kernel_tick();
     shared.safe_timers = kernel_has_safe_cpu_timers();
+    shared.kernel_denied = !kernel_defers_sigtrap();
     shared.phase = sys_clock(CLOCK_MONOTONIC) * HASH_GOLDEN;
     for (int kind = SAMPLER_SIGTRAP; kind < SAMPLER_KINDS; kind++)
         shared.allowed[kind] = settings->sampler == SAMPLER_AUTO;
@@ -76,7 +77,8 @@ static void start_ticking(struct sampler *sampler)
 
 static int start_perf(struct sampler *sampler, enum sampler_kind kind)
 {
-    // O_ASYNC signals at once, even inside a system call, so it must stay out of the kernel.
+    // O_ASYNC signals at once, even inside a system call, so it must stay out of the kernel. So
+    // must the SIGTRAP of older kernels.
     sampler->with_kernel = kind == SAMPLER_SIGTRAP && !shared.kernel_denied;
     enum perf_reach reach = !sampler->with_kernel            ? PERF_USER_ONLY
                             : sampler->stage == STAGE_STEADY ? PERF_KERNEL_LONG

@@ -10,6 +10,7 @@
 
 #define SETTINGS_VARIABLE "SONDE_RECORDING"
 #define AGENT_FILE "libsonde-agent.so"
+#define AGENT_32_FILE "32/" AGENT_FILE       // beside a 64-bit one
 #define LOCKS_AGENT_FILE "locks-" AGENT_FILE // also wraps POSIX locks
 #define SAMPLER_FILE "sonde-sampler"
 #define DECODER_FILE "libsonde-zydis.so"

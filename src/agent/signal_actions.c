@@ -15,6 +15,7 @@ static int toggle_signal;
 static struct sigaction program_actions[3];
 // Ours, where the program put them in the sa_mask of another signal.
 static _Atomic uint64_t hidden_in_mask[NSIG];
+static _Atomic bool has_added_info[NSIG]; // SA_SIGINFO, which the program did not ask for
 static THREAD_LOCAL volatile unsigned handled;
 
 uint64_t signals_ours(void)
@@ -245,9 +246,13 @@ static int change_other(int number, const struct sigaction *action, struct sigac
 {
     struct sigaction visible;
     uint64_t hidden = action ? signals_in(&action->sa_mask) & signals_ours() : 0;
+    bool adds_info = false;
     if (action) {
         visible = *action;
         visible.sa_handler = signals_wrap_handler(action->sa_handler);
+        adds_info = ARCH_CONTEXT_NEEDS_INFO && visible.sa_handler != action->sa_handler &&
+                    !(action->sa_flags & SA_SIGINFO);
+        visible.sa_flags |= adds_info ? SA_SIGINFO : 0;
         // Or the program's handlers could not be sampled.
         signals_store(&visible.sa_mask, signals_in(&action->sa_mask) & ~hidden);
     }
@@ -257,7 +262,10 @@ static int change_other(int number, const struct sigaction *action, struct sigac
     if (old) {
         old->sa_handler = signals_unwrap_handler(old->sa_handler);
         signals_store(&old->sa_mask, signals_in(&old->sa_mask) | hidden_in_mask[number]);
+        old->sa_flags &= ~(has_added_info[number] ? SA_SIGINFO : 0);
     }
+    if (action && adds_info != has_added_info[number] && signals_are_mine())
+        has_added_info[number] = adds_info;
     if (action && hidden != hidden_in_mask[number] && signals_are_mine())
         hidden_in_mask[number] = hidden;
     return 0;
@@ -321,6 +329,11 @@ EXPORT sighandler_t signal(int number, sighandler_t handler)
     sighandler_t old = signals_unwrap_handler(REAL(signal)(number, signals_wrap_handler(handler)));
     if (old != SIG_ERR && hidden_in_mask[number] && signals_are_mine())
         hidden_in_mask[number] = 0;
+    struct sigaction made;
+    if (ARCH_CONTEXT_NEEDS_INFO && old != SIG_ERR && !REAL(sigaction)(number, NULL, &made)) {
+        made.sa_handler = handler;
+        change(number, &made, NULL);
+    }
     return old;
 }
 

@@ -48,9 +48,23 @@ static bool may_count_on_our_stack(const ucontext_t *context, uint64_t blocks)
     return blocks & SIGNAL_BIT(cpu_timer_signal) && thread_current && !is_on_own_stack(context);
 }
 
+static bool is_on(const stack_t *stack, uintptr_t address)
+{
+    return address - (uintptr_t)stack->ss_sp - 1 < stack->ss_size;
+}
+
+// Whether the kernel went to the alternate stack for this signal.
+static bool has_changed_stacks(const ucontext_t *context)
+{
+    struct registers registers;
+    arch_read_registers(context, &registers);
+    return is_on(&context->uc_stack, (uintptr_t)context) &&
+           !is_on(&context->uc_stack, (uintptr_t)registers.values[REGISTER_SP] - ARCH_RED_ZONE);
+}
+
 static bool is_misplaced(const ucontext_t *context, uint64_t blocks, bool wants_alternate_stack)
 {
-    if (!arch_frame_changed_stacks(context))
+    if (!has_changed_stacks(context))
         return false;
     return !wants_alternate_stack || (signal_stack_is_only_ours(&context->uc_stack) &&
                                       !may_count_on_our_stack(context, blocks));
@@ -65,20 +79,21 @@ void signals_run_handler(int number, siginfo_t *info, ucontext_t *context, void 
 }
 
 __attribute__((noinline)) static void dispatch(int number, siginfo_t *info, void *context,
-                                               void *handler, bool from_kernel)
+                                               void *handler, void *kernels_context)
 {
-    if (from_kernel && peek_recover(number, info, context))
+    if (kernels_context && peek_recover(number, info, kernels_context))
         return;
-    if (from_kernel)
-        signals_run_handler(number, info, context, handler, signals_hidden_in_mask(number), true);
+    if (kernels_context)
+        signals_run_handler(number, info, kernels_context, handler, signals_hidden_in_mask(number),
+                            true);
     else // another handler chains to this one, perhaps with one argument
         ((void (*)(int, siginfo_t *, void *))handler)(number, info, context);
 }
 
-#define X(index)                                                                          \
-    static void stand_in_##index(int number, siginfo_t *info, void *context)              \
-    {                                                                                     \
-        dispatch(number, info, context, handlers[index], ARCH_CALLED_BY_KERNEL(context)); \
+#define X(index)                                                                         \
+    static void stand_in_##index(int number, siginfo_t *info, void *context)             \
+    {                                                                                    \
+        dispatch(number, info, context, handlers[index], ARCH_KERNELS_CONTEXT(context)); \
     }
 EACH_STAND_IN(X)
 #undef X

@@ -3,12 +3,12 @@
 #include <setjmp.h>
 #include <ucontext.h>
 
-#include "agent/forwarder_x86_64.h"
+#include "agent/arch.h"
 #include "agent/interpose.h"
 #include "agent/signals.h"
 
 enum {
-    LAST_WORD = sizeof(sigset_t) / sizeof(uint64_t) - 1
+    LAST_WORD = sizeof(sigset_t) - sizeof(uint64_t)
 };
 
 // The upper half tells such a word from chance. The samplers' signals lie in the lower.
@@ -16,12 +16,14 @@ enum {
 
 static void save_belief(sigset_t *saved)
 {
-    saved->__val[LAST_WORD] = SIGNATURE | (uint32_t)signals_believed_blocked();
+    uint64_t word = SIGNATURE | (uint32_t)signals_believed_blocked();
+    memcpy((char *)saved + LAST_WORD, &word, sizeof word);
 }
 
 static void restore_belief(const sigset_t *saved)
 {
-    uint64_t word = saved->__val[LAST_WORD];
+    uint64_t word;
+    memcpy(&word, (const char *)saved + LAST_WORD, sizeof word);
     signals_believe_blocked(signals_in(saved) | ((word ^ SIGNATURE) >> 32 ? 0 : (uint32_t)word));
 }
 

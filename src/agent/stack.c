@@ -6,10 +6,9 @@
 #include <sys/param.h>
 
 #include "agent/arch.h"
-#include "agent/interpose.h"
+#include "agent/decoding.h"
 #include "agent/jvm/jvm.h"
 #include "base/sys.h"
-#include "unwind/decoder.h"
 
 enum {
     FIRST_CAPACITY = SYS_LEAST_PAGE / sizeof(uint64_t),
@@ -18,31 +17,13 @@ enum {
 };
 
 static struct recipe_cache *cache;
-static struct decoder decoder;
+static const struct decoder *decoder;
 static uint64_t entry_stack_pointer;
-
-// It is loaded at run time, because a preload that lacks a library stops every program.
-static void load_decoder(const char *directory)
-{
-    char buffer[PATH_MAX];
-    struct fixed_text path = fixed_text_in(buffer, sizeof buffer);
-    fixed_text_add(&path, directory);
-    fixed_text_add(&path, "/" DECODER_FILE);
-    // Deep binding keeps a sanitizer's memset, or the program's, out of the signal handler.
-    void *library = REAL(dlopen)(buffer, RTLD_NOW | RTLD_LOCAL | RTLD_DEEPBIND);
-    if (!library)
-        return;
-    void *init = dlsym(library, "ZydisDecoderInit");
-    void *decode = dlsym(library, "ZydisDecoderDecodeInstruction");
-    void *decode_operands = dlsym(library, "ZydisDecoderDecodeOperands");
-    if (init && decode && decode_operands)
-        decoder_init(&decoder, init, decode, decode_operands);
-}
 
 bool stack_configure(const char *directory)
 {
-    load_decoder(directory);
-    const uint64_t *stack_end = dlsym(RTLD_DEFAULT, "__libc_stack_end");
+    decoder = decoding_load(directory);
+    const uintptr_t *stack_end = dlsym(RTLD_DEFAULT, "__libc_stack_end");
     entry_stack_pointer = stack_end ? *stack_end : 0;
     cache = sys_map_zeroed(sizeof *cache);
     return cache != NULL;
@@ -50,7 +31,7 @@ bool stack_configure(const char *directory)
 
 bool stack_has_decoder(void)
 {
-    return decoder.decode != NULL;
+    return decoder != NULL;
 }
 
 static uint64_t page_of(uint64_t address)
@@ -82,7 +63,7 @@ static void init(struct stack *stack, uint64_t low, uint64_t high, uint64_t firs
     stack->walker = (struct walker){.memory.reach = reach,
                                     .find_module = find_module,
                                     .cache = cache,
-                                    .decoder = stack_has_decoder() ? &decoder : NULL,
+                                    .decoder = decoder,
                                     .first_frame_low = first_frame,
                                     .first_frame_high = high,
                                     .first_frame_exact = first};
@@ -167,7 +148,7 @@ static struct registers registers_of(const struct caller *caller)
 {
     return (struct registers){
         {[REGISTER_PC] = caller->pc, [REGISTER_SP] = caller->sp, [REGISTER_FP] = caller->fp},
-        1U << REGISTER_PC | 1U << REGISTER_SP | 1U << REGISTER_FP};
+        REGISTER_BIT(REGISTER_PC) | REGISTER_BIT(REGISTER_SP) | REGISTER_BIT(REGISTER_FP)};
 }
 
 // A copy that shares the frames' buffer, and has the bounds of `owner`.
@@ -193,16 +174,22 @@ bool stack_continue(struct stack *stack, const struct stack *owner, const struct
     return has_walked;
 }
 
-uint64_t stack_pointer_at(struct stack *stack, const struct caller *caller, size_t depth)
+uint64_t stack_return_slot(struct stack *stack, const struct caller *caller, size_t depth)
 {
     struct stack copy = borrow_bounds(stack, stack);
     struct registers registers = registers_of(caller);
     size_t count;
     open_window(&copy, caller->sp);
-    return depth < stack->capacity && walk_stack(&copy.walker, &registers, stack->frames, depth,
-                                                 &count) == STACK_TOO_DEEP
-               ? copy.walker.last_sp
-               : 0;
+    if (depth >= stack->capacity || caller->sp < stack->low ||
+        walk_stack(&copy.walker, &registers, stack->frames, depth, &count) != STACK_TOO_DEEP ||
+        copy.walker.last_sp > stack->high)
+        return 0;
+    // A call puts it at the top of its callee's frame, and a link register is saved lower.
+    for (uintptr_t slot = (uintptr_t)copy.walker.last_sp - WORD_SIZE; slot >= caller->sp;
+         slot -= WORD_SIZE)
+        if (return_address_of(*(const uintptr_t *)slot) == copy.walker.last_pc)
+            return slot;
+    return 0;
 }
 
 bool stack_replace(struct stack *stack, size_t start, size_t end, const uint64_t *frames,

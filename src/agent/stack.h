@@ -39,9 +39,9 @@ bool stack_walk_on(struct stack *stack, const struct registers *registers);
 // Adds the frames from `caller` outwards, which lie on the stack of `owner` and must not change
 // meanwhile. Signal-safe, like the next two.
 bool stack_continue(struct stack *stack, const struct stack *owner, const struct caller *caller);
-// The stack pointer of the `depth`th of the calling thread's frames from `caller` outwards; 0 if
-// there is none. Overwrites the frames before it.
-uint64_t stack_pointer_at(struct stack *stack, const struct caller *caller, size_t depth);
+// Where the return address into the `depth`th of the calling thread's frames from `caller` outwards
+// is kept; 0 if there is none. Overwrites the frames before it.
+uint64_t stack_return_slot(struct stack *stack, const struct caller *caller, size_t depth);
 // Puts `count` frames in the place of those from `start` up to `end`.
 bool stack_replace(struct stack *stack, size_t start, size_t end, const uint64_t *frames,
                    size_t count);

@@ -3,7 +3,7 @@
 #include <linux/seccomp.h>
 
 #include "agent/agent.h"
-#include "agent/forwarder_x86_64.h"
+#include "agent/arch.h"
 #include "agent/interpose.h"
 #include "agent/seccomp.h"
 #include "agent/signals.h"
@@ -18,11 +18,11 @@ struct kernel_action {
     unsigned long flags;
     void (*restorer)(void);
     uint64_t mask;
-};
+} __attribute__((packed, aligned(sizeof(long))));
 
 static long as_libc_returns(long result)
 {
-    if ((unsigned long)result <= -4096UL)
+    if (!sys_failed(result))
         return result;
     errno = (int)-result;
     return -1;
@@ -94,7 +94,7 @@ static long call_wrapper(long number, long a, long b, long c, long d, long e)
 // Programs test whether memory is readable with these very calls, and expect EFAULT.
 static bool is_usable(long pointer, size_t size)
 {
-    return !pointer || sys_range_is_readable((uint64_t)pointer, size);
+    return !pointer || sys_range_is_readable((unsigned long)pointer, size);
 }
 
 static bool needs_wrapper(long number, long a, long b, long c, long d)

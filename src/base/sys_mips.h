@@ -10,8 +10,12 @@
 #define SYS_OLD_IPC
 #endif
 
-static inline long sys_call(long number, long a, long b, long c, long d, long e, long f)
+__attribute__((noinline, unused)) static long sys_call(long number, long a, long b, long c, long d,
+                                                       long e, long f)
 {
+    // This makes its CFI go by the frame pointer, which stays right when the stack pointer moves.
+    void *volatile room = __builtin_alloca(1);
+    (void)room;
     register long v0 __asm__("$2") = number, a0 __asm__("$4") = a, a1 __asm__("$5") = b;
     register long a2 __asm__("$6") = c, a3 __asm__("$7") = d, t0 __asm__("$8") = e;
     register long t1 __asm__("$9") = f;

@@ -13,7 +13,8 @@ enum header_word {
 };
 
 enum {
-    ROW_SIZE = 8, // a function's start, then where it is described
+    ROW_SIZE = 8,           // a function's start, then where it is described
+    PLACE_OF_CODE_UNIT = 6, // in the header
     PLACE_OF_NAME = 4,
     PLACE_OF_FRAME_SIZES = 16,
     PLACE_OF_FLAGS = 37,
@@ -52,6 +53,7 @@ struct go_table go_table_open(const struct elf_file *file)
                              .names = from(bytes, header_word(bytes, WORD_NAMES)),
                              .values = from(bytes, header_word(bytes, WORD_VALUES)),
                              .functions = from(bytes, header_word(bytes, WORD_FUNCTIONS)),
+                             .code_unit = (uint8_t)number_at(bytes, PLACE_OF_CODE_UNIT, 1),
                              .has_start_lines = magic == MAGIC_1_20};
     if (!table.text && elf_file_find_section(file, ".text", &section))
         table.text = section.sh_addr;
@@ -79,6 +81,7 @@ bool go_table_function(const struct go_table *table, uint64_t index, struct go_f
                              .end = start_of(table, index + 1),
                              .name = (const char *)name.at,
                              .is_outermost = flags & FLAG_OUTERMOST,
+                             .code_unit = table->code_unit,
                              .switches_stack = flags & FLAG_WRITES_SP,
                              .frame_sizes = from(table->values, sizes ? sizes : UINT64_MAX)};
     return index < table->count && function->start < function->end && cursor_left(&name) &&
@@ -100,12 +103,12 @@ bool go_table_find(const struct go_table *table, uint64_t address, struct go_fun
 
 bool go_frame_size(const struct go_function *function, uint64_t address, int32_t *size)
 {
-    // Pairs of a change in the value, in zigzag form, and the number of bytes that it holds for.
+    // Pairs of a change in the value, in zigzag form, and the length of code that it holds for.
     struct cursor pairs = function->frame_sizes;
     uint64_t value = UINT64_MAX, end = function->start;
     for (uint64_t change; (change = cursor_uleb(&pairs));) {
         value += change >> 1 ^ -(change & 1);
-        end += cursor_uleb(&pairs);
+        end += cursor_uleb(&pairs) * function->code_unit;
         if (address < end) {
             *size = (int32_t)value;
             return value <= INT32_MAX / 2;

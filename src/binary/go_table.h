@@ -8,6 +8,7 @@
 struct go_table {
     uint64_t count, text;
     struct cursor names, values, functions;
+    uint8_t code_unit;    // of its distances, in bytes
     bool has_start_lines; // from Go 1.20 on, which moves the flags
 };
 
@@ -16,11 +17,12 @@ struct go_function {
     const char *name;
     bool is_outermost, switches_stack;
     struct cursor frame_sizes;
+    uint8_t code_unit;
 };
 
 struct go_table go_table_open(const struct elf_file *file);
 // These give false where the table has no answer, or is damaged.
 bool go_table_function(const struct go_table *table, uint64_t index, struct go_function *function);
 bool go_table_find(const struct go_table *table, uint64_t address, struct go_function *function);
-// How far the stack pointer is below the return address.
+// How far the stack pointer is below the one at its entry.
 bool go_frame_size(const struct go_function *function, uint64_t address, int32_t *size);

@@ -1,5 +1,6 @@
 #include "blocked/observed.h"
 
+#include "format/system_calls.h"
 #include <sys/param.h>
 
 #include "base/text.h"
@@ -139,8 +140,7 @@ static uint32_t find_path(struct observed *process, struct observed_thread *thre
     if (!observed_memory_walk(&process->memory, stack, &thread->view, now))
         return 0;
     struct paths *paths = &thread->lane->paths;
-    uint64_t call = frame_make(
-        FRAME_SYSTEM_CALL, now->system_call < 0 ? NO_SYSTEM_CALL : (uint64_t)now->system_call + 1);
+    uint64_t call = frame_make(FRAME_SYSTEM_CALL, system_call_address(now->system_call));
     return paths_extend(paths, paths_intern(paths, stack->frames, stack->count, now->time), &call,
                         1, now->time);
 }

@@ -1,5 +1,6 @@
 #include "blocked/observed_memory.h"
 
+#include "agent/elf_classes.h"
 #include "base/arena.h"
 #include "base/hash.h"
 #include "base/text.h"
@@ -45,10 +46,14 @@ static bool read_maps_of(struct observed_memory *memory, pid_t tid)
     memory->maps_cost = sys_clock(CLOCK_THREAD_CPUTIME_ID) - began;
     if (ranges.hash != memory->maps_hash) {
         address_space_drop(&memory->space);
-        VECTOR_EACH(range, &ranges.each)
-            address_space_map(
-                &memory->space, range,
-                code_files_find(memory->files, tid, range, sys_clock(CLOCK_REALTIME)));
+        memory->has_other_word_size = false;
+        VECTOR_EACH(range, &ranges.each) {
+            const struct code_file *file =
+                code_files_find(memory->files, tid, range, sys_clock(CLOCK_REALTIME));
+            address_space_map(&memory->space, range, file);
+            memory->has_other_word_size |=
+                file && file->elf.elf && gelf_getclass(file->elf.elf) != ELF_OWN_CLASS;
+        }
     }
     memory->maps_hash = ranges.hash;
     memory->maps_read_at = sys_clock(CLOCK_MONOTONIC);
@@ -103,7 +108,8 @@ bool observed_memory_walk(struct observed_memory *memory, struct copied_stack *s
     bool is_whole = walk(memory, stack, now, &copy) ||
                     (read_maps(memory, view, REST_WHEN_LOST) && walk(memory, stack, now, &copy));
     sys_close(copy.memory);
-    return !copy.is_torn || (is_whole && sleeping_stack_fits(stack));
+    return !memory->has_other_word_size &&
+           (!copy.is_torn || (is_whole && sleeping_stack_fits(stack)));
 }
 
 void observed_memory_drop(struct observed_memory *memory)

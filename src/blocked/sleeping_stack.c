@@ -35,11 +35,11 @@ struct search {
 
 static enum credit credit_of(const struct search *search, uint64_t pc)
 {
-    const struct placed_code *code = address_space_find(search->stack->space, pc - 1);
+    const struct placed_code *code = address_space_find(search->stack->space, pc - RETURN_GAP);
     if (!code)
         return CREDIT_NONE;
     enum call_fit fit = call_check_frames(
-        search->stack->files, frame_make(code->module.space, pc - 1 - code->module.bias),
+        search->stack->files, frame_make(code->module.space, pc - RETURN_GAP - code->module.bias),
         search->callee);
     return fit == CALL_MISFITS                                 ? CREDIT_NONE
            : fit == CALL_FITS                                  ? CREDIT_NAMED
@@ -56,7 +56,7 @@ static bool try_range(struct search *search, uint64_t fp, uint64_t size, enum cr
          fp < end && search->walks < MAX_WALKS &&
          stack_memory_read(&stack->walker.memory, fp + WORD_SIZE, &pc);
          fp += WORD_SIZE) {
-        if (credit_of(search, pc) < least)
+        if (credit_of(search, code_address_of(return_address_of(pc))) < least)
             continue;
         search->registers->values[REGISTER_FP] = fp;
         search->walks++;
@@ -79,15 +79,15 @@ static void walk_with_found_pointer(struct copied_stack *stack, struct registers
     const struct code_file *file =
         stack->files->files.items[frame_space(search.callee) - FRAME_FIRST_MODULE];
     uint64_t fp =
-        stack->walker.last_sp +
-        frame_pointer_least_height(&stack->decoder, &file->elf.code, frame_address(search.callee));
-    registers->known |= UINT32_C(1) << REGISTER_FP;
+        stack->walker.last_sp + frame_pointer_least_height(stack->walker.decoder, &file->elf.code,
+                                                           frame_address(search.callee));
+    registers->known |= REGISTER_BIT(REGISTER_FP);
     if (try_range(&search, fp, WORD_SIZE, CREDIT_OWN_STUB))
         return;
     for (enum credit least = CREDIT_NAMED; least > CREDIT_NONE; least--)
         if (try_range(&search, fp, MAX_SEARCHED, least))
             return;
-    registers->known &= ~(UINT32_C(1) << REGISTER_FP);
+    registers->known &= ~REGISTER_BIT(REGISTER_FP);
     copied_stack_walk_still(stack);
 }
 
@@ -97,7 +97,7 @@ enum stack_end sleeping_stack_walk(struct copied_stack *stack, const struct addr
     struct event sleep = {
         .sample.stack = copy,
         .sample.registers = {.values = {[REGISTER_SP] = sighting->sp, [REGISTER_PC] = sighting->pc},
-                             .known = UINT32_C(1) << REGISTER_SP | UINT32_C(1) << REGISTER_PC}};
+                             .known = REGISTER_BIT(REGISTER_SP) | REGISTER_BIT(REGISTER_PC)}};
     // Past the call may be another line, or no code of this function at all.
     sleep.sample.registers.values[REGISTER_PC] -=
         sighting->system_call < 0 ? 0 : SYSTEM_CALL_LENGTH;

@@ -53,6 +53,7 @@ static bool check_installation(void)
     SCOPED_FREE char *agent = NULL;
     struct error *error = installation_find_agent(AGENT_FILE, &agent);
     bool found = tell_outcome("agent", error, agent);
+#ifdef __x86_64__
     SCOPED_FREE char *decoder = installation_file(DECODER_FILE);
     void *library = dlopen(decoder, RTLD_NOW | RTLD_LOCAL);
     if (library) {
@@ -63,6 +64,7 @@ static bool check_installation(void)
              "%s; stacks stop in code without unwind tables until Sonde is installed again",
              dlerror());
     }
+#endif
     return found;
 }
 
@@ -90,16 +92,16 @@ static enum sampler_kind check_samplers(void)
 
 static void check_kernel_time(enum sampler_kind sampler)
 {
-    if (sampler == SAMPLER_SIGTRAP && machine_samples_kernel())
+    if (sampler == SAMPLER_SIGTRAP && machine_samples_kernel() && kernel_defers_sigtrap())
         tell(GOOD, "kernel time", "sampled at the full rate");
     else if (kernel_has_safe_cpu_timers())
         tell(GOOD, "kernel time",
              "sampled at the scheduler's tick; the full rate needs the sigtrap sampler and "
-             "kernel.perf_event_paranoid=1");
+             "kernel.perf_event_paranoid=1, and Linux 6.11");
     else
         tell(LIMITED, "kernel time",
              "perf events leave it <unsampled>, and the timer can interrupt system calls; Linux "
-             "5.10 mends both");
+             "5.10 mends both on x86, and 5.16 on AArch64");
 }
 
 static void check_events(void)

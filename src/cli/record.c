@@ -4,6 +4,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "agent/cpu_timer.h"
 #include "base/choices.h"
 #include "cli/command.h"
 #include "cli/console.h"
@@ -109,9 +110,9 @@ static const struct option options[] = {
 static struct error *read_toggle(const char *text, int *number)
 {
     // The kernel, the terminal, libc and the agent need these.
-    static const int taken[] = {SIGILL,  SIGTRAP,   SIGABRT,   SIGBUS,  SIGFPE,  SIGKILL,
-                                SIGSEGV, SIGSTKFLT, SIGCHLD,   SIGCONT, SIGSTOP, SIGTSTP,
-                                SIGTTIN, SIGTTOU,   SIGVTALRM, SIGSYS};
+    static const int taken[] = {
+        SIGILL,  SIGTRAP, SIGABRT, SIGBUS,  SIGFPE,  SIGKILL, SIGSEGV,   CPU_TIMER_USUAL_SIGNAL,
+        SIGCHLD, SIGCONT, SIGSTOP, SIGTSTP, SIGTTIN, SIGTTOU, SIGVTALRM, SIGSYS};
     TRY(values_parse_signal("--toggle", text, number));
     for (size_t i = 0; i < COUNT_OF(taken); i++)
         if (*number == taken[i])
@@ -150,6 +151,11 @@ static struct error *read_interception(const struct invocation *call,
                             (call->values[SYNC_CLOCKS] ? INTERCEPT_SYNC_CLOCKS : 0) |
                             (call->values[LOCKS] ? INTERCEPT_LOCKS : 0) |
                             (call->values[TRACE] ? INTERCEPT_TRACE : 0);
+#ifndef AGENT_INTERCEPTS
+    if (request->interception & (INTERCEPT_SYNC_CLOCKS | INTERCEPT_LOCKS | INTERCEPT_TRACE))
+        return error_usage(
+            "--locks, --trace and --sync-clocks work on x86-64 and AArch64 only; leave them out");
+#endif
     static const size_t need_agent[] = {LOCKS, TRACE, SYNC_CLOCKS, MPI_ADAPTER, STAGE};
     for (size_t i = 0; i < COUNT_OF(need_agent); i++)
         if (call->values[need_agent[i]] &&

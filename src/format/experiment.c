@@ -2,7 +2,6 @@
 
 #include <dirent.h>
 #include <errno.h>
-#include <fts.h>
 #include <stdio.h>
 #include <sys/file.h>
 #include <sys/stat.h>
@@ -79,20 +78,32 @@ static int by_path(const void *a, const void *b)
     return strcmp(*(char *const *)a, *(char *const *)b);
 }
 
+// Returns 0 or an error number. glibc's fts would fail on 32-bit processors, at large offsets.
+static int add_data_files(const char *path, struct file_list *files)
+{
+    DIR *directory = opendir(path);
+    int failure = directory ? 0 : errno;
+    for (const struct dirent *entry; !failure && (errno = 0, entry = readdir(directory));) {
+        if (strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0)
+            continue;
+        SCOPED_FREE char *inner = string_format("%s/%s", path, entry->d_name);
+        struct stat status;
+        if (string_ends_with(inner, DATA_FILE_SUFFIX))
+            *VECTOR_ADD(&files->paths) = string_copy(inner);
+        else if (entry->d_type == DT_DIR || (entry->d_type == DT_UNKNOWN &&
+                                             lstat(inner, &status) == 0 && S_ISDIR(status.st_mode)))
+            failure = add_data_files(inner, files);
+    }
+    failure = failure ? failure : errno;
+    if (directory)
+        closedir(directory);
+    return failure;
+}
+
 struct error *experiment_list_data(const char *directory, struct file_list *files)
 {
     SCOPED_FREE char *data = string_format("%s/" EXPERIMENT_DATA, directory);
-    FTS *walk = fts_open((char *[]){data, NULL},
-                         FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR | FTS_NOSTAT, NULL);
-    int failure = walk ? 0 : errno;
-    for (FTSENT *entry; walk && (entry = fts_read(walk));) {
-        if (entry->fts_errno)
-            failure = entry->fts_errno;
-        else if (string_ends_with(entry->fts_name, DATA_FILE_SUFFIX))
-            *VECTOR_ADD(&files->paths) = string_copy(entry->fts_path);
-    }
-    if (walk)
-        fts_close(walk);
+    int failure = add_data_files(data, files);
     VECTOR_SORT(&files->paths, by_path);
     if (failure)
         return error_failure("cannot read %s: %s; copy the whole experiment, with read access",

@@ -16,7 +16,9 @@ static const char *explain_reason(uint64_t reason)
     case UNMEASURED_GO:
         return "it is a Go program";
     case UNMEASURED_FOREIGN:
-        return "it is not a program for this processor and word size; use a native build";
+        return "it is for another processor or word size; use a native build, or link it "
+               "dynamically "
+               "and install Sonde with its 32-bit agent";
     case UNMEASURED_SET_ID:
         return "it is set-id or has file capabilities; measure a plain copy";
     case UNMEASURED_UNREADABLE:

@@ -268,7 +268,7 @@ enum frame_space {
     FRAME_UNKNOWN,     // a run-time address outside every module
     FRAME_SIGNAL,      // the kernel's call of a signal handler
     FRAME_KERNEL,      // the low bits of a run-time address
-    FRAME_SYSTEM_CALL, // in which the thread blocked: its number plus 1, or NO_SYSTEM_CALL
+    FRAME_SYSTEM_CALL, // in which the thread blocked: see system_calls.h
     FRAME_CONSTRUCT,   // stands for the frames of OpenMP or MPI; see `enum construct_role`
     FRAME_NAMED,       // the number of a RECORD_NAMED_FRAME
     FRAME_FIRST_MODULE = 16,

@@ -62,6 +62,6 @@ static inline handle handle_narrow(uint64_t word, uint32_t size)
 
 static inline handle handle_at(uint64_t array, size_t index, uint32_t size)
 {
-    return size == sizeof(uint32_t) ? ((const uint32_t *)array)[index]
-                                    : ((const uint64_t *)array)[index];
+    return size == sizeof(uint32_t) ? ((const uint32_t *)(uintptr_t)array)[index]
+                                    : ((const uint64_t *)(uintptr_t)array)[index];
 }

@@ -4,8 +4,8 @@
 #include <sys/param.h>
 
 #include "agent/identity.h"
+#include "format/system_calls.h"
 #include "format/writer.h"
-#include "profile/system_calls.h"
 
 #define NAME "[kernel]"
 

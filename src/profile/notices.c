@@ -102,12 +102,13 @@ void notices_warn(struct profile *profile, struct image_file *file,
                               "stop in code without unwind tables; install Sonde again");
         break;
     case NOTICE_TIMER_MAY_INTERRUPT:
-        profile_warn(profile, "on this kernel the timer sampler can make a system call fail "
-                              "with EINTR; allow perf events, or use Linux 5.10 or later");
+        profile_warn(profile,
+                     "on this kernel the timer sampler can make a system call fail "
+                     "with EINTR; allow perf events, or use Linux 5.10 on x86 or 5.16 on AArch64");
         break;
     case NOTICE_NO_KERNEL_TIME:
         profile_warn(profile, "time in the kernel could not be sampled and is <unsampled>; "
-                              "that needs CPU timers and Linux 5.10 or later");
+                              "that needs CPU timers and Linux 5.10 on x86 or 5.16 on AArch64");
         break;
     case NOTICE_TOO_MANY_MODULES:
         profile_warn(

@@ -80,12 +80,10 @@ static struct error *choose_modes(struct event_definition *event, const struct e
         return error_failure("it is counted in the kernel, which this user may not do; run as "
                              "root, or have kernel.perf_event_paranoid set to 1");
     bool is_in_calls = is_kernels || spec->units->type == PERF_TYPE_TRACEPOINT;
-    bool reaches_kernel = means->is_external || means->has_sigtrap;
-    if ((needs_kernel && !reaches_kernel) ||
-        (is_in_calls && !means->is_external && !(means->has_sigtrap && kernel_defers_sigtrap())))
+    bool reaches_kernel = means->is_external || (means->has_sigtrap && kernel_defers_sigtrap());
+    if ((needs_kernel || is_in_calls) && !reaches_kernel)
         return error_failure("its signal would interrupt system calls, except with the sigtrap "
-                             "sampler%s; use --sampler external",
-                             is_in_calls ? " from Linux 6.11 on" : "");
+                             "sampler from Linux 6.11 on; use --sampler external");
     // A watchpoint would also count the kernel's clearing of the variable at an exec.
     bool with_kernel = means->may_count_kernel && reaches_kernel && !spec->access;
     if (!spec->traits)

@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "agent/settings.h"
+#include "agent/environment.h"
 #include "base/hash.h"
 #include "base/memory.h"
 #include "base/text.h"
@@ -26,18 +26,13 @@ char *installation_file(const char *name)
     return string_format("%s/%s", realpath(directory, plain) ? plain : directory, name);
 }
 
-// The loader splits its list at spaces and colons and expands '$', and has no way to escape them.
-static bool suits_loader(const char *path)
-{
-    return *path == '/' && !strpbrk(path, " :$");
-}
-
 // The link stays, since programs that outlive the recording still start others through it.
 static struct error *link_from_plain_path(const char *agent, char **path)
 {
     const char *temporary = getenv("TMPDIR");
     SCOPED_FREE char *directory = string_format(
-        "%s/sonde-%u", temporary && suits_loader(temporary) ? temporary : "/tmp", geteuid());
+        "%s/sonde-%u", temporary && environment_can_preload(temporary) ? temporary : "/tmp",
+        geteuid());
     struct stat status;
     mkdir(directory, 0755);
     // Anyone who could write there could run code as this user.
@@ -60,7 +55,7 @@ struct error *installation_find_agent(const char *name, char **path)
         return error_failure(
             "cannot read the agent %s: %s; install Sonde again, and move its tree only as a whole",
             agent, strerror(errno));
-    if (!suits_loader(agent))
+    if (!environment_can_preload(agent))
         return link_from_plain_path(agent, path);
     *path = string_copy(agent);
     return NULL;

@@ -49,7 +49,10 @@ static struct error *choose_plan(struct plan *plan, const char *path, char *cons
     *plan = (struct plan){.reason = UNMEASURED_SECCOMP};
     if (!machine_agent_is_fatal())
         plan->reason =
-            executable_classify(executable_behind_loader(path, arguments), environ, plan->runtime);
+            executable_classify(executable_behind_loader(path, arguments), environ, &plan->needs);
+    SCOPED_FREE char *twin = installation_file(AGENT_32_FILE);
+    if (plan->needs.twin_agent && access(twin, R_OK))
+        plan->reason = UNMEASURED_FOREIGN;
     plan_choose(plan, settings);
     if (settings->sampler == SAMPLER_AUTO || plan->approach != APPROACH_NONE ||
         !unmeasured_needs_external(plan->reason))
@@ -81,10 +84,13 @@ static struct error *start_program(const struct record_request *request, const c
     SCOPED_FREE char *agent = NULL;
     TRY(installation_find_agent(
         request->interception & INTERCEPT_LOCKS ? LOCKS_AGENT_FILE : AGENT_FILE, &agent));
+    SCOPED_FREE char *twin = NULL;
+    if (plan->needs.twin_agent && !plan->reason)
+        TRY(installation_find_agent(AGENT_32_FILE, &twin));
     SCOPED_FREE char *directory = installation_file(".");
     char settings_text[SETTINGS_MAX_TEXT];
     settings_format(&session->settings, settings_text);
-    struct injection injection = {agent, directory, settings_text};
+    struct injection injection = {agent, directory, settings_text, twin};
     // A recording around this one must not draw this program's samples to itself.
     unsetenv(SETTINGS_VARIABLE);
 

@@ -143,9 +143,10 @@ static bool load_chunk(const struct rank_file *file, struct event_reader *reader
     reader->epoch++; // what the sites remember was in the buffer
     reader->calls_in_chunk = 0;
     int fd = sys_open(file->input->path, O_RDONLY | O_NONBLOCK);
-    bool is_sound = pread(fd, reader->buffer.items, chunk->size,
-                          (off_t)(chunk->offset + sizeof(struct chunk_header))) == chunk->size &&
-                    (!chunk->seal || chunk->seal == chunk_seal(reader->buffer.items, chunk->size));
+    bool is_sound =
+        pread(fd, reader->buffer.items, chunk->size,
+              (off_t)(chunk->offset + sizeof(struct chunk_header))) == (ssize_t)chunk->size &&
+        (!chunk->seal || chunk->seal == chunk_seal(reader->buffer.items, chunk->size));
     sys_close(fd);
     reader->entries = cursor_over(reader->buffer.items, is_sound ? chunk->size : 0);
     return is_sound;

@@ -349,10 +349,10 @@ static bool looks_like_entry(const struct search *search, uint64_t address)
 }
 
 void analysis_derive(const struct decoder *decoder, const struct code_module *module,
-                     uint64_t link_address, bool jumps_stay, struct recipe *recipe)
+                     uint64_t link_address, bool is_second_opinion, struct recipe *recipe)
 {
     struct search search;
-    search.jumps_stay = jumps_stay;
+    search.jumps_stay = is_second_opinion;
     search.decoder = decoder;
     search.module = module;
     *recipe = (struct recipe){.kind = RECIPE_NONE};
@@ -374,42 +374,9 @@ void analysis_derive(const struct decoder *decoder, const struct code_module *mo
             return;
 }
 
-// The length of "call *OPERAND" from its opcode on, or 0 if `code` holds something else.
-static uint64_t indirect_call_length(struct cursor code)
-{
-    uint8_t opcode = cursor_byte(&code), modrm = cursor_byte(&code), sib = cursor_byte(&code);
-    unsigned mod = modrm >> 6, rm = modrm & 7;
-    if (opcode != 0xff || (modrm >> 3 & 7) != 2)
-        return 0;
-    if (mod == 3)
-        return 2;
-    bool has_sib = rm == 4, has_no_base = mod == 0 && (has_sib ? sib & 7 : rm) == 5;
-    return 2 + has_sib + (mod == 1) + (mod == 2 || has_no_base ? 4 : 0);
-}
-
 bool analysis_is_signal_return(const struct code_module *module, uint64_t link_address)
 {
     static const uint8_t sigreturn[] = {0x48, 0xc7, 0xc0, 0x0f, 0, 0, 0, 0x0f, 0x05};
     struct cursor code = code_module_code(module, link_address);
     return cursor_left(&code) >= sizeof sigreturn && !memcmp(code.at, sigreturn, sizeof sigreturn);
-}
-
-// This decodes by hand, because it runs in every sample and must work without Zydis.
-bool analysis_is_return_address(const struct code_module *module, uint64_t link_address)
-{
-    enum {
-        CALL_OPCODE = 0xe8,
-        CALL_LENGTH = 5,
-        LONGEST_INDIRECT = 7
-    };
-
-    struct cursor code = code_module_code(module, link_address - CALL_LENGTH);
-    if (cursor_byte(&code) == CALL_OPCODE &&
-        !code_module_code(module, link_address + (uint64_t)cursor_signed(&code, 4)).failed)
-        return true;
-    for (uint64_t length = 2; length <= LONGEST_INDIRECT; length++)
-        if (indirect_call_length(code_module_code(module, link_address - length)) == length)
-            return true;
-    // The kernel calls handlers with no instruction.
-    return analysis_is_signal_return(module, link_address);
 }

@@ -3,7 +3,10 @@
 #include <dwarf.h>
 
 enum {
-    MAX_REMEMBERED = 8
+    MAX_REMEMBERED = 8,
+    // AArch64's. A walk takes the signature off every return address, so it need not know.
+    SIGNING_WITH_PC_CHANGES = 0x2c,
+    SIGNING_CHANGES
 };
 
 struct machine {
@@ -16,14 +19,16 @@ struct machine {
     struct cfi_row initial, remembered[MAX_REMEMBERED];
 };
 
-static void set_rule(struct machine *machine, uint64_t number, struct cfi_rule rule)
+static void set_rule(struct machine *machine, uint64_t column, struct cfi_rule rule)
 {
-    if (number < REGISTER_COUNT) // vector registers do not matter to a walk
+    unsigned number = register_of_column(column);
+    if (number < REGISTER_COUNT)
         machine->row->registers[number] = rule;
 }
 
-static void restore_rule(struct machine *machine, uint64_t number)
+static void restore_rule(struct machine *machine, uint64_t column)
 {
+    unsigned number = register_of_column(column);
     if (number < REGISTER_COUNT)
         machine->row->registers[number] = machine->initial.registers[number];
 }
@@ -46,8 +51,9 @@ static struct cfi_rule read_expression_rule(struct machine *machine, enum cfi_ho
         .how = how, .expression_size = (uint32_t)cursor_left(&bytes), .expression = bytes.at};
 }
 
-static struct cfi_rule register_rule(uint64_t base, int64_t offset)
+static struct cfi_rule register_rule(uint64_t column, int64_t offset)
 {
+    unsigned base = register_of_column(column);
     if (base >= REGISTER_COUNT)
         return (struct cfi_rule){.how = CFI_UNDEFINED};
     return (struct cfi_rule){.how = CFI_IN_REGISTER, .base = (uint8_t)base, .offset = offset};
@@ -117,6 +123,8 @@ static void execute_extended(struct machine *machine, uint8_t opcode)
     struct cursor *in = &machine->in;
     switch (opcode) {
     case DW_CFA_nop:
+    case SIGNING_CHANGES:
+    case SIGNING_WITH_PC_CHANGES:
         break;
     case DW_CFA_advance_loc1:
     case DW_CFA_advance_loc2:
@@ -181,8 +189,18 @@ bool cfi_row_at(const struct fde *fde, uint64_t link_address, struct cfi_row *ro
     machine.fde = fde;
     machine.location = fde->start;
     machine.row = row;
-    if (fde->return_register != REGISTER_PC || !run(&machine, fde->initial_program, link_address))
+    unsigned holder = register_of_column(fde->return_register);
+    if (holder == REGISTER_COUNT || (holder != REGISTER_PC && !HAS_LINK_REGISTER) ||
+        !run(&machine, fde->initial_program, link_address))
         return false;
     machine.initial = *row;
-    return run(&machine, fde->program, link_address);
+    if (!run(&machine, fde->program, link_address))
+        return false;
+    if (holder != REGISTER_PC) {
+        row->registers[REGISTER_PC] = row->registers[holder].how == CFI_SAME
+                                          ? register_rule(fde->return_register, 0)
+                                          : row->registers[holder];
+        row->registers[REGISTER_LINK].how = CFI_UNDEFINED; // the caller's own call overwrote it
+    }
+    return true;
 }

@@ -10,6 +10,10 @@ void code_module_init(struct code_module *module, const Elf64_Phdr *headers, siz
     for (const Elf64_Phdr *header = headers; header < headers + count; header++) {
         if (header->p_type == PT_GNU_EH_FRAME)
             module->eh_frame_hdr = header->p_vaddr;
+        if (header->p_type == PT_ARM_EXIDX) {
+            module->exidx = header->p_vaddr;
+            module->exidx_size = header->p_filesz;
+        }
         if (header->p_type != PT_LOAD)
             continue;
         bool executable = header->p_flags & PF_X;

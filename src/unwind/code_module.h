@@ -27,8 +27,9 @@ struct code_module {
     uint64_t bias;        // run-time address minus link-time address
     uint32_t space;       // names this instance in frames and in the recipe cache
     uint32_t segment_count;
-    uint64_t eh_frame_hdr;     // link-time; 0 if it has none
-    struct search_table index; // stands in for that one's table, if it has entries
+    uint64_t eh_frame_hdr;      // link-time; 0 if it has none
+    uint64_t exidx, exidx_size; // Arm's table, in the same way
+    struct search_table index;  // stands in for that one's table, if it has entries
     struct code_segment segments[CODE_MODULE_MAX_SEGMENTS];
 };
 

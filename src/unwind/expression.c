@@ -44,6 +44,7 @@ static uint64_t pop(struct evaluation *state)
 static void push_register(struct evaluation *state, uint64_t number)
 {
     uint64_t offset = (uint64_t)cursor_sleb(&state->in);
+    number = register_of_column(number);
     if (require(state, number < REGISTER_COUNT && state->registers->known >> number & 1))
         push(state, state->registers->values[number] + offset);
 }

@@ -14,7 +14,7 @@ void recipe_classify(struct recipe *recipe)
     const struct saved *pc = &recipe->saved[PRESERVED_PC], *fp = &recipe->saved[PRESERVED_FP];
     bool simple = !recipe->indirect &&
                   (recipe->base == REGISTER_SP || recipe->base == REGISTER_FP) &&
-                  pc->how == SAVED_AT_CFA && pc->offset == -WORD_SIZE &&
+                  pc->how == SAVED_AT_CFA && (HAS_LINK_REGISTER || pc->offset == -WORD_SIZE) &&
                   (fp->how == SAVED_SAME || fp->how == SAVED_AT_CFA);
     recipe->kind = simple ? RECIPE_SIMPLE : RECIPE_GENERAL;
 }
@@ -75,6 +75,21 @@ static bool convert_saved(struct saved *saved, const struct cfi_rule *rule)
     }
 }
 
+// The CFI of glibc's lazy binding on AArch64 leaves out the two words that the stub has pushed.
+static void include_pushed_link(struct recipe *recipe)
+{
+#ifdef __aarch64__
+    struct saved *pc = &recipe->saved[PRESERVED_PC];
+    if (pc->how == SAVED_AT_CFA && pc->offset == WORD_SIZE &&
+        recipe->saved[PRESERVED_FP].how == SAVED_SAME) {
+        recipe->offset += 2 * WORD_SIZE;
+        pc->offset = -WORD_SIZE;
+    }
+#else
+    (void)recipe;
+#endif
+}
+
 void recipe_from_cfi(struct recipe *recipe, const struct fde *fde, uint64_t link_address)
 {
     *recipe = (struct recipe){.kind = RECIPE_NONE};
@@ -89,6 +104,7 @@ void recipe_from_cfi(struct recipe *recipe, const struct fde *fde, uint64_t link
                 convert_cfa(recipe, &row.cfa);
     for (int i = 0; fits && i < PRESERVED_COUNT; i++)
         fits = convert_saved(&recipe->saved[i], &row.registers[preserved_registers[i]]);
+    include_pushed_link(recipe);
     if (fits)
         recipe_classify(recipe);
     else

@@ -5,14 +5,16 @@
 
 enum recipe_kind {
     RECIPE_NONE, // nothing is known about the code
-    // The CFA is sp or fp plus `offset`, the return address lies just below it, and fp is either
-    // unchanged or saved at an offset from the CFA. Nearly all frames are like this.
+    // The CFA is sp or fp plus `offset`, the return address is saved at an offset from it (on x86,
+    // just below), and fp is either unchanged or saved in that way. Nearly all frames are like
+    // this.
     RECIPE_SIMPLE,
     RECIPE_GENERAL,
     RECIPE_INTERPRET, // too involved for a recipe: follow the CFI each time
     RECIPE_OUTERMOST, // there is no caller
     RECIPE_SWITCH,    // the caller is on another stack, and nothing says where
     RECIPE_SIGNAL,    // a handler returns here, and the "caller" is what the signal interrupted
+    RECIPE_CONTEXT,   // the same, with the kernel's mcontext_t at sp plus `offset`
 };
 
 enum saved_how {

@@ -15,13 +15,13 @@ struct stack_memory {
 static inline bool stack_memory_holds(const struct stack_memory *memory, uint64_t address)
 {
     uint64_t offset = address - memory->low;
-    return offset < memory->size && offset + sizeof(uint64_t) <= memory->size;
+    return offset < memory->size && offset + sizeof(uintptr_t) <= memory->size;
 }
 
 // The window must hold it.
 static inline uint64_t stack_memory_word(const struct stack_memory *memory, uint64_t address)
 {
-    uint64_t word;
+    uintptr_t word;
     memcpy(&word, (const void *)(uintptr_t)(address + memory->displacement), sizeof word);
     return word;
 }

@@ -1,7 +1,9 @@
 #include "unwind/walk.h"
 
 #include "unwind/analysis.h"
+#include "unwind/context.h"
 #include "unwind/expression.h"
+#include "unwind/frame_pointer.h"
 
 // Signal frames and stack switches may lead to a lower address; a loop of them must end.
 enum {
@@ -12,11 +14,10 @@ enum {
 // CFI, and with the other guess about indirect jumps.
 #define SECOND_OPINION (UINT64_C(1) << (FRAME_ADDRESS_BITS - 1))
 
-#define BIT(number) (UINT32_C(1) << (number))
-
 struct frame {
     struct registers registers;
     bool interrupted; // pc is the next instruction, not a return address
+    bool sp_is_least; // it may really be higher
 };
 
 struct walk {
@@ -30,9 +31,15 @@ struct walk {
     enum stack_end end;
 };
 
+static inline uint64_t call_before(uint64_t return_address)
+{
+    return code_address_of(return_address) - RETURN_GAP;
+}
+
 static uint64_t code_address(const struct frame *frame)
 {
-    return frame->registers.values[REGISTER_PC] - !frame->interrupted;
+    uint64_t pc = frame->registers.values[REGISTER_PC];
+    return frame->interrupted ? code_address_of(pc) : call_before(pc);
 }
 
 static bool is_generated(const struct walk *walk, uint64_t address)
@@ -58,15 +65,15 @@ static bool stop(struct walk *walk, enum stack_end end)
     return false;
 }
 
-// The module of a caller's address, or NULL if that needs a closer look.
+// The module of a return address, or NULL if that needs a closer look.
 static inline const struct code_module *check_caller(struct walk *walk,
                                                      const struct code_module *module,
-                                                     const struct recipe *recipe, uint64_t address)
+                                                     const struct recipe *recipe, uint64_t pc)
 {
+    uint64_t address = call_before(pc);
     if (address - module->start >= module->size)
         module = module_at(walk, address);
-    return module && (!recipe->inferred ||
-                      analysis_is_return_address(module, address + 1 - module->bias))
+    return module && (!recipe->inferred || analysis_is_return_address(module, pc - module->bias))
                ? module
                : NULL;
 }
@@ -78,7 +85,7 @@ static void take_simple_steps(struct walk *walk)
     struct registers *registers = &walk->frame.registers;
     const struct stack_memory window = walk->walker->memory;
     struct recipe_cache *cache = walk->walker->cache;
-    uint64_t address = code_address(&walk->frame);
+    uint64_t address = code_address(&walk->frame), pc = 0;
     uint64_t sp = registers->values[REGISTER_SP], fp = registers->values[REGISTER_FP];
     uint64_t *next = walk->next, *limit = walk->limit;
 
@@ -90,22 +97,24 @@ static void take_simple_steps(struct walk *walk)
         bool from_sp = recipe->base == REGISTER_SP;
         bool restores_fp = recipe->saved[PRESERVED_FP].how == SAVED_AT_CFA;
         int64_t offset = recipe->offset, fp_offset = recipe->saved[PRESERVED_FP].offset;
+        int64_t pc_offset = HAS_LINK_REGISTER ? recipe->saved[PRESERVED_PC].offset : -WORD_SIZE;
         uint64_t callee = address;
         bool repeats = false;
         do { // recursion repeats an address, and so its recipe and its check
             uint64_t cfa = (from_sp ? sp : fp) + (uint64_t)offset;
-            if (cfa <= sp || !stack_memory_holds(&window, cfa - WORD_SIZE) ||
+            if (cfa <= sp || !stack_memory_holds(&window, cfa + (uint64_t)pc_offset) ||
                 (restores_fp && !stack_memory_holds(&window, cfa + (uint64_t)fp_offset))) {
                 module = NULL;
                 break;
             }
-            uint64_t caller = stack_memory_word(&window, cfa - WORD_SIZE) - 1;
-            if ((caller != callee || !repeats) &&
+            uint64_t caller =
+                return_address_of(stack_memory_word(&window, cfa + (uint64_t)pc_offset));
+            if ((call_before(caller) != callee || !repeats) &&
                 !(module = check_caller(walk, module, recipe, caller)))
                 break;
             repeats = true;
             *next++ = key;
-            address = caller;
+            address = call_before(pc = caller);
             sp = cfa;
             if (restores_fp)
                 fp = stack_memory_word(&window, cfa + (uint64_t)fp_offset);
@@ -115,16 +124,17 @@ static void take_simple_steps(struct walk *walk)
         return;
     walk->next = next;
     walk->frame.interrupted = false;
-    registers->values[REGISTER_PC] = address + 1;
+    registers->values[REGISTER_PC] = pc;
     registers->values[REGISTER_SP] = sp;
     registers->values[REGISTER_FP] = fp;
-    registers->known = BIT(REGISTER_PC) | BIT(REGISTER_SP) | BIT(REGISTER_FP);
+    registers->known =
+        REGISTER_BIT(REGISTER_PC) | REGISTER_BIT(REGISTER_SP) | REGISTER_BIT(REGISTER_FP);
 }
 
 static bool read_register(struct walk *walk, unsigned number, uint64_t *value)
 {
     *value = walk->frame.registers.values[number];
-    return walk->frame.registers.known & BIT(number);
+    return walk->frame.registers.known & REGISTER_BIT(number);
 }
 
 static bool lack_register(struct walk *walk)
@@ -162,17 +172,20 @@ static bool apply_recipe(struct walk *walk, const struct recipe *recipe, struct 
     if (recipe->indirect && !stack_memory_read(&walk->walker->memory, cfa, &cfa))
         return stop(walk, STACK_BAD_MEMORY);
     cfa += (uint64_t)(int64_t)recipe->addend;
-    *caller = (struct frame){.registers = {.values[REGISTER_SP] = cfa, .known = BIT(REGISTER_SP)}};
+    *caller = (struct frame){
+        .registers = {.values[REGISTER_SP] = cfa, .known = REGISTER_BIT(REGISTER_SP)}};
     for (int i = 0; i < PRESERVED_COUNT; i++) {
         unsigned number = preserved_registers[i];
         if (restore_saved(walk, recipe->saved[i], number, cfa, &caller->registers.values[number]))
-            caller->registers.known |= BIT(number);
+            caller->registers.known |= REGISTER_BIT(number);
     }
+    caller->registers.values[REGISTER_PC] =
+        return_address_of(caller->registers.values[REGISTER_PC]);
     if (recipe->kind == RECIPE_SIGNAL) {
         caller->interrupted = true;
         walk->next[-1] = frame_make(FRAME_SIGNAL, 0);
     }
-    if (caller->registers.known & BIT(REGISTER_PC))
+    if (caller->registers.known & REGISTER_BIT(REGISTER_PC))
         return true;
     walk->lacked_register |= recipe->saved[PRESERVED_PC].how != SAVED_AT_CFA;
     return stop(walk, STACK_BAD_MEMORY);
@@ -220,14 +233,52 @@ static bool interpret_cfi(struct walk *walk, const struct code_module *module, s
     for (unsigned number = 0; number < REGISTER_COUNT; number++)
         if (evaluate_rule(walk, &row.registers[number], number, &cfa,
                           &caller->registers.values[number]))
-            caller->registers.known |= BIT(number);
+            caller->registers.known |= REGISTER_BIT(number);
+    caller->registers.values[REGISTER_PC] =
+        return_address_of(caller->registers.values[REGISTER_PC]);
     if (fde.signal_frame)
         walk->next[-1] = frame_make(FRAME_SIGNAL, 0);
-    uint32_t needed = BIT(REGISTER_PC) | BIT(REGISTER_SP);
+    uint64_t needed = REGISTER_BIT(REGISTER_PC) | REGISTER_BIT(REGISTER_SP);
     if ((caller->registers.known & needed) == needed)
         return true;
     walk->lacked_register = true; // or memory; a rule can use any register
     return stop(walk, STACK_BAD_MEMORY);
+}
+
+static bool restore_context(struct walk *walk, uint64_t offset, struct frame *caller)
+{
+    _Alignas(mcontext_t) uintptr_t words[CONTEXT_MOST_READ / WORD_SIZE];
+    uint64_t start = walk->frame.registers.values[REGISTER_SP] + offset, word;
+    for (size_t i = 0; i < sizeof words / WORD_SIZE && i < sizeof(mcontext_t) / WORD_SIZE; i++) {
+        if (!stack_memory_read(&walk->walker->memory, start + i * WORD_SIZE, &word))
+            return stop(walk, STACK_BAD_MEMORY);
+        words[i] = (uintptr_t)word;
+    }
+    context_read((const mcontext_t *)words, false, &caller->registers);
+    caller->interrupted = true;
+    walk->next[-1] = frame_make(FRAME_SIGNAL, 0);
+    return true;
+}
+
+// The code that a handler returns to may be in no module, as under an emulator.
+static const struct signal_return *find_signal_return(struct walk *walk, uint64_t pc)
+{
+    if (!signal_returns[0].mask)
+        return NULL;
+    pc = code_address_of(pc);
+    const struct code_module *module = module_at(walk, pc);
+    struct cursor bytes = module ? code_module_code(module, pc - module->bias) : (struct cursor){0};
+    uint64_t code = cursor_unsigned(&bytes, sizeof code), word;
+    struct stack_memory *memory = &walk->walker->memory;
+    for (size_t at = 0; !module && at < sizeof code && stack_memory_read(memory, pc + at, &word);
+         at += WORD_SIZE)
+        code |= word << 8 * at;
+    return context_find_return(code);
+}
+
+static bool is_known_outside_modules(struct walk *walk, uint64_t pc)
+{
+    return is_generated(walk, pc) || find_signal_return(walk, pc);
 }
 
 // The check on a caller that was guessed, by analysis or by the frame pointer.
@@ -236,31 +287,30 @@ static bool is_plausible(struct walk *walk, const struct frame *caller, bool all
     uint64_t pc = caller->registers.values[REGISTER_PC];
     if (caller->registers.values[REGISTER_SP] < walk->frame.registers.values[REGISTER_SP])
         return false;
-    const struct code_module *module = module_at(walk, pc - 1);
+    const struct code_module *module = module_at(walk, call_before(pc));
     return module ? analysis_is_return_address(module, pc - module->bias)
-                  : (allow_unknown_code && pc) || is_generated(walk, pc);
+                  : (allow_unknown_code && pc) || is_known_outside_modules(walk, pc);
 }
 
 static bool follow_frame_pointer(struct walk *walk, bool in_unknown_code, struct frame *caller)
 {
-    static const struct recipe chain = {
-        .base = REGISTER_FP,
-        .offset = 2 * WORD_SIZE,
-        .saved = {[PRESERVED_PC] = {.how = SAVED_AT_CFA, .offset = -WORD_SIZE},
-                  [PRESERVED_FP] = {.how = SAVED_AT_CFA, .offset = -2 * WORD_SIZE},
-                  [PRESERVED_FP + 1 ... PRESERVED_COUNT - 1] = {.how = SAVED_LOST}}};
+    const struct recipe *chain = &frame_pointer_recipe;
+    if (chain->kind == RECIPE_NONE)
+        return false;
     uint64_t fp, sp = walk->frame.registers.values[REGISTER_SP], top;
     // Reading the top first puts the window on this frame's stack, where fp must lie too.
     struct stack_memory *memory = &walk->walker->memory;
     enum {
         NEARBY = 1 << 20
     };
-    if (!read_register(walk, REGISTER_FP, &fp))
+    if (!read_register(walk, chain->base, &fp))
         return lack_register(walk);
-    return fp >= sp && fp % WORD_SIZE == 0 && stack_memory_read(memory, sp, &top) &&
-           (stack_memory_holds(memory, fp) || fp - sp < NEARBY) &&
-           apply_recipe(walk, &chain, caller) &&
-           is_plausible(walk, caller, in_unknown_code || walk->walker->expects_unknown_code);
+    bool is_found =
+        fp >= sp && fp % WORD_SIZE == 0 && stack_memory_read(memory, sp, &top) &&
+        (stack_memory_holds(memory, fp) || fp - sp < NEARBY) && apply_recipe(walk, chain, caller) &&
+        is_plausible(walk, caller, in_unknown_code || walk->walker->expects_unknown_code);
+    caller->sp_is_least = !FRAME_RECORD_ENDS_FRAME;
+    return is_found;
 }
 
 // For a generated function that calls nothing, and so has made no frame.
@@ -268,8 +318,9 @@ static bool leave_bare_leaf(struct walk *walk, struct frame *caller)
 {
     static const struct recipe leaf = {
         .base = REGISTER_SP,
-        .offset = WORD_SIZE,
-        .saved = {[PRESERVED_PC] = {.how = SAVED_AT_CFA, .offset = -WORD_SIZE},
+        .offset = HAS_LINK_REGISTER ? 0 : WORD_SIZE,
+        .saved = {[PRESERVED_PC] = {HAS_LINK_REGISTER ? SAVED_IN_REGISTER : SAVED_AT_CFA,
+                                    REGISTER_LINK, -WORD_SIZE},
                   [PRESERVED_FP... PRESERVED_COUNT - 1] = {.how = SAVED_SAME}}};
     return walk->walker->expects_unknown_code && walk->frame.interrupted &&
            apply_recipe(walk, &leaf, caller) && is_plausible(walk, caller, false);
@@ -285,20 +336,23 @@ static const struct recipe *find_recipe(struct walk *walk, const struct code_mod
         return cached;
     struct fde fde;
     *fresh = (struct recipe){.kind = RECIPE_NONE};
-    if (!opinion && eh_frame_find(module, link_address, &fde))
+    uint64_t pc = walk->frame.registers.values[REGISTER_PC];
+    const struct signal_return *signal_return = opinion ? NULL : find_signal_return(walk, pc);
+    if (signal_return)
+        *fresh = (struct recipe){.kind = RECIPE_CONTEXT, .offset = signal_return->offset};
+    else if (!opinion && eh_frame_find(module, link_address, &fde))
         recipe_from_cfi(fresh, &fde, link_address);
     if (fresh->kind == RECIPE_NONE && !opinion && walk->walker->know_recipe)
         walk->walker->know_recipe(walk->walker, module, link_address, fresh);
     // No call left this address: it was planted, as makecontext does, and analysis would search
     // long in vain. That holds for this frame only, so it is not cached.
     if (fresh->kind == RECIPE_NONE && !opinion && !walk->frame.interrupted &&
-        !analysis_is_return_address(module, link_address + 1)) {
+        !analysis_is_return_address(module, pc - module->bias)) {
         fresh->kind = RECIPE_SWITCH;
         return fresh;
     }
     if (fresh->kind == RECIPE_NONE && walk->walker->decoder)
-        analysis_derive(walk->walker->decoder, module, link_address + !walk->frame.interrupted,
-                        opinion, fresh);
+        analysis_derive(walk->walker->decoder, module, pc - module->bias, opinion, fresh);
     recipe_cache_add(walk->walker->cache, key, fresh);
     return fresh;
 }
@@ -316,6 +370,16 @@ static bool is_at_first_frame(const struct walk *walk)
     return sp >= walk->walker->first_frame_low && sp <= walk->walker->first_frame_high;
 }
 
+// A frame pointer points at the place where its function saved the caller's.
+static void correct_sp(struct registers *registers, const struct recipe *recipe)
+{
+    const struct saved *fp = &recipe->saved[PRESERVED_FP];
+    uint64_t sp = registers->values[REGISTER_FP] - (uint64_t)(fp->offset + (int64_t)recipe->offset);
+    if (recipe->kind == RECIPE_SIMPLE && recipe->base == REGISTER_SP && fp->how == SAVED_AT_CFA &&
+        sp > registers->values[REGISTER_SP])
+        registers->values[REGISTER_SP] = sp;
+}
+
 static bool find_caller_in(struct walk *walk, const struct code_module *module,
                            struct frame *caller)
 {
@@ -327,6 +391,10 @@ static bool find_caller_in(struct walk *walk, const struct code_module *module,
         return stop(walk, is_at_first_frame(walk) ? STACK_COMPLETE : STACK_OTHER_STACK);
     if (recipe->kind == RECIPE_SWITCH)
         return stop(walk, STACK_OTHER_STACK);
+    if (recipe->kind == RECIPE_CONTEXT)
+        return restore_context(walk, (uint64_t)recipe->offset, caller);
+    if (walk->frame.sp_is_least)
+        correct_sp(&walk->frame.registers, recipe);
     if (recipe->kind == RECIPE_NONE || recipe->inferred) {
         if (apply_inferred(walk, recipe, caller))
             return true;
@@ -336,10 +404,12 @@ static bool find_caller_in(struct walk *walk, const struct code_module *module,
                follow_frame_pointer(walk, false, caller) || stop(walk, STACK_NO_RULE);
     }
 
-    bool found = recipe->kind == RECIPE_INTERPRET ? interpret_cfi(walk, module, caller)
-                                                  : apply_recipe(walk, recipe, caller);
+    // A return address may have been left in any register, and a recipe has only a few.
+    bool interprets = recipe->kind == RECIPE_INTERPRET || (HAS_LINK_REGISTER && walk->tracks_all);
+    bool found =
+        interprets ? interpret_cfi(walk, module, caller) : apply_recipe(walk, recipe, caller);
     if (found ? caller->interrupted || module_at(walk, code_address(caller)) != NULL ||
-                    is_generated(walk, code_address(caller))
+                    is_known_outside_modules(walk, caller->registers.values[REGISTER_PC])
               : walk->lacked_register && !walk->tracks_all)
         return found;
     // Either generated code called this, or the CFI is wrong, as it is wherever assembly pushes
@@ -352,7 +422,11 @@ static bool find_caller_in(struct walk *walk, const struct code_module *module,
     }
     if (!found)
         return stop(walk, end);
-    return caller->registers.values[REGISTER_PC] || stop(walk, STACK_OTHER_STACK);
+    if (caller->registers.values[REGISTER_PC])
+        return true;
+    if (HAS_LINK_REGISTER) // entry code may clear that and jump, and so leave no frame
+        walk->frame.registers.values[REGISTER_SP] = caller->registers.values[REGISTER_SP];
+    return stop(walk, STACK_OTHER_STACK);
 }
 
 // Stores one frame of any kind and moves to its caller. False when the walk is over.
@@ -363,6 +437,7 @@ static bool take_careful_step(struct walk *walk)
     uint64_t address = code_address(&walk->frame);
     const struct code_module *module = module_at(walk, address);
     struct frame caller;
+    caller.sp_is_least = false;
     if (module) {
         *walk->next++ = frame_make(module->space, address - module->bias);
         if (!find_caller_in(walk, module, &caller))
@@ -374,8 +449,12 @@ static bool take_careful_step(struct walk *walk)
         return stop(walk, STACK_UNKNOWN_CODE);
     } else {
         *walk->next++ = frame_make(FRAME_UNKNOWN, address);
-        walk->walker->met_unknown_code = true;
-        if (!follow_frame_pointer(walk, true, &caller) && !leave_bare_leaf(walk, &caller))
+        const struct signal_return *signal_return =
+            find_signal_return(walk, walk->frame.registers.values[REGISTER_PC]);
+        walk->walker->met_unknown_code |= !signal_return;
+        if (signal_return
+                ? !restore_context(walk, signal_return->offset, &caller)
+                : !follow_frame_pointer(walk, true, &caller) && !leave_bare_leaf(walk, &caller))
             return stop(walk, STACK_UNKNOWN_CODE);
     }
     if (caller.registers.values[REGISTER_SP] <= walk->frame.registers.values[REGISTER_SP] &&
@@ -399,12 +478,18 @@ enum stack_end walk_stack(struct walker *walker, const struct registers *interru
             .tracks_all = tracks_all};
         do {
             walk.lacked_register = false;
-            if (!tracks_all && walk.frame.registers.known & BIT(REGISTER_FP))
+            if (!tracks_all && !walk.frame.sp_is_least &&
+                walk.frame.registers.known & REGISTER_BIT(REGISTER_FP))
                 take_simple_steps(&walk);
         } while (take_careful_step(&walk) && (tracks_all || !walk.lacked_register));
         if (tracks_all || !walk.lacked_register) {
             *count = (size_t)(walk.next - frames);
             walker->last_sp = walk.frame.registers.values[REGISTER_SP];
+            walker->last_pc = walk.frame.registers.values[REGISTER_PC];
+            // Elsewhere a thread's first frames may lack the CFI that says so.
+            if (HAS_LINK_REGISTER && walker->first_frame_low && walk.end != STACK_TOO_DEEP &&
+                is_at_first_frame(&walk))
+                return STACK_COMPLETE;
             walker->met_unknown_code |= walk.end == STACK_NO_RULE;
             return walk.end;
         }

@@ -30,8 +30,8 @@ struct walker {
     bool starts_at_return; // the first pc is a return address, and no interrupted instruction
     // Whether code without unwind tables may have been called from outside all modules.
     bool expects_unknown_code;
-    bool met_unknown_code; // or may have; walks only set it
-    uint64_t last_sp;      // of the frame at which the last walk ended
+    bool met_unknown_code;     // or may have; walks only set it
+    uint64_t last_sp, last_pc; // of the frame at which the last walk ended
 };
 
 // Stores the frames, innermost first, and their number. A caller's frame holds an address inside

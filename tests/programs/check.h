@@ -2,11 +2,23 @@
 #pragma once
 
 #include <errno.h>
+#include <signal.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "burn.h"
+
+#ifndef SIGSTKFLT /* on MIPS, Sonde takes this one instead */
+#define SIGSTKFLT SIGVTALRM
+#endif
+
+#if defined(__x86_64__) || defined(__i386__)
+#define BREAKPOINT() __asm__ volatile("int3")
+#else /* their instruction would run again after the handler */
+#define BREAKPOINT() raise(SIGTRAP)
+#endif
 
 #define CHECK(condition)                                                                       \
     do {                                                                                       \

@@ -80,8 +80,17 @@ static void on_the_stack_that_they_ask_for(void)
 static void spoil_registers(int number, siginfo_t *info, void *context)
 {
     CHECK(info->si_signo == number);
-    ((ucontext_t *)context)->uc_mcontext.gregs[REG_RAX] = 42;
+    mcontext_t *saved = &((ucontext_t *)context)->uc_mcontext;
+#if defined(__x86_64__)
+    saved->gregs[REG_RAX] = 42;
     __asm__ volatile("pxor %%xmm7, %%xmm7" ::: "xmm7");
+#elif defined(__aarch64__)
+    saved->regs[0] = 42;
+    saved->pc += 4;
+    __asm__ volatile("movi d7, 0" ::: "v7");
+#else
+    (void)saved;
+#endif
     spend(0.005);
 }
 
@@ -90,10 +99,17 @@ static void edits_its_context(void)
     sigaction(SIGTRAP, &(struct sigaction){.sa_sigaction = spoil_registers, .sa_flags = SA_SIGINFO},
               NULL);
     long edited = 0, kept = 0;
+#if defined(__x86_64__)
     __asm__ volatile("movq %2, %%xmm7\nint3\nmovq %%xmm7, %1"
                      : "+a"(edited), "=r"(kept)
                      : "r"(7L)
                      : "xmm7");
+#elif defined(__aarch64__)
+    __asm__ volatile("fmov d7, %2\nmov x0, 0\nbrk 0\nmov %0, x0\nfmov %1, d7"
+                     : "=r"(edited), "=r"(kept)
+                     : "r"(7L)
+                     : "x0", "v7");
+#endif
     CHECK(edited == 42 && kept == 7);
     work();
 }
@@ -143,8 +159,20 @@ static void on_the_stack_that_the_kernel_names(void)
 {
     static char small[8192], alternate[65536];
     stack_t stack = {0};
+#if defined(__x86_64__)
     long result = SYS_sigaltstack;
     __asm__ volatile("syscall" : "+a"(result) : "D"(0L), "S"(&stack) : "rcx", "r11", "memory");
+#elif defined(__aarch64__)
+    __asm__ volatile("mov x0, 0\nmov x1, %0\nmov x8, %1\nsvc 0"
+                     :
+                     : "r"(&stack), "i"(SYS_sigaltstack)
+                     : "x0", "x1", "x8", "memory");
+#elif defined(__i386__)
+    long result = SYS_sigaltstack;
+    __asm__ volatile("int $0x80" : "+a"(result) : "b"(0L), "c"(&stack) : "memory");
+#else
+    sigaltstack(NULL, &stack);
+#endif
     if (stack.ss_flags == SS_DISABLE) {
         stack = (stack_t){.ss_sp = alternate, .ss_size = sizeof alternate};
         CHECK(sigaltstack(&stack, NULL) == 0);

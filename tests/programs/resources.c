@@ -219,6 +219,7 @@ static void tiny_coroutine(void)
         CHECK(swapcontext(&scheduler, &task) == 0);
 }
 
+#ifdef __x86_64__
 /* Counts down on another stack, of which its CFI knows nothing, with a junk frame pointer. */
 void switcher(long count, char *stack, long junk);
 __asm__(".text\n.type switcher,@function\nswitcher:\n.cfi_startproc\n  push %rbp\n"
@@ -248,6 +249,10 @@ static void false_tables(void)
     liar(300000000);
     work();
 }
+#define OWN_MODES MODE(switches_stacks), MODE(false_tables)
+#else
+#define OWN_MODES
+#endif
 
 NOINLINE static void descend(int depth)
 {
@@ -287,7 +292,6 @@ static void very_deep(void)
 }
 
 MODES(MODE(closes_descriptors), MODE(uses_all_descriptors), MODE(races_for_descriptors),
-      MODE(many_threads), MODE(small_stack), MODE(c11_thread), MODE(coroutine), MODE(false_tables),
-      MODE(very_deep), MODE(starts_programs_on_small_stack), MODE(fills_the_disk),
-      MODE(shares_last_descriptor), MODE(tiny_coroutine), MODE(switches_stacks),
-      MODE(replaces_descriptors))
+      MODE(many_threads), MODE(small_stack), MODE(c11_thread), MODE(coroutine), MODE(very_deep),
+      MODE(starts_programs_on_small_stack), MODE(fills_the_disk), MODE(shares_last_descriptor),
+      MODE(tiny_coroutine), MODE(replaces_descriptors), OWN_MODES)

@@ -33,7 +33,7 @@ static void own_handlers(void)
         raise(borrowed[i]);
         CHECK(received[borrowed[i]] == 1);
     }
-    __asm__ volatile("int3");
+    BREAKPOINT();
     CHECK(received[SIGTRAP] == 2);
     CHECK(signal(SIGTRAP, SIG_DFL) == count);
 }
@@ -202,7 +202,7 @@ struct kernel_action {
     void (*handler)(int);
     unsigned long flags;
     void (*restorer)(void);
-    unsigned long mask;
+    uint64_t mask;
 };
 
 static long set_action(int number, const struct kernel_action *action, struct kernel_action *old)
@@ -227,7 +227,7 @@ static void resets_through_syscall(void)
 
 static void blocks_through_syscall(void)
 {
-    unsigned long all = ~0UL, none = 0, old;
+    uint64_t all = UINT64_MAX, none = 0, old;
     stack_t stack;
     CHECK(syscall(SYS_sigaltstack, NULL, &stack) == 0 && stack.ss_flags == SS_DISABLE);
     CHECK(syscall(SYS_rt_sigprocmask, -1, 8, NULL, sizeof all) < 0 && errno == EFAULT);
@@ -250,9 +250,13 @@ static void note_restart(int number, siginfo_t *info, void *context)
 {
     (void)number;
     (void)info;
+#ifdef __x86_64__
     const greg_t *saved = ((ucontext_t *)context)->uc_mcontext.gregs;
     /* Wound back onto the instruction of a read that has already run. */
     restarts += saved[REG_RAX] == 0 && saved[REG_RCX] == saved[REG_RIP] + 2;
+#else /* nothing tells */
+    (void)context;
+#endif
 }
 
 /* Its own signal must end a call, even if a sample falls due in that call. */
@@ -367,12 +371,16 @@ static void counts_terminations(void)
 
 static void change_mask_in_assembly(long how)
 {
+#ifdef __x86_64__
     unsigned long all = ~0UL, call = SYS_rt_sigprocmask;
     register long size __asm__("r10") = sizeof all;
     __asm__ volatile("syscall"
                      : "+a"(call)
                      : "D"(how), "S"(&all), "d"(0L), "r"(size)
                      : "rcx", "r11", "memory");
+#else
+    CHECK(how < 0 && "this mode is for x86-64");
+#endif
 }
 
 /* The time while Sonde's signals are blocked behind libc's back has no known place. */
@@ -385,7 +393,7 @@ static void blocks_by_system_call(void)
 
 static void traps(void)
 {
-    __asm__ volatile("int3");
+    BREAKPOINT();
 }
 
 MODES(MODE(own_handlers), MODE(ignores_all), MODE(blocks_all), MODE(after_exec),

@@ -15,7 +15,7 @@ enum {
 
 static struct perf_event_mmap_page *new_page(void)
 {
-    return sys_map_zeroed(2 * SYS_PAGE_SIZE);
+    return sys_map_zeroed(2 * SYS_LEAST_PAGE);
 }
 
 // As after a context switch, when the event is on no counter.
@@ -33,9 +33,9 @@ static struct perf_event_mmap_page *page_with(uint64_t value, uint64_t enabled, 
 static void put(struct perf_event_mmap_page *page, uint32_t type, uint16_t misc,
                 const uint64_t *words, size_t count)
 {
-    uint64_t *ring = (uint64_t *)((char *)page + SYS_PAGE_SIZE);
+    uint64_t *ring = (uint64_t *)((char *)page + SYS_LEAST_PAGE);
     for (size_t i = 0; i <= count; i++, page->data_head += sizeof *ring)
-        ring[page->data_head % SYS_PAGE_SIZE / sizeof *ring] =
+        ring[page->data_head % SYS_LEAST_PAGE / sizeof *ring] =
             i ? words[i - 1] : type | (uint64_t)misc << 32 | (count + 1) * sizeof *ring << 48;
 }
 
@@ -86,7 +86,7 @@ TEST(a_counter_that_runs_elsewhere_is_read_from_its_last_sample)
     struct gauge gauge = {.units[0].page = page_with(UINT64_C(1) << 40, MS, MS)};
     struct perf_event_mmap_page *page = gauge.units[0].page;
     page->index = 3;
-    page->data_head = page->data_tail = SYS_PAGE_SIZE - 16; // the record wraps around
+    page->data_head = page->data_tail = SYS_LEAST_PAGE - 16; // the record wraps around
     put_sample(page, PERF_RECORD_MISC_USER, 0x401234,
                (struct counter_reading){777, 2 * MS, 2 * MS});
     struct counter_news news = gauge_drain(&gauge, TICK);
@@ -121,11 +121,11 @@ TEST(the_external_sampler_hears_of_throttling)
     struct perf_event_mmap_page *page = new_page();
     put(page, PERF_RECORD_THROTTLE, 0, (uint64_t[]){99, 1, 1, UINT64_C(8) << 32 | 7, 99, 1}, 6);
     struct event event;
-    event_decode_counted(&event, (const void *)((char *)page + SYS_PAGE_SIZE), &request);
+    event_decode_counted(&event, (const void *)((char *)page + SYS_LEAST_PAGE), &request);
     assert_int_equal(event.kind, EVENT_THROTTLE);
     assert_int_equal(event.tid, 8);
     assert_int_equal(event.time, 99);
-    sys_unmap(page, 2 * SYS_PAGE_SIZE);
+    sys_unmap(page, 2 * SYS_LEAST_PAGE);
 }
 
 struct outcome {

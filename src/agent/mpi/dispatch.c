@@ -138,7 +138,7 @@ __attribute__((cold)) static struct lane *find_lane(void)
 __attribute__((cold)) static bool is_nested(const struct lane *lane, uint64_t sp)
 {
     const struct stack *stack = &lane->thread->stack;
-    const uint64_t *outer = (const uint64_t *)lane->caller.sp - 1;
+    const uint64_t *outer = (const uint64_t *)lane->caller.sp - 1 - ARCH_SPILLED_WORDS;
     bool is_readable = (uintptr_t)outer >= stack->low && lane->caller.sp <= stack->high;
     return sp < lane->caller.sp && (!is_readable || *outer == lane->caller.pc);
 }
@@ -147,7 +147,8 @@ __attribute__((used)) int mpi_dispatch(struct caught *caught, uint32_t form_numb
 {
     const struct form *form = &forms[form_number];
     struct mpi_call call = {form, .arguments = &caught->zero};
-    struct caller caller = {caught->return_address, (uintptr_t)caught->rest, caught->fp};
+    struct caller caller = {caught->return_address, (uintptr_t)(caught->rest + ARCH_SPILLED_WORDS),
+                            caught->fp};
     uint64_t noted = mpi_fortran_call.number;
     bool is_fortran = noted && mpi_fortran_forms[noted - 1]->name == form->name;
     if (is_fortran) {

@@ -1,6 +1,7 @@
 // The code that the program reaches in the place of MPI's functions.
 #pragma once
 
+#include "agent/arch.h"
 #include "agent/mpi/forms.h"
 #include "agent/stack.h"
 #include "base/sys.h"
@@ -9,7 +10,7 @@ enum {
     FORTRAN_ENTRIES = 1024
 };
 
-// What an entry lays out on the stack.
+// What an entry lays out on the stack. Arguments from further registers are the first of the rest.
 struct caught {
     uint64_t zero; // stands for the arguments that a call lacks
     uint64_t registers[REGISTER_ARGUMENTS];

@@ -1,12 +1,5 @@
+// Entries of 16 bytes each.
 #include "agent/mpi/entries.h"
-
-enum {
-    ENTRY_SIZE = 16
-};
-
-THREAD_LOCAL struct fortran_call mpi_fortran_call;
-uint64_t mpi_fortran_targets[FORTRAN_ENTRIES];
-const struct form *mpi_fortran_forms[FORTRAN_ENTRIES];
 
 _Static_assert(FORMS_MAX == 640 && FORTRAN_ENTRIES == 1024 && sizeof mpi_fortran_call == 32,
                "the assembly has these numbers");
@@ -68,15 +61,3 @@ __asm__(".pushsection .text\n"
         ".cfi_endproc\n"
         ".popsection");
 // clang-format on
-
-extern const char mpi_first_entry[], mpi_first_fortran_entry[];
-
-uint64_t mpi_entry_of(const struct form *form)
-{
-    return (uintptr_t)mpi_first_entry + (uint64_t)(form - forms) * ENTRY_SIZE;
-}
-
-uint64_t mpi_fortran_entry(size_t number)
-{
-    return (uintptr_t)mpi_first_fortran_entry + number * ENTRY_SIZE;
-}

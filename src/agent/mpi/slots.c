@@ -1,5 +1,6 @@
 #include "agent/mpi/slots.h"
 
+#include "agent/arch.h"
 #include "agent/loader.h"
 #include "base/sys.h"
 
@@ -72,7 +73,7 @@ struct definition slots_resolve(const struct dl_phdr_info *object, const Elf64_R
     __builtin_memcpy(&search.bound, (const void *)(object->dlpi_addr + slot->r_offset),
                      sizeof search.bound);
     dl_iterate_phdr(try_object, &search);
-    if (ELF64_R_TYPE(slot->r_info) != R_X86_64_JUMP_SLOT ||
+    if (ELF64_R_TYPE(slot->r_info) != ARCH_JUMP_SLOT ||
         !slots_find_segment(object, PT_LOAD, search.bound))
         return search.holder;
     // It is bound at the first call. An object that was opened later has a scope of its own.

@@ -1,6 +1,7 @@
 // What is written in assembly: the exported entries, and the calls of the program's bodies.
 #pragma once
 
+#include "agent/arch.h"
 #include "agent/stack.h"
 #include "agent/sync/entry.h"
 
@@ -9,7 +10,8 @@ enum {
     TASK_STUBS = 2048
 };
 
-// A call that an entry has caught, as it lies on the stack.
+// A call that an entry has caught, as it lies on the stack. Where more arguments come in registers,
+// the entry puts those right below the caller's frame, as the first of the further ones.
 struct call {
     uint64_t arguments[CALL_REGISTERS];
     uint64_t frame_pointer, return_address;
@@ -37,11 +39,12 @@ const struct entry *entries_at(uint64_t address);
 
 static inline struct caller call_caller(const struct call *call)
 {
-    return (struct caller){call->return_address, (uintptr_t)call->further, call->frame_pointer};
+    return (struct caller){call->return_address, (uintptr_t)(call->further + ARCH_SPILLED_WORDS),
+                           call->frame_pointer};
 }
 
-// The caller of a function whose `__builtin_frame_address(0)` is `frame`.
-static inline struct caller caller_of_frame(const uint64_t *frame)
-{
-    return (struct caller){frame[1], (uintptr_t)(frame + 2), frame[0]};
-}
+// That of the function in which this stands.
+#define OWN_CALLER()                                                            \
+    ((struct caller){return_address_of((uintptr_t)__builtin_return_address(0)), \
+                     (uintptr_t)__builtin_dwarf_cfa(),                          \
+                     *(const uint64_t *)__builtin_frame_address(0)})

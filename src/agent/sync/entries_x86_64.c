@@ -1,17 +1,9 @@
+// Entries of 32 bytes each, and stubs of 16.
 #include "agent/sync/entries.h"
 
 #include "agent/sync/gomp_table.h"
 
-enum {
-    ENTRY_SIZE = 32,
-    STUB_SIZE = 16
-};
-
-#define X(name, version, shape, construct) {#name, #version, SHAPE_##shape, CONSTRUCT_##construct},
-__attribute__((used)) static const struct entry table[] = {GOMP_TABLE(X)};
-#undef X
-
-_Static_assert(sizeof *table == 24 && TASK_STUBS == 2048, "the assembly has these numbers");
+_Static_assert(sizeof(struct entry) == 24 && TASK_STUBS == 2048, "the assembly has these numbers");
 
 // clang-format off
 #define X(name, version, shape, construct) "entry " #name ", " #version ", " #shape "\n"
@@ -25,14 +17,14 @@ __asm__(".pushsection .text\n"
         "wrapper_\\name\\().\\version:\n"
         "    endbr64\n"
         "    .ifc \\shape, SET\n"
-        "        lea table + offset(%rip), %rsi\n"
+        "        lea entries_table + offset(%rip), %rsi\n"
         "        jmp gomp_set_lock\n"
         "    .else\n"
         "    .ifc \\shape, UNSET\n"
-        "        lea table + offset(%rip), %rsi\n"
+        "        lea entries_table + offset(%rip), %rsi\n"
         "        jmp gomp_unset_lock\n"
         "    .else\n"
-        "        lea table + offset(%rip), %r11\n"
+        "        lea entries_table + offset(%rip), %r11\n"
         "        jmp catch_call\n"
         "    .endif\n"
         "    .endif\n"
@@ -108,16 +100,3 @@ __asm__(".pushsection .text\n"
         ".popsection");
 #undef X
 // clang-format on
-
-extern const char entries_first[], entries_first_stub[];
-
-uint64_t entries_task_stub(uint32_t number)
-{
-    return (uintptr_t)entries_first_stub + (uint64_t)number * STUB_SIZE;
-}
-
-const struct entry *entries_at(uint64_t address)
-{
-    uint64_t index = (address - (uintptr_t)entries_first) / ENTRY_SIZE;
-    return index < sizeof table / sizeof *table ? &table[index] : NULL;
-}

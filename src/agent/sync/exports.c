@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "agent/arch.h"
+
 #define AFTER(pointer, bytes) ((const void *)((const char *)(pointer) + (bytes)))
 
 static const Elf64_Dyn *find_dynamic(const struct dl_phdr_info *object)
@@ -109,7 +111,7 @@ void *exports_find(const struct exports *exports, const char *name, const char *
 bool exports_slot_is_address(const Elf64_Rela *slot)
 {
     uint64_t type = ELF64_R_TYPE(slot->r_info);
-    return (type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT || type == R_X86_64_64) &&
+    return (type == ARCH_JUMP_SLOT || type == ARCH_DATA_SLOT || type == ARCH_ADDRESS_SLOT) &&
            !slot->r_addend;
 }
 

@@ -326,8 +326,10 @@ __attribute__((used)) struct outcome gomp_dispatch(struct call *call, const stru
     struct site *site = gomp_site(entry, call->return_address, body);
     struct visit visit = {call, site, gomp_member(site)};
     if (!visit.member) {
-        if (body && entry->construct == CONSTRUCT_PARALLEL)
+        if (body && entry->construct == CONSTRUCT_PARALLEL) {
             regions_announced_body = body;
+            regions_announcer = call_caller(call);
+        }
         return (struct outcome){.jump = site->callees.real};
     }
     if (member_top(visit.member) > &visit.member->activations[MAX_FRAMES] &&

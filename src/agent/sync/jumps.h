@@ -24,3 +24,13 @@ struct extent {
 
 // The function that holds `address`; zeros if that is not known.
 struct extent jumps_function(struct code_reader *reader, uint64_t address);
+
+// For the file of each processor, and from it.
+
+// 0 where the module, which may be NULL, has no such bytes.
+uint64_t jumps_read(const struct code_module *module, uint64_t address, size_t size);
+// Where a stub of the linker's at `address` leads, or else `address`.
+uint64_t jumps_past_stub(const struct code_module *module, uint64_t address);
+// Where a jump at `at` would lead, in a function that ends at `end`, and its last byte.
+uint64_t jumps_read_jump(const struct code_module *module, uint64_t at, uint64_t end,
+                         uint64_t *last);

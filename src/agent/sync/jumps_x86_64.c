@@ -2,8 +2,6 @@
 // the exact distance to a function.
 #include "agent/sync/jumps.h"
 
-#include "unwind/eh_frame.h"
-
 enum {
     CALL = 0xe8,
     JUMP = 0xe9,
@@ -13,53 +11,40 @@ enum {
     JUMP_SLOT = 0x25,
     BND_PREFIX = 0xf2,
     OPERAND_SIZE = 4,
-    MAX_CHAIN = 3, // of tail calls
 };
-
-static struct cursor bytes_at(const struct code_module *module, uint64_t address)
-{
-    return module ? code_module_bytes(module, address - module->bias)
-                  : (struct cursor){.failed = true};
-}
-
-static uint64_t read_at(const struct code_module *module, uint64_t address, size_t size)
-{
-    struct cursor bytes = bytes_at(module, address);
-    return cursor_unsigned(&bytes, size);
-}
 
 // What the relative operand at `address` points to, if it ends its instruction.
 static uint64_t relative(const struct code_module *module, uint64_t address)
 {
-    return address + OPERAND_SIZE + (uint64_t)(int32_t)read_at(module, address, OPERAND_SIZE);
+    return address + OPERAND_SIZE + (uint64_t)(int32_t)jumps_read(module, address, OPERAND_SIZE);
 }
 
 static uint64_t through_slot(const struct code_module *module, uint64_t operand)
 {
-    return read_at(module, relative(module, operand), sizeof(uint64_t));
+    return jumps_read(module, relative(module, operand), sizeof(uint64_t));
 }
 
-static uint64_t past_stub(const struct code_module *module, uint64_t address)
+uint64_t jumps_past_stub(const struct code_module *module, uint64_t address)
 {
     enum {
         MOVE_TO_R11 = 0xbb41 // mold's stubs start with this
     };
     static const uint32_t endbr = 0xfa1e0ff3;
     uint64_t at = address;
-    at += read_at(module, at, 4) == endbr ? 4 : 0;
-    at += read_at(module, at, 2) == MOVE_TO_R11 ? 2 + OPERAND_SIZE : 0;
-    at += read_at(module, at, 1) == BND_PREFIX;
-    return read_at(module, at, 2) == (JUMP_SLOT << 8 | INDIRECT) ? through_slot(module, at + 2)
-                                                                 : address;
+    at += jumps_read(module, at, 4) == endbr ? 4 : 0;
+    at += jumps_read(module, at, 2) == MOVE_TO_R11 ? 2 + OPERAND_SIZE : 0;
+    at += jumps_read(module, at, 1) == BND_PREFIX;
+    return jumps_read(module, at, 2) == (JUMP_SLOT << 8 | INDIRECT) ? through_slot(module, at + 2)
+                                                                    : address;
 }
 
 uint64_t jumps_callee(struct code_reader *reader, uint64_t return_address)
 {
     const struct code_module *module = reader->find(reader, return_address - 1);
     uint64_t operand = return_address - OPERAND_SIZE;
-    if (read_at(module, operand - 1, 1) == CALL)
-        return past_stub(module, relative(module, operand));
-    return read_at(module, operand - 2, 2) == (CALL_SLOT << 8 | INDIRECT)
+    if (jumps_read(module, operand - 1, 1) == CALL)
+        return jumps_past_stub(module, relative(module, operand));
+    return jumps_read(module, operand - 2, 2) == (CALL_SLOT << 8 | INDIRECT)
                ? through_slot(module, operand)
                : 0;
 }
@@ -72,36 +57,10 @@ bool jumps_call_is_direct(uint64_t return_address)
            (operand[-1] == CALL || (operand[-2] == INDIRECT && operand[-1] == CALL_SLOT));
 }
 
-static bool find_extent(const struct code_module *module, uint64_t address, uint64_t *start,
-                        uint64_t *end)
+uint64_t jumps_read_jump(const struct code_module *module, uint64_t at, uint64_t end,
+                         uint64_t *last)
 {
-    if (!module || !eh_frame_extent(module, address - module->bias, start, end))
-        return false;
-    *start += module->bias;
-    *end += module->bias;
-    return true;
-}
-
-struct extent jumps_function(struct code_reader *reader, uint64_t address)
-{
-    uint64_t start, end;
-    return find_extent(reader->find(reader, address), address, &start, &end)
-               ? (struct extent){start, end - start}
-               : (struct extent){0};
-}
-
-static bool starts_function(const struct code_module *module, uint64_t address)
-{
-    uint64_t start, end;
-    return address - module->start < module->size && find_extent(module, address, &start, &end) &&
-           start == address;
-}
-
-// Where a jump at `at` would lead.
-static uint64_t read_jump(const struct code_module *module, uint64_t at, uint64_t end,
-                          uint64_t *last)
-{
-    uint64_t first = read_at(module, at, 1), second = read_at(module, at + 1, 1);
+    uint64_t first = jumps_read(module, at, 1), second = jumps_read(module, at + 1, 1);
     bool is_branch = first == 0x0f && (second & 0xf0) == 0x80;
     *last = at + OPERAND_SIZE + (first != JUMP);
     if (first == JUMP || is_branch)
@@ -111,26 +70,4 @@ static uint64_t read_jump(const struct code_module *module, uint64_t at, uint64_
     *last = at + 1;
     // This one is too short to tell from chance, except as the very last.
     return first == SHORT_JUMP && at + 2 == end ? end + (uint64_t)(int8_t)second : 0;
-}
-
-uint64_t jumps_find(struct code_reader *reader, uint64_t start)
-{
-    for (int depth = 0; start && depth < MAX_CHAIN; depth++) {
-        const struct code_module *module = reader->find(reader, start);
-        uint64_t end, last, next = 0;
-        if (!find_extent(module, start, &start, &end))
-            return 0;
-        for (uint64_t at = start; at < end; at++) {
-            uint64_t target = read_jump(module, at, end, &last);
-            if (!target || last >= end || (target >= start && target < end))
-                continue;
-            uint64_t callee = past_stub(module, target);
-            if (reader->is_goal(reader, callee))
-                return last;
-            if (!next && starts_function(module, callee))
-                next = callee;
-        }
-        start = next;
-    }
-    return 0;
 }

@@ -9,14 +9,20 @@
 #include "agent/sync/origins.h"
 #include "agent/sync/regions.h"
 #include "agent/sync/sync.h"
+#include "unwind/frame_pointer.h"
 
 // The frame that the runtime names is that of its entry, which returns to `address`. Without that,
-// the workers' stacks end at the site.
+// the workers' stacks end at the site. Where it does not tell the stack pointer, our own entry
+// does.
 static struct caller find_opener(const struct ompt_frame *frame, uint64_t address)
 {
+    if (!FRAME_RECORD_ENDS_FRAME)
+        return regions_announcer.pc == address ? regions_announcer : (struct caller){address};
     const uint64_t *entry = frame ? frame->enter_frame.pointer : NULL;
     bool is_on_stack = entry > (const uint64_t *)__builtin_frame_address(0);
-    return is_on_stack && entry[1] == address ? caller_of_frame(entry) : (struct caller){address};
+    return is_on_stack && entry[1] == address
+               ? (struct caller){address, (uintptr_t)(entry + 2), entry[0]}
+               : (struct caller){address};
 }
 
 static void on_parallel_begin(union ompt_data *task, const struct ompt_frame *frame,
@@ -196,7 +202,7 @@ static void on_task_create(union ompt_data *creator, const struct ompt_frame *fr
                                   : ompt_count_at(CONSTRUCT_TASK, address);
     if (!site)
         return;
-    struct caller caller = caller_of_frame(__builtin_frame_address(0));
+    struct caller caller = OWN_CALLER();
     task->pointer = (void *)origins_find(member, site, &caller);
     member_trace(member, site, 0);
 }

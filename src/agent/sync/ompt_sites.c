@@ -19,7 +19,7 @@ ompt_find_site(struct member *member, const struct entry *entry, uint64_t addres
     const struct activation *top = member_top(member);
     // LLVM 14 sometimes loses the address, and then gives none, or that of a call of its own.
     if (!address || (sites_in_runtime(address) && jumps_call_is_direct(address)))
-        address = splice_find_return(caller_of_frame(__builtin_frame_address(0)));
+        address = splice_find_return(OWN_CALLER());
     bool is_from_body = !address || sites_in_runtime(address);
     // The runtime's own address is the same for all bodies.
     uint64_t detail = body ? body : is_from_body ? top->site + 1 : 0;

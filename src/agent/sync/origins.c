@@ -46,7 +46,7 @@ static bool fits(const struct memo *memo, uint64_t sp, uint64_t room)
 {
     for (uint32_t i = 0; i < memo->check_count; i++)
         if (memo->offsets[i] >= room ||
-            *(const uint64_t *)(sp + memo->offsets[i]) != memo->words[i])
+            return_address_of(*(const uint64_t *)(sp + memo->offsets[i])) != memo->words[i])
             return false;
     return true;
 }
@@ -89,11 +89,11 @@ static void find_checks(struct memo *memo, struct stack *stack, const struct cal
                         size_t start, size_t end)
 {
     for (size_t depth = start + 1; depth <= end && memo->check_count < MAX_CHECKS; depth++) {
-        uint64_t slot = stack_pointer_at(stack, caller, depth) - WORD_SIZE;
-        if (slot < caller->sp || slot >= stack->high || caller->sp < stack->low)
+        uint64_t slot = stack_return_slot(stack, caller, depth);
+        if (!slot)
             return;
         memo->offsets[memo->check_count] = (uint32_t)(slot - caller->sp);
-        memo->words[memo->check_count++] = *(const uint64_t *)slot;
+        memo->words[memo->check_count++] = return_address_of(*(const uint64_t *)slot);
     }
 }
 

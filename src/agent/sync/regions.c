@@ -11,6 +11,7 @@ enum {
 };
 
 THREAD_LOCAL uint64_t regions_announced_body;
+THREAD_LOCAL struct caller regions_announcer;
 
 static uint64_t serial_of(const struct region *region)
 {

@@ -6,6 +6,7 @@
 
 // That of the region which the calling thread is about to open in a runtime with a tool, or 0.
 extern THREAD_LOCAL uint64_t regions_announced_body;
+extern THREAD_LOCAL struct caller regions_announcer;
 
 // NULL if they are nested too deeply.
 struct region *regions_open(struct member *member, const struct site *site, struct caller caller);

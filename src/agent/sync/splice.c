@@ -252,15 +252,16 @@ void splice_note_trunk(struct caller caller)
     thread_work_apart(note_trunk, &caller);
 }
 
+// Leaves the place of the return address in `sp`.
 static void leave_runtime(void *argument)
 {
     struct caller *caller = argument;
     struct stack *stack = walk_from(caller);
-    caller->sp = stack ? stack_pointer_at(stack, caller, find_run(stack, 0).end) : 0;
+    caller->sp = stack ? stack_return_slot(stack, caller, find_run(stack, 0).end) : 0;
 }
 
 uint64_t splice_find_return(struct caller caller)
 {
     thread_work_apart(leave_runtime, &caller);
-    return caller.sp ? ((const uint64_t *)caller.sp)[-1] : 0;
+    return caller.sp ? return_address_of(*(const uint64_t *)caller.sp) : 0;
 }

@@ -99,3 +99,13 @@ bool sync_splice(struct stack *stack)
     return interception_fold(stack) &&
            (!member_current || !sites_has_runtime() || splice_stack(member_current, stack));
 }
+
+void sync_note_unload(void)
+{
+    sites_forget_unloadable();
+}
+
+void sync_avoid_cycle_counter(void)
+{
+    ticks_avoid_cycle_counter();
+}

@@ -23,6 +23,10 @@ uint64_t sync_flush(void);
 // When the program has begun or ended a pause. It blocks signals by itself.
 void sync_note_pause(void);
 
+// After a dlclose, and before the program forbids that counter. Any mask will do.
+void sync_note_unload(void);
+void sync_avoid_cycle_counter(void);
+
 // For each signal of the sampler.
 void sync_keep_up(uint64_t time, bool is_paused);
 // For each sample of the calling thread: see blame.h and splice.h.

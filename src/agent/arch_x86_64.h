@@ -1,8 +1,30 @@
-// A wrapper that leaves no frame, for functions that return twice, never, or on another stack.
+// x86-64's part of arch.h. Include that instead.
 #pragma once
 
-// Exports `name`, which calls `choose` with its first six arguments and then jumps, with the
-// arguments and the stack as it got them, to the function that this returns.
+enum {
+    ARCH_ELF_MACHINE = EM_X86_64,
+    ARCH_TWIN_MACHINE = EM_386,
+    ARCH_RED_ZONE = 128,
+    ARCH_ENTRY_FRAME = 16,
+    // For the entries of OpenMP and MPI.
+    ARCH_SPILLED_WORDS = 0,
+    ARCH_JUMP_SLOT = R_X86_64_JUMP_SLOT,
+    ARCH_DATA_SLOT = R_X86_64_GLOB_DAT,
+    ARCH_ADDRESS_SLOT = R_X86_64_64,
+};
+
+#define ARCH_AUDIT AUDIT_ARCH_X86_64
+
+// The kernel puts the context right above the return address.
+#define ARCH_KERNELS_CONTEXT(context) \
+    ((void **)__builtin_frame_address(0) + 2 == (void **)(context) ? (context) : NULL)
+
+#if __has_attribute(no_stack_protector)
+#define NO_CANARY __attribute__((no_stack_protector))
+#else
+#define NO_CANARY
+#endif
+
 #define FORWARDER(name, choose)                                       \
     EXPORT void forward_##name(void) __asm__(#name);                  \
     EXPORT __attribute__((naked)) NO_CANARY void forward_##name(void) \
@@ -26,12 +48,3 @@
                 ".cfi_adjust_cfa_offset -56\n"                        \
                 "jmp *%rax");                                         \
     }
-
-// Marks such a `choose`, which only assembly refers to.
-#define CHOOSER __attribute__((used, visibility("hidden")))
-
-#if __has_attribute(no_stack_protector)
-#define NO_CANARY __attribute__((no_stack_protector))
-#else
-#define NO_CANARY
-#endif
