@@ -28,7 +28,8 @@ static const struct option options[] = {
     [SOURCE_DIR] = OPTION_SOURCE_DIR,
     [WHAT] = {'a', "--what", "WHAT",
               "only the binaries (ldobjects, usedldobjects) or the sources (src, usedsrc); both "
-              "(on, the default), or nothing (off)"},
+              "(on, the default), or nothing (off)",
+              WORDS_OF(collect_archivings)},
     [MATCH] = {'m', "--match", "REGEX", "only the files whose full path matches"},
     [NO_DESCENDANTS] = {'n', "--no-descendants", NULL, "only what the first process needs"},
     [COMMON] = {'d', "--common", "DIR",

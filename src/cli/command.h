@@ -1,4 +1,5 @@
-// Commands and their options are rows of tables, from which both the parser and the help work.
+// Commands and their options are rows of tables, from which the parser, the help, the manual pages
+// and completion work. manual/grammar.h tells what those two make of a synopsis.
 #pragma once
 
 #include <stdbool.h>
@@ -16,11 +17,24 @@ enum {
     MAX_OPTIONS = 48,
 };
 
+// A fixed set of words, which completion offers.
+struct word_set {
+    const char *const *words;
+    size_t count;
+};
+
+#define WORDS_OF(array)          \
+    {                            \
+        (array), COUNT_OF(array) \
+    }
+#define WORDS(...) WORDS_OF(((const char *const[]){__VA_ARGS__}))
+
 struct option {
     char letter;          // 0 if it has none
     const char *name;     // with its dashes
     const char *argument; // NULL if it takes none
     const char *help;
+    struct word_set values; // may be empty
 };
 
 struct example {
@@ -42,11 +56,12 @@ struct invocation {
 
 struct command {
     const char *name, *operands, *summary, *description;
-    const struct option *options;   // ends with a NULL name
-    const struct example *examples; // ends with a NULL command
-    void (*add_help)(void);         // may be NULL
-    bool runs_program;              // its options end at the first operand
-    bool parses_itself;             // so all its words are operands
+    const struct option *options;    // ends with a NULL name
+    const struct example *examples;  // ends with a NULL command
+    void (*add_help)(void);          // may be NULL
+    const struct view *const *views; // what VIEW may be, NULL for all; ends with NULL
+    bool runs_program;               // its options end at the first operand
+    bool parses_itself;              // so all its words are operands
     // Sets `*status` if it is to be other than 0.
     struct error *(*run)(const struct invocation *call, int *status);
 };

@@ -15,7 +15,7 @@ enum {
 };
 
 static const struct option options[] = {
-    [FORMAT] = {0, "--format", "FORMAT", "text, csv or json"},
+    [FORMAT] = {0, "--format", "FORMAT", "text, csv or json", WORDS_OF(query_formats)},
     [ALL] = {'a', "--all", NULL, "also list the events that do not work here, with the reason"},
     {0},
 };
@@ -216,12 +216,12 @@ static void survey_drop(struct survey *survey)
 static struct error *run(const struct invocation *call, int *status)
 {
     (void)status;
-    static const char *const formats[] = {"text", "csv", "json"};
     static const char *const columns[COLUMNS] = {"event",   "kind",     "available",   "modes",
                                                  "meaning", "encoding", "description", "reason"};
     size_t format = FORMAT_TEXT;
     if (call->values[FORMAT])
-        TRY(choices_pick(formats, COUNT_OF(formats), "format", call->values[FORMAT], &format));
+        TRY(choices_pick(query_formats, COUNT_OF(query_formats), "format", call->values[FORMAT],
+                         &format));
     SCOPED(catalog) catalog = {0};
     names_list(&catalog);
     *VECTOR_ADD(&catalog.entries) = (struct catalog_entry){

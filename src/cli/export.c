@@ -55,7 +55,8 @@ static const struct option options[] = {
                 "chrome (for Perfetto), paje and otf2: a timeline of sampled stacks and, after "
                 "--trace, of MPI calls, messages and OpenMP events. "
                 "sqlite: a database of each thread's costs, calls and messages. "
-                "pgomp-trace and pgomp-aggregate: OpenMP's events and totals, as PGOMP wrote them"},
+                "pgomp-trace and pgomp-aggregate: OpenMP's events and totals, as PGOMP wrote them",
+                WORDS_OF(formats)},
     [OUTPUT] = {'o', "--output", "FILE",
                 "write here; never overwrites. '-', the default, is standard output"},
     [REPLACE] = {'O', "--replace", "FILE", "the same, but replace an earlier file"},

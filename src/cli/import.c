@@ -22,14 +22,19 @@ enum {
     METRIC
 };
 
+static const char *const units[] = {"ns", "us", "ms", "s", "samples", "count", "bytes"};
+static const char *const formats[] = {"folded", "pprof"};
+
 static const struct option options[] = {
     [OUTPUT] = {'o', "--output", "EXPERIMENT",
                 "write here; never overwrites. By default FILE.N.sonde"},
     [REPLACE] = {'O', "--replace", "EXPERIMENT", "the same, but replace an earlier experiment"},
-    [FORMAT] = {0, "--format", "FORMAT", "folded or pprof; by default the content tells"},
+    [FORMAT] = {0, "--format", "FORMAT", "folded or pprof; by default the content tells",
+                WORDS_OF(formats)},
     [UNIT] = {0, "--unit", "UNIT",
               "of folded weights: ns, us, ms, s, samples, count or bytes. The default is us, which "
-              "'sonde export' writes; most other tools write samples"},
+              "'sonde export' writes; most other tools write samples",
+              WORDS_OF(units)},
     [RATE] = {'F', "--rate", "HZ", "folded weights are samples, taken this often a second"},
     [METRIC] = {0, "--metric", "NAME",
                 "what folded weights measure; by default cpu for a time, and else the unit"},
@@ -54,7 +59,6 @@ static struct error *read_rate(const char *text, double *period)
 
 static struct error *read_unit(const struct invocation *call, struct folded_unit *unit)
 {
-    static const char *const units[] = {"ns", "us", "ms", "s", "samples", "count", "bytes"};
     const char *rate = call->values[RATE], *metric = call->values[METRIC];
     const char *word = call->values[UNIT] ? call->values[UNIT] : rate ? "samples" : "us";
     uint64_t nanoseconds = imported_time_unit(bytes_of(word));
@@ -132,7 +136,6 @@ static void tell_of(const struct imported *profile, const char *experiment)
 
 static struct error *run(const struct invocation *call, int *status)
 {
-    static const char *const formats[] = {"folded", "pprof"};
     (void)status;
     if (call->operand_count != 1)
         return error_usage("import takes one file, or '-' for standard input; write 'sonde import "

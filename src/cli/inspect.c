@@ -4,8 +4,8 @@
 #include "cli/query.h"
 #include "profile/inspection.h"
 
-static const struct view *const inspections[] = {&view_functions, &view_loops, &view_blocks,
-                                                 &view_asm, &view_source};
+static const struct view *const inspections[] = {&view_functions, &view_loops,  &view_blocks,
+                                                 &view_asm,       &view_source, NULL};
 
 static const struct option options[] = {
     QUERY_OPTIONS,
@@ -17,8 +17,8 @@ static const struct option options[] = {
 
 static struct error *find_view(const char *word, const struct view **view)
 {
-    const char *names[COUNT_OF(inspections)];
-    for (size_t i = 0; i < COUNT_OF(inspections); i++)
+    const char *names[COUNT_OF(inspections) - 1];
+    for (size_t i = 0; i < COUNT_OF(names); i++)
         names[i] = inspections[i]->name;
     size_t index = 0;
     struct error *error = choices_pick(names, COUNT_OF(names), "view", word, &index);
@@ -76,5 +76,6 @@ const struct command command_inspect = {
             {"sonde inspect asm --function solve ./app", "The instructions of solve."},
             {"sonde inspect asm --function scale@sm_90 ./app", "A CUDA kernel, for one GPU."},
             {0}},
+    .views = inspections,
     .run = run,
 };

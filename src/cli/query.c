@@ -5,6 +5,8 @@
 #include "cli/values.h"
 #include "views/split.h"
 
+const char *const query_formats[] = {"text", "csv", "json"};
+
 static struct error *check_options(const struct command *command, const struct invocation *call,
                                    const struct view *view)
 {
@@ -33,11 +35,10 @@ static struct error *check_options(const struct command *command, const struct i
 struct error *query_read(const struct command *command, const struct invocation *call,
                          const struct view *view, enum query_format *format, struct query *query)
 {
-    static const char *const formats[] = {"text", "csv", "json"};
     size_t chosen = FORMAT_TEXT;
     if (call->values[QUERY_FORMAT])
-        TRY(choices_pick(formats, COUNT_OF(formats), "format", call->values[QUERY_FORMAT],
-                         &chosen));
+        TRY(choices_pick(query_formats, COUNT_OF(query_formats), "format",
+                         call->values[QUERY_FORMAT], &chosen));
     *format = (enum query_format)chosen;
     *query = (struct query){.metric = call->values[QUERY_METRIC],
                             .sort = call->values[QUERY_SORT],

@@ -15,6 +15,8 @@ enum query_format {
     FORMAT_JSON
 };
 
+extern const char *const query_formats[FORMAT_JSON + 1];
+
 // Places in a command's options. It adds --function itself, and may add those after it.
 enum {
     QUERY_FORMAT,
@@ -41,7 +43,7 @@ enum {
 };
 
 #define QUERY_OPTIONS                                                                             \
-    [QUERY_FORMAT] = {0, "--format", "FORMAT", "text, csv or json"},                              \
+    [QUERY_FORMAT] = {0, "--format", "FORMAT", "text, csv or json", WORDS_OF(query_formats)},     \
     [QUERY_LIMIT] =                                                                               \
         {'n', "--limit", "N",                                                                     \
          "show N rows, or all if N is 0; by default text shows a screenful, and the others all"}, \
@@ -52,8 +54,10 @@ enum {
                          "charge inlined code to the function that contains it"},                 \
     [QUERY_BLOCKS] = {0, "--blocks", "KIND",                                                      \
                       "for 'blocks': relaxed (one entry, many exits), strict (one exit) or "      \
-                      "stricter (ends at calls too)"},                                            \
-    [QUERY_SYNTAX] = {0, "--syntax", "NAME", "for 'asm' and --asm: att or intel"},                \
+                      "stricter (ends at calls too)",                                             \
+                      WORDS("relaxed", "strict", "stricter")},                                    \
+    [QUERY_SYNTAX] = {0, "--syntax", "NAME", "for 'asm' and --asm: att or intel",                 \
+                      WORDS("att", "intel")},                                                     \
     [QUERY_ASM] = {0, "--asm", NULL, "for 'source': show each line's instructions under it"},     \
     [QUERY_SOURCE_MAP] = OPTION_SOURCE_MAP, [QUERY_SOURCE_DIR] = OPTION_SOURCE_DIR
 

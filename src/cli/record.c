@@ -57,6 +57,8 @@ enum {
     QUIET
 };
 
+static const char *const policies[KEEP_POLICIES] = {"changing", "all", "none"};
+
 static const struct option options[] = {
     [OUTPUT] = {'o', "--output", "DIR",
                 "write the experiment here instead of PROGRAM.N.sonde; never overwrites"},
@@ -83,7 +85,8 @@ static const struct option options[] = {
     [MPI_ADAPTER] = {0, "--mpi-adapter", "FILE",
                      "describes an MPI that is neither Open MPI nor of MPICH's family"},
     [SAMPLER] = {0, "--sampler", "NAME",
-                 "sigtrap, perf, timer or external; auto takes the first that works"},
+                 "sigtrap, perf, timer or external; auto takes the first that works",
+                 WORDS_OF(sampler_names)},
     [ONLY] = {0, "--only", "REGEX", "record only processes whose executable's name matches"},
     [DESCENDANTS] =
         {0, "--descendants", "REGEX",
@@ -92,7 +95,8 @@ static const struct option options[] = {
     [ONLY_RANKS] = {0, "--only-ranks", "LIST", "record only these ranks, such as 0,2-5"},
     [KEEP] = {0, "--keep", "WHICH",
               "copy sampled binaries into the experiment: changing (the default; all but those "
-              "under /usr and /lib), all or none"},
+              "under /usr and /lib), all or none",
+              WORDS_OF(policies)},
     [PID] = {'p', "--pid", "PID", "attach to a running process, until it ends or Ctrl-C"},
     [DELAY] = {0, "--delay", "SECONDS", "start recording after this long"},
     [DURATION] = {0, "--duration", "SECONDS",
@@ -259,7 +263,6 @@ static struct error *read_request(const struct invocation *call, struct record_r
     if (call->values[SAMPLER])
         TRY(choices_pick(sampler_names, SAMPLER_KINDS, "sampler", call->values[SAMPLER], &sampler));
     request->sampler = (enum sampler_kind)sampler;
-    static const char *const policies[KEEP_POLICIES] = {"changing", "all", "none"};
     size_t policy = KEEP_CHANGING;
     if (call->values[KEEP])
         TRY(choices_pick(policies, KEEP_POLICIES, "choice of --keep", call->values[KEEP], &policy));

@@ -17,7 +17,8 @@ static const struct option options[] = {
     {0, "-y", "SIGNAL[,r]", "pause or resume at each such signal; start paused, unless with r"},
     {0, "-a", "WHAT",
      "copy in the binaries (ldobjects, the default), the sources (src), both (on) or nothing "
-     "(off)"},
+     "(off)",
+     WORDS_OF(collect_archivings)},
     {0, "-j", "on|off|PATH", "run a .jar or .class file with that JVM; on and off change nothing"},
     {0, "-J", "OPTIONS", "give these to the JVM"},
     {0, "-C", "TEXT", "keep a comment for the header; up to ten"},

@@ -123,12 +123,14 @@ struct error *collect_read_switch(const char *option, const char *word, bool *is
                : error_usage("%s cannot be '%s'; give on or off", option, word);
 }
 
+const char *const collect_archivings[] = {"off",           "on",  "ldobjects",
+                                          "usedldobjects", "src", "usedsrc"};
+
 struct error *collect_read_archiving(const char *word, bool *binaries, bool *sources)
 {
-    static const char *const words[] = {"off",           "on",  "ldobjects",
-                                        "usedldobjects", "src", "usedsrc"};
     size_t index;
-    TRY(choices_pick(words, COUNT_OF(words), "value of -a", word, &index));
+    TRY(choices_pick(collect_archivings, COUNT_OF(collect_archivings), "value of -a", word,
+                     &index));
     *binaries = index == 1 || string_ends_with(word, "ldobjects");
     *sources = index == 1 || string_ends_with(word, "src");
     return NULL;

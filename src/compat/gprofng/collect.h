@@ -25,6 +25,8 @@ struct collection {
 
 // `words` ends with NULL.
 struct error *collect_translate(struct collection *collection, char *const *words);
+// The values of -a.
+extern const char *const collect_archivings[6];
 // Reads the value of -a, which `archive` has too.
 struct error *collect_read_archiving(const char *word, bool *binaries, bool *sources);
 // Reads on or off.
