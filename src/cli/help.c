@@ -3,12 +3,21 @@
 #include <stdio.h>
 
 #include "cli/console.h"
+#include "cli/manual/pages.h"
 #include "cli/op_scope/programs.h"
 
 enum {
     TERM_WIDTH = 24,
     MAX_WIDTH = 100
 };
+
+const char help_purpose[] =
+    "Sonde shows where a program's time went, with no rebuild and no privilege.";
+const struct example help_examples[] = {
+    {"sonde record ./app input.dat", "Run and measure a program."},
+    {"sonde report", "Show where its time went."},
+    {"sonde help report", "List the other views."},
+    {0}};
 
 static size_t help_width(void)
 {
@@ -68,20 +77,30 @@ void help_print_version(void)
 
 void help_print_overview(void)
 {
-    printf("Sonde shows where a program's time went, with no rebuild and no privilege.\n\n"
-           "Usage: sonde COMMAND [OPTIONS]\n       sonde --version\n\nCommands:\n");
+    printf("%s\n\nUsage: sonde COMMAND [OPTIONS]\n       sonde --version\n\nCommands:\n",
+           help_purpose);
     for (const struct command *const *command = commands; *command; command++)
         help_print_item((*command)->name, (*command)->summary);
-    print_examples(
-        (const struct example[]){{"sonde record ./app input.dat", "Run and measure a program."},
-                                 {"sonde report", "Show where its time went."},
-                                 {"sonde help report", "List the other views."},
-                                 {0}});
+    print_examples(help_examples);
 }
+
+enum {
+    MAN
+};
+
+static const struct option options[] = {
+    [MAN] = {0, "--man", "DIR", "write the manual pages there, replacing earlier ones"},
+    {0},
+};
 
 static struct error *run(const struct invocation *call, int *status)
 {
     (void)status;
+    if (call->values[MAN] && call->operand_count)
+        return error_usage("--man writes the pages of all commands; leave out '%s'",
+                           call->operands[0]);
+    if (call->values[MAN])
+        return pages_write(call->values[MAN]);
     if (!call->operand_count) {
         help_print_overview();
         return NULL;
@@ -99,10 +118,10 @@ static struct error *run(const struct invocation *call, int *status)
 
 const struct command command_help = {
     .name = "help",
-    .operands = "[COMMAND]",
+    .operands = "[OPTIONS] [COMMAND]",
     .summary = "explain a command",
     .description = "Lists the commands, or explains one.",
-    .options = (const struct option[]){{0}},
+    .options = options,
     .examples =
         (const struct example[]){{"sonde help record", "The same as 'sonde record --help'."}, {0}},
     .run = run,

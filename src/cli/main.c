@@ -3,6 +3,7 @@
 
 #include "cli/command.h"
 #include "cli/console.h"
+#include "cli/manual/completion.h"
 #include "cli/op_scope/programs.h"
 
 static int failure_status = EXIT_FAILURE;
@@ -22,6 +23,10 @@ static struct error *dispatch(char **arguments, int *status)
     }
     if (strcmp(arguments[0], "--version") == 0) {
         help_print_version();
+        return NULL;
+    }
+    if (strcmp(arguments[0], "--complete") == 0) {
+        completion_print(arguments + 1);
         return NULL;
     }
     const struct command *command;
