@@ -1,15 +1,24 @@
 # Sets SONDE_PROCESSOR by what the compiler makes, which -m32 or a cross compiler may change.
-separate_arguments(flags UNIX_COMMAND "${CMAKE_C_FLAGS}")
-execute_process(COMMAND ${CMAKE_C_COMPILER} ${flags} -E -dM -x c /dev/null
-                OUTPUT_VARIABLE macros)
-if(CMAKE_SYSTEM_NAME STREQUAL "Linux" AND macros MATCHES "__BYTE_ORDER__ __ORDER_LITTLE_ENDIAN__"
-   AND macros MATCHES "#define __(x86_64|aarch64|i386|arm|mips|powerpc64)__ ")
-    string(REPLACE powerpc ppc SONDE_PROCESSOR ${CMAKE_MATCH_1})
-else()
+include(CheckCSourceCompiles)
+set(CMAKE_REQUIRED_QUIET ON)
+foreach(name x86_64 aarch64 i386 arm mips powerpc64)
+    check_c_source_compiles("
+        #if defined(__linux__) && defined(__${name}__) && __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__
+        int main(void) { return 0; }
+        #endif" IS_FOR_${name})
+    if(IS_FOR_${name})
+        string(REPLACE powerpc ppc SONDE_PROCESSOR ${name})
+        break()
+    endif()
+    unset(IS_FOR_${name} CACHE)
+endforeach()
+unset(CMAKE_REQUIRED_QUIET)
+if(NOT SONDE_PROCESSOR)
     message(FATAL_ERROR "Sonde runs on little-endian Linux for x86, Arm, MIPS and 64-bit POWER.")
 endif()
 if(CMAKE_SIZEOF_VOID_P EQUAL 4)
-    add_compile_definitions(_FILE_OFFSET_BITS=64)
+    # The agent passes times to the kernel, and wraps libc, in their 32-bit forms.
+    add_compile_options(-D_FILE_OFFSET_BITS=64 -U_TIME_BITS)
 endif()
 
 # Takes the files of other processors out of a list. The end of a file's name tells whose it is.

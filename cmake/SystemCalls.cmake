@@ -1,5 +1,5 @@
 # Writes system_calls.inc, with a line X(NAME) for each system call that the headers know.
-separate_arguments(flags UNIX_COMMAND "${CMAKE_C_FLAGS}")
+separate_arguments(flags UNIX_COMMAND "${CMAKE_C_COMPILER_ARG1} ${CMAKE_C_FLAGS}")
 execute_process(COMMAND ${CMAKE_C_COMPILER} ${flags} -E -dM -include sys/syscall.h -x c /dev/null
                 OUTPUT_VARIABLE macros)
 string(REGEX MATCHALL "#define __NR_[a-z0-9_]+" system_calls "${macros}")

@@ -101,6 +101,15 @@ def test_loops_and_instructions_have_their_time(sonde, with_inlining):
     assert re.search(r"\b(v?f?mul|f?madd|vmla|xsmadd)", run.text("asm", "--function", "leaf"))
 
 
+def test_unwinding_out_of_a_handler(sonde):
+    if THREADS == 1:
+        pytest.skip("QEMU cannot signal this processor's threads")
+    run = record(
+        sonde, compiled(sonde, "old_interfaces.c", "-fexceptions"), "unwinds_out_of_a_handler"
+    )
+    assert run.total("work") == run.about_scattered(run.truth["work"])
+
+
 def test_both_report_alike(sonde):
     run = record(sonde, compiled(sonde, "stacks.c"), "1000000")
     for view in ("functions", "tree", "lines"):

@@ -49,6 +49,24 @@ def test_unharmed_and_measured(sonde, narrow, source, mode, setup):
     sonde.record_unharmed("sh", "-c", f"{narrow(source)} {mode}", setup=setup)
 
 
+@pytest.mark.parametrize("setup", MECHANISMS)
+@pytest.mark.parametrize(
+    "mode",
+    ["unwinds_out_of_a_handler", "reads_its_sigcontext", "runs_a_bare_script", "forbids_all_calls"],
+)
+def test_old_interfaces(sonde, narrow, mode, setup):
+    flags = "-fexceptions", "-D_FILE_OFFSET_BITS=64", "-D_TIME_BITS=64"
+    run = sonde.record(narrow("old_interfaces.c", *flags), mode, setup=setup)
+    assert "ld.so" not in run.done.stderr
+    assert run.total("work") == run.about_scattered(run.truth["work"])
+
+
+@pytest.mark.parametrize("option", ["--locks", "--trace", "--sampler=external"])
+def test_what_cannot_be_measured_is_refused(sonde, narrow, option):
+    done = sonde.run("record", option, narrow("identity.c"))
+    assert done.returncode and "32-bit program" in done.stderr and not done.stdout
+
+
 def test_blocked_time_has_no_wrong_place(sonde, narrow):
     run = sonde.record(narrow("off_cpu.c"), options=["--blocked"])
     slept = sum(seconds for name, seconds in run.truth.items() if name.startswith("blocked"))
@@ -66,4 +84,4 @@ def test_without_that_agent_the_program_runs_untouched(sonde, narrow, prefix, se
 
 def test_a_static_one_runs_untouched(sonde, narrow):
     program = narrow("identity.c", "-static")
-    assert assert_runs_unmeasured(sonde, program, "link it dynamically", "user-auto")["bits"] == 32
+    assert assert_runs_unmeasured(sonde, program, "dynamically linked", "user-auto")["bits"] == 32

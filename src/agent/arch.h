@@ -39,8 +39,8 @@
 #include "agent/arch_ppc64.h"
 #endif
 
-// Whether the kernel saves a ucontext_t only for a handler with SA_SIGINFO.
-#if defined(__i386__) || (defined(__mips__) && !defined(__mips64))
+// Whether the kernel saves a whole ucontext_t only for a handler with SA_SIGINFO.
+#if defined(__i386__) || defined(__arm__) || (defined(__mips__) && !defined(__mips64))
 #define ARCH_CONTEXT_NEEDS_INFO true
 #else
 #define ARCH_CONTEXT_NEEDS_INFO false
@@ -93,6 +93,8 @@ typedef void arch_frame_user(int number, siginfo_t *info, ucontext_t *context, v
 // there as its handler. Returns only if that cannot be done.
 void arch_move_frame(int number, siginfo_t *info, ucontext_t *context, void *handler, uint64_t mask,
                      arch_frame_user *user);
+// Where ARCH_CONTEXT_NEEDS_INFO: calls a handler as the kernel does without SA_SIGINFO.
+void arch_call_plain_handler(void *handler, int number, mcontext_t *saved);
 // Executes a breakpoint instruction.
 void arch_trap(void);
 // Runs `work` with its stack pointer at `top`. No signal may arrive meanwhile.

@@ -33,13 +33,6 @@ void arch_set_call_result(ucontext_t *context, long result)
     context->uc_mcontext.regs[0] = (unsigned long)result;
 }
 
-static bool has_shadow_stack(void)
-{
-    register uint64_t absent __asm__("x16") = 1;
-    __asm__ volatile("hint 40" : "+r"(absent)); // chkfeat, which clears the bit if there is one
-    return !absent;
-}
-
 // Records that do not fit into the context lie after it, and one of its own points at them.
 void port_mend_pointers(ucontext_t *moved, uintptr_t shift)
 {
@@ -56,47 +49,13 @@ void port_mend_pointers(ucontext_t *moved, uintptr_t shift)
         record->extra += shift;
 }
 
-const struct signal_return *port_find_return(const ucontext_t *context)
-{
-    (void)context;
-    return has_shadow_stack() ? NULL : signal_returns; // that would still hold our callers
-}
-
-void port_enter(void (*work)(void *), void *argument, void *sp,
-                const struct signal_return *way_back)
-{
-    extern const char arch_signal_return[] __attribute__((visibility("hidden")));
-    const mcontext_t *saved = (const mcontext_t *)((char *)sp + way_back->offset);
-    register void *x0 __asm__("x0") = argument, *x1 __asm__("x1") = sp, *x16 __asm__("x16") = work;
-    register uint64_t x2 __asm__("x2") = saved->regs[REGISTER_FP];
-    register const void *x3 __asm__("x3") = arch_signal_return;
-    __asm__ volatile("mov sp, x1\n"
-                     "mov x29, x2\n"
-                     "mov x30, x3\n"
-                     "br x16"
-                     :
-                     : "r"(x0), "r"(x1), "r"(x2), "r"(x3), "r"(x16)
-                     : "memory");
-    __builtin_unreachable();
-}
-
 void arch_trap(void)
 {
     __asm__ volatile("brk #0");
 }
 
 // clang-format off
-// Unwinders know the first by its instructions, as long as no CFI covers it or the one before.
-__asm__(".pushsection .text\n"
-        "nop\n"
-        ".globl arch_signal_return\n"
-        ".hidden arch_signal_return\n"
-        "arch_signal_return:\n"
-        "mov x8, #139\n" // rt_sigreturn
-        "svc #0\n"
-        ".popsection\n"
-
-        ASM_FUNCTION("arch_call_on_stack")
+__asm__(ASM_FUNCTION("arch_call_on_stack")
         ".hidden arch_call_on_stack\n"
         "stp x29, x30, [sp, -16]!\n"
         "mov x29, sp\n"
@@ -109,3 +68,17 @@ __asm__(".pushsection .text\n"
         "ret\n"
         ASM_END("arch_call_on_stack"));
 // clang-format on
+
+void port_enter(void (*work)(void *), void *argument, void *sp, const void *way_back)
+{
+    register void *x0 __asm__("x0") = argument, *x1 __asm__("x1") = sp, *x16 __asm__("x16") = work;
+    register const void *x2 __asm__("x2") = way_back;
+    __asm__ volatile("mov sp, x1\n"
+                     "mov x29, 0\n"
+                     "mov x30, x2\n"
+                     "br x16"
+                     :
+                     : "r"(x0), "r"(x1), "r"(x2), "r"(x16)
+                     : "memory");
+    __builtin_unreachable();
+}

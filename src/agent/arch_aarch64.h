@@ -41,3 +41,11 @@ enum {
             ".cfi_endproc\n" \
             ASM_END(#name));
 // clang-format on
+
+#define ARCH_HAS_SHADOW_STACK arch_has_shadow_stack
+static inline bool arch_has_shadow_stack(void)
+{
+    register unsigned long absent __asm__("x16") = 1;
+    __asm__ volatile("hint 40" : "+r"(absent)); // chkfeat, which clears the bit if there is one
+    return !absent;
+}

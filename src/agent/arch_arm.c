@@ -46,25 +46,15 @@ void arch_trap(void)
     __asm__ volatile("bkpt #0");
 }
 
-// The kernel reads no siginfo_t back, so the way of a frame with one serves both kinds.
-const struct signal_return *port_find_return(const ucontext_t *context)
-{
-    (void)context;
-    return &signal_returns[1];
-}
-
 void port_mend_pointers(ucontext_t *moved, uintptr_t shift)
 {
     (void)moved, (void)shift;
 }
 
-void port_enter(void (*work)(void *), void *argument, void *sp,
-                const struct signal_return *way_back)
+void port_enter(void (*work)(void *), void *argument, void *sp, const void *way_back)
 {
-    extern const char arch_signal_return[] __attribute__((visibility("hidden")));
-    (void)way_back;
     register void *r0 __asm__("r0") = argument, *r1 __asm__("r1") = sp, *r2 __asm__("r2") = work;
-    register const void *r3 __asm__("r3") = arch_signal_return;
+    register const void *r3 __asm__("r3") = way_back;
     __asm__ volatile("mov sp, r1\n"
                      "mov lr, r3\n"
                      "bx r2"
@@ -74,11 +64,8 @@ void port_enter(void (*work)(void *), void *argument, void *sp,
     __builtin_unreachable();
 }
 
-// clang-format off
-__asm__(".arm\n"
-        ASM_FUNCTION("arch_signal_return")
-        ".hidden arch_signal_return\n"
-        "mov r7, #173\n" // rt_sigreturn
-        "svc #0\n"
-        ASM_END("arch_signal_return"));
-// clang-format on
+void arch_call_plain_handler(void *handler, int number, mcontext_t *saved)
+{
+    (void)saved;
+    ((sighandler_t)handler)(number);
+}

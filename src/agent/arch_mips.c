@@ -38,31 +38,25 @@ void arch_trap(void)
     __asm__ volatile("break");
 }
 
-const struct signal_return *port_find_return(const ucontext_t *context)
-{
-    (void)context;
-    return signal_returns;
-}
-
 void port_mend_pointers(ucontext_t *moved, uintptr_t shift)
 {
     (void)moved, (void)shift;
 }
 
-void port_enter(void (*work)(void *), void *argument, void *sp,
-                const struct signal_return *way_back)
+void port_enter(void (*work)(void *), void *argument, void *sp, const void *way_back)
 {
-    (void)way_back;
     register void *first __asm__("$4") = argument, *callee __asm__("$25") = work;
-    __asm__ volatile(".set push\n"
-                     ".set noreorder\n"
-                     "jalr $25\n"
-                     "move $sp, %0\n"
-                     "li $2, %1\n"
-                     "syscall\n"
-                     ".set pop"
+    register const void *top __asm__("$5") = sp, *link __asm__("$6") = way_back;
+    __asm__ volatile("move $sp, $5\n"
+                     "move $31, $6\n"
+                     "jr $25"
                      :
-                     : "r"(sp), "i"(SYS_rt_sigreturn), "r"(first), "r"(callee)
-                     : "$31", "memory");
+                     : "r"(first), "r"(callee), "r"(top), "r"(link)
+                     : "memory");
     __builtin_unreachable();
+}
+
+void arch_call_plain_handler(void *handler, int number, mcontext_t *saved)
+{
+    ((void (*)(int, int, mcontext_t *))handler)(number, 0, saved);
 }

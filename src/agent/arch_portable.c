@@ -15,6 +15,9 @@
 
 // Where the last EINTR was that the program is meant to get.
 static THREAD_LOCAL uint64_t confirmed_pc, confirmed_sp;
+// What the kernel's last handler was to return to. Other unwinders know that code.
+static THREAD_LOCAL const void *way_back;
+static THREAD_LOCAL uint16_t context_offset;
 
 const struct decoder *decoding_load(const char *directory)
 {
@@ -103,8 +106,11 @@ void *arch_find_context(const void *return_address, char *sp)
     uint64_t code;
     memcpy(&code, (const void *)(uintptr_t)code_address_of((uintptr_t)return_address), sizeof code);
     const struct signal_return *known = context_find_return(code);
-    return known && known->has_ucontext ? sp + known->offset - offsetof(ucontext_t, uc_mcontext)
-                                        : NULL;
+    if (!known || !known->has_ucontext)
+        return NULL;
+    way_back = return_address;
+    context_offset = known->offset;
+    return sp + known->offset - offsetof(ucontext_t, uc_mcontext);
 }
 
 // As no sleep is said to repeat, this is never needed.
@@ -135,8 +141,7 @@ void arch_move_frame(int number, siginfo_t *info, ucontext_t *context, void *han
         ALIGNMENT = 64, // of the saved vector registers
         ROOM = 512      // for a red zone, as the kernel leaves it
     };
-    const struct signal_return *way_back = port_find_return(context);
-    if (!way_back)
+    if (!way_back || ARCH_HAS_SHADOW_STACK()) // that would still hold our callers
         return;
     struct registers registers;
     arch_read_registers(context, &registers);
@@ -144,7 +149,7 @@ void arch_move_frame(int number, siginfo_t *info, ucontext_t *context, void *han
         (struct moved_call *)(((uintptr_t)registers.values[REGISTER_SP] - ROOM) &
                               -(uintptr_t)ALIGNMENT) -
         1;
-    uintptr_t start = (uintptr_t)&context->uc_mcontext - way_back->offset;
+    uintptr_t start = (uintptr_t)&context->uc_mcontext - context_offset;
     size_t size = (uintptr_t)context->uc_stack.ss_sp + context->uc_stack.ss_size - start;
     uintptr_t shift = ((uintptr_t)call - (start + size)) & -(uintptr_t)ALIGNMENT;
     memcpy((void *)(start + shift), (const void *)start, size);

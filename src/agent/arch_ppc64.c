@@ -46,15 +46,6 @@ void arch_trap(void)
     __asm__ volatile("trap");
 }
 
-// QEMU's frames have more room before the context, which its own way back takes for granted.
-const struct signal_return *port_find_return(const ucontext_t *context)
-{
-    const struct signal_return *kernels = signal_returns, *emulators = signal_returns + 1;
-    const uint64_t *chain =
-        (const uint64_t *)((const char *)&context->uc_mcontext - kernels->offset);
-    return *chain == context->uc_mcontext.gp_regs[REGISTER_SP] ? kernels : emulators;
-}
-
 void port_mend_pointers(ucontext_t *moved, uintptr_t shift)
 {
     mcontext_t *saved = &moved->uc_mcontext;
@@ -63,24 +54,15 @@ void port_mend_pointers(ucontext_t *moved, uintptr_t shift)
         saved->v_regs = (void *)((uintptr_t)saved->v_regs + shift);
 }
 
-void port_enter(void (*work)(void *), void *argument, void *sp,
-                const struct signal_return *way_back)
+void port_enter(void (*work)(void *), void *argument, void *sp, const void *way_back)
 {
     register void *first __asm__("r3") = argument, *callee __asm__("r12") = work;
     __asm__ volatile("mr 1, %0\n"
+                     "mtlr %1\n"
                      "mtctr 12\n"
-                     "cmpdi %1, 0\n"
-                     "bne 1f\n"
-                     "bctrl\n"
-                     "addi 1, 1, 128\n"
-                     "li 0, %2\n"
-                     "sc\n"
-                     "1: bctrl\n"
-                     "li 0, %2\n"
-                     "sc"
+                     "bctr"
                      :
-                     : "r"(sp), "r"(way_back - signal_returns), "i"(SYS_rt_sigreturn), "r"(first),
-                       "r"(callee)
-                     : "ctr", "lr", "cr0", "memory");
+                     : "r"(sp), "r"(way_back), "r"(first), "r"(callee)
+                     : "ctr", "lr", "memory");
     __builtin_unreachable();
 }

@@ -349,8 +349,11 @@ static enum unmeasured_reason classify_file(const char *path, struct executable_
         sys_close(fd);
         if (is_elf)
             return reason;
-        if (head[0] != '#' || head[1] != '!')
-            break;
+        if (head[0] != '#' || head[1] != '!') {
+            if (sizeof(void *) == 8)
+                break;
+            strcpy(head, "#!/bin/sh"); // which execvp falls back on, and is likely to be 64-bit
+        }
         char *interpreter = head + 2 + strspn(head + 2, " \t");
         interpreter[strcspn(interpreter, " \t\n")] = '\0';
         path = interpreter;

@@ -12,8 +12,8 @@ static void *_Atomic found[INTERPOSED_COUNT];
 
 void *interpose_next(enum interposed which)
 {
-#ifdef ARCH_THREADS_VERSION // before glibc 2.36, dlsym gives an older one that ignores attributes
-    if (!found[which] && which == INTERPOSED_pthread_create)
+#ifdef ARCH_THREADS_VERSION // before glibc 2.36, dlsym gives their oldest forms, which do less
+    if (!found[which] && (which == INTERPOSED_pthread_create || which == INTERPOSED_popen))
         found[which] = dlvsym(RTLD_NEXT, names[which], ARCH_THREADS_VERSION);
 #endif
     // The store keeps dlsym from being a tail call; it goes by its return address.

@@ -3,6 +3,10 @@
 
 #include "agent/arch.h"
 
+#ifndef ARCH_HAS_SHADOW_STACK
+#define ARCH_HAS_SHADOW_STACK() false
+#endif
+
 // A system call, as the registers of a context give it.
 struct port_call {
     long number, second_argument, third_argument;
@@ -14,13 +18,10 @@ bool port_call_ahead(const ucontext_t *context, struct port_call *call);
 bool port_call_interrupted(const ucontext_t *context, struct port_call *call);
 // Moves past the instruction that calls the kernel.
 void port_skip_call(ucontext_t *context);
-// The way back from the signal that saved this context. NULL if its frame must stay where it is.
-const struct signal_return *port_find_return(const ucontext_t *context);
-// After such a frame has moved: corrects what points into it.
+// After a signal's frame has moved: corrects what points into it.
 void port_mend_pointers(ucontext_t *moved, uintptr_t shift);
-// Calls `work` as the kernel calls a handler, so that it returns from the frame at `sp`.
-_Noreturn void port_enter(void (*work)(void *), void *argument, void *sp,
-                          const struct signal_return *way_back);
+// Calls `work` as the kernel calls a handler, so that it returns to `way_back` with that `sp`.
+_Noreturn void port_enter(void (*work)(void *), void *argument, void *sp, const void *way_back);
 // Some bytes of the program's code; 0 if they cannot be read.
 uint32_t port_read_code(uintptr_t address, size_t size);
 // Whether the agent has any interest in a call of that number. It spares most samples that read.

@@ -29,3 +29,7 @@ EXPORT int prctl(int option, ...)
         sync_avoid_cycle_counter();
     return REAL(prctl)(option, arguments[0], arguments[1], arguments[2], arguments[3]);
 }
+
+#if __SIZEOF_POINTER__ == 4 // its name in a program with a 64-bit time_t
+ALSO_NAMED(prctl, __prctl_time64);
+#endif

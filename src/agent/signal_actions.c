@@ -53,6 +53,12 @@ static struct sigaction *program_action(int number)
     return &program_actions[number == toggle_signal ? 2 : number == SIGTRAP];
 }
 
+bool signals_wants_info(int number)
+{
+    return is_ours(number) ? program_action(number)->sa_flags & SA_SIGINFO
+                           : !has_added_info[number];
+}
+
 static void on_signal(int number, siginfo_t *info, void *context);
 
 static void install(int number)
@@ -199,6 +205,7 @@ static void on_signal(int number, siginfo_t *info, void *context)
             mend(number, context);
         errno = saved_errno;
     } else {
+        (void)ARCH_KERNELS_CONTEXT(context); // which notes the way back
         forward(number, info, context);
     }
     if (was_inside)

@@ -18,7 +18,12 @@ static void run(int number, siginfo_t *info, ucontext_t *context, void *handler,
     if (ours & SIGNAL_BIT(number)) // our own handler has blocked everything
         signals_set_mask(real | (blocks & ~ours));
     bool was_inside = gate_leave(); // the handler may never return
-    ((void (*)(int, siginfo_t *, void *))handler)(number, info, context);
+#if ARCH_CONTEXT_NEEDS_INFO
+    if (!signals_wants_info(number))
+        arch_call_plain_handler(handler, number, &context->uc_mcontext);
+    else
+#endif
+        ((void (*)(int, siginfo_t *, void *))handler)(number, info, context);
     if (was_inside)
         gate_enter();
 

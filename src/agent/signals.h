@@ -48,6 +48,8 @@ void signals_after_fork(void);
 void signals_expose_ignored(bool exposed);
 // How often our handler has run in this thread.
 unsigned signals_handled(void);
+// Where ARCH_CONTEXT_NEEDS_INFO: whether the program has asked for SA_SIGINFO.
+bool signals_wants_info(int number);
 // Those of ours that the program put in the sa_mask of another signal.
 uint64_t signals_hidden_in_mask(int number);
 // sigaction as the program sees it. `real` is the way to the kernel that the program chose.

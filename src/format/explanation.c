@@ -16,9 +16,9 @@ static const char *explain_reason(uint64_t reason)
     case UNMEASURED_GO:
         return "it is a Go program";
     case UNMEASURED_FOREIGN:
-        return "it is for another processor or word size; use a native build, or link it "
-               "dynamically "
-               "and install Sonde with its 32-bit agent";
+        return "it is for another processor, or for another word size than what started it; that "
+               "needs "
+               "the 32-bit agent, and a dynamically linked glibc build without a sanitizer";
     case UNMEASURED_SET_ID:
         return "it is set-id or has file capabilities; measure a plain copy";
     case UNMEASURED_UNREADABLE:

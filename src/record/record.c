@@ -53,6 +53,12 @@ static struct error *choose_plan(struct plan *plan, const char *path, char *cons
     SCOPED_FREE char *twin = installation_file(AGENT_32_FILE);
     if (plan->needs.twin_agent && access(twin, R_OK))
         plan->reason = UNMEASURED_FOREIGN;
+    if (plan->needs.twin_agent && !plan->reason &&
+        (settings->sampler == SAMPLER_EXTERNAL ||
+         settings->interception & (INTERCEPT_LOCKS | INTERCEPT_TRACE)))
+        return error_failure("%s is a 32-bit program, which --locks, --trace and the external "
+                             "sampler cannot measure; leave them out",
+                             path);
     plan_choose(plan, settings);
     if (settings->sampler == SAMPLER_AUTO || plan->approach != APPROACH_NONE ||
         !unmeasured_needs_external(plan->reason))

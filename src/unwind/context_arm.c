@@ -11,11 +11,11 @@ enum {
 
 // Each puts __NR_sigreturn or __NR_rt_sigreturn into r7, and calls the kernel.
 const struct signal_return signal_returns[] = {
-    {0xef000000e3a07077, 0xff000000ffffffff, PLAIN, true},
+    {0xef000000e3a07077, 0xff000000ffffffff, PLAIN},
     {0xef000000e3a070ad, 0xff000000ffffffff, WITH_INFO, true},
-    {0xdf000777f04f, 0xffffffffffff, PLAIN, true},
+    {0xdf000777f04f, 0xffffffffffff, PLAIN},
     {0xdf0007adf04f, 0xffffffffffff, WITH_INFO, true},
-    {0xdf002777, 0xffffffff, PLAIN, true},
+    {0xdf002777, 0xffffffff, PLAIN},
     {0xdf0027ad, 0xffffffff, WITH_INFO, true},
     {0}};
 
