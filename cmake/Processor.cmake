@@ -18,7 +18,7 @@ if(NOT SONDE_PROCESSOR)
 endif()
 if(CMAKE_SIZEOF_VOID_P EQUAL 4)
     # The agent passes times to the kernel, and wraps libc, in their 32-bit forms.
-    add_compile_options(-D_FILE_OFFSET_BITS=64 -U_TIME_BITS)
+    add_compile_options(-D_FILE_OFFSET_BITS=64 -U_TIME_BITS -Wno-psabi)
 endif()
 
 # Takes the files of other processors out of a list. The end of a file's name tells whose it is.

@@ -16,6 +16,7 @@
 #include "agent/withdrawal.h"
 #include "base/descriptors.h"
 #include "base/gate.h"
+#include "base/text.h"
 
 // NOLINTBEGIN(bugprone-reserved-identifier)
 void __lsan_disable(void) __attribute__((weak));
@@ -178,12 +179,11 @@ static const char *find_twin(void)
 {
     static char twin[PATH_MAX];
     struct fixed_text path = fixed_text_in(twin, sizeof twin);
-    const char *last = strrchr(directory, '/');
     if (sizeof(void *) == 8) {
         fixed_text_add(&path, directory);
         fixed_text_add(&path, "/" AGENT_32_FILE);
-    } else if (last) {
-        fixed_text_append(&path, directory, (size_t)(last + 1 - directory));
+    } else {
+        fixed_text_append(&path, directory, (size_t)(string_base_name(directory) - directory));
         fixed_text_add(&path,
                        settings.interception & INTERCEPT_LOCKS ? LOCKS_AGENT_FILE : AGENT_FILE);
     }

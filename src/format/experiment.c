@@ -79,31 +79,36 @@ static int by_path(const void *a, const void *b)
 }
 
 // Returns 0 or an error number. glibc's fts would fail on 32-bit processors, at large offsets.
-static int add_data_files(const char *path, struct file_list *files)
+static int add_data_files(const char *path, struct file_list *files, struct file_list *directories)
 {
     DIR *directory = opendir(path);
-    int failure = directory ? 0 : errno;
-    for (const struct dirent *entry; !failure && (errno = 0, entry = readdir(directory));) {
+    if (!directory)
+        return errno;
+    for (const struct dirent *entry; (errno = 0, entry = readdir(directory));) {
         if (strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0)
             continue;
-        SCOPED_FREE char *inner = string_format("%s/%s", path, entry->d_name);
+        char *inner = string_format("%s/%s", path, entry->d_name);
         struct stat status;
         if (string_ends_with(inner, DATA_FILE_SUFFIX))
-            *VECTOR_ADD(&files->paths) = string_copy(inner);
+            *VECTOR_ADD(&files->paths) = inner;
         else if (entry->d_type == DT_DIR || (entry->d_type == DT_UNKNOWN &&
                                              lstat(inner, &status) == 0 && S_ISDIR(status.st_mode)))
-            failure = add_data_files(inner, files);
+            *VECTOR_ADD(&directories->paths) = inner;
+        else
+            free(inner);
     }
-    failure = failure ? failure : errno;
-    if (directory)
-        closedir(directory);
+    int failure = errno;
+    closedir(directory);
     return failure;
 }
 
 struct error *experiment_list_data(const char *directory, struct file_list *files)
 {
     SCOPED_FREE char *data = string_format("%s/" EXPERIMENT_DATA, directory);
-    int failure = add_data_files(data, files);
+    SCOPED(file_list) directories = {0};
+    int failure = add_data_files(data, files, &directories);
+    for (size_t i = 0; !failure && i < directories.paths.count; i++)
+        failure = add_data_files(directories.paths.items[i], files, &directories);
     VECTOR_SORT(&files->paths, by_path);
     if (failure)
         return error_failure("cannot read %s: %s; copy the whole experiment, with read access",

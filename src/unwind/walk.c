@@ -1,5 +1,7 @@
 #include "unwind/walk.h"
 
+#include <sys/param.h>
+
 #include "unwind/analysis.h"
 #include "unwind/context.h"
 #include "unwind/expression.h"
@@ -249,7 +251,7 @@ static bool restore_context(struct walk *walk, uint64_t offset, struct frame *ca
 {
     _Alignas(mcontext_t) uintptr_t words[CONTEXT_MOST_READ / WORD_SIZE];
     uint64_t start = walk->frame.registers.values[REGISTER_SP] + offset, word;
-    for (size_t i = 0; i < sizeof words / WORD_SIZE && i < sizeof(mcontext_t) / WORD_SIZE; i++) {
+    for (size_t i = 0; i < MIN(sizeof words, sizeof(mcontext_t)) / WORD_SIZE; i++) {
         if (!stack_memory_read(&walk->walker->memory, start + i * WORD_SIZE, &word))
             return stop(walk, STACK_BAD_MEMORY);
         words[i] = (uintptr_t)word;

@@ -2,6 +2,7 @@
 // The input is an offset into the code, a stack, and then the code.
 #include "unwind/analysis.h"
 #include "made_up_walk.h"
+#include "unwind/decoder.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

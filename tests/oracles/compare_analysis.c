@@ -7,6 +7,7 @@
 
 #include "binary/elf_file.h"
 #include "unwind/analysis.h"
+#include "unwind/decoder.h"
 
 enum verdict {
     AGREES,

@@ -13,9 +13,10 @@ static void add_meaning(struct text *text, const struct operation *operation, bo
     const struct operation *transfer = operation + (operation->has_delay_slot && !is_last);
     const struct effort *effort = &operation->effort;
     text_format(text, "\t%s %d %" PRIx64 "\t%s %d %d %d %d %d",
-                transfers[operation->is_delay_slot ? 0 : transfer->transfer], transfer->is_conditional,
-                transfer->through_slot ? 0 : transfer->target, kinds[effort->kind], effort->flops,
-                effort->is_double, 8 * effort->vector_bytes, effort->loads, effort->stores);
+                transfers[operation->is_delay_slot ? 0 : transfer->transfer],
+                transfer->is_conditional, transfer->through_slot ? 0 : transfer->target,
+                kinds[effort->kind], effort->flops, effort->is_double, 8 * effort->vector_bytes,
+                effort->loads, effort->stores);
 }
 
 int main(int count, char **arguments)
@@ -38,7 +39,8 @@ int main(int count, char **arguments)
             text_truncate(&text, 0);
             disassembly_add(&text, &structure, operation, syntax);
             if (strcmp(arguments[2], "meaning") == 0)
-                add_meaning(&text, operation, operation + 1 == flow->operations.items + flow->operations.count);
+                add_meaning(&text, operation,
+                            operation + 1 == flow->operations.items + flow->operations.count);
             printf("%" PRIx64 "\t%d\t%s\n", operation->address, operation->length, text.chars);
         }
     }

@@ -5,6 +5,12 @@
 #include <stdlib.h>
 #include <time.h>
 
+#if __has_attribute(noipa)
+#define WHOLE __attribute__((noipa))
+#else
+#define WHOLE __attribute__((noinline))
+#endif
+
 enum {
     SIDE = 300,
     WORKERS = 2
@@ -25,7 +31,7 @@ static double cpu_time(void)
     return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
 }
 
-__attribute__((noipa)) static void multiply_rows(int first, int end)
+WHOLE static void multiply_rows(int first, int end)
 {
     for (int row = first; row < end; row++) {
         double sum = 0;
@@ -35,7 +41,7 @@ __attribute__((noipa)) static void multiply_rows(int first, int end)
     }
 }
 
-__attribute__((noipa)) static void *drive(void *argument)
+WHOLE static void *drive(void *argument)
 {
     struct worker *worker = argument;
     double start = cpu_time();
@@ -45,7 +51,7 @@ __attribute__((noipa)) static void *drive(void *argument)
     return NULL;
 }
 
-__attribute__((noipa)) static double fill(double seconds)
+WHOLE static double fill(double seconds)
 {
     double start = cpu_time();
     do

@@ -64,7 +64,7 @@ NOINLINE int switching(const unsigned char *steps)
             sink &= 77;
             break;
         case 8:
-            sink <<= 2;
+            sink *= 4;
             break;
         case 9:
             sink = -sink;
