@@ -20,7 +20,8 @@ endif()
 
 file(GLOB analysis RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS
      base/*.c format/*.c binary/*.c binary/*/*.c external/*.c events/*.c blocked/*.c
-     record/*.c team/*.c clock/*.c trace/*.c profile/*.c summary/*.c views/*.c output/*.c
+     record/*.c team/*.c clock/*.c trace/*.c profile/*.c summary/*.c views/*.c findings/*.c
+     output/*.c
      serve/*.c import/*.c)
 file(GLOB front_ends RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS compat/*/*.c)
 list(REMOVE_ITEM analysis ${signal_safe} base/wide_atomics.c)

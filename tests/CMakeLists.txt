@@ -12,7 +12,7 @@ foreach(name compare_analysis print_inlining print_instructions single_step)
     add_executable(${name} oracles/${name}.c)
     target_link_libraries(${name} PRIVATE sonde-core)
 endforeach()
-target_sources(single_step PRIVATE ../src/agent/arch_x86_64.c)
+target_sources(single_step PRIVATE ../src/agent/arch_x86_64.c ../src/agent/call_kinds.c)
 target_link_options(single_step PRIVATE LINKER:-z,now)
 
 # test_proofs.py runs this. The sanitizer cannot see a system call read, so one is wrapped; nor does

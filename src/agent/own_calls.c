@@ -38,6 +38,7 @@ const struct own_call own_calls[] = {
     {SYS_getppid, .may_fail = true},
     {SYS_getrusage, .may_fail = true},
     {SYS_getxattr, .may_fail = true},
+    {SYS_sched_getaffinity, .may_fail = true},
     {SYS_kill, .may_fail = true},
     {SYS_lseek, .may_fail = true},
     {SYS_madvise, .may_fail = true},

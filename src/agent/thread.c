@@ -107,9 +107,26 @@ static uint64_t own_run_delay(void)
     return word;
 }
 
+static struct allowance {
+    uint64_t count, key;
+} read_allowance(pid_t tid)
+{
+    unsigned long mask[1024 / (CHAR_BIT * sizeof(long))] = {0};
+    struct allowance allowance = {0};
+    SYS(SYS_sched_getaffinity, tid, sizeof mask, mask);
+    for (size_t i = 0; i < sizeof mask / sizeof *mask; i++)
+        for (unsigned long bits = mask[i]; bits; bits &= bits - 1) {
+            allowance.count++;
+            allowance.key = (uint32_t)hash_pair(
+                allowance.key + 1, i * CHAR_BIT * sizeof(long) + (size_t)__builtin_ctzl(bits));
+        }
+    return allowance;
+}
+
 static struct record_thread_clock read_clock(const struct thread *thread, pid_t tid, bool ended)
 {
     uint64_t time = recording_now(), cpu = cpu_time_of_thread(tid);
+    struct allowance allowance = read_allowance(tid);
     return (struct record_thread_clock){.thread = thread->number,
                                         .time = time,
                                         .cpu = cpu,
@@ -119,7 +136,9 @@ static struct record_thread_clock read_clock(const struct thread *thread, pid_t 
                                         .samplers = thread->samplers,
                                         .ended = ended,
                                         .helper_cpu = thread->helper_cpu,
-                                        .paused_cpu = paused_part(thread, cpu, time)};
+                                        .paused_cpu = paused_part(thread, cpu, time),
+                                        .allowed_processors = allowance.count,
+                                        .allowed_set = allowance.key};
 }
 
 void thread_write_reading(struct thread *thread, bool ended)

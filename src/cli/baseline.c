@@ -37,7 +37,7 @@ struct error *baseline_read(const struct invocation *call, const struct view *vi
             view->name);
     if (view == &view_trace || view == &view_locks || view == &view_messages ||
         view == &view_waits || view == &view_groups || view == &view_scaling ||
-        view == &view_clocks)
+        view == &view_clocks || view == &view_findings)
         return error_usage("--baseline means nothing in '%s', which has no metrics; compare the "
                            "runs with 'functions', 'mpi' or 'omp'",
                            view->name);

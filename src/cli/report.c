@@ -67,11 +67,17 @@ static void print_heading(const struct profile *profile, size_t width)
     putchar('\n');
 }
 
+static struct text arguments_for(char *const *experiments)
+{
+    struct text arguments = {0};
+    for (; *experiments; experiments++)
+        experiments_add_argument(&arguments, *experiments);
+    return arguments;
+}
+
 static void print_next_steps(const struct profile *profile, char *const *experiments, size_t width)
 {
-    SCOPED(text) command = {0};
-    for (; *experiments; experiments++)
-        experiments_add_argument(&command, *experiments);
+    SCOPED(text) command = arguments_for(experiments);
     SCOPED(text) line = {0};
     text_add(&line, "Next: sonde report tree");
     escape_printable(&line, text_string(&command));
@@ -115,21 +121,62 @@ static void leave_room(struct request *request, size_t lines)
         *limit -= MIN(lines, *limit - QUERY_OVERVIEW_ROWS);
 }
 
-static struct error *report(struct request *request)
+static struct error *load(const struct invocation *call, struct profile *profile,
+                          char *const *experiments, size_t count, unsigned naming)
 {
-    const struct invocation *call = request->call;
-    SCOPED(profile) *profile = profile_create();
     TRY(experiments_read_sources(call, QUERY_SOURCE_MAP, QUERY_SOURCE_DIR, &profile->sources));
     TRY(filters_read(call, QUERY_FILTERS, profile));
-    TRY(experiments_load(profile, request->experiments, request->experiment_count,
-                         choose_naming(request)));
+    return experiments_load(profile, experiments, count, naming);
+}
+
+static void print_findings(const struct request *request, const struct table *table)
+{
+    SCOPED(text) arguments = arguments_for(request->experiments);
+    render_findings(stdout, table, text_string(&arguments), console_terminal());
+}
+
+// They need more of the experiment than the hottest functions do, so it is loaded again.
+static struct error *print_first_findings(const struct request *request,
+                                          const struct profile *loaded)
+{
+    enum {
+        SHOWN = 3,
+        MOST_SAMPLES = 1000000 // beyond which they would hold up the overview
+    };
+    if (loaded->details || loaded->facts.samples > MOST_SAMPLES) {
+        puts("'sonde report findings' ranks what is worth fixing.\n");
+        return NULL;
+    }
+    SCOPED(profile) *profile = profile_create();
+    TRY(load(request->call, profile, (char *const *)loaded->experiments.items,
+             loaded->experiments.count, view_findings.naming));
+    SCOPED(table) table = {0};
+    TRY(view_run(&view_findings, profile, &(struct query){.limit = SHOWN, .for_people = true},
+                 &table));
+    if (table_rows(&table)) {
+        print_findings(request, &table);
+        putchar('\n');
+    }
+    return NULL;
+}
+
+static struct error *report(struct request *request)
+{
+    SCOPED(profile) *profile = profile_create();
+    TRY(load(request->call, profile, request->experiments, request->experiment_count,
+             choose_naming(request)));
     leave_room(request, 2 * profile->warnings.count);
     SCOPED(table) table = {0};
     TRY(view_run(request->view, profile, &request->query, &table));
     TRY(summary_check(profile));
-    if (request->is_overview)
+    if (request->is_overview) {
         print_heading(profile, console_terminal().width);
-    query_print_table(&table, request->format);
+        TRY(print_first_findings(request, profile));
+    }
+    if (table.is_prose && request->format == FORMAT_TEXT)
+        print_findings(request, &table);
+    else
+        query_print_table(&table, request->format);
     if (request->is_overview)
         print_next_steps(profile, request->experiments, console_terminal().width);
     query_print_warnings(&table, request->format);
@@ -216,14 +263,16 @@ const struct command command_report = {
     .name = "report",
     .operands = "[VIEW] [OPTIONS] [EXPERIMENT...]",
     .summary = "show where the time went",
-    .description = "Prints a view of the experiments, summed, or of the newest in this directory. "
-                   "With no view it prints the run's figures and its hottest functions. "
-                   "A metric's 'self' column is the time in that code itself, and 'total' includes "
-                   "what it calls.",
+    .description =
+        "Prints a view of the experiments, summed, or of the newest in this directory. "
+        "With no view it prints the run's figures, its first findings and its hottest functions. "
+        "A metric's 'self' column is the time in that code itself, and 'total' includes "
+        "what it calls.",
     .options = options,
     .examples =
         (const struct example[]){
             {"sonde report", "The hottest functions of the newest experiment."},
+            {"sonde report findings", "What to fix first, and how much that could gain."},
             {"sonde report tree --bottom-up app.1.sonde",
              "Each hot function with the paths that lead to it."},
             {"sonde report callers --function solve", "Who calls solve, and what solve calls."},

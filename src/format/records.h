@@ -47,7 +47,7 @@ static inline bool bytes_are(struct bytes bytes, const char *string)
 #define RECORD_THREAD_CLOCK_FIELDS(NUMBER, BYTES) \
     NUMBER(thread) NUMBER(time) NUMBER(cpu) NUMBER(own_cpu) NUMBER(lost) NUMBER(skipped) \
     NUMBER(samplers) NUMBER(ended) NUMBER(helper_cpu) NUMBER(paused_cpu) NUMBER(unseen_kernel) \
-    NUMBER(run_delay)
+    NUMBER(run_delay) NUMBER(allowed_processors) NUMBER(allowed_set)
 #define RECORD_THREAD_NAME_FIELDS(NUMBER, BYTES) NUMBER(thread) NUMBER(time) BYTES(name)
 #define RECORD_MARK_FIELDS(NUMBER, BYTES) NUMBER(thread) NUMBER(time) BYTES(name)
 #define RECORD_EVENT_FIELDS(NUMBER, BYTES) \

@@ -12,6 +12,9 @@ struct terminal {
 };
 
 void render_text(FILE *stream, const struct table *table, struct terminal terminal);
+// For a table that `is_prose`. Each command that it names gets `arguments`.
+void render_findings(FILE *stream, const struct table *table, const char *arguments,
+                     struct terminal terminal);
 void render_csv(FILE *stream, const struct table *table);
 void render_json(FILE *stream, const struct table *table);
 // The same with each column's unit, the metrics' wholes, and how many rows a limit left out.

@@ -35,13 +35,16 @@ static bool is_in_system_header(const struct site *site)
 void construct_names_place(struct profile *profile, struct construct_site *construct,
                            const struct site *const *frames, size_t count, const struct site *body)
 {
-    while (count > 1 &&
-           (frames[count - 1]->kind == SITE_LOOP || is_in_system_header(frames[count - 1])))
-        count--;
+    struct source_line in_loop = {0}; // a loop's frame has the line, and its function's has none
+    for (; count > 1 &&
+           (frames[count - 1]->kind == SITE_LOOP || is_in_system_header(frames[count - 1]));
+         count--)
+        if (!in_loop.line && !is_in_system_header(frames[count - 1]))
+            in_loop = frames[count - 1]->source;
     const struct site *call = frames[count - 1];
     construct->function = call->function;
     construct->label = profile->functions.items[call->function].name;
-    construct->source = call->source;
+    construct->source = call->source.line ? call->source : in_loop;
     // GCC gives the call the line of whatever precedes it, and the body that of the directive. The
     // body also names its holder where that has left by a jump that cannot be followed.
     const struct function *outlined = body ? &profile->functions.items[body->function] : NULL;

@@ -100,6 +100,8 @@ static uint32_t *add_threads(struct intake *intake, const struct image *image,
             thread->began = survey_run_time(intake->survey, file, order[i]->start.time);
         thread->ended = survey_run_time(
             intake->survey, file, order[i]->clock.ended ? order[i]->clock.time : image->last_time);
+        thread->allowed_processors = (uint32_t)order[i]->clock.allowed_processors;
+        thread->allowed_set = (uint32_t)order[i]->clock.allowed_set;
         thread->name = order[i]->name ? order[i]->name : file->start.name.chars;
         indexes[order[i] - image->threads.items] = index;
     }

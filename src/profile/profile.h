@@ -161,8 +161,9 @@ struct thread {
     uint32_t process, number; // it is the `number`th of its process
     uint32_t rank;            // the process's
     uint64_t tid, samples;
-    uint64_t life;         // known only with its time off the processor; else 0
-    uint64_t began, ended; // its first and last records, since its run began
+    uint64_t life;                            // known only with its time off the processor; else 0
+    uint64_t began, ended;                    // its first and last records, since its run began
+    uint32_t allowed_processors, allowed_set; // how many, or 0; a key that tells which
     const char *name;
     bool is_left_out; // by the filter, so it has no costs and no row
 };

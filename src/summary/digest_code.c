@@ -145,6 +145,8 @@ static void code_threads(struct codec *codec, struct profile *profile)
         CODE(codec, thread->life);
         CODE(codec, thread->began);
         CODE(codec, thread->ended);
+        CODE(codec, thread->allowed_processors);
+        CODE(codec, thread->allowed_set);
         code_repeated(codec, &thread->name, &name);
     }
     CODE_EACH(codec, mark, &profile->marks) {

@@ -51,7 +51,8 @@ struct error *split_check(const struct view *view, const struct query *query)
         return error_usage("--by means nothing in '%s' but for ranks; use it "
                            "with 'functions' or 'tree', or see 'threads'",
                            view->name);
-    if ((query->by || query->with_stats) && (view == &view_groups || view == &view_scaling))
+    if ((query->by || query->with_stats) &&
+        (view == &view_groups || view == &view_scaling || view == &view_findings))
         return error_usage("--by and --stats mean nothing in '%s', which is about all ranks; use "
                            "them with 'functions'",
                            view->name);

@@ -116,6 +116,7 @@ struct table {
     } heat;
     size_t rows_left_out;
     bool has_architectures;       // its code is for several, or for a GPU
+    bool is_prose;                // text gives each row as a paragraph
     bool notes_places;            // see `struct series`
     const struct metric *metrics; // the profile's; NULL if it shows none
     const char *title;            // what text says above the rows; may be NULL

@@ -8,19 +8,15 @@
 #include "views/identity.h"
 #include "views/split.h"
 
-const struct view *const views[] = {&view_summary,    &view_functions,
-                                    &view_modules,    &view_tree,
-                                    &view_callers,    &view_lines,
-                                    &view_loops,      &view_blocks,
-                                    &view_source,     &view_asm,
-                                    &view_flops,      &view_threads,
-                                    &view_processes,  &view_ranks,
-                                    &view_marks,      &view_mpi,
-                                    &view_messages,   &view_waits,
-                                    &view_clocks,     &view_omp,
-                                    &view_efficiency, &view_locks,
-                                    &view_trace,      &view_groups,
-                                    &view_scaling,    NULL};
+const struct view *const views[] = {&view_summary,    &view_findings,  &view_functions,
+                                    &view_modules,    &view_tree,      &view_callers,
+                                    &view_lines,      &view_loops,     &view_blocks,
+                                    &view_source,     &view_asm,       &view_flops,
+                                    &view_threads,    &view_processes, &view_ranks,
+                                    &view_marks,      &view_mpi,       &view_messages,
+                                    &view_waits,      &view_clocks,    &view_omp,
+                                    &view_efficiency, &view_locks,     &view_trace,
+                                    &view_groups,     &view_scaling,   NULL};
 
 const struct view *view_find(const char *name)
 {

@@ -57,7 +57,7 @@ struct view {
 extern const struct view view_summary, view_functions, view_modules, view_tree, view_callers,
     view_lines, view_threads, view_processes, view_marks, view_loops, view_blocks, view_flops,
     view_asm, view_source, view_omp, view_locks, view_efficiency, view_trace, view_ranks, view_mpi,
-    view_messages, view_waits, view_clocks, view_groups, view_scaling;
+    view_messages, view_waits, view_clocks, view_groups, view_scaling, view_findings;
 // Ends with NULL.
 extern const struct view *const views[];
 

@@ -1,6 +1,7 @@
 #include "made_up_code.h"
 #include "unit.h"
 #include "unwind/analysis.h"
+#include "unwind/decoder.h"
 
 static struct recipe derive(struct cursor code, uint64_t offset, bool jumps_stay)
 {

@@ -13,8 +13,9 @@ static void assert_prepared(char *const *environment, struct plan plan, const ch
     const struct injection injection = {AGENT, "/p", SETTINGS};
     SCOPED_FREE char **words = NEW_ARRAY(char *, environment_words(environment, &injection));
     char **prepared = environment_prepare(words, environment, &injection, &plan);
-    if (*plan.runtime) {
-        assert_true(string_starts_with(environment_find(prepared, "LD_PRELOAD"), plan.runtime));
+    if (*plan.needs.runtime) {
+        assert_true(
+            string_starts_with(environment_find(prepared, "LD_PRELOAD"), plan.needs.runtime));
         environment_forget_runtime(prepared);
     }
     SCOPED(text) joined = {0};
@@ -40,7 +41,7 @@ TEST(a_stale_copy_of_the_settings_gets_the_present_pause)
 
 TEST(a_sanitizers_runtime_comes_first_and_is_not_inherited)
 {
-    struct plan plan = {APPROACH_AGENT, UNMEASURED_SANITIZER, "libasan.so.8"};
+    struct plan plan = {APPROACH_AGENT, UNMEASURED_SANITIZER, {"libasan.so.8"}};
     assert_prepared(NULL, plan, "LD_PRELOAD=" AGENT ", " SETTINGS);
     assert_prepared((char *[]){"LD_PRELOAD=a.so:" AGENT, NULL}, plan,
                     "LD_PRELOAD=a.so:" AGENT ", " SETTINGS);

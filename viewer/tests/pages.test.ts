@@ -27,6 +27,8 @@ walk("the overview", [HYBRID], async (tab) => {
       `user code${seconds(Number(facts.cpu) - Number(facts.kernel))}`,
     ),
   );
+  for (const { evidence } of report("findings", "-n", "3", HYBRID))
+    assert((await tab.text(".card-findings")).includes(String(evidence)));
   assert.match(await tab.text(".card-ran"), /mpi_hybrid.*exit status 0/s);
   assert.deepEqual(
     await tab.column(".card-ran", "mpi_time"),

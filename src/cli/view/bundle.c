@@ -63,7 +63,7 @@ static void add_spread_table(struct bundle *bundle, const char *view, const char
 static void add_tables(struct bundle *bundle)
 {
     static const char *const lists[] = {"summary", "efficiency", "processes", "ranks",
-                                        "threads", "groups",     "messages"};
+                                        "threads", "groups",     "messages",  "findings"};
     static const char *const spread[] = {"mpi", "waits", "omp", "locks"};
     for (size_t i = 0; i < COUNT_OF(lists); i++)
         ASK(bundle, route_table, "limit", "500", "view", lists[i]);

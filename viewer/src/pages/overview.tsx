@@ -16,6 +16,7 @@ import { Card, Swatch } from "../parts/controls";
 import { Grid, SaveAll } from "../parts/grid";
 import { Empty, ownWarnings, Waiting, WarningList, Warnings, whyNoSamples } from "../parts/notices";
 import { hasBaseline, useAsk, useScene, type Asked } from "../scene";
+import { Findings } from "./overview-findings";
 
 type Facts = Record<string, Cell | undefined>;
 
@@ -326,6 +327,7 @@ export function OverviewPage() {
   return (
     <div class="cards">
       <Figures facts={facts} />
+      <Findings />
       <WhatRan facts={facts} />
       <Splits />
       <Trust summary={answer?.table} error={error} />
