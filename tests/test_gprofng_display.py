@@ -582,7 +582,10 @@ def test_objects_are_hidden(run):
     listed = text_of(run, "-objects")
     assert all(f" <{name}> (" in listed for name in ("matrix_vector", "libc.so.6"))
     rows = table(run.sonde, "-object_hide", "matrix_vector", "-functions", run.name)
-    assert rows["<matrix_vector>"] == both(modules["matrix_vector"], whole) and "fill" not in rows
+    # Unlike 'modules', both give a few kernel frames that have no names to their callers.
+    inside = [row for row in run.rows("functions") if row["module"] == "matrix_vector"]
+    module = {**modules["matrix_vector"], "cpu.self": sum(row["cpu.self"] for row in inside)}
+    assert rows["<matrix_vector>"] == both(module, whole) and "fill" not in rows
     rows = table(run.sonde, "-object_api", "matrix_vector,libc.so.6", "-functions", run.name)
     own = sum(
         row["cpu.self"]

@@ -9,7 +9,7 @@ from collections import Counter
 
 import pytest
 
-from format_reader import DataFile
+from format_reader import Body, DataFile, read_trace
 from format_writer import EVENTS, SUMS, alter_chunks
 from harness import BUILD, need
 from mpi import Mpi, by_call, chrome_events, export, facts, links, told
@@ -155,8 +155,10 @@ def test_a_torn_trace(ring):
     victim, seen = damaged_copy(ring, "torn"), Counter()
 
     def drop_one(stream, payload):
-        seen[stream] += 1
-        return None if stream == EVENTS and seen[stream] == 2 else payload
+        # On a busy machine, a chunk may hold nothing but polls.
+        is_full = stream == EVENTS and sum(len(call[2]) for call in read_trace(Body(payload))) > 50
+        seen[is_full] += 1
+        return None if is_full and seen[is_full] == 2 else payload
 
     alter_chunks(victim, drop_one)
     run = ring.sonde.open("torn")

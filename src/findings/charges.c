@@ -6,20 +6,37 @@
 #include "base/text.h"
 #include "findings/libraries.h"
 
-static struct setting enter(const struct profile *profile, struct setting around, uint32_t index)
+// Names are compared once for each site, since there are many more nodes.
+struct role {
+    bool is_programs;
+    unsigned activities;
+};
+
+static struct role role_of(const struct profile *profile, const struct site *site)
+{
+    if (site->module == NONE || site->module == profile->kernel.module)
+        return (struct role){0};
+    if (!libraries_is_programs(profile, site))
+        return (struct role){false, libraries_activities(profile, site)};
+    return (struct role){
+        true, strstr(profile->functions.items[site->function].name, " [omp") ? IN_REGION : 0};
+}
+
+static struct setting enter(const struct profile *profile, struct setting around, uint32_t index,
+                            struct role role)
 {
     const struct site *site = &profile->sites.items[index];
     unsigned lasting = around.activities & (IN_REGION | IN_ANY_LOOP);
     if (site->module == NONE || site->module == profile->kernel.module)
         return around;
-    if (!libraries_is_programs(profile, site)) {
+    if (!role.is_programs) {
         around.entry = around.entry == NONE && site->kind == SITE_CALL ? index : around.entry;
-        around.activities |= libraries_activities(profile, site);
+        around.activities |= role.activities;
         return around;
     }
     if (site->kind == SITE_LOOP)
         return (struct setting){index, around.call, index, NONE, lasting | IN_ANY_LOOP};
-    lasting |= strstr(profile->functions.items[site->function].name, " [omp") ? IN_REGION : 0;
+    lasting |= role.activities;
     return site->kind == SITE_INLINE
                ? (struct setting){index, around.call, around.loop, NONE, lasting}
                : (struct setting){index, index, NONE, NONE, lasting};
@@ -28,10 +45,13 @@ static struct setting enter(const struct profile *profile, struct setting around
 struct charges charges_prepare(const struct profile *profile)
 {
     struct setting *settings = NEW_ARRAY(struct setting, profile->nodes.count + 1);
+    SCOPED_FREE struct role *roles = NEW_ARRAY(struct role, profile->sites.count + 1);
+    for (size_t i = 0; i < profile->sites.count; i++)
+        roles[i] = role_of(profile, &profile->sites.items[i]);
     settings[NODE_ROOT] = (struct setting){NONE, NONE, NONE, NONE};
     for (size_t i = NODE_ROOT + 1; i < profile->nodes.count; i++) {
         const struct node *node = &profile->nodes.items[i];
-        settings[i] = enter(profile, settings[node->parent], node->site);
+        settings[i] = enter(profile, settings[node->parent], node->site, roles[node->site]);
     }
     return (struct charges){profile, settings};
 }
