@@ -79,8 +79,8 @@ def test_seven_hard_stacks(sonde, flags):
 def test_a_sample_at_any_instruction(sonde, flags):
     """QEMU delivers signals only between blocks, unless each instruction is one."""
     program = compiled(sonde, "brief_calls.c", f"-fno-builtin {flags}")
-    # The agent is as slow, and skips samples to stay within its share; on POWER, most of them.
-    seconds = (8 if PORT == "ppc64el" else 3) / THREADS
+    # The agent is as slow, and skips samples to stay within its share; on two ports, most.
+    seconds = (7 if PORT == "ppc64el" or THREADS == 1 else 3) / THREADS
     run = record(sonde, program, str(seconds), str(THREADS), env={"QEMU_SINGLESTEP": "1"})
     chains = [
         ("repeat", "growing_frame", "large_frame", "late_frame", "no_frame"),

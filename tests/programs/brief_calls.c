@@ -38,11 +38,13 @@ WHOLE static long growing_frame(long value)
     return large_frame(value) + through_stub(value) + room[0];
 }
 
+/* Reading the CPU clock lets the scheduler switch between ticks, so it is read rarely. */
 WHOLE static void *repeat(void *seconds)
 {
     for (double end = cpu_seconds() + *(double *)seconds; cpu_seconds() < end;)
-        for (long i = 0; i < 20000; i++)
-            sink = growing_frame(i);
+        for (double pause = wall_seconds() + 0.2; wall_seconds() < pause;)
+            for (long i = 0; i < 20000; i++)
+                sink = growing_frame(i);
     return NULL;
 }
 
