@@ -168,6 +168,8 @@ def test_unharmed_and_measured(sonde, source, mode):
         and "SONDE_WITHOUT_QEMU" not in os.environ
     ):
         pytest.skip("QEMU starts programs too slowly, and puts their data beside their stack")
+    if mode == "races_for_descriptors" and "SONDE_WITHOUT_QEMU" not in os.environ:
+        pytest.skip("QEMU refuses the thread in which the agent keeps its descriptors apart")
     program = compiled(sonde, source)
     if emulate(sonde, "timeout", "-sKILL", "3", program, mode).returncode:
         pytest.skip("it does not work on this processor or under QEMU, even without Sonde")
