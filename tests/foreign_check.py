@@ -7,9 +7,9 @@ import re
 import subprocess
 import sys
 from collections import Counter
-from pathlib import Path
 
 from harness import BUILD
+from objdump_check import print_comparisons
 
 CONDITION = "(eq|ne|cs|cc|mi|pl|vs|vc|hi|ls|ge|lt|gt|le)"
 # The first that matches objdump's text says what it does. "away" is a return or an indirect jump,
@@ -154,17 +154,5 @@ def compare(target, binary):
     return counts, differences
 
 
-def main(target, *binaries):
-    status = 0
-    for binary in binaries:
-        counts, differences = compare(target, binary)
-        kinds = ", ".join(f"{count} {kind}" for kind, count in counts.most_common())
-        print(f"{Path(binary).name}: {sum(counts.values())} instructions: {kinds}", flush=True)
-        for difference in differences:
-            print(f"  {difference}")
-            status = 1
-    return status
-
-
 if __name__ == "__main__":
-    sys.exit(main(*sys.argv[1:]))
+    sys.exit(print_comparisons(sys.argv[2:], lambda binary: compare(sys.argv[1], binary)))

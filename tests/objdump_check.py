@@ -96,10 +96,11 @@ def compare(binary, syntax):
     return counts, differences
 
 
-def main(syntax, *binaries):
+def print_comparisons(binaries, compare_one):
+    """Gives the exit status."""
     status = 0
     for binary in binaries:
-        counts, differences = compare(binary, syntax)
+        counts, differences = compare_one(binary)
         kinds = ", ".join(f"{count} {kind}" for kind, count in counts.most_common())
         print(f"{Path(binary).name}: {sum(counts.values())} instructions: {kinds}", flush=True)
         for difference in differences:
@@ -109,4 +110,4 @@ def main(syntax, *binaries):
 
 
 if __name__ == "__main__":
-    sys.exit(main(*sys.argv[1:]))
+    sys.exit(print_comparisons(sys.argv[2:], lambda binary: compare(binary, sys.argv[1])))

@@ -5,6 +5,7 @@
 #include "base/sys.h"
 #include "base/text.h"
 #include "findings/libraries.h"
+#include "profile/construct_names.h"
 
 // Names are compared once for each site, since there are many more nodes.
 struct role {
@@ -19,7 +20,7 @@ static struct role role_of(const struct profile *profile, const struct site *sit
     if (!libraries_is_programs(profile, site))
         return (struct role){false, libraries_activities(profile, site)};
     return (struct role){
-        true, strstr(profile->functions.items[site->function].name, " [omp") ? IN_REGION : 0};
+        true, strstr(profile->functions.items[site->function].name, BODY_MARK) ? IN_REGION : 0};
 }
 
 static struct setting enter(const struct profile *profile, struct setting around, uint32_t index,

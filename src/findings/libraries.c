@@ -1,6 +1,7 @@
 #include "findings/libraries.h"
 
 #include "base/text.h"
+#include "binary/binary.h"
 
 static bool is_module(const struct profile *profile, const struct site *site, const char *stem)
 {
@@ -15,7 +16,7 @@ bool libraries_is_programs(const struct profile *profile, const struct site *sit
                                         "libgcc_s", "libgfortran", "libgomp",     "libomp",
                                         "libiomp5", "libjemalloc", "libtcmalloc", "libmimalloc"};
     if (profile_module_is_folded(profile, site->module) ||
-        strcmp(profile->modules.items[site->module].name, "[vdso]") == 0)
+        strcmp(profile->modules.items[site->module].name, BINARY_VDSO_NAME) == 0)
         return false;
     for (size_t i = 0; i < COUNT_OF(stems); i++)
         if (is_module(profile, site, stems[i]))

@@ -3,6 +3,7 @@
 
 #include "base/sys.h"
 #include "findings/inquiry.h"
+#include "profile/thread_costs.h"
 
 // The threads of one host that may use the same processors.
 struct crowd {
@@ -41,22 +42,16 @@ void rules_of_placement(struct inquiry *inquiry)
     const struct profile *profile = inquiry->profile;
     if (profile->filter.kinds || profile->runs.count > 1)
         return;
-    SCOPED(table) threads = inquiry_table(inquiry, &view_threads);
-    SCOPED(map) by_number = {0};
+    SCOPED_FREE uint64_t *totals = thread_costs_totals(profile);
     SCOPED(map) index = {0};
-    for (uint32_t i = 0; i < profile->threads.count; i++)
-        map_intern(&by_number, profile->threads.items[i].process, profile->threads.items[i].number,
-                   i);
-    SCOPED_FREE struct crowd *crowds = NEW_ARRAY(struct crowd, table_rows(&threads) + 1);
+    SCOPED_FREE struct crowd *crowds = NEW_ARRAY(struct crowd, profile->threads.count + 1);
     uint32_t count = 0;
-    for (size_t row = 0; row < table_rows(&threads); row++) {
-        uint32_t found = map_find(&by_number, (uint32_t)row_number(&threads, row, "process"),
-                                  (uint64_t)row_number(&threads, row, "thread"));
-        const struct thread *thread = found == NONE ? NULL : &profile->threads.items[found];
-        if (!thread || !thread->allowed_processors || thread->ended <= thread->began)
+    for (size_t i = 0; i < profile->threads.count; i++) {
+        const struct thread *thread = &profile->threads.items[i];
+        if (!thread->allowed_processors || thread->ended <= thread->began)
             continue;
-        double life = (double)(thread->ended - thread->began) / NS_PER_SECOND,
-               cpu = row_number(&threads, row, "cpu.total");
+        double life = (double)(thread->ended - thread->began) / NS_PER_SECOND;
+        double cpu = (double)totals[i * profile->metrics.count + METRIC_CPU] / NS_PER_SECOND;
         if (life < inquiry->wall / 2 || cpu < life / BUSY_PARTS)
             continue;
         const char *host = profile->processes.items[thread->process].host;

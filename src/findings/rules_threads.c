@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "findings/inquiry.h"
+#include "profile/construct_names.h"
 #include "profile/utilisation.h"
 
 // Starting and joining a team, or passing a task, costs about a tenth of this.
@@ -20,7 +21,7 @@ static bool *find_paths_through(const struct profile *profile, const char *name)
         const char *own = profile->functions.items[profile->sites.items[node->site].function].name;
         passes[i] =
             passes[node->parent] || strcmp(own, name) == 0 ||
-            (string_starts_with(own, name) && string_starts_with(own + strlen(name), " [omp"));
+            (string_starts_with(own, name) && string_starts_with(own + strlen(name), BODY_MARK));
     }
     return passes;
 }

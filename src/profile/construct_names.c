@@ -3,8 +3,6 @@
 #include "base/text.h"
 #include "profile/constructs.h"
 
-#define BODY_MARK " [omp"
-
 void construct_names_of_frames(struct profile *profile, bool with_links)
 {
     SCOPED(map) functions = {0};

@@ -3,6 +3,9 @@
 
 #include "profile/profile.h"
 
+// In the name of a region's or a task's body, it follows that of the function that holds it.
+#define BODY_MARK " [omp"
+
 // Gives those frames their functions. One that only links a body keeps NONE, unless `with_links`.
 void construct_names_of_frames(struct profile *profile, bool with_links);
 // `frames` are those of the call's instruction, outermost first; `body` is NULL if it has none.

@@ -1,6 +1,7 @@
 #include "profile/focus.h"
 
 #include "base/choices.h"
+#include "profile/construct_names.h"
 #include "profile/naming.h"
 
 // A name that is pasted from a report matches too, though its brackets mean something else.
@@ -10,7 +11,7 @@ static bool matches(const struct condition *condition, const char *name)
         return true;
     // Where constructs are not seen, a worker's stack has a body but not the function that holds
     // it.
-    const char *mark = strstr(name, " [omp");
+    const char *mark = strstr(name, BODY_MARK);
     SCOPED_FREE char *holder = mark ? string_format("%.*s", (int)(mark - name), name) : NULL;
     return holder && (strcmp(holder, condition->text) == 0 ||
                       regexec(condition->pattern, holder, 0, NULL, 0) == 0);
