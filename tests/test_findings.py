@@ -27,11 +27,24 @@ FAULTS = {
 }
 
 
-@pytest.fixture
-def planted(sonde, build, with_inlining):
+def need_two_processors():
     if len(os.sched_getaffinity(0)) < 2:
         pytest.skip("needs two processors")
+
+
+@pytest.fixture
+def planted(sonde, build, with_inlining):
+    need_two_processors()
     return lambda *flags, **options: build("planted.c", "-fopenmp", "-lm", *flags, **options)
+
+
+def undisturbed(record, *arguments, **options):
+    """Waiting for a processor is a fault of its own, which would blur the planted one. So this is
+    the first of a few recordings with little of that, or else the one with the least."""
+    runs = []
+    while len(runs) < 5 and all(run.truth["queued"] > 0.05 * run.truth["wall"] for run in runs):
+        runs.append(record(*arguments, **options))
+    return min(runs, key=lambda run: run.truth["queued"] / run.truth["wall"])
 
 
 def found(run, kind):
@@ -64,7 +77,7 @@ def assert_found_and_repaired(faulty, repaired, kind, function, is_whole):
 def test_a_fault_and_its_repair(sonde, planted, kind, setup):
     options = ["--blocked"] if kind == "blocking" else []
     runs = [
-        sonde.record(planted(), kind, *words, setup=setup, options=options, env=TEAM)
+        undisturbed(sonde.record, planted(), kind, *words, setup=setup, options=options, env=TEAM)
         for words in ([], ["repaired"])
     ]
     assert_found_and_repaired(*runs, kind, *FAULTS[kind])
@@ -93,17 +106,23 @@ def test_more_threads_than_processors(sonde, planted, kind, threads, count):
 
 @pytest.mark.parametrize("kind", ["imbalance", "late_sender", "late_receiver", "tiny_messages"])
 def test_a_fault_among_ranks(sonde, kind):
+    need_two_processors()
     mpi = Mpi(sonde, "mpich")
-    mpi.host_options = ["-bind-to", "hwthread"]
     program = mpi.build("mpi_planted.c")
-    runs = [mpi.record(program, kind, *words, options=["--trace"]) for words in ([], ["repaired"])]
+    runs = [
+        undisturbed(mpi.record, program, kind, *words, options=["--trace"])
+        for words in ([], ["repaired"])
+    ]
     assert_found_and_repaired(*runs, kind, "chatter" if kind == "tiny_messages" else "share", True)
 
 
 def test_a_slow_host(sonde):
+    need_two_processors()
     mpi = Mpi(sonde, "openmpi").on_two_hosts()
     program = mpi.build("mpi_planted.c")
-    slow, even = (mpi.record(program, "slow_host", *words) for words in ([], ["repaired"]))
+    slow, even = (
+        undisturbed(mpi.record, program, "slow_host", *words) for words in ([], ["repaired"])
+    )
     assert "on beta" in found(slow, "slow_host")["evidence"]
     assert lacks(even, "slow_host")
 

@@ -2,8 +2,10 @@
 #include <math.h>
 #include <sys/param.h>
 
+#include "base/sys.h"
 #include "base/text.h"
 #include "findings/inquiry.h"
+#include "profile/utilisation.h"
 
 static const double BRIEF = 20e-6; // a message that takes less is all latency
 static const double SLOWER = 1.15;
@@ -128,17 +130,21 @@ struct host_work {
     double least, most, sum, ranks;
 };
 
-// A host is slow if each of its ranks worked for longer than any rank elsewhere.
+// A host is slow if each of its ranks was outside MPI for longer than any rank elsewhere. That is
+// wall time: a rank that waits for a processor or a disk holds the others up too.
 static void find_slow_host(struct inquiry *inquiry)
 {
     SCOPED(table) ranks = inquiry_table(inquiry, &view_ranks);
+    SCOPED(utilisation) uses = utilisation_find(inquiry->profile);
     SCOPED(map) index = {0};
     SCOPED_FREE struct host_work *hosts = NEW_ARRAY(struct host_work, table_rows(&ranks) + 1);
     uint32_t count = 0;
     for (size_t row = 0; row < table_rows(&ranks); row++) {
         const char *name = row_text(&ranks, row, "host");
-        double work = MAX(inquiry->wall - row_number(&ranks, row, "mpi_time"), 0);
-        work = MIN(work, row_number(&ranks, row, "cpu.total"));
+        uint32_t rank = (uint32_t)row_number(&ranks, row, "rank");
+        double work = utilisation_of_rank(&uses, rank)->times.mean_useful / NS_PER_SECOND;
+        if (!work) // it never started MPI, or its data are missing
+            continue;
         struct host_work *host = &hosts[map_intern_string(&index, name, count)];
         if (host == hosts + count)
             hosts[count++] = (struct host_work){name, INFINITY};

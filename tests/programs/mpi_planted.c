@@ -1,8 +1,10 @@
 /* Each mode has one fault among two ranks, or with "repaired" does the same without it.
  * Usage: mpi_planted MODE [repaired] */
 #include <mpi.h>
+#include <sched.h>
 #include <unistd.h>
 
+#include "queued.h"
 #include "timed.h"
 
 enum {
@@ -36,6 +38,18 @@ WHOLE void chatter(int pieces)
     }
 }
 
+/* Launchers cannot know that made-up hosts share their processors. */
+static void take_own_processor(void)
+{
+    cpu_set_t allowed, own;
+    sched_getaffinity(0, sizeof allowed, &allowed);
+    CPU_ZERO(&own);
+    for (int cpu = 0, turn = 0; cpu < CPU_SETSIZE; cpu++)
+        if (CPU_ISSET(cpu, &allowed) && turn++ == rank)
+            CPU_SET(cpu, &own);
+    sched_setaffinity(0, sizeof own, &own);
+}
+
 int main(int argc, char **argv)
 {
     MPI_Init(&argc, &argv);
@@ -44,6 +58,8 @@ int main(int argc, char **argv)
     int repaired = argc > 2;
     char host[64] = "";
     gethostname(host, sizeof host - 1);
+    take_own_processor();
+    double queued = -queued_seconds(), all_queued;
     MPI_Barrier(MPI_COMM_WORLD);
     double began = wall_seconds();
     for (int round = 0; round < ROUNDS; round++) {
@@ -62,7 +78,10 @@ int main(int argc, char **argv)
             pass(LARGE);
         }
     }
+    double wall = wall_seconds() - began;
+    queued += queued_seconds();
+    MPI_Reduce(&queued, &all_queued, 1, MPI_DOUBLE, MPI_SUM, 0, MPI_COMM_WORLD);
     if (rank == 0)
-        printf("truth wall %.4f\n", wall_seconds() - began);
+        printf("truth wall %.4f\ntruth queued %.4f\n", wall, all_queued);
     return MPI_Finalize();
 }

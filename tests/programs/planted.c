@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "queued.h"
 #include "timed.h"
 
 enum {
@@ -194,6 +195,7 @@ int main(int argc, char **argv)
             double began = wall_seconds();
             modes[i].run();
             printf("truth wall %.4f\n", wall_seconds() - began);
+            printf("truth queued %.4f\n", queued_seconds());
             return 0;
         }
     }
