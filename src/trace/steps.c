@@ -86,9 +86,13 @@ void steps_enter(struct replay *replay, struct player *player,
     struct trace_event *event = &player->reader.event;
     struct spot spot = player_spot(player, player->entered);
     player->call = POOL_TAKE(&replay->calls);
-    // One by one, since GCC would clear the whole with an instruction that is slow to start.
+    // One by one, since GCC would clear the whole with an instruction that is slow to start; and
+    // not in a chain, where it would load a spot whole from two stores that are still under way.
     struct open_call *call = POOL_AT(&replay->calls, player->call);
-    call->entered = call->polled = call->awaited = call->receiver = spot;
+    call->entered = spot;
+    call->polled = spot;
+    call->awaited = spot;
+    call->receiver = spot;
     call->left = player->left;
     call->site = event->site;
     call->holders = 1;
