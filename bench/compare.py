@@ -9,15 +9,17 @@ from pathlib import Path
 from typing import Callable
 
 from analysis import Analysis
+from applications import Applications
 from mpi import Mpi
 from openmp import OpenMP
 from recording import Recording, build_programs
 from scale import Scale
 from viewer import Viewer
 
+APPLICATIONS = "cc1plus lammps gromacs".split()
 RECORDING = "sample start threads compiler stacks steady blocked external memory hour".split()
-RECORDING += ["lammps"]
-OPENMP = "locks constructs gromacs".split()
+RECORDING += ["pair"]
+OPENMP = "locks constructs".split()
 MPI = "pingpong trace melt hybrid".split()
 ANALYSIS = "inspect library templates".split()
 SCALE = "processes ranks hours events".split()
@@ -25,7 +27,7 @@ VIEWER = "flame timeline".split()
 
 
 def main() -> None:
-    names = RECORDING + OPENMP + MPI + ANALYSIS + SCALE + VIEWER
+    names = APPLICATIONS + RECORDING + OPENMP + MPI + ANALYSIS + SCALE + VIEWER
     parser = argparse.ArgumentParser(prog="bench/run", description=__doc__)
     parser.add_argument("--sonde", type=Path, required=True, help=argparse.SUPPRESS)
     parser.add_argument(
@@ -36,7 +38,7 @@ def main() -> None:
     if options.rounds < 2 or set(options.groups) - set(names):
         parser.error(f"give at least 2 rounds, and groups from: {', '.join(names)}")
     kinds = [(RECORDING, Recording), (OPENMP, OpenMP), (MPI, Mpi), (ANALYSIS, Analysis)]
-    kinds += [(SCALE, Scale), (VIEWER, Viewer)]
+    kinds += [(SCALE, Scale), (VIEWER, Viewer), (APPLICATIONS, Applications)]
     owners: dict[str, object] = {}
     for groups, kind in kinds:
         owners.update(dict.fromkeys(groups, kind(options.sonde.resolve(), options.rounds)))

@@ -71,3 +71,12 @@ def show(label: str, series: Series, figure: str, *peers: str) -> None:
     if not peers:
         print(f"{start} | | |")
     sys.stdout.flush()
+
+
+def show_spread(series: Series, figure: str, peer: str) -> None:
+    """How far single runs lie apart, which the interval of their mean does not tell."""
+    ours, theirs = (
+        f"{number(min(values))} to {number(max(values))}"
+        for values in (series[SONDE, figure], series[peer, figure])
+    )
+    print(f"| From the quickest run to the slowest | {ours} | {peer} | {theirs} | |")

@@ -8,9 +8,9 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+from applications import prepare_water
 from figures import SONDE, Figures, interleave, show
-from openmp import prepare_water
-from recording import BARE, PROGRAMS
+from recording import BARE, MELT, PROGRAMS
 from tools import Finished, Profiler, Sonde, run, size_of
 
 LIBRARIES = {"openmpi": "Open MPI", "mpich": "MPICH"}
@@ -109,8 +109,7 @@ class Mpi:
         results: set[str] = set()
 
         def once(tool: Profiler, ranks: int) -> Figures:
-            command = ["lmp", "-log", "none", "-in", str(PROGRAMS / "lammps_melt.in")]
-            done = launch(tool, "openmpi", ranks, *command)
+            done = launch(tool, "openmpi", ranks, *MELT)
             results.add(re.sub(r"(?s).*\n *Step(.*)\nLoop time.*", r"\1", done.output))
             figures = {"seconds": done.find(r"^Loop time of (\S+)")}
             if tool is self.totals:

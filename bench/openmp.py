@@ -1,40 +1,17 @@
 """What measuring OpenMP's constructs costs, on two threads."""
 
-import json
-import shutil
+import os
 from functools import partial
 from pathlib import Path
 from typing import Callable
+from unittest.mock import patch
 
 from figures import SONDE, Figures, Series, interleave, show
 from recording import BARE, HERE, PROGRAMS
 from tools import Finished, Profiler, Sonde, run
 
 COMPILERS = {"gcc": "GCC", "clang": "Clang"}
-SAMPLING, EMPTY = "`--no-omp`", "an empty tool"
-
-WATER = """#include "oplsaa.ff/forcefield.itp"
-#include "oplsaa.ff/spce.itp"
-[ system ]
-water
-[ molecules ]
-"""
-DYNAMICS = """nsteps = 200
-dt = 0.002
-coulombtype = PME
-gen-vel = yes
-gen-seed = 1
-nstenergy = 100
-"""
-
-
-def prepare_water() -> None:
-    """The input of GROMACS."""
-    Path("topol.top").write_text(WATER)
-    Path("grompp.mdp").write_text(DYNAMICS)
-    gmx = [shutil.which("gmx") or "gmx", "-nobackup"]
-    run(*gmx, "solvate", "-cs", "spc216.gro", "-box", "4", "-p", "topol.top", "-o", "conf.gro")
-    run(*gmx, "grompp", "-maxwarn", "2")
+EMPTY = "an empty tool"
 
 
 class EmptyTool(Profiler):
@@ -44,18 +21,13 @@ class EmptyTool(Profiler):
 
 def on_two_threads(tool: Profiler, *command: str) -> Finished:
     """OpenBLAS would start a thread of its own, which spins for a while."""
-    return tool.record("env", "OMP_NUM_THREADS=2", "OPENBLAS_NUM_THREADS=1", *command)
+    with patch.dict(os.environ, OMP_NUM_THREADS="2", OPENBLAS_NUM_THREADS="1"):
+        return tool.record(*command)
 
 
 class OpenMP:
     def __init__(self, sonde: Path, rounds: int) -> None:
-        self.sonde = Sonde(sonde)
-        self.tools = {
-            BARE: Profiler(),
-            EMPTY: EmptyTool(),
-            SAMPLING: Sonde(sonde, "--no-omp"),
-            SONDE: self.sonde,
-        }
+        self.tools = {BARE: Profiler(), EMPTY: EmptyTool(), SONDE: Sonde(sonde)}
         self.rounds = rounds
 
     def measure(self, how: Callable[[Profiler], Figures], repeat: int, *peers: str) -> Series:
@@ -94,32 +66,3 @@ class OpenMP:
                 series[SONDE, "added"] = [ours - bare for ours, bare in pairs]
                 show(f"{label} by {by}, ns", series, name, BARE)
                 show("Of which Sonde adds, ns", series, "added")
-
-    def gromacs(self) -> None:
-        energies: set[bytes] = set()
-
-        def once(tool: Profiler) -> Figures:
-            command = "gmx -nobackup mdrun -ntmpi 1 -ntomp 2 -reprod -pin off".split()
-            on_two_threads(tool, *command)
-            energies.add(Path("ener.edr").read_bytes())
-            log = Finished(Path("md.log").read_text(), 0)
-            figures = {"seconds": log.find(r"^ +Time: +\S+ +(\S+)")}
-            if tool is self.sonde:
-                figures["under_main"] = self.share_of_worker_under_main()
-            return figures
-
-        prepare_water()
-        series = self.measure(once, 10, BARE, SAMPLING)
-        if len(energies) != 1:
-            raise RuntimeError("the runs of GROMACS computed different energies")
-        show("GROMACS, with the same energies: its wall time, s", series, "seconds", BARE, SAMPLING)
-        show("Its workers' samples under `main`, %", series, "under_main")
-
-    def share_of_worker_under_main(self) -> float:
-        """Debian's build has no symbol for main, so this goes by what calls that."""
-        options = ["--thread", "1-999", "--format", "json"]
-        rows = json.loads(self.sonde.report("functions", *options).output)["rows"]
-        totals = {row["function"]: float(row["cpu.total"]) for row in rows}
-        unplaced = totals.get("<sonde>", 0) + totals.get("<unsampled>", 0)
-        sampled = sum(float(row["cpu.self"]) for row in rows) - unplaced
-        return 100 * totals["__libc_start_main"] / sampled

@@ -2,6 +2,7 @@
 
 import json
 from functools import partial
+from itertools import product
 from pathlib import Path
 from typing import Callable, Mapping
 
@@ -14,6 +15,8 @@ FAST_RATE = 10000
 TOP_RATE = 20000
 HOUR_OF_SAMPLES = 3600 * DEFAULT_RATE
 MANY_THREADS = 5000
+COMPILATION = "g++", "-O2", "-c", str(PROGRAMS / "heavy_compile.cpp")
+MELT = "lmp", "-log", "none", "-in", str(PROGRAMS / "lammps_melt.in")
 
 BARE, EMPTY = "no profiler", "an empty handler"
 FLAT, DWARF, GPROFNG = "perf, flat", "perf, DWARF", "gprofng"
@@ -40,14 +43,17 @@ class Recording:
 
     def sample(self) -> None:
         def once(tool: Profiler) -> Figures:
-            lost = tool.record("./interruptions", rate=FAST_RATE).truth("interrupted")
-            return {"lost": lost, "samples": FAST_RATE, **tool.stored()}
+            done = tool.record("./interruptions", rate=FAST_RATE)
+            lost = done.truth("interrupted")
+            figures = {"thread": lost, "whole": lost + done.truth("parent"), "samples": FAST_RATE}
+            return {**figures, **tool.stored()}
 
-        series = self.measure(once, BARE, EMPTY, SONDE, FLAT, DWARF, repeat=2)
-        for name in (EMPTY, SONDE, FLAT, DWARF):
-            rounds = zip(series[name, "lost"], series[BARE, "lost"], series[name, "samples"])
-            series[name, "cost"] = [1e6 * (lost - bare) / count for lost, bare, count in rounds]
-        show("One sample of 50 frames, µs", series, "cost", EMPTY, FLAT, DWARF)
+        series = self.measure(once, BARE, EMPTY, SONDE, FLAT, DWARF, repeat=3)
+        for name, cost in product((EMPTY, SONDE, FLAT, DWARF), ("thread", "whole")):
+            rounds = zip(series[name, cost], series[BARE, cost], series[name, "samples"])
+            series[name, cost] = [1e6 * (lost - bare) / count for lost, bare, count in rounds]
+        show("One sample of 50 frames, µs", series, "whole", EMPTY, FLAT, DWARF)
+        show("Of which in the program's thread, µs", series, "thread", FLAT, DWARF)
         show("Its size, bytes", series, "bytes", FLAT, DWARF)
 
     def start(self) -> None:
@@ -69,15 +75,11 @@ class Recording:
 
     def compiler(self) -> None:
         def once(tool: Profiler) -> Figures:
-            done = tool.record("g++", "-O2", "-c", str(PROGRAMS / "heavy_compile.cpp"))
-            figures = {"seconds": done.seconds}
-            if tool in (self.sonde, self.perf):
-                report = self.perf.report() if tool is self.perf else self.sonde.report("functions")
-                figures["report"] = report.seconds
-            return {**figures, **tool.stored()}
+            tool.record(*COMPILATION)
+            report = self.perf.report() if tool is self.perf else self.sonde.report("functions")
+            return {"report": report.seconds, **tool.stored()}
 
-        series = self.measure(once, BARE, SONDE, DWARF, GPROFNG)
-        show("`cc1plus`: the run, s", series, "seconds", BARE, DWARF, GPROFNG)
+        series = self.measure(once, SONDE, DWARF)
         show("`cc1plus`: complete stacks, %", series, "complete", DWARF)
         show("`cc1plus`: bytes a sample", series, "bytes", DWARF)
         show("`cc1plus`: the first report, s", series, "report", DWARF)
@@ -165,18 +167,14 @@ class Recording:
         show("An hour's worth of new stacks: samples", series, "samples")
         show("Its peak memory, MiB", series, "mib", tenth, BARE)
 
-    def lammps(self) -> None:
+    def pair(self) -> None:
         def once(tool: Profiler) -> Figures:
-            done = tool.record("lmp", "-in", str(PROGRAMS / "lammps_melt.in"), "-log", "none")
-            figures = {"loop": done.find(r"^Loop time of (\S+)")}
-            if tool is self.sonde:
-                figures["table"] = done.find(r"^Pair +\| (\S+)")
-                figures["pair"] = self.function_seconds("LAMMPS_NS::PairLJCut::compute(int, int)")
-            return figures
+            table = tool.record(*MELT).find(r"^Pair +\| (\S+)")
+            pair = self.function_seconds("LAMMPS_NS::PairLJCut::compute(int, int)")
+            return {"table": table, "pair": pair}
 
-        series = self.measure(once, BARE, SONDE)
+        series = self.measure(once, SONDE)
         series["its own table", "pair"] = series[SONDE, "table"]
-        show("LAMMPS: its loop time, s", series, "loop", BARE)
         show("LAMMPS: `PairLJCut::compute`, s", series, "pair", "its own table")
 
     def function_seconds(self, name: str) -> float:

@@ -8,7 +8,7 @@ from pathlib import Path
 from analysis import cost
 from figures import SONDE, Figures, interleave, show
 from mpi import launch
-from recording import PROGRAMS
+from recording import MELT
 from tools import Profiler, Sonde, run
 
 LARGE = "large.sonde"
@@ -64,9 +64,8 @@ class Scale:
     def generate(self, ranks: int, samples: int, calls: int = 0) -> None:
         model = Path("traced.chunks" if calls else "model.chunks")
         if not model.exists():
-            command = "lmp", "-log", "none", "-in", str(PROGRAMS / "lammps_melt.in")
             recorder = Sonde(Path(self.sonde.path), "--trace") if calls else self.sonde
-            launch(recorder, "openmpi", 2, *command)
+            launch(recorder, "openmpi", 2, *MELT)
             files = Path("bench.sonde/data").rglob("*.chunks")
             shutil.copy(max(files, key=lambda file: file.stat().st_size), model)
         shutil.rmtree(LARGE, ignore_errors=True)
