@@ -270,15 +270,15 @@ static void place_last_sleep(struct placing *placing, const struct record_thread
 // Leaves in `placed` what the thread's clocks say. Time that a hypervisor takes from a running
 // thread is on none of them, so what no sighting explains is preempted, as far as the machine's own
 // account makes that credible.
-static void square_with_clocks(struct placing *placing, struct range life)
+static void square_with_clocks(struct placing *placing, struct range life,
+                               const struct record_thread_clock *last)
 {
-    const struct image_thread *thread = &placing->image->threads.items[placing->thread];
+    const struct record_thread *start = &placing->image->threads.items[placing->thread].start;
     const struct record_run_end *end = &placing->off->survey->end;
-    uint64_t cpu = excess(thread->clock.cpu, thread->start.cpu);
+    uint64_t cpu = excess(last->cpu, start->cpu);
     uint64_t off = excess(life.end - life.start, cpu);
-    uint64_t delay = thread->clock.run_delay
-                         ? excess(thread->clock.run_delay, thread->start.run_delay)
-                         : placing->placed[KIND_PREEMPTED];
+    uint64_t delay = last->run_delay ? excess(last->run_delay, start->run_delay)
+                                     : placing->placed[KIND_PREEMPTED];
     double stolen =
         2.0 * (double)cpu * (double)end->machine_stolen / ((double)end->machine_busy + 1);
     uint64_t blocked = excess(off, delay);
@@ -324,7 +324,9 @@ static void add_thread(struct placing *placing, uint64_t first_begins)
     if (is_final && is_unbroken) {
         if (watched && off->file->end.time) // else the monitor was killed, or is still at work
             place_last_sleep(placing, &watched->clock);
-        square_with_clocks(placing, life);
+        square_with_clocks(placing, life, &thread->clock);
+    } else if (watched && is_unbroken) { // the monitor's reading is the last
+        square_with_clocks(placing, life, &(struct record_thread_clock){.cpu = watched->clock.cpu});
     } else if (watched) { // its first sighting may stand for time before it began
         uint64_t running =
             excess(watched->clock.cpu, thread->start.cpu) + placing->placed[KIND_PREEMPTED];
