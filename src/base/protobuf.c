@@ -46,15 +46,10 @@ void protobuf_put_number(struct text *out, unsigned number, uint64_t value)
     codec_put(out, value);
 }
 
-void protobuf_put_bytes(struct text *out, unsigned number, const char *bytes, size_t size)
-{
-    codec_put(out, number * WIRE_TYPES + WIRE_BYTES);
-    codec_put(out, size);
-    text_append(out, bytes, size);
-}
-
 void protobuf_move_message(struct text *out, unsigned number, struct text *message)
 {
-    protobuf_put_bytes(out, number, text_string(message), message->length);
+    codec_put(out, number * WIRE_TYPES + WIRE_BYTES);
+    codec_put(out, message->length);
+    text_append(out, text_string(message), message->length);
     text_truncate(message, 0);
 }

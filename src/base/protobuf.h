@@ -18,6 +18,5 @@ bool protobuf_read_numbers(struct cursor message, uint64_t *values, size_t count
 
 // Leaves out 0, which is what a missing field means.
 void protobuf_put_number(struct text *out, unsigned number, uint64_t value);
-void protobuf_put_bytes(struct text *out, unsigned number, const char *bytes, size_t size);
 // Empties `message`, for the next.
 void protobuf_move_message(struct text *out, unsigned number, struct text *message);

@@ -10,12 +10,6 @@ static const struct formula *formula_of(const struct measures *measures, size_t 
     return &measures->derived.formulas.each.items[(measure - measures->plain) / 2];
 }
 
-const char *measures_name(const struct measures *measures, size_t measure)
-{
-    return measure < measures->plain ? measures->profile->metrics.items[measure / 2].name
-                                     : formula_of(measures, measure)->name;
-}
-
 static enum side find_main_side(const struct measures *measures, const struct table *table)
 {
     const size_t leading[] = {table->sorted_column, table->weight_column, table->heat.column};
@@ -49,13 +43,6 @@ struct error *measures_find(struct measures *measures, const struct profile *pro
             measures->columns[found++] = i;
     measures->main = measures->chosen + find_main_side(measures, table);
     return NULL;
-}
-
-void measures_read(const struct measures *measures, const struct table *table, size_t row,
-                   double *numbers)
-{
-    for (size_t i = 0; i < measures->count; i++)
-        numbers[i] = value_as_number(table_cell(table, row, measures->columns[i]));
 }
 
 void measures_derive(const struct measures *measures, double *numbers)
@@ -97,11 +84,6 @@ struct value measures_change_like(enum value_type type, double number)
 struct value measures_value(const struct measures *measures, size_t measure, double number)
 {
     return measures_value_like(measures_type(measures, measure), number);
-}
-
-struct value measures_change(const struct measures *measures, size_t measure, double number)
-{
-    return measures_change_like(measures_type(measures, measure), number);
 }
 
 void measures_drop(struct measures *measures)

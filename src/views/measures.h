@@ -16,17 +16,13 @@ struct measures {
 // `table` may be NULL.
 struct error *measures_find(struct measures *measures, const struct profile *profile,
                             const char *metric, const struct table *table);
-const char *measures_name(const struct measures *measures, size_t measure);
-void measures_read(const struct measures *measures, const struct table *table, size_t row,
-                   double *numbers);
 // Computes the derived ones from the others.
 void measures_derive(const struct measures *measures, double *numbers);
-// The cell for a mean or the like of a measure, and that for a difference.
+// The cell for a mean or the like of a measure.
 struct value measures_value(const struct measures *measures, size_t measure, double number);
-struct value measures_change(const struct measures *measures, size_t measure, double number);
 void measures_drop(struct measures *measures);
 
-// The same for any type of value.
+// The same for any type of value, and that for a difference.
 struct value measures_value_like(enum value_type type, double number);
 struct value measures_change_like(enum value_type type, double number);
 enum value_type measures_type(const struct measures *measures, size_t measure);

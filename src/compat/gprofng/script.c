@@ -98,7 +98,8 @@ struct error *script_run_line(struct study *study, const char *line)
     return order->run(study, operands);
 }
 
-struct error *script_run_text(struct study *study, const char *name, const struct text *bytes)
+// Stops at the first command that fails, whose error then has `name` and the line's number.
+static struct error *run_text(struct study *study, const char *name, const struct text *bytes)
 {
     SCOPED(words) memory = {0};
     SCOPED(source_file) file =
@@ -126,7 +127,7 @@ struct error *run_script(struct study *study, struct operands operands)
     if (study->scripts.count == MAX_NESTING)
         return error_usage("scripts include each other more than %d deep; join some", MAX_NESTING);
     *VECTOR_ADD(&study->scripts) = identity;
-    struct error *error = script_run_text(study, operands.first, &bytes);
+    struct error *error = run_text(study, operands.first, &bytes);
     study->scripts.count--;
     return error;
 }

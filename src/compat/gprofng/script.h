@@ -17,8 +17,6 @@ struct command_line {
 
 // A line that starts with # is echoed.
 struct error *script_run_line(struct study *study, const char *line);
-// Stops at the first command that fails, whose error then has `name` and the line's number.
-struct error *script_run_text(struct study *study, const char *name, const struct text *bytes);
 // `words` ends with NULL.
 struct error *script_read_words(char *const *words, struct command_line *line);
 void command_line_drop(struct command_line *line);
