@@ -27,7 +27,6 @@ struct word_set {
     {                            \
         (array), COUNT_OF(array) \
     }
-#define WORDS(...) WORDS_OF(((const char *const[]){__VA_ARGS__}))
 
 struct option {
     char letter;          // 0 if it has none

@@ -55,9 +55,9 @@ enum {
     [QUERY_BLOCKS] = {0, "--blocks", "KIND",                                                      \
                       "for 'blocks': relaxed (one entry, many exits), strict (one exit) or "      \
                       "stricter (ends at calls too)",                                             \
-                      WORDS("relaxed", "strict", "stricter")},                                    \
+                      WORDS_OF(block_kind_names)},                                                \
     [QUERY_SYNTAX] = {0, "--syntax", "NAME", "for 'asm' and --asm: att or intel",                 \
-                      WORDS("att", "intel")},                                                     \
+                      WORDS_OF(syntax_names)},                                                    \
     [QUERY_ASM] = {0, "--asm", NULL, "for 'source': show each line's instructions under it"},     \
     [QUERY_SOURCE_MAP] = OPTION_SOURCE_MAP, [QUERY_SOURCE_DIR] = OPTION_SOURCE_DIR
 

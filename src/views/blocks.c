@@ -2,11 +2,7 @@
 #include "views/counts.h"
 #include "views/listing.h"
 
-enum definition {
-    RELAXED,  // one entry, and any number of exits
-    STRICT,   // one entry and one exit
-    STRICTER, // nor a call but at the end
-};
+const char *const block_kind_names[BLOCK_KINDS] = {"relaxed", "strict", "stricter"};
 
 static void add_block(const struct view_context *context, const struct listing *listing,
                       size_t first, size_t end)
@@ -42,8 +38,8 @@ static void add_rows(const struct view_context *context, const struct listing *l
         size_t end = block->first + block->count;
         bool is_last = end == flow->operations.count;
         for (size_t i = block->first; i < end; i++) {
-            bool ends = i + 1 == end ? definition != RELAXED || is_last || block[1].is_target
-                                     : definition == STRICTER &&
+            bool ends = i + 1 == end ? definition != BLOCK_RELAXED || is_last || block[1].is_target
+                                     : definition == BLOCK_STRICTER &&
                                            flow->operations.items[i].transfer == TRANSFER_CALL;
             if (ends) {
                 add_block(context, listing, first, i + 1);
@@ -55,11 +51,10 @@ static void add_rows(const struct view_context *context, const struct listing *l
 
 static struct error *build(const struct view_context *context)
 {
-    static const char *const names[] = {"relaxed", "strict", "stricter"};
     struct table *table = context->table;
-    size_t definition = RELAXED;
+    size_t definition = BLOCK_RELAXED;
     if (context->query->blocks)
-        TRY(choices_pick(names, COUNT_OF(names), "kind of block", context->query->blocks,
+        TRY(choices_pick(block_kind_names, BLOCK_KINDS, "kind of block", context->query->blocks,
                          &definition));
     table_add_column(table, "address", COLUMN_RIGID);
     table_add_column(table, "instructions", COLUMN_COUNT);

@@ -116,12 +116,14 @@ struct metric_columns listing_add_last_columns(const struct view_context *contex
     return metric;
 }
 
+const char *const syntax_names[SYNTAX_INTEL + 1] = {"att", "intel"};
+
 struct error *listing_pick_syntax(const struct view_context *context, enum syntax *syntax)
 {
-    static const char *const names[] = {"att", "intel"};
     size_t chosen = SYNTAX_ATT;
     if (context->query->syntax)
-        TRY(choices_pick(names, COUNT_OF(names), "syntax", context->query->syntax, &chosen));
+        TRY(choices_pick(syntax_names, COUNT_OF(syntax_names), "syntax", context->query->syntax,
+                         &chosen));
     *syntax = (enum syntax)chosen;
     return NULL;
 }

@@ -16,6 +16,16 @@ enum split {
     SPLITS
 };
 
+enum block_kind {
+    BLOCK_RELAXED,  // one entry, and any number of exits
+    BLOCK_STRICT,   // one entry and one exit
+    BLOCK_STRICTER, // nor a call but at the end
+    BLOCK_KINDS
+};
+
+// As a query has them.
+extern const char *const block_kind_names[BLOCK_KINDS], *const syntax_names[SYNTAX_INTEL + 1];
+
 // NULL strings ask for the default.
 struct query {
     const char *metric, *sort, *function;

@@ -136,7 +136,6 @@ static struct error *read_given(struct ui_request *request, const struct given_o
         [UI_WIDTH] = "the viewer fills the browser's window",
         [UI_WARNINGS] = "each warning is printed once, to standard error",
         [UI_DEMANGLER] = "names are always demangled"};
-    static const char *const kinds[] = {"relaxed", "strict", "stricter"};
     static const char *const members[] = {"threads", "ranks"};
     size_t chosen = 0;
     switch (given->place) {
@@ -149,7 +148,7 @@ static struct error *read_given(struct ui_request *request, const struct given_o
         return read_qualifier(request, given->value);
     case UI_BLOCK_KIND:
         request->style.blocks = given->value;
-        return choices_pick(kinds, COUNT_OF(kinds), "kind of block", given->value, &chosen);
+        return choices_pick(block_kind_names, BLOCK_KINDS, "kind of block", given->value, &chosen);
     case UI_ACROSS:
         TRY(choices_pick(members, COUNT_OF(members), "value of --across", given->value, &chosen));
         request->across = chosen ? SPLIT_RANK : SPLIT_THREAD;
