@@ -1,41 +1,17 @@
 #include "binary/binary.h"
 
 #include <errno.h>
-#include <inttypes.h>
 #include <sys/param.h>
 #include <sys/stat.h>
 
 #include "base/hash.h"
 #include "base/sys.h"
 #include "base/text.h"
-#include "binary/bare_code.h"
+#include "binary/binary_state.h"
 #include "binary/cuda/cubin.h"
 #include "binary/cuda/sass.h"
 #include "binary/debug_file.h"
 #include "binary/debuginfod.h"
-#include "binary/dwarf_names.h"
-#include "binary/inlining.h"
-#include "binary/names.h"
-#include "binary/outlined.h"
-#include "binary/plt.h"
-#include "binary/symbols.h"
-#include "unwind/eh_frame.h"
-
-struct binary {
-    const char *path, *name, *problem;
-    struct arena *arena;
-    struct binary_copies copies;
-    struct elf_file file, debug, embedded;
-    struct machine_code machine;
-    struct symbols symbols;
-    struct plt plt;
-    struct bare_code bare;
-    struct units units;
-    struct inlining inlining;
-    bool is_fortran, has_plt, has_units, is_twin;
-    const struct symbol *last_symbol;
-    struct code_name last_name;
-};
 
 static const char *open_recorded(struct binary *binary, const char *path,
                                  const struct module_id *id)
@@ -162,236 +138,9 @@ const char *binary_problem(const struct binary *binary)
     return binary->problem;
 }
 
-static const char *demangle(struct binary *binary, const char *symbol, size_t length,
-                            const char *suffix)
-{
-    SCOPED_FREE char *name = name_demangle(symbol, length, binary->is_fortran);
-    return arena_format(binary->arena, "%s%s", name, suffix);
-}
-
-// The function that a clone was made of; the clone itself if that is gone.
-static const struct symbol *find_origin(struct binary *binary, const struct symbol *clone,
-                                        size_t length)
-{
-    // A clone is always private to its file, though its origin need not be.
-    const struct symbol *origin =
-        symbols_named(&binary->symbols, clone->name, length, clone->scope);
-    if (!origin)
-        origin = symbols_named(&binary->symbols, clone->name, length, 0);
-    return origin ? origin : clone;
-}
-
-static uint64_t distinction_of(const struct symbol *symbol, size_t length, bool is_clone)
-{
-    if (name_is_unique(symbol->name))
-        return 0;
-    // C++ has several symbols for one constructor, which must stay one function.
-    size_t start =
-        string_starts_with(symbol->name, "_Z") ? name_source_length(symbol->name, length) : 0;
-    // `strip -g` takes the names of source files away, and then only addresses tell statics apart.
-    uint64_t scope =
-        !symbol->scope && symbol->binding == STB_LOCAL && !is_clone ? symbol->start : symbol->scope;
-    return XXH3_64bits(symbol->name + start, length - start) + scope;
-}
-
-// With DWARF, Fortran's main program has the name in its source, and a lambda of Clang's its line.
-static const char *name_plain_function(struct binary *binary, const struct symbol *symbol,
-                                       size_t length)
-{
-    const char *name = demangle(binary, symbol->name, length, "");
-    SCOPED_FREE char *better = NULL;
-    if (strcmp(name, "MAIN__") == 0) {
-        const struct scope *scope = binary_scope(binary, symbol->start);
-        while (scope && scope->parent)
-            scope = scope->parent;
-        Dwarf_Die program = scope ? scope->entry : (Dwarf_Die){0};
-        better = scope ? dwarf_names_function(&program, true) : NULL;
-    } else if (strstr(name, "$_") && strstr(name, "::operator()")) {
-        better = name_lambda_by_line(name, binary_entry_line(binary, symbol->start).line);
-    }
-    return better ? arena_string(binary->arena, better) : name;
-}
-
-// The body of an OpenMP construct is named after the function that holds it, and its own line.
-static const char *name_function(struct binary *binary, const struct symbol *symbol, size_t length)
-{
-    length = name_source_length(symbol->name, length);
-    size_t holder_length;
-    if (!name_is_outlined(symbol->name, length, &holder_length))
-        return name_plain_function(binary, symbol, length);
-    uint32_t line = binary_entry_line(binary, symbol->start).line;
-    SCOPED_FREE char *suffix =
-        line ? string_format(" [omp:%" PRIu32 "]", line) : string_copy(" [omp]");
-    if (holder_length)
-        return demangle(binary, symbol->name, holder_length, suffix);
-    const struct symbol *holder = outlined_holder(&binary->symbols, &binary->file.code, symbol);
-    bool is_clone;
-    return demangle(binary, holder->name, name_origin_length(holder->name, &is_clone), suffix);
-}
-
-static struct code_name name_symbol(struct binary *binary, const struct symbol *symbol)
-{
-    if (symbol == binary->last_symbol)
-        return binary->last_name;
-    binary->last_symbol = symbol;
-    bool is_clone, is_orphan = false;
-    size_t length = name_origin_length(symbol->name, &is_clone);
-    if (is_clone) {
-        symbol = find_origin(binary, symbol, length);
-        length = name_origin_length(symbol->name, &is_orphan);
-    }
-    return binary->last_name = (struct code_name){
-               .function = name_function(binary, symbol, length),
-               .unit = symbol->unit ? arena_string(binary->arena, string_base_name(symbol->unit))
-                                    : NULL,
-               .distinction = distinction_of(symbol, length, is_orphan),
-               .entry = symbol->start,
-               .is_clone = is_clone};
-}
-
-static struct code_name name_stub(struct binary *binary, const struct plt_stub *stub)
-{
-    const char *target = stub->target;
-    if (stub->resolver) {
-        uint64_t start = 0, end = 0;
-        const struct symbol *label;
-        const struct symbol *resolver =
-            symbols_find(&binary->symbols, stub->resolver, &start, &end, &label);
-        target = resolver ? resolver->name : NULL;
-    }
-    return (struct code_name){
-        .function =
-            target && *target ? demangle(binary, target, strcspn(target, "@"), "@plt") : "<plt>",
-        .entry = stub->start};
-}
-
-static void narrow_to_section(const struct elf_file *file, uint64_t address, uint64_t *start,
-                              uint64_t *end)
-{
-    for (uint32_t i = 0; i < file->code.segment_count; i++)
-        if (address - file->code.segments[i].link_start < file->code.segments[i].size)
-            *start = MAX(*start, file->code.segments[i].link_start);
-    struct cursor rest = code_module_code(&file->code, address);
-    *end = MIN(*end, address + cursor_left(&rest));
-    GElf_Shdr header;
-    for (Elf_Scn *section = NULL;
-         (section = elf_file_next_section(file, section, SHT_PROGBITS, &header));) {
-        if (header.sh_flags & SHF_EXECINSTR && address - header.sh_addr < header.sh_size) {
-            *start = MAX(*start, header.sh_addr);
-            *end = MIN(*end, header.sh_addr + header.sh_size);
-        }
-    }
-}
-
-// In many kernels' vDSOs each exported function only jumps to its nameless body.
-static const struct symbol *find_vdso_alias(struct binary *binary, uint64_t body)
-{
-    uint64_t target;
-    if (strcmp(binary->name, BINARY_VDSO_NAME) == 0)
-        VECTOR_EACH(symbol, &binary->symbols.list)
-            if (bare_code_is_jump(&binary->machine, symbol->start, &target) && target == body)
-                return symbol;
-    return NULL;
-}
-
-static const struct plt *plt_of(struct binary *binary)
-{
-    if (!binary->has_plt)
-        plt_read(&binary->plt, &binary->machine);
-    binary->has_plt = true;
-    return &binary->plt;
-}
-
-// What holds an address. At most one of the two is set.
-struct holder {
-    const struct symbol *symbol;
-    const struct plt_stub *stub;
-    struct piece piece;
-};
-
-static struct holder find_code(struct binary *binary, uint64_t address)
-{
-    const struct code_module *code = &binary->file.code;
-    uint64_t start = 0, end = UINT64_MAX;
-    const struct symbol *label,
-        *symbol = symbols_find(&binary->symbols, address, &start, &end, &label);
-    // Some linkers name their stubs "sin$plt".
-    const struct instruction_set *set = binary->machine.set;
-    const struct plt_stub *stub = !symbol || strchr(symbol->name, '$') || set->has_stubs_in_text
-                                      ? plt_find(plt_of(binary), address)
-                                      : NULL;
-    if (stub)
-        return (struct holder){.stub = stub, .piece = {stub->start, stub->start + stub->size}};
-    if (symbol)
-        return (struct holder){symbol, .piece = {symbol->start, symbol->start + symbol->size}};
-
-    uint64_t entry_start, entry_end;
-    bool has_entry = eh_frame_extent(code, address, &entry_start, &entry_end);
-    start = MAX(start, entry_start);
-    end = MIN(end, entry_end);
-    if (has_entry && set->has_stubs_in_text) { // one entry may cover them all
-        struct piece gap = {start, end};
-        plt_narrow(&binary->plt, address, &gap);
-        start = gap.start;
-        end = gap.end;
-    }
-    if (!binary->file.elf) {
-        start = label ? label->start : address;
-    } else if (code_module_code(code, address).failed) { // as when data was decoded as a call
-        start = end = address;
-    } else if (!has_entry) {
-        narrow_to_section(&binary->file, address, &start, &end);
-        struct piece stretch = {start, end};
-        bool is_one = set->narrow && set->narrow(&binary->machine, address, &stretch);
-        plt_narrow(&binary->plt, address, &stretch);
-        start = stretch.start;
-        end = stretch.end;
-        // Where the symbols are complete, a label is followed by nothing but its own code.
-        if (!is_one && (!label || label->start != start || !binary->symbols.complete))
-            bare_code_function(&binary->bare, &binary->machine, address, &start, &end);
-    }
-    symbol = label && label->start == start ? label : find_vdso_alias(binary, start);
-    return (struct holder){symbol, .piece = {start, end}};
-}
-
-struct code_name binary_name(struct binary *binary, uint64_t address)
-{
-    struct holder holder = find_code(binary, address);
-    if (holder.stub || holder.symbol)
-        return holder.stub ? name_stub(binary, holder.stub) : name_symbol(binary, holder.symbol);
-    return (struct code_name){
-        .function = arena_format(binary->arena, "%s+0x%" PRIx64, binary->name, holder.piece.start),
-        .entry = holder.piece.start};
-}
-
 const struct code_module *binary_code(const struct binary *binary)
 {
     return &binary->file.code;
-}
-
-static void keep_first(struct piece *first, uint64_t start, uint64_t size, uint64_t after)
-{
-    if (size && start + size > after && (!first->end || start < first->start))
-        *first = (struct piece){start, start + size};
-}
-
-struct piece binary_next_section(const struct binary *binary, uint64_t address)
-{
-    const struct elf_file *file = &binary->file;
-    struct piece first = {0};
-    GElf_Shdr header;
-    Elf_Scn *section = elf_file_next_section(file, NULL, SHT_PROGBITS, &header);
-    // Without sections, the segments have to do.
-    for (uint32_t i = 0; !section && i < file->code.segment_count; i++)
-        if (file->code.segments[i].executable)
-            keep_first(&first, file->code.segments[i].link_start, file->code.segments[i].size,
-                       address);
-    for (; section; section = elf_file_next_section(file, section, SHT_PROGBITS, &header)) {
-        struct cursor rest = code_module_code(&file->code, header.sh_addr);
-        if (header.sh_flags & SHF_EXECINSTR)
-            keep_first(&first, header.sh_addr, MIN(header.sh_size, cursor_left(&rest)), address);
-    }
-    return first;
 }
 
 struct machine_code *binary_machine(struct binary *binary)
@@ -402,57 +151,6 @@ struct machine_code *binary_machine(struct binary *binary)
 bool binary_is_decodable(const struct binary *binary)
 {
     return binary->machine.set->decode;
-}
-
-bool binary_symbol_piece(const struct binary *binary, size_t index, struct piece *piece)
-{
-    if (index >= binary->symbols.list.count)
-        return false;
-    const struct symbol *symbol = &binary->symbols.list.items[index];
-    *piece = (struct piece){symbol->start, symbol->start + symbol->size};
-    return true;
-}
-
-struct piece binary_piece(struct binary *binary, uint64_t address)
-{
-    return find_code(binary, address).piece;
-}
-
-// "f" for "f.cold", and the reverse. The cold part is always private to its file.
-static const struct symbol *find_other_part(struct binary *binary, const struct symbol *symbol,
-                                            bool *is_cold)
-{
-    const char *suffix = strstr(symbol->name, ".cold");
-    *is_cold = suffix != NULL;
-    if (suffix)
-        return find_origin(binary, symbol, (size_t)(suffix - symbol->name));
-    const struct symbol *part = symbols_cold_part(&binary->symbols, symbol);
-    return part ? part : symbol;
-}
-
-size_t binary_pieces(struct binary *binary, uint64_t address,
-                     struct piece pieces[BINARY_MAX_PIECES], uint64_t *entry)
-{
-    struct holder holder = find_code(binary, address);
-    bool is_cold = false;
-    const struct symbol *other =
-        holder.symbol ? find_other_part(binary, holder.symbol, &is_cold) : NULL;
-    pieces[0] = holder.piece;
-    *entry = is_cold ? other->start : holder.piece.start;
-    if (other == holder.symbol || !other->size)
-        return 1;
-    bool is_later = other->start > holder.piece.start;
-    pieces[!is_later] = holder.piece;
-    pieces[is_later] = (struct piece){other->start, other->start + other->size};
-    return 2;
-}
-
-const char *binary_callee_symbol(struct binary *binary, uint64_t target, bool is_slot)
-{
-    if (is_slot)
-        return plt_slot_symbol(plt_of(binary), target);
-    struct holder holder = find_code(binary, target);
-    return holder.stub ? holder.stub->target : holder.symbol ? holder.symbol->name : NULL;
 }
 
 static const struct elf_file *file_with_dwarf(const struct binary *binary)

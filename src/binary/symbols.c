@@ -144,6 +144,16 @@ const struct symbol *symbols_named(struct symbols *symbols, const char *name, si
     return index == NONE ? NULL : &symbols->list.items[index];
 }
 
+const struct symbol *symbols_origin(struct symbols *symbols, const struct symbol *clone,
+                                    size_t length)
+{
+    // A clone is always private to its file, though its origin need not be.
+    const struct symbol *origin = symbols_named(symbols, clone->name, length, clone->scope);
+    if (!origin)
+        origin = symbols_named(symbols, clone->name, length, 0);
+    return origin ? origin : clone;
+}
+
 void symbols_drop(struct symbols *symbols)
 {
     VECTOR_FREE(&symbols->list);

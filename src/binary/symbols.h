@@ -35,6 +35,10 @@ const struct symbol *symbols_find(const struct symbols *symbols, uint64_t addres
 // Finds a symbol by any of its names.
 const struct symbol *symbols_named(struct symbols *symbols, const char *name, size_t length,
                                    uint32_t scope);
+// The function that a clone was made of, whose name is the first `length` bytes of the clone's; the
+// clone itself if that is gone.
+const struct symbol *symbols_origin(struct symbols *symbols, const struct symbol *clone,
+                                    size_t length);
 // What the compiler split off the function as rarely run, or NULL.
 const struct symbol *symbols_cold_part(struct symbols *symbols, const struct symbol *function);
 // Builds the indexes that first use would. Several threads may then share the table.
