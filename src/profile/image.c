@@ -3,243 +3,11 @@
 #include <sys/param.h>
 #include <sys/stat.h>
 
-#include "base/fixed_text.h"
 #include "base/mapped_file.h"
-#include "base/text.h"
-#include "binary/binary.h"
 #include "format/reader.h"
-#include "profile/jit_names.h"
-#include "profile/kernel.h"
+#include "profile/image_reading.h"
 #include "profile/plausible.h"
 #include "profile/slicer.h"
-
-#define HIDDEN (NONE - 1) // the agent, whose wrappers are no frames of the program's
-
-struct path {
-    uint32_t node; // NODE_ROOT for a root
-    uint8_t end;
-    bool has_gap;      // a path or a module that it refers to is missing
-    bool is_ours;      // its innermost frame is the agent's
-    uint32_t jit_step; // unless it is 0, the node depends on the time
-};
-
-struct writer {
-    uint32_t number;
-    uint32_t sequences[STREAM_SAMPLES + 1]; // of each stream's next chunk
-    VECTOR(struct path) paths;              // from number 1 on, as far as none is missing
-};
-
-struct reading {
-    struct image *image;
-    struct profile *profile;
-    const char *experiment;
-    const struct image_file *file;
-    const struct record_image *start;
-    uint64_t end_time;       // 0 while the image runs, and if it was killed
-    uint64_t others_read_at; // by the thread that ended it; 0 if it was alone
-    bool verified;           // the current chunk
-    struct map modules, writer_index, thread_index, entry_index, stray_index;
-    struct map tally_index, counted_index;
-    struct map named_sites; // by the number of their frames
-    struct jit_names jit_names;
-    VECTOR(struct writer) writers;
-    VECTOR(struct path) strays; // paths past a gap, whose numbers can be anything
-};
-
-static void read_module(struct reading *reading, const struct record_module *record)
-{
-    struct module_id id = {.size = (uint8_t)MIN(record->id.size, MODULE_ID_MAX),
-                           .from_content = record->flags & MODULE_CONTENT_ID};
-    if (id.size)
-        memcpy(id.bytes, record->id.chars, id.size);
-    SCOPED(text) path = {0};
-    if (record->flags & MODULE_VDSO) {
-        char digits[2 * MODULE_ID_MAX + 1];
-        struct fixed_text hex = fixed_text_in(digits, sizeof digits);
-        fixed_text_add_hex(&hex, id.bytes, id.size);
-        text_format(&path, "%s/" EXPERIMENT_BINARIES "/%s", reading->experiment, digits);
-    } else {
-        text_append(&path, record->path.chars, record->path.size);
-    }
-    const char *name =
-        record->flags & MODULE_VDSO ? BINARY_VDSO_NAME : string_base_name(text_string(&path));
-    uint32_t index = record->flags & MODULE_AGENT
-                         ? HIDDEN
-                         : profile_module(reading->profile, name, text_string(&path), &id);
-    map_intern(&reading->modules, 0, record->space, index);
-    if (index != HIDDEN && !reading->profile->modules.items[index].recorded)
-        reading->profile->modules.items[index].recorded = reading->start->real_time;
-}
-
-static uint32_t thread_index(struct reading *reading, uint64_t number)
-{
-    struct image *image = reading->image;
-    uint32_t index = map_intern(&reading->thread_index, 0, number, (uint32_t)image->threads.count);
-    if (index == image->threads.count)
-        VECTOR_ADD(&image->threads)->start.thread = number;
-    return index;
-}
-
-static struct image_thread *thread_numbered(struct reading *reading, uint64_t number)
-{
-    uint32_t index = thread_index(reading, number);
-    return &reading->image->threads.items[index];
-}
-
-static struct tally *tally_of(struct reading *reading, uint32_t thread, uint64_t source)
-{
-    struct image *image = reading->image;
-    uint32_t index =
-        map_intern(&reading->tally_index, thread, source, (uint32_t)image->tallies.count);
-    if (index == image->tallies.count)
-        *VECTOR_ADD(&image->tallies) = (struct tally){thread, source};
-    return &image->tallies.items[index];
-}
-
-static bool read_count(struct reading *reading, struct cursor body)
-{
-    struct record_count count;
-    if (!record_decode(body, RECORD_COUNT, &count))
-        return false;
-    struct tally *tally = tally_of(reading, thread_index(reading, count.thread), count.source);
-    if (count.time >= tally->reading.time) {
-        tally->reading = count;
-        tally->after_reading = 0;
-    }
-    return true;
-}
-
-// NONE for a frame in no module of the program's.
-static uint32_t site_at(struct reading *reading, uint64_t frame)
-{
-    uint32_t module = map_find(&reading->modules, 0, frame_space(frame));
-    return module >= HIDDEN ? NONE : profile_site(reading->profile, module, frame_address(frame));
-}
-
-static bool read_constructs(struct reading *reading, uint64_t kind, struct cursor body)
-{
-    union {
-        struct record_site site;
-        struct record_tallies tallies;
-        struct record_calls calls;
-    } record;
-    if (!record_decode(body, (enum record_kind)kind, &record))
-        return false;
-    if (kind == RECORD_SITE) {
-        uint32_t site = site_at(reading, record.site.frame);
-        constructs_define(reading->profile, &reading->image->constructs, &record.site, site,
-                          site_at(reading, record.site.body));
-        return true;
-    }
-    struct construct_reading place = {reading->profile, reading->image, reading->file,
-                                      thread_index(reading, record.tallies.thread)};
-    return kind == RECORD_TALLIES ? constructs_read_tallies(&place, &record.tallies)
-                                  : constructs_read_calls(&place, &record.calls);
-}
-
-static bool read_mpi(struct reading *reading, uint64_t kind, struct cursor body)
-{
-    union {
-        struct record_mpi_sums sums;
-        struct record_ticks ticks;
-    } record;
-    if (!record_decode(body, (enum record_kind)kind, &record))
-        return false;
-    if (kind == RECORD_TICKS) {
-        mpi_calls_read_ticks(&reading->image->mpi, &record.ticks);
-        return true;
-    }
-    return mpi_calls_read_sums(
-        &(struct construct_reading){reading->profile, reading->image, reading->file,
-                                    thread_index(reading, record.sums.thread)},
-        &record.sums);
-}
-
-static void read_live_sums(struct reading *reading, struct cursor payload)
-{
-    for (const struct live_sum *sum = (const void *)payload.at;
-         (const uint8_t *)(sum + 1) <= payload.end; sum++) {
-        uint32_t thread = map_find(&reading->thread_index, 0, sum->thread);
-        if (thread != NONE)
-            mpi_calls_read_rest(&(struct construct_reading){reading->profile, reading->image,
-                                                            reading->file, thread},
-                                sum);
-    }
-}
-
-static bool read_named_frame(struct reading *reading, struct cursor body)
-{
-    struct record_named_frame record;
-    if (!record_decode(body, RECORD_NAMED_FRAME, &record))
-        return false;
-    map_intern(&reading->named_sites, 0, record.number,
-               named_frames_site(reading->profile, &record));
-    return true;
-}
-
-static bool read_perf_map(struct reading *reading, struct cursor body)
-{
-    struct record_perf_map record;
-    if (!record_decode(body, RECORD_PERF_MAP, &record))
-        return false;
-    jit_names_add(&reading->jit_names, &record);
-    return true;
-}
-
-// The records that mean the same in any stream. False if damaged.
-static bool read_general(struct reading *reading, uint64_t kind, struct cursor body)
-{
-    union {
-        struct record_module module;
-        struct record_thread thread;
-        struct record_thread_clock clock;
-        struct record_thread_name name;
-        struct record_mark mark;
-    } record;
-    if (kind == RECORD_COUNT)
-        return read_count(reading, body);
-    if (kind >= RECORD_SITE && kind <= RECORD_CALLS)
-        return read_constructs(reading, kind, body);
-    if (kind == RECORD_MPI_SUMS || kind == RECORD_TICKS)
-        return read_mpi(reading, kind, body);
-    if (kind == RECORD_NAMED_FRAME)
-        return read_named_frame(reading, body);
-    if (kind == RECORD_PERF_MAP)
-        return read_perf_map(reading, body);
-    if (kind == RECORD_PAUSE)
-        return record_decode(body, RECORD_PAUSE, VECTOR_ADD(&reading->image->pauses));
-    if (kind != RECORD_MODULE && kind != RECORD_MARK &&
-        (kind < RECORD_THREAD || kind > RECORD_THREAD_NAME))
-        return true;
-    if (!record_decode(body, (enum record_kind)kind, &record))
-        return false;
-    if (kind == RECORD_MODULE) {
-        read_module(reading, &record.module);
-        return true;
-    }
-    if (!reading->verified &&
-        (kind == RECORD_THREAD
-             ? !plausible_clock(reading->start, record.thread.cpu, record.thread.time, 1)
-             : kind == RECORD_THREAD_CLOCK && !plausible_reading(reading->start, &record.clock)))
-        return false;
-    struct image_thread *thread = thread_numbered(reading, record.thread.thread);
-    reading->image->last_time = MAX(reading->image->last_time, record.thread.time);
-    if (kind == RECORD_THREAD) {
-        thread->start = record.thread;
-    } else if (kind == RECORD_THREAD_CLOCK && record.clock.time >= thread->clock.time) {
-        thread->clock = record.clock;
-        thread->after_clock = 0;
-    } else if (kind == RECORD_THREAD_NAME && record.name.time >= thread->named_at) {
-        thread->named_at = record.name.time;
-        thread->name =
-            arena_copy(&reading->profile->arena, record.name.name.chars, record.name.name.size);
-    } else if (kind == RECORD_MARK) {
-        *VECTOR_ADD(&reading->image->marks) = (struct mark){
-            arena_copy(&reading->profile->arena, record.mark.name.chars, record.mark.name.size),
-            (uint32_t)(thread - reading->image->threads.items), record.mark.time};
-    }
-    return true;
-}
 
 static struct writer *writer_numbered(struct reading *reading, uint32_t number)
 {
@@ -250,107 +18,11 @@ static struct writer *writer_numbered(struct reading *reading, uint32_t number)
     return &reading->writers.items[index];
 }
 
-static struct path partial_root(struct reading *reading, uint64_t end)
-{
-    return (struct path){.node = profile_node(reading->profile, NODE_ROOT, SITE_PARTIAL),
-                         .end = (uint8_t)MIN(end, STACK_ENDS)};
-}
-
-// What hangs from a missing path is as good as a walk that stopped early.
-static struct path find_path(struct reading *reading, const struct writer *writer, uint64_t number)
-{
-    if (number - 1 < writer->paths.count)
-        return writer->paths.items[number - 1];
-    uint32_t stray = map_find(&reading->stray_index, writer->number, number);
-    if (stray < reading->strays.count)
-        return reading->strays.items[stray];
-    struct path missing = partial_root(reading, STACK_ENDS);
-    missing.has_gap = true;
-    return missing;
-}
-
-static void define_path(struct reading *reading, struct writer *writer, uint64_t number,
-                        struct path path)
-{
-    if (number - 1 == writer->paths.count) {
-        *VECTOR_ADD(&writer->paths) = path;
-        return;
-    }
-    uint32_t fresh = (uint32_t)reading->strays.count;
-    if (map_intern(&reading->stray_index, writer->number, number, fresh) == fresh)
-        *VECTOR_ADD(&reading->strays) = path;
-}
-
-static struct path extend_path(struct reading *reading, const struct writer *writer,
-                               const struct path_reader *frame)
-{
-    if (frame->space == FRAME_ROOT)
-        return stack_end_is_complete(frame->address)
-                   ? (struct path){NODE_ROOT, (uint8_t)frame->address}
-                   : partial_root(reading, frame->address);
-    struct path path = find_path(reading, writer, frame->parent);
-    if (frame->space == FRAME_SYSTEM_CALL && path.is_ours) // wrappers leave waiting to libc
-        return (struct path){NODE_ROOT, path.end};
-    if (frame->space == FRAME_KERNEL || frame->space == FRAME_SYSTEM_CALL) {
-        if (path.node != NODE_ROOT) // else the agent made the call
-            path.node = profile_node(
-                reading->profile, path.node,
-                kernel_site(reading->profile, reading->start, frame->space, frame->address));
-        return path;
-    }
-    if (frame->space == FRAME_NAMED) {
-        uint32_t site = map_find(&reading->named_sites, 0, frame->address);
-        return (struct path){
-            profile_node(reading->profile, path.node, site == NONE ? SITE_UNKNOWN : site), path.end,
-            path.has_gap || site == NONE};
-    }
-    uint32_t module = map_find(&reading->modules, 0, frame->space);
-    path.is_ours = module == HIDDEN;
-    if (path.is_ours)
-        return path;
-    path.has_gap |= module == NONE && frame->space >= FRAME_FIRST_MODULE;
-    uint32_t site =
-        frame->space == FRAME_SIGNAL ? SITE_SIGNAL
-        : frame->space == FRAME_CONSTRUCT
-            ? constructs_marker(reading->profile, &reading->image->constructs, frame->address)
-        : module == NONE ? SITE_UNKNOWN
-                         : profile_site(reading->profile, module, frame->address);
-    path.node = profile_node(reading->profile, path.node, site);
-    return path;
-}
-
-// Gives a step to a path that leads through generated code.
-static struct path note_jit_step(struct reading *reading, const struct writer *writer,
-                                 const struct path_reader *frame, struct path path)
-{
-    if (!reading->jit_names.symbols.count || frame->space == FRAME_ROOT || path.node == NODE_ROOT)
-        return path;
-    struct path parent = find_path(reading, writer, frame->parent);
-    path.jit_step = path.node == parent.node
-                        ? parent.jit_step
-                        : jit_names_extend(&reading->jit_names, parent.jit_step, parent.node,
-                                           reading->profile->nodes.items[path.node].site,
-                                           frame->space == FRAME_UNKNOWN ? frame->address : 0);
-    return path;
-}
-
-static bool read_paths(struct reading *reading, struct writer *writer, struct cursor body)
-{
-    struct path_reader reader = record_read_paths(body);
-    while (record_next_path(&reader)) {
-        if (!reader.path)
-            return false;
-        define_path(reading, writer, reader.path,
-                    note_jit_step(reading, writer, &reader, extend_path(reading, writer, &reader)));
-    }
-    return !reader.body.failed;
-}
-
 static void add_events(struct reading *reading, uint32_t thread, uint32_t node,
                        const struct record_sample *sample, uint64_t time)
 {
     struct image *image = reading->image;
-    struct tally *tally = tally_of(reading, thread, sample->source);
+    struct tally *tally = reading_tally(reading, thread, sample->source);
     tally->samples++;
     tally->after_reading += time > tally->reading.time ? sample->count : 0;
     uint32_t number = (uint32_t)(tally - image->tallies.items);
@@ -364,7 +36,7 @@ static void add_events(struct reading *reading, uint32_t thread, uint32_t node,
 static void add_sample(struct reading *reading, const struct writer *writer, uint32_t thread,
                        const struct record_sample *sample, uint64_t time)
 {
-    struct path path = find_path(reading, writer, sample->path);
+    struct path path = reading_path(reading, writer, sample->path);
     if (path.jit_step)
         path.node = jit_names_node(&reading->jit_names, reading->profile, path.jit_step, time);
     if (path.node == NODE_ROOT) // every frame was the agent's
@@ -429,11 +101,11 @@ static bool read_sum(struct reading *reading, const struct writer *writer, struc
     struct record_sum sum;
     if (!record_decode(body, RECORD_SUM, &sum))
         return false;
-    struct path path = find_path(reading, writer, sum.path);
+    struct path path = reading_path(reading, writer, sum.path);
     reading->image->damaged += path.has_gap;
     if (path.node == NODE_ROOT)
         path.node = profile_node(reading->profile, NODE_ROOT, SITE_UNKNOWN);
-    uint32_t thread = thread_index(reading, sum.thread);
+    uint32_t thread = reading_thread(reading, sum.thread);
     *VECTOR_ADD(&reading->image->sums) =
         (struct path_sum){thread, path.node, sum.source, sum.weight, sum.samples};
     return true;
@@ -486,18 +158,18 @@ static bool read_chunk(struct reading *reading, struct chunk *chunk)
             if (!record_decode_sample(body, &sample))
                 return false;
             if (thread == NONE)
-                thread = thread_index(reading, chunk->thread);
+                thread = reading_thread(reading, chunk->thread);
             time += sample.delay;
             if (!chunk->seal && !plausible_sample(reading->start, &sample, time,
                                                   reading->image->threads.items[thread].weight))
                 return false;
             add_sample(reading, writer, thread, &sample, time);
-        } else if (kind == RECORD_PATH  ? !read_paths(reading, writer, body)
+        } else if (kind == RECORD_PATH  ? !image_read_paths(reading, writer, body)
                    : kind == RECORD_SUM ? !read_sum(reading, writer, body)
-                                        : !read_general(reading, kind, body)) {
+                                        : !image_read_record(reading, kind, body)) {
             return false;
         } else if (kind == RECORD_THREAD) {
-            thread = thread_index(reading, cursor_uleb(&body));
+            thread = reading_thread(reading, cursor_uleb(&body));
         } else if (kind == RECORD_THREAD_CLOCK && chunk->stream == STREAM_PROCESS) {
             cursor_uleb(&body);
             reading->others_read_at = cursor_uleb(&body);
@@ -579,7 +251,7 @@ void image_read(struct image *image, struct profile *profile, const char *experi
     }
     VECTOR_EACH(chunk, &chunks)
         if (chunk->stream == STREAM_SUMS && !reading.end_time)
-            read_live_sums(&reading, chunk->records);
+            image_read_live_sums(&reading, chunk->records);
     VECTOR_FREE(&chunks);
     VECTOR_EACH(writer, &reading.writers)
         VECTOR_FREE(&writer->paths);
