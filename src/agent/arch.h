@@ -2,14 +2,13 @@
 //
 // Each port's header defines:
 // - ARCH_ELF_MACHINE and ARCH_AUDIT, its numbers, and ARCH_TWIN_MACHINE, that of the programs of
-// the
-//   other word size that the same kernel may run;
+//   the other word size that the same kernel may run;
 // - ARCH_RED_ZONE, the bytes that a function may use below the stack pointer;
 // - ARCH_ENTRY_FRAME, how far the program's entry code lowers that before it calls anything;
 // - FORWARDER(name, choose), a wrapper that leaves no frame, for functions that return twice,
-// never,
-//   or on another stack. It exports `name`, which calls `choose` with its first five arguments and
-//   then jumps, with the arguments and the stack as it got them, to the function that this returns.
+//   never, or on another stack. It exports `name`, which calls `choose` with its first five
+//   arguments and then jumps, with the arguments and the stack as it got them, to the function that
+//   this returns.
 #pragma once
 
 #include <elf.h>

@@ -14,6 +14,7 @@ enum {
 };
 
 #define ARCH_AUDIT AUDIT_ARCH_X86_64
+#define ASM_LANDING "endbr64\n"
 
 // The kernel puts the context right above the return address.
 #define ARCH_KERNELS_CONTEXT(context) \

@@ -1,9 +1,9 @@
 // The code that the program reaches in the place of MPI's functions.
 #pragma once
 
-#include "agent/arch.h"
 #include "agent/mpi/forms.h"
 #include "agent/stack.h"
+#include "agent/sync/stubs.h"
 #include "base/sys.h"
 
 enum {
@@ -33,3 +33,9 @@ uint64_t mpi_entry_of(const struct form *form);
 uint64_t mpi_fortran_entry(size_t number);
 // Every entry of C's ends here.
 int mpi_dispatch(struct caught *caught, uint32_t form_number);
+
+// For the file of each processor: the entries of C and of Fortran, given the code of each.
+#define MPI_ENTRIES(c, fortran) \
+    ASM_STUBS("mpi_first_entry", 640, c) ASM_STUBS("mpi_first_fortran_entry", 1024, fortran)
+_Static_assert(FORMS_MAX == 640 && FORTRAN_ENTRIES == 1024 && sizeof mpi_fortran_call == 32,
+               "the assembly has these numbers");

@@ -1,29 +1,12 @@
-// Entries of 16 bytes each.
 #include "agent/mpi/entries.h"
 
-_Static_assert(FORMS_MAX == 640 && FORTRAN_ENTRIES == 1024 && sizeof mpi_fortran_call == 32,
-               "the assembly has these numbers");
+#define LEAD_TO(target) "mov w9, number\nb " target "\n"
 
 // clang-format off
 __asm__(".pushsection .text\n"
-        ".macro entries name, count, target\n"
-        "    .balign 16\n"
-        "    .globl \\name\n"
-        "    .hidden \\name\n"
-        "\\name:\n"
-        "    .set number, 0\n"
-        "    .rept \\count\n"
-        "        .balign 16\n"
-        ASM_LANDING
-        "        mov w9, number\n"
-        "        b \\target\n"
-        "        .set number, number + 1\n"
-        "    .endr\n"
-        ".endm\n"
-
+        ".balign 16\n"
         ".cfi_startproc\n"
-        "entries mpi_first_entry, 640, catch_call\n"
-        "entries mpi_first_fortran_entry, 1024, note_caller\n"
+        MPI_ENTRIES(LEAD_TO("catch_call"), LEAD_TO("note_caller"))
 
         "note_caller:\n"
         "    mrs x10, tpidr_el0\n"

@@ -1,59 +1,13 @@
-// Entries of 32 bytes each, and stubs of 16.
-#include "agent/sync/entries.h"
-
-#include "agent/sync/gomp_table.h"
-
-_Static_assert(sizeof(struct entry) == 24 && TASK_STUBS == 2048, "the assembly has these numbers");
+#include "agent/sync/gomp_entries.h"
 
 // clang-format off
-#define X(name, version, shape, construct) "entry " #name ", " #version ", " #shape "\n"
 __asm__(".pushsection .text\n"
-        ".set offset, 0\n"
         ".macro lead_to target, register\n"
         "    adrp \\register, entries_table + offset\n"
         "    add \\register, \\register, :lo12:entries_table + offset\n"
         "    b \\target\n"
         ".endm\n"
-        ".macro entry name, version, shape\n"
-        "    .balign 32\n"
-        "    .globl wrapper_\\name\\().\\version\n"
-        "    .type wrapper_\\name\\().\\version, %function\n"
-        "    .symver wrapper_\\name\\().\\version, \\name@\\version\n"
-        "wrapper_\\name\\().\\version:\n"
-        ASM_LANDING
-        "    .ifc \\shape, SET\n"
-        "        lead_to gomp_set_lock, x1\n"
-        "    .else\n"
-        "    .ifc \\shape, UNSET\n"
-        "        lead_to gomp_unset_lock, x1\n"
-        "    .else\n"
-        "        lead_to catch_call, x9\n"
-        "    .endif\n"
-        "    .endif\n"
-        "    .size wrapper_\\name\\().\\version, . - wrapper_\\name\\().\\version\n"
-        "    .set offset, offset + 24\n"
-        ".endm\n"
-        ".macro function name\n"
-        "    .globl \\name\n"
-        "    .hidden \\name\n"
-        "\\name:\n"
-        ".endm\n"
-
-        ".balign 32\n"
-        "function entries_first\n"
-        ".cfi_startproc\n"
-        GOMP_TABLE(X)
-        ".balign 32\n"
-        "function entries_first_stub\n"
-        ".set number, 0\n"
-        ".rept 2048\n"
-        "    .balign 16\n"
-        ASM_LANDING
-        "    mov w1, number\n"
-        "    b gomp_run_task\n"
-        "    .set number, number + 1\n"
-        ".endr\n"
-        ".cfi_endproc\n"
+        GOMP_ENTRIES("x1", "x9", "mov w1, number\nb gomp_run_task\n")
 
         // Lays out a `struct call`.
         ".balign 16\n"
@@ -89,7 +43,7 @@ __asm__(".pushsection .text\n"
         ".cfi_endproc\n"
 
         ".balign 16\n"
-        "function entries_call_body\n"
+        ASM_LABEL("entries_call_body")
         ".cfi_startproc\n"
         "    stp x29, x30, [sp, -16]!\n"
         "    .cfi_def_cfa_offset 16\n"
@@ -97,7 +51,7 @@ __asm__(".pushsection .text\n"
         "    .cfi_offset x30, -8\n"
         "    mov x29, sp\n"
         "    blr x1\n"
-        "function entries_body_return\n"
+        ASM_LABEL("entries_body_return")
         "    ldp x29, x30, [sp], 16\n"
         "    .cfi_def_cfa_offset 0\n"
         "    .cfi_restore x29\n"
@@ -105,5 +59,4 @@ __asm__(".pushsection .text\n"
         "    ret\n"
         ".cfi_endproc\n"
         ".popsection");
-#undef X
 // clang-format on

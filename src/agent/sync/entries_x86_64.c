@@ -1,57 +1,12 @@
-// Entries of 32 bytes each, and stubs of 16.
-#include "agent/sync/entries.h"
-
-#include "agent/sync/gomp_table.h"
-
-_Static_assert(sizeof(struct entry) == 24 && TASK_STUBS == 2048, "the assembly has these numbers");
+#include "agent/sync/gomp_entries.h"
 
 // clang-format off
-#define X(name, version, shape, construct) "entry " #name ", " #version ", " #shape "\n"
 __asm__(".pushsection .text\n"
-        ".set offset, 0\n"
-        ".macro entry name, version, shape\n"
-        "    .balign 32\n"
-        "    .globl wrapper_\\name\\().\\version\n"
-        "    .type wrapper_\\name\\().\\version, @function\n"
-        "    .symver wrapper_\\name\\().\\version, \\name@\\version\n"
-        "wrapper_\\name\\().\\version:\n"
-        "    endbr64\n"
-        "    .ifc \\shape, SET\n"
-        "        lea entries_table + offset(%rip), %rsi\n"
-        "        jmp gomp_set_lock\n"
-        "    .else\n"
-        "    .ifc \\shape, UNSET\n"
-        "        lea entries_table + offset(%rip), %rsi\n"
-        "        jmp gomp_unset_lock\n"
-        "    .else\n"
-        "        lea entries_table + offset(%rip), %r11\n"
-        "        jmp catch_call\n"
-        "    .endif\n"
-        "    .endif\n"
-        "    .size wrapper_\\name\\().\\version, . - wrapper_\\name\\().\\version\n"
-        "    .set offset, offset + 24\n"
+        ".macro lead_to target, register\n"
+        "    lea entries_table + offset(%rip), %\\register\n"
+        "    jmp \\target\n"
         ".endm\n"
-        ".macro function name\n"
-        "    .globl \\name\n"
-        "    .hidden \\name\n"
-        "\\name:\n"
-        ".endm\n"
-
-        ".balign 32\n"
-        "function entries_first\n"
-        ".cfi_startproc\n"
-        GOMP_TABLE(X)
-        ".balign 16\n"
-        "function entries_first_stub\n"
-        ".set number, 0\n"
-        ".rept 2048\n"
-        "    .balign 16\n"
-        "    endbr64\n"
-        "    mov $number, %esi\n"
-        "    jmp gomp_run_task\n"
-        "    .set number, number + 1\n"
-        ".endr\n"
-        ".cfi_endproc\n"
+        GOMP_ENTRIES("rsi", "r11", "mov $number, %esi\njmp gomp_run_task\n")
 
         // Lays out a `struct call`.
         ".balign 16\n"
@@ -87,16 +42,15 @@ __asm__(".pushsection .text\n"
         ".cfi_endproc\n"
 
         ".balign 16\n"
-        "function entries_call_body\n"
+        ASM_LABEL("entries_call_body")
         ".cfi_startproc\n"
         "    push %rax\n"
         "    .cfi_def_cfa_offset 16\n"
         "    call *%rsi\n"
-        "function entries_body_return\n"
+        ASM_LABEL("entries_body_return")
         "    pop %rax\n"
         "    .cfi_def_cfa_offset 8\n"
         "    ret\n"
         ".cfi_endproc\n"
         ".popsection");
-#undef X
 // clang-format on
