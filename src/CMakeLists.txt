@@ -1,6 +1,6 @@
 # Code that may run in a signal handler, which both the agent and the commands use.
 set(signal_safe
-    base/descriptors.c base/gate.c base/hash.c base/sys.c base/sys_portable.c
+    base/descriptors.c base/environment.c base/gate.c base/hash.c base/sys.c base/sys_portable.c
     format/kept.c format/module_id.c format/records.c format/staging.c format/writer.c
     agent/counter.c agent/cpu_timer.c agent/environment.c agent/event_pace.c agent/executable.c
     agent/gauge.c agent/handover.c agent/identity.c agent/kernel.c agent/mappings.c

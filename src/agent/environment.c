@@ -7,29 +7,6 @@
 // No settings for the agent, but a sign to sonde.h.
 #define EXTERNAL_SETTINGS SETTINGS_VARIABLE "=external"
 
-static const char *value_of(const char *entry, const char *name)
-{
-    size_t length = strlen(name);
-    return strncmp(entry, name, length) == 0 && entry[length] == '=' ? entry + length + 1 : NULL;
-}
-
-const char *environment_find(char *const *environment, const char *name)
-{
-    const char *value = NULL; // the loader, too, takes the last of several
-    for (; environment && *environment; environment++)
-        if (value_of(*environment, name))
-            value = value_of(*environment, name);
-    return value;
-}
-
-size_t environment_count(char *const *environment)
-{
-    size_t count = 0;
-    while (environment && environment[count])
-        count++;
-    return count;
-}
-
 static size_t preload_size(char *const *environment, const struct injection *injection)
 {
     const char *preload = environment_find(environment, PRELOAD);
@@ -104,8 +81,8 @@ char **environment_prepare(char **words, char *const *environment,
     bool rewrite = had_agent != with_agent || with_runtime || plan->needs.twin_agent || has_twin;
 
     for (size_t i = 0; i < count; i++)
-        if (!(rewrite && value_of(environment[i], PRELOAD)) &&
-            !value_of(environment[i], SETTINGS_VARIABLE))
+        if (!(rewrite && environment_value_of(environment[i], PRELOAD)) &&
+            !environment_value_of(environment[i], SETTINGS_VARIABLE))
             words[kept++] = environment[i];
     if (rewrite && with_agent) { // last, so that the user's own preloads keep their precedence
         fixed_text_add(&list, list.length > empty_length ? ":" : "");

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "agent/plan.h"
+#include "base/environment.h"
 
 struct injection {
     const char *agent;     // the path to preload
@@ -20,10 +21,6 @@ static inline bool environment_can_preload(const char *path)
     return *path == '/' && !strpbrk(path, " :$");
 }
 
-// The value of `name` in an environment, which may be NULL, or NULL.
-const char *environment_find(char *const *environment, const char *name);
-// The entries of any such list, which may be NULL.
-size_t environment_count(char *const *environment);
 // How many pointers' worth of memory `environment_prepare` needs.
 size_t environment_words(char *const *environment, const struct injection *injection);
 // Copies `environment` into `words`, with what the plan needs and nothing else of ours. Another

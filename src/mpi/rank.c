@@ -1,6 +1,8 @@
 #include "mpi/rank.h"
 
-#include "agent/environment.h"
+#include <string.h>
+
+#include "base/environment.h"
 #include "base/fixed_text.h"
 
 static bool read_number(char *const *environment, const char *name, uint32_t *number)

@@ -1,0 +1,11 @@
+// Reads any process's list of variables. Signal-safe.
+#pragma once
+
+#include <stddef.h>
+
+// What follows "NAME=" in one entry; NULL if it has another name.
+const char *environment_value_of(const char *entry, const char *name);
+// The value of `name` in an environment, which may be NULL, or NULL.
+const char *environment_find(char *const *environment, const char *name);
+// The entries of any such list, which may be NULL.
+size_t environment_count(char *const *environment);
