@@ -4,6 +4,9 @@ from pathlib import Path
 
 import pytest
 
+from format_writer import BOOT, MS, PATHS, PROCESS, SAMPLES, chunk, image_record, path, record
+from format_writer import run_file, sample, write
+
 # Where the function that clears pages is inlined, it is one of the last three.
 CLEARS_PAGES = re.compile("clear_(high|user_)?page|kernel_init_pages|post_alloc_hook|prep_new_page")
 
@@ -52,3 +55,26 @@ def test_an_ordinary_user_has_the_time_without_the_frames(sonde):
     run = sonde.record("dd", "if=/dev/zero", "of=/dev/null", "bs=1M", "count=9k", setup="user-auto")
     assert run.summary["kernel"] > 0.5 * run.summary["cpu"]
     assert {row["kind"] for row in run.rows("tree")} <= {"call", "loop"}
+
+
+@pytest.mark.computing
+@pytest.mark.parametrize("symbols, in_kernel", [([], 0), ([0x100], 0.001), ([0x100, 0x200], 0.002)])
+def test_modules_and_functions_leave_out_the_same_nameless_frames(sonde, symbols, in_kernel):
+    process = [
+        image_record(100),
+        record("module", space=16, path=b"/nonexistent/lib", id=b"l" * 20),
+        *(record("kernel_symbol", boot_id=b"boot", address=a, size=8, name=b"f") for a in symbols),
+        record("image_end", time=BOOT + 10 * MS, how=1, cpu=2 * MS),
+    ]
+    paths = [path(1, 0, 0, 0), path(2, 1, 16, 0x1000), path(3, 2, 3, 0x100), path(4, 2, 3, 0x200)]
+    samples = [
+        record("thread", time=BOOT, tid=100),
+        *(sample(MS, number, 1, MS) for number in (3, 4)),
+        record("thread_clock", time=BOOT + 10 * MS, cpu=2 * MS, samplers=2),
+    ]
+    image = chunk(PROCESS, process) + chunk(PATHS, paths) + chunk(SAMPLES, samples)
+    write(sonde.directory / "made.sonde", [image, run_file(10 * MS, 2 * MS)])
+    run = sonde.open("made.sonde")
+    for view in ["functions"], ["modules"], ["modules", "--baseline", run.name]:
+        times = {row["module"]: row["cpu.self"] for row in run.rows(*view)}
+        assert (times["lib"], times.get("[kernel]", 0)) == (0.002 - in_kernel, in_kernel)

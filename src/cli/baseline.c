@@ -59,7 +59,7 @@ static struct error *add_run(struct comparison *comparison, const struct invocat
 static struct error *load_runs(struct comparison *comparison, const struct invocation *call,
                                char *const *experiments, size_t count, unsigned naming)
 {
-    if (naming) // namesakes are told apart by their lines
+    if (naming & ~(unsigned)NAMING_KERNEL) // namesakes are told apart by their lines
         naming |= NAMING_LINES;
     for (size_t i = 0; i < count || !i; i++)
         TRY(add_run(comparison, call, count ? experiments[i] : NULL, naming));

@@ -188,8 +188,26 @@ static void place_constructs(struct profile *profile, const struct chain *chains
     construct_names_warn(profile);
 }
 
+// As every view with names does, but without opening a module.
+static void leave_out_nameless_kernel(struct profile *profile)
+{
+    kernel_name_sites(profile);
+    SCOPED_FREE struct chain *chains = NEW_ARRAY(struct chain, profile->sites.count);
+    bool has_any = false;
+    for (size_t i = SPECIAL_SITES; i < profile->sites.count; i++) {
+        const struct site *site = &profile->sites.items[i];
+        has_any |= chains[i].is_left_out = kernel_has_site(profile, site) && site->function == NONE;
+    }
+    if (has_any)
+        expand_nodes(profile, chains);
+}
+
 void profile_name_sites(struct profile *profile, unsigned naming)
 {
+    if (naming == NAMING_KERNEL) {
+        leave_out_nameless_kernel(profile);
+        return;
+    }
     if (!(naming & ~(unsigned)(NAMING_REPLAY | NAMING_INSTANTS)))
         return;
     size_t recorded = profile->sites.count;

@@ -4,7 +4,8 @@
 #include "binary/binary.h"
 #include "profile/profile.h"
 
-// Bits. Each costs time, so a view asks only for what it shows. All need the first.
+// Bits. Each costs time, so a view asks only for what it shows. All need the first, but
+// NAMING_KERNEL alone names just the kernel.
 enum naming {
     NAMING_NONE,
     NAMING_FUNCTIONS = 1,

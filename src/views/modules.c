@@ -32,5 +32,5 @@ static struct error *build(const struct view_context *context)
     return NULL;
 }
 
-const struct view view_modules = {"modules", "time in each executable and library", NAMING_NONE,
+const struct view view_modules = {"modules", "time in each executable and library", NAMING_KERNEL,
                                   build};

@@ -37,7 +37,8 @@ static struct error *fill(struct load *load, const struct viewed *viewed, const 
         give_all(load, order->filters);
     TRY(load_runs(load, viewed, order, order->naming));
     if (!like_runs_agree_on_kernel(load->runs.runs.items, order->run_count)) {
-        TRY(load_runs(load, viewed, order, order->naming & ~(unsigned)NAMING_KERNEL));
+        TRY(load_runs(load, viewed, order,
+                      (order->naming | NAMING_FUNCTIONS) & ~(unsigned)NAMING_KERNEL));
         like_runs_warn_of_kernel(load->runs.runs.items[0]);
     }
     load->forest = order->has_forest ? forest_create(&load->runs) : NULL;

@@ -210,14 +210,15 @@ struct error *workspace_hold_report(struct workspace *workspace, const struct ch
                                     unsigned naming, bool compares, struct hold *hold,
                                     const struct profile **profile)
 {
+    bool names_code = naming & ~(unsigned)NAMING_KERNEL;
     // A comparison has given its runs each other's metrics.
-    if (!naming && !choice->filter.kinds && workspace_runs(workspace) == 1)
+    if (!names_code && !choice->filter.kinds && workspace_runs(workspace) == 1)
         *hold = rack_hold(&workspace->racks[RACK_WHOLE]);
     else
         TRY(take(workspace, RACK_TABLES,
-                 compares
-                     ? &(struct order){naming ? naming | NAMING_LINES : 0, 0, 2, &choice->options}
-                     : &(struct order){naming, choice->run, 1, &choice->options},
+                 compares ? &(struct order){naming | (names_code ? NAMING_LINES : 0), 0, 2,
+                                            &choice->options}
+                          : &(struct order){naming, choice->run, 1, &choice->options},
                  hold));
     *profile = hold->load->runs.runs.items[0];
     return NULL;
