@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("harness")
+pytest.register_assert_rewrite("harness", "op_scope")
 
 from harness import BUILD, PROGRAMS, Sonde, need  # noqa: E402
 

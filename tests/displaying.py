@@ -7,10 +7,25 @@ NUMBER = r"(?:x )?[-+]?\d+(?:\.\d*)?|N/A"
 ROW = re.compile(rf"^(?:## |   )? *((?:(?:{NUMBER}) +)+?)([ *])(?![ \d]|[-+]\d|x \d|N/A)(.*)$")
 
 
+def build_matrix_vector(build):
+    return build("matrix_vector.c", "-O1", "-gdwarf-4")  # gprofng 2.40 reads no later DWARF
+
+
+def collect_two(sonde, program):
+    sonde.report_options = []
+    for name, seconds in ("a.er", "0.4"), ("b.er", "0.1"):
+        assert not sonde.run("collect", "app", "-o", name, "-p", "hi", program, seconds).returncode
+    return sonde.open("a.er"), sonde.open("b.er")
+
+
 def display(sonde, *words, status=0, **options):
     done = sonde.run("display", "text", *words, **options)
     assert done.returncode == status, done.stderr
     return done
+
+
+def text_of(run, *words):
+    return display(run.sonde, *words, run.name).stdout
 
 
 def rows_of(text):

@@ -1,4 +1,4 @@
-"""The views and settings of `sonde display`, held against `sonde report` and against gprofng."""
+"""The views and settings of `sonde display`, held against `sonde report`."""
 import csv
 import html.parser
 import re
@@ -7,7 +7,17 @@ from collections import Counter, defaultdict
 
 import pytest
 
-from displaying import NUMBER, both, display, rows_of, shown, table
+from displaying import (
+    NUMBER,
+    both,
+    build_matrix_vector,
+    collect_two,
+    display,
+    rows_of,
+    shown,
+    table,
+    text_of,
+)
 from harness import PROGRAMS, need
 from made_run import F, G, MAIN, MadeRun
 
@@ -19,25 +29,17 @@ HOT_LINE = next(number for number, text in enumerate(SOURCE, 1) if "the hot line
 
 @pytest.fixture(scope="module")
 def program(build):
-    return build("matrix_vector.c", "-O1", "-gdwarf-4")  # gprofng 2.40 reads no later DWARF
+    return build_matrix_vector(build)
 
 
 @pytest.fixture(scope="module")
 def runs(new_sonde, program):
-    sonde = new_sonde()
-    sonde.report_options = []
-    for name, seconds in ("a.er", "0.4"), ("b.er", "0.1"):
-        assert not sonde.run("collect", "app", "-o", name, "-p", "hi", program, seconds).returncode
-    return sonde.open("a.er"), sonde.open("b.er")
+    return collect_two(new_sonde(), program)
 
 
 @pytest.fixture
 def run(runs):
     return runs[0]
-
-
-def text_of(run, *words):
-    return display(run.sonde, *words, run.name).stdout
 
 
 def total_of(run, *filters):
@@ -53,94 +55,6 @@ def assert_functions(rows, run, *options):
     for row in expected:
         if counts[row["function"]] == 1:
             assert rows[row["function"]] == both(row, whole)
-
-
-def skeleton(text):
-    """The lines that do not depend on what was sampled, and the shape of the total's."""
-    lines = []
-    for line in text.splitlines():
-        if re.match(r" *(\d+\.\d* +)+ *\*?(\+-)?<Total>| <Total>", line):
-            lines.append(re.sub(r"\d+\.[\d ]{2,3}(?= |$)| +", " ", line).split())
-        elif not re.search(rf"^ *({NUMBER})\s| \d+\.[\d ]{{2}}", line):
-            # A first column of names is as wide as the longest.
-            lines.append(re.sub(r"^(Name|    ) {8,}", r"\1 ", line.rstrip()))
-    return lines
-
-
-@pytest.fixture(scope="module")
-def peer(new_sonde, program):
-    """A directory in which gprofng has made experiments of the same names."""
-    sonde = new_sonde()
-    for name in "a.er", "b.er":
-        for _ in range(5):  # on some virtual machines it takes only a few samples, or none
-            words = "collect", "app", "-O", name, "-p", "hi", program, "0.02", "0.4"
-            if sonde.run(*words, program=need("gprofng")).returncode:
-                pytest.skip("gprofng cannot record here")
-            if (
-                " fill"
-                in sonde.run("display", "text", "-functions", name, program="gprofng").stdout
-            ):
-                break
-        else:
-            pytest.skip("gprofng takes no samples here")
-    return sonde
-
-
-@pytest.mark.parametrize(
-    "commands",
-    [
-        "-functions -limit 2 -functions -lines -pcs",
-        "-threads -cpus -seconds -processes",
-        "-calltree -limit 1 -callers-callees",
-        "-metrics name:i.%totalcpu:e.%totalcpu -functions -sort i.totalcpu -functions",
-        "-metrics e.totalcpu:i%totalcpu -functions -threads -sort name -limit 1 -functions",
-        "-sort -i.totalcpu -metrics default -func",
-        "-thread_list -cpu_list",
-        "-compare on -functions -threads b.er",
-        "-compare delta -functions b.er",
-        "-compare ratio -functions b.er",
-    ],
-)
-def test_headings_columns_and_their_order_are_gprofngs(run, peer, commands):
-    words = "display", "text", *commands.split(), "a.er"
-    theirs, ours = peer.run(*words, program="gprofng"), run.sonde.run(*words)
-    assert len(skeleton(theirs.stdout)) > 3
-    assert skeleton(ours.stdout) == skeleton(theirs.stdout)
-    assert ours.stderr == theirs.stderr
-
-
-def test_rows_are_written_as_gprofng_writes_them(run, peer):
-    def names(sonde, program=None):
-        commands = "-functions -lines -pcs -threads -processes -cpus -seconds a.er"
-        text = sonde.run("display", "text", *commands.split(), program=program).stdout
-        return {
-            (len(numbers), re.sub(r"0x\w{8}|\d+", "#", name))
-            for name, numbers in rows_of(text)
-            if re.search("^fill|Process|^CPU|^Second", name)
-        }
-
-    assert names(run.sonde) == names(peer, "gprofng")
-
-
-@pytest.mark.parametrize("commands", ["-fsingle fill", "-csingle fill", "-source fill"])
-def test_single_views_are_laid_out_as_in_gprofng(run, peer, commands):
-    def outline(sonde, program=None):
-        text = sonde.run("display", "text", *commands.split(), "a.er", program=program).stdout
-        lines = [re.sub(r"(?<=[a-z]:) .*", "", line).rstrip() for line in text.splitlines()]
-        if "source" in commands:
-            return lines[:7] + [line[31:] for line in lines[7:]]
-        return [line for line in lines if not line[:1].isdigit() and "Callees" not in line]
-
-    assert outline(run.sonde) == outline(peer, "gprofng")
-
-
-def test_an_experiment_of_gprofngs_own_is_recognised(peer):
-    for words in ["display", "text", "-functions"], ["report"], ["archive"], ["display", "html"]:
-        done = peer.run(*words, "a.er")
-        assert done.returncode == 1 and "gprofng" in done.stderr and "record again" in done.stderr
-    assert peer.run("collect", "app", "-O", "a.er", "true").returncode == 125
-    assert sorted(path.name for path in peer.directory.iterdir()) == ["a.er", "b.er"]
-    assert (peer.directory / "a.er/log.xml").exists()
 
 
 def test_functions(run):
@@ -420,124 +334,6 @@ def test_counters(sonde):
     assert [row[0] for row in rows_of(text)][:3] == ["<Total>", G, F]
     assert "Exclusive Instructions Executed" in text and "at a mean of 2000 MHz" in text
     assert "[X]CPU Cycles - cycles (Seconds): [*0.400]" in text
-
-
-def test_forms_of_names(sonde, build):
-    run = sonde.record(build("templates.cpp"))
-    sonde.report_options = []
-    full = "physics::fail()"
-    forms = {
-        form: [
-            name for name, _ in rows_of(text_of(run, "-sort", "address", "-name", form, "-func"))
-        ]
-        for form in ("long", "short", "mangled", "long:soname")
-    }
-    place = forms["long"].index(full)
-    assert forms["long:soname"][place] == f"{full} [<templates>]"
-    assert "(" not in forms["short"][place] and full.startswith(forms["short"][place])
-    symbol = forms["mangled"][place]
-    assert symbol.startswith("_Z")
-    for name in full, symbol, forms["short"][place]:
-        assert text_of(run, "-fsingle", name).startswith(full + "\n")
-
-
-HEADER = """namespace la {
-template <class T> __attribute__((always_inline)) inline T dot(long n) {
-    volatile T sum = 0;
-    for (long i = 0; i < n; i++) sum = sum + 1;
-    return sum;
-}}
-"""
-USER = """#include "dot.h"
-template <class T> __attribute__((noipa))
-T work(long n)
-{
-    return la::dot<T>(n) + 1;
-}
-int main() { return work<double>(3e7) + work<float>(3e7) < 0; }
-"""
-
-
-@pytest.fixture(scope="module")
-def templated(new_sonde):
-    sonde = new_sonde()
-    sonde.report_options = []
-    (sonde.directory / "dot.h").write_text(HEADER)
-    (sonde.directory / "user.cpp").write_text(USER)
-    sonde.run("-g", "-O1", "user.cpp", program=need("g++"))
-    return sonde.record("./a.out")
-
-
-@pytest.mark.parametrize(
-    "typed, full",
-    [
-        ("work<float>", "float work<float>(long)"),
-        ("work<float>(long)", "float work<float>(long)"),
-        ("double work<double>", "double work<double>(long)"),
-        ("la::dot<float>", "float la::dot<float>(long)"),
-        ("dot<double>", "double la::dot<double>(long)"),
-    ],
-)
-def test_a_template_needs_no_return_type_or_scope(templated, typed, full):
-    assert text_of(templated, "-fsingle", typed).startswith(full + "\n")
-
-
-def test_the_instances_of_a_template_are_chosen_by_number(templated):
-    message = display(templated.sonde, "-source", "work", templated.name, status=2).stderr
-    assert message.count(" work<") == 2
-    lines = text_of(templated, "-source", "work", "2").splitlines()
-    named = next(place for place, line in enumerate(lines) if "T work(long n)" in line)
-    assert all("<Function: " in line for line in lines[named - 2 : named])
-    for part in "ork", "float", "la":
-        display(templated.sonde, "-fsingle", part, templated.name, status=1)
-
-
-@pytest.mark.parametrize("subject", ["dot.h", "dot<float>"])
-def test_inlined_code_is_disassembled_in_its_hosts(templated, subject):
-    text = text_of(templated, "-disasm", subject)
-    hosts = [row for row in templated.rows("functions") if " work<" in row["function"]]
-    assert len(hosts) == 2 and all(f"<Function: {row['function']}>" in text for row in hosts)
-    seconds = [numbers[2] for name, numbers in rows_of(text) if name.startswith("[")]
-    margin = 0.00051 * sum(map(bool, seconds)) + 0.001
-    assert sum(seconds) == pytest.approx(sum(row["cpu.total"] for row in hosts), abs=margin)
-
-
-def test_fortran_needs_no_module_and_takes_symbols(sonde):
-    loop = "real, volatile :: x\ndo i = 1, 30000000\nx = i\nend do\nend subroutine\n"
-    (sonde.directory / "heat.f90").write_text(
-        f"module grid\ncontains\nsubroutine relax\n{loop}end module\nsubroutine cool\n{loop}"
-        "use grid\ncall relax\ncall cool\nend\n"
-    )
-    sonde.run("-g", "heat.f90", program=need("gfortran"))
-    run = sonde.record("./a.out")
-    for typed, full in ("relax", "grid::relax"), ("cool_", "cool"):
-        assert text_of(run, "-fsingle", typed).startswith(full + "\n")
-
-
-def test_an_import_claims_no_moments_or_instructions(templated):
-    sonde = templated.sonde
-    assert not sonde.run("export", "--format", "pprof", "-o", "p.gz", templated.name).returncode
-    assert not sonde.run("import", "-o", "p.er", "p.gz").returncode
-    assert table(sonde, "-pcs", "p.er")["main"] == table(sonde, "-functions", "p.er")["main"]
-    for words in ["-seconds"], ["-cpus"], ["-filters", "TSTAMP > 1", "-functions"]:
-        assert "record the program" in display(sonde, *words, "p.er", status=1).stderr
-
-
-def test_namesakes_are_chosen_by_number(sonde):
-    for name in "one", "two":
-        (sonde.directory / f"{name}.c").write_text(
-            f"static void work(void) {{ for (volatile int i = 0; i < 3e7; i++); }}\n"
-            f"void {name}(void) {{ work(); }}\n"
-        )
-    (sonde.directory / "main.c").write_text(
-        "void one(void), two(void); int main() { one(); two(); }"
-    )
-    sonde.run("-g", "main.c", "one.c", "two.c", program=need("gcc"))
-    run = sonde.record("./a.out")
-    message = display(sonde, "-csingle", "work", run.name, status=2).stderr
-    for number, caller in re.findall(r"(\d) for work in (\w+)\.c", message):
-        assert rows_of(text_of(run, "-csingle", "work", number))[0][0] == caller
-    assert message.count("for work") == 2
 
 
 def test_several_experiments_are_summed(runs):
