@@ -1,7 +1,7 @@
 // Reads any process's list of variables. Signal-safe.
 #pragma once
 
-#include <stddef.h>
+#include <stdlib.h>
 
 // What follows "NAME=" in one entry; NULL if it has another name.
 const char *environment_value_of(const char *entry, const char *name);
@@ -9,3 +9,10 @@ const char *environment_value_of(const char *entry, const char *name);
 const char *environment_find(char *const *environment, const char *name);
 // The entries of any such list, which may be NULL.
 size_t environment_count(char *const *environment);
+
+// One of this process's, for the commands. NULL if it is empty too.
+static inline const char *environment_option(const char *name)
+{
+    const char *value = getenv(name);
+    return value && *value ? value : NULL;
+}

@@ -24,4 +24,5 @@ uint32_t map_find(const struct map *map, uint32_t high, uint64_t low);
 // Does nothing if it is absent.
 void map_remove(struct map *map, uint32_t high, uint64_t low);
 void map_code(struct codec *codec, struct map *map);
+// Leaves it empty.
 void map_drop(struct map *map);

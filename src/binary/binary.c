@@ -4,6 +4,7 @@
 #include <sys/param.h>
 #include <sys/stat.h>
 
+#include "base/files.h"
 #include "base/hash.h"
 #include "base/sys.h"
 #include "base/text.h"
@@ -22,16 +23,10 @@ static const char *open_recorded(struct binary *binary, const char *path,
                : error == ENOENT
                    ? "is gone"
                    : arena_format(binary->arena, "cannot be read (%s)", strerror(error));
-    if (binary->file.id.size == id->size && memcmp(binary->file.id.bytes, id->bytes, id->size) == 0)
+    if (module_id_equal(&binary->file.id, id))
         return NULL;
     elf_file_drop(&binary->file);
     return "has changed since the recording";
-}
-
-static bool is_larger(const char *path, const char *other)
-{
-    struct stat first, second;
-    return !stat(path, &first) && !stat(other, &second) && first.st_size > second.st_size;
 }
 
 static const char *open_original_or_copy(struct binary *binary, const char *path, const char *copy,
@@ -39,7 +34,8 @@ static const char *open_original_or_copy(struct binary *binary, const char *path
 {
     // A hash of the code does not prove that the file at the path has the recorded names, and
     // stripping keeps a build ID.
-    if (copy && (id->from_content || is_larger(copy, path)) && !open_recorded(binary, copy, id))
+    if (copy && (id->from_content || files_is_smaller(path, copy)) &&
+        !open_recorded(binary, copy, id))
         return NULL;
     const char *fault = open_recorded(binary, path, id);
     return fault && copy && !open_recorded(binary, copy, id) ? NULL : fault;

@@ -1,16 +1,11 @@
 #include "cli/cache_choice.h"
 
+#include "base/environment.h"
 #include "cli/values.h"
 
 enum {
     DEFAULT_CAPACITY = 256 << 20
 };
-
-static const char *variable(const char *name)
-{
-    const char *value = getenv(name);
-    return value && *value ? value : NULL;
-}
 
 static struct cache_places places;
 
@@ -21,10 +16,11 @@ void cache_choose_places(struct cache_places chosen)
 
 struct error *cache_choose(struct profile *profile)
 {
-    const char *chosen = variable("SONDE_CACHE_DIR"), *common = variable("XDG_CACHE_HOME"),
-               *home = variable("HOME");
+    const char *chosen = environment_option("SONDE_CACHE_DIR"),
+               *common = environment_option("XDG_CACHE_HOME"), *home = environment_option("HOME");
     struct cache cache = {chosen, DEFAULT_CAPACITY};
-    TRY(values_parse_bytes("SONDE_CACHE_SIZE", variable("SONDE_CACHE_SIZE"), &cache.capacity));
+    TRY(values_parse_bytes("SONDE_CACHE_SIZE", environment_option("SONDE_CACHE_SIZE"),
+                           &cache.capacity));
     if (!chosen && common && *common == '/') // its specification rules out a relative one
         cache.directory = arena_format(&profile->arena, "%s/sonde", common);
     else if (!chosen && home)

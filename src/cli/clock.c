@@ -1,8 +1,8 @@
 #include <math.h>
 #include <sys/param.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/files.h"
 #include "base/sys.h"
 #include "base/text.h"
 #include "cli/command.h"
@@ -60,19 +60,13 @@ static struct error *read_number(const struct invocation *call, size_t place, ui
                                          call->values[place], (uintmax_t)most);
 }
 
-static bool is_same_file(const char *a, const char *b)
-{
-    struct stat first, second;
-    return a && b && stat(a, &first) == 0 && stat(b, &second) == 0 &&
-           first.st_dev == second.st_dev && first.st_ino == second.st_ino;
-}
-
 static struct error *read_request(const struct invocation *call, struct request *request)
 {
     *request = (struct request){EXCHANGE_POINTS, EXCHANGE_WINDOW, DEFAULT_DELAY,
                                 call->values[call->values[REPLACE] ? REPLACE : OUTPUT]};
     request->may_replace =
-        call->values[REPLACE] || is_same_file(request->path, call->values[INPUT]);
+        call->values[REPLACE] || (request->path && call->values[INPUT] &&
+                                  files_are_same(request->path, call->values[INPUT]));
     if (call->operand_count)
         return error_usage("'sonde clock' takes only options; write -o %s", call->operands[0]);
     if (call->values[OUTPUT] && call->values[REPLACE])

@@ -6,9 +6,9 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <libgen.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
+#include "base/files.h"
 #include "output/otf2_events.h"
 
 #define ANCHOR ".otf2"
@@ -112,14 +112,6 @@ static void fill(OTF2_Archive *handle, struct profile *profile)
     VECTOR_FREE(&archive.member_starts);
 }
 
-// Each thread has a file, and all are open at once.
-static void allow_many_files(void)
-{
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
-        setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
-}
-
 struct error *otf2_write(const char *path, bool may_replace, struct profile *profile)
 {
     bool is_anchor = string_ends_with(path, ANCHOR) && strcmp(string_base_name(path), ANCHOR) != 0;
@@ -127,7 +119,7 @@ struct error *otf2_write(const char *path, bool may_replace, struct profile *pro
                                  ? string_format("%.*s", (int)(strlen(path) - strlen(ANCHOR)), path)
                                  : string_format("%s/traces", path);
     TRY(clear_the_way(stem, may_replace));
-    allow_many_files();
+    files_allow_many(); // each thread has one, and all are open at once
     OTF2_ErrorCode failure = OTF2_SUCCESS;
     otf2.Error_RegisterCallback(note_failure, &failure);
     SCOPED_FREE char *directory = string_copy(stem);

@@ -48,7 +48,7 @@ static void put_string(struct writer *writer, struct text *message, unsigned fie
 // Addresses are link-time ones, which pprof takes as they are in a mapping of all memory.
 static uint32_t mapping_id(struct writer *writer, uint32_t index)
 {
-    if (index == NONE || strcmp(profile_module_name(writer->profile, index), MODULE_UNKNOWN) == 0)
+    if (index == NONE || module_is_unknown(&writer->profile->modules.items[index]))
         return 0;
     uint32_t fresh = (uint32_t)writer->mappings.count + 1,
              id = map_intern(&writer->mappings, 0, index, fresh);

@@ -9,8 +9,8 @@
 #include "output/escape.h"
 #include "profile/calltree.h"
 #include "profile/constructs.h"
-#include "profile/kernel.h"
 #include "profile/thread_costs.h"
+#include "views/view.h"
 
 #define LIBRARY "libsqlite3.so.0"
 // clang-format off
@@ -193,10 +193,7 @@ static void write_code(struct writing *writing, const struct calltree *tree)
         put_index(writing, index);
         put_integer(writing, call->parent, call->parent != 0);
         put_index(writing, depth);
-        put_text(writing, kernel_has_site(profile, site) ? "kernel"
-                          : site->kind == SITE_INLINE    ? "inline"
-                          : site->is_java                ? "java"
-                                                         : "call");
+        put_text(writing, view_kind_of(profile, site));
         put_index(writing, site->function);
         put_source(writing, site->source);
         end_row(writing);

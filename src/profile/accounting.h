@@ -23,6 +23,12 @@ struct ledger {
     uint64_t stride; // the heaviest sample, if --max-size lowered the rate
 };
 
+// By how much `a` is more than `b`, or 0.
+static inline uint64_t excess(uint64_t a, uint64_t b)
+{
+    return a > b ? a - b : 0;
+}
+
 // Changes and adds entries so that no thread has more than its budget, and leaves in each budget
 // what could not be placed. Returns how much was moved between threads.
 uint64_t ledger_balance(struct ledger *ledger);

@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "base/files.h"
 #include "base/hash.h"
 #include "binary/structure.h"
 #include "format/kept.h"
@@ -20,13 +21,6 @@ struct archive {
     size_t missing_sources;
     const char *first_missing;
 };
-
-static bool is_same_file(const char *path, const char *other)
-{
-    struct stat first, second;
-    return !stat(path, &first) && !stat(other, &second) && first.st_dev == second.st_dev &&
-           first.st_ino == second.st_ino;
-}
 
 // The earlier copy goes only once the new one is whole. Returns 0 or an error number.
 static int write_copy(const struct kept_module *target, int fd, bool replaces)
@@ -67,7 +61,7 @@ static struct error *copy(const struct archive_choice *choice, const char *origi
     bool is_wanted = !choice->pattern || regexec(choice->pattern, original, 0, NULL, 0) == 0;
     *count += is_wanted || kept_exists(target);
     // A copy is found before its original, which may have changed since.
-    bool replaces = choice->replaces && kept_path(target, kept) && !is_same_file(path, kept);
+    bool replaces = choice->replaces && kept_path(target, kept) && !files_are_same(path, kept);
     if (!is_wanted || (kept_exists(target) && !replaces && !choice->common))
         return NULL;
     int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
@@ -92,12 +86,6 @@ static struct kept_module place_of(const struct profile *profile, const struct m
     return (struct kept_module){profile->experiments.items[0], &module->id, module->name, suffix};
 }
 
-static bool is_smaller(const char *path, const char *other)
-{
-    struct stat first, second;
-    return !stat(path, &first) && !stat(other, &second) && first.st_size < second.st_size;
-}
-
 static struct error *add_files(struct archive *archive, const struct module *module,
                                struct binary *binary)
 {
@@ -105,7 +93,8 @@ static struct error *add_files(struct archive *archive, const struct module *mod
     struct kept_module target = place_of(archive->profile, module, NULL);
     char kept[PATH_MAX];
     // The copy that is there may be a stripped one of the same build.
-    if (!files.debug && files.code && kept_path(&target, kept) && is_smaller(kept, files.code))
+    if (!files.debug && files.code && kept_path(&target, kept) &&
+        files_is_smaller(kept, files.code))
         files.debug = files.code;
     TRY(copy(archive->choice, module->path, files.code, &target, &archive->counts->binaries));
     target.suffix = KEPT_DEBUG;

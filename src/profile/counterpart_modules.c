@@ -18,11 +18,6 @@ static const struct module *module_of(const struct counterparts *all, struct mem
     return &all->runs[module.run].profile->modules.items[module.index];
 }
 
-static bool is_same_id(const struct module *a, const struct module *b)
-{
-    return a->id.size == b->id.size && memcmp(a->id.bytes, b->id.bytes, a->id.size) == 0;
-}
-
 static bool is_same_library(const char *a, const char *b)
 {
     const char *end = strstr(a, ".so");
@@ -62,11 +57,11 @@ static bool holds(const struct counterparts *all, const struct member pair[2], e
     const struct module *a = module_of(all, pair[0]), *b = module_of(all, pair[1]);
     switch (reason) {
     case SAME_NAME_AND_BUILD:
-        return strcmp(a->name, b->name) == 0 && is_same_id(a, b);
+        return strcmp(a->name, b->name) == 0 && module_id_equal(&a->id, &b->id);
     case SAME_NAME:
         return strcmp(a->name, b->name) == 0;
     case SAME_BUILD:
-        return a->id.size && is_same_id(a, b);
+        return a->id.size && module_id_equal(&a->id, &b->id);
     case SAME_LIBRARY:
         return is_same_library(a->name, b->name);
     case SAME_FUNCTIONS:

@@ -19,7 +19,6 @@ void hiding_apply(struct profile *profile, const enum visibility *visibilities)
     memset(&profile->nodes, 0, sizeof profile->nodes);
     *VECTOR_ADD(&profile->nodes) = old[NODE_ROOT];
     map_drop(&profile->node_index);
-    profile->node_index = (struct map){0};
     for (size_t i = NODE_ROOT + 1; i < count; i++) {
         uint32_t site = old[i].site, module = profile->sites.items[site].module;
         enum visibility visibility = module == NONE ? VISIBLE_ALL : visibilities[module];

@@ -9,10 +9,8 @@
 
 static void read_module(struct reading *reading, const struct record_module *record)
 {
-    struct module_id id = {.size = (uint8_t)MIN(record->id.size, MODULE_ID_MAX),
-                           .from_content = record->flags & MODULE_CONTENT_ID};
-    if (id.size)
-        memcpy(id.bytes, record->id.chars, id.size);
+    struct module_id id = module_id_of(record->id.chars, record->id.size);
+    id.from_content = record->flags & MODULE_CONTENT_ID;
     SCOPED(text) path = {0};
     if (record->flags & MODULE_VDSO) {
         char digits[2 * MODULE_ID_MAX + 1];

@@ -41,11 +41,6 @@ static void charge_special(struct intake *intake, uint32_t thread, uint32_t site
         charge(intake, thread, profile_node(intake->profile, NODE_ROOT, site), weight, false);
 }
 
-static uint64_t excess(uint64_t a, uint64_t b)
-{
-    return a > b ? a - b : 0;
-}
-
 // The share of a thread's time that fell in pauses.
 static double paused_share(const struct image_thread *thread)
 {

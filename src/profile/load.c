@@ -12,11 +12,6 @@
 #include "profile/quality.h"
 #include "profile/runs.h"
 
-static uint64_t excess(uint64_t a, uint64_t b)
-{
-    return a > b ? a - b : 0;
-}
-
 struct other_file {
     const char *path;
     enum file_state state;

@@ -24,9 +24,7 @@ static uint32_t find_special(const struct profile *profile, struct bytes name)
 
 static uint32_t find_module(struct profile *profile, const struct record_named_frame *record)
 {
-    struct module_id id = {.size = (uint8_t)MIN(record->id.size, MODULE_ID_MAX)};
-    if (id.size)
-        memcpy(id.bytes, record->id.chars, id.size);
+    struct module_id id = module_id_of(record->id.chars, record->id.size);
     SCOPED(text) given = {0};
     text_append(&given, record->module.chars, record->module.size);
     const char *path = *text_string(&given) ? given.chars : MODULE_UNKNOWN;

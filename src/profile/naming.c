@@ -150,7 +150,6 @@ static void expand_nodes(struct profile *profile, const struct chain *chains)
     SCOPED_FREE uint32_t *innermost = NEW_ARRAY(uint32_t, count);
     memset(&profile->nodes, 0, sizeof profile->nodes);
     map_drop(&profile->node_index);
-    profile->node_index = (struct map){0};
     *VECTOR_ADD(&profile->nodes) = old[NODE_ROOT];
     for (size_t i = NODE_ROOT + 1; i < count; i++) {
         const struct chain *chain = &chains[old[i].site];

@@ -33,11 +33,6 @@ struct placing {
     uint64_t early[KINDS], placed[KINDS]; // before the thread's record and after it
 };
 
-static uint64_t excess(uint64_t a, uint64_t b)
-{
-    return a > b ? a - b : 0;
-}
-
 void off_cpu_declare(struct profile *profile, const struct survey *survey, struct map *metrics)
 {
     static const char *const names[] = {BLOCKED, "preempted"};

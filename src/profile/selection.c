@@ -184,7 +184,6 @@ static void prune_nodes(struct profile *profile)
              node = nodes[node].parent)
             places[node] = NONE;
     map_drop(&profile->node_index);
-    profile->node_index = (struct map){0};
     uint32_t kept = NODE_ROOT + 1;
     for (size_t i = kept; i < profile->nodes.count; i++) {
         if (!places[i])

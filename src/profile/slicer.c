@@ -200,12 +200,6 @@ void slicer_add_sample(struct slicer *slicer, const struct sighting *sighting,
         add_hit(slicer, sighting, METRIC_KERNEL);
 }
 
-static void forget(struct map *map)
-{
-    map_drop(map);
-    *map = (struct map){0};
-}
-
 static void add_lifetime(struct slicer *slicer, const struct image *image,
                          const struct image_file *file, uint32_t index, const struct thread *thread)
 {
@@ -238,8 +232,8 @@ void slicer_end_image(struct slicer *slicer, const struct image *image,
         struct hit *hit = &profile->hits.items[slicer->first_hit];
         hit->thread = threads[hit->thread];
     }
-    forget(&slicer->portion_index);
-    forget(&slicer->hit_index);
+    map_drop(&slicer->portion_index);
+    map_drop(&slicer->hit_index);
 }
 
 void slicer_add_hit(struct slicer *slicer, struct hit hit)

@@ -86,7 +86,6 @@ static void thin_arrows(struct listening *listening)
     struct traced *traced = listening->traced;
     traced->stride *= 2;
     map_drop(&listening->in_flight);
-    listening->in_flight = (struct map){0};
     uint32_t kept = 0;
     for (size_t i = 0; i < traced->arrows.count; i++) {
         uint64_t serial = listening->serials.items[i];

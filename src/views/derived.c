@@ -126,14 +126,6 @@ struct value derived_total(const struct formula *formula, const struct profile *
     return compute(formula, profile, cells, true, scratch, SIDE_TOTAL);
 }
 
-static size_t column_named(const struct table *table, const char *name)
-{
-    VECTOR_EACH(column, &table->columns)
-        if (strcmp(column->name, name) == 0)
-            return (size_t)(column - table->columns.items);
-    return NO_COLUMN;
-}
-
 // Text shows what the user asked for as it shows the chosen metric, at `lead`. Of the others it
 // shows one side if there is room, and not CPI, which says the same as IPC.
 static void add_headings(const struct derived *derived, struct table *table, size_t lead)
@@ -174,12 +166,12 @@ void derived_add_columns(const struct derived *derived, const struct view_contex
 {
     const struct profile *profile = context->profile;
     struct table *table = context->table;
-    size_t first = column_named(table, "cpu.self");
+    size_t first = table_column(table, "cpu.self");
     if (!derived->formulas.each.count || first == NO_COLUMN)
         return;
     size_t width = table->columns.count, rows = table_rows(table);
     size_t lead = first + 2 * (size_t)context->metric;
-    bool are_sums = column_named(table, "process") == NO_COLUMN; // a process is in one run
+    bool are_sums = table_column(table, "process") == NO_COLUMN; // a process is in one run
     SCOPED_FREE struct value *cells = table->cells.items;
     SCOPED_FREE double *scratch = NEW_ARRAY(double, 2 * profile->metrics.count);
     memset(&table->cells, 0, sizeof table->cells);

@@ -11,6 +11,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/environment.h"
+
 enum {
     BASE_SECONDS = 30,
     BYTES_A_SECOND = 16 << 10, // far fewer than it reads
@@ -34,12 +36,6 @@ static void child_drop(struct child *child)
     for (size_t i = 0; i < COUNT_OF(all); i++)
         if (all[i] >= 0)
             close(all[i]);
-}
-
-static const char *variable(const char *name)
-{
-    const char *value = getenv(name);
-    return value && *value ? value : NULL;
 }
 
 // These two give 0 or an error number. It wants a file, which lies in memory so that none is left.
@@ -73,10 +69,10 @@ static int start(struct child *child, const char *program)
 
 static int find_and_start(struct child *child)
 {
-    if (variable("SONDE_NVDISASM"))
-        return start(child, variable("SONDE_NVDISASM"));
-    const char *const toolkits[] = {variable("CUDA_HOME"), variable("CUDA_PATH"),
-                                    "/usr/local/cuda"};
+    if (environment_option("SONDE_NVDISASM"))
+        return start(child, environment_option("SONDE_NVDISASM"));
+    const char *const toolkits[] = {environment_option("CUDA_HOME"),
+                                    environment_option("CUDA_PATH"), "/usr/local/cuda"};
     int error = start(child, "nvdisasm");
     for (size_t i = 0; error && i < COUNT_OF(toolkits); i++) {
         SCOPED_FREE char *path = toolkits[i] ? string_format("%s/bin/nvdisasm", toolkits[i]) : NULL;
@@ -133,7 +129,7 @@ char *nvdisasm_run(struct cursor cubin, struct text *listing)
     SCOPED(child) child = {.input = -1, .output = {-1, -1}, .errors = -1};
     int error = open_channels(&child, cubin);
     error = error ? error : find_and_start(&child);
-    if (error == ENOENT && !variable("SONDE_NVDISASM"))
+    if (error == ENOENT && !environment_option("SONDE_NVDISASM"))
         return string_copy("nvdisasm is not installed; it comes with the CUDA toolkit, or as the "
                            "package cuda-nvdisasm, and belongs in PATH");
     if (error)
@@ -143,7 +139,7 @@ char *nvdisasm_run(struct cursor cubin, struct text *listing)
     close(child.output[1]);
     child.output[1] = -1;
     size_t size = cursor_left(&cubin);
-    const char *chosen = variable("SONDE_NVDISASM_SECONDS");
+    const char *chosen = environment_option("SONDE_NVDISASM_SECONDS");
     double seconds = chosen ? strtod(chosen, NULL) : 0;
     if (!(seconds > 0))
         seconds = BASE_SECONDS + (double)size / BYTES_A_SECOND;

@@ -21,9 +21,3 @@ struct error *op_program_run(const struct op_program *program, char **arguments,
     help_print_program(&program->command);
     return NULL;
 }
-
-const char *op_variable(const char *name)
-{
-    const char *value = getenv(name);
-    return value && *value ? value : NULL;
-}

@@ -16,5 +16,3 @@ extern const struct op_program op_program_runner, op_program_ui, op_program_pres
 // NULL if none has that name.
 const struct op_program *op_program_find(const char *name);
 struct error *op_program_run(const struct op_program *program, char **arguments, int *status);
-// NULL if it is unset or empty.
-const char *op_variable(const char *name);

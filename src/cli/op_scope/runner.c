@@ -3,6 +3,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/environment.h"
 #include "cli/console.h"
 #include "cli/experiments.h"
 #include "cli/op_scope/programs.h"
@@ -49,7 +50,7 @@ static bool succeeds(struct error *error)
 // A rank's program is past its launcher, and the ranks find each other by the experiment's name.
 static struct error *choose_place(struct runner *runner)
 {
-    const char *name = op_variable("OP_SCOPE_CTRLOC");
+    const char *name = environment_option("OP_SCOPE_CTRLOC");
     if (!name)
         return NULL;
     TRY(op_location_create(name, &runner->location));
@@ -111,7 +112,7 @@ static void sum_up(const struct profile *profile, const char *experiment, bool h
 
 static void give_up(const struct runner *runner, const char *experiment)
 {
-    const char *executable = op_variable("OP_SCOPE_EXE");
+    const char *executable = environment_option("OP_SCOPE_EXE");
     if (executable)
         console_say("no process of %s was measured; check the command and OP_SCOPE_EXE",
                     executable);
@@ -154,9 +155,9 @@ static struct error *run(const struct invocation *call, int *status)
     for (size_t i = 0; i <= call->operand_count; i++)
         *VECTOR_ADD(&runner.command) = call->operands[i];
     struct record_request request = record_defaults();
-    TRY(op_choice_read(&runner.choice, op_variable("OP_SCOPE_EVENTS"), request.rate));
-    if (op_variable("OP_SCOPE_EXE"))
-        TRY(op_choice_read_executable(op_variable("OP_SCOPE_EXE"), &runner.only));
+    TRY(op_choice_read(&runner.choice, environment_option("OP_SCOPE_EVENTS"), request.rate));
+    if (environment_option("OP_SCOPE_EXE"))
+        TRY(op_choice_read_executable(environment_option("OP_SCOPE_EXE"), &runner.only));
     TRY(op_script_check());
     TRY(choose_place(&runner));
     if (runner.choice.fallback && !rank.number) // the others would say the same

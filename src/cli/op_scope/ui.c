@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/environment.h"
 #include "cli/cache_choice.h"
 #include "cli/console.h"
 #include "cli/experiments.h"
@@ -49,8 +50,8 @@ static struct error *choose_caches(const char *directory)
         return error_usage("-l cannot be '%s', which is no directory; name one that exists",
                            directory);
     cache_choose_places(
-        (struct cache_places){directory ? directory : op_variable("OP_SCOPE_DISLOC"),
-                              directory ? directory : op_variable("OP_SCOPE_EXE_DISLOC")});
+        (struct cache_places){directory ? directory : environment_option("OP_SCOPE_DISLOC"),
+                              directory ? directory : environment_option("OP_SCOPE_EXE_DISLOC")});
     return NULL;
 }
 

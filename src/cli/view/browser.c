@@ -7,18 +7,13 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/environment.h"
 #include "base/text.h"
-
-static const char *variable(const char *name)
-{
-    const char *value = getenv(name);
-    return value && *value ? value : NULL;
-}
 
 // A confined browser may see no other place than the home directory, and no hidden file there.
 static char *write_signpost(const char *address)
 {
-    const char *const places[] = {variable("HOME"), variable("TMPDIR"), "/tmp"};
+    const char *const places[] = {environment_option("HOME"), environment_option("TMPDIR"), "/tmp"};
     for (size_t i = 0; i < COUNT_OF(places); i++) {
         char *path = places[i] ? string_format("%s/sonde-view-XXXXXX.html", places[i]) : NULL;
         int fd = path && *path == '/' ? mkostemps(path, strlen(".html"), O_CLOEXEC) : -1;
@@ -67,9 +62,9 @@ static bool start(const char *program, const char *path)
 
 char *browser_open(const char *address)
 {
-    bool has_screen = variable("DISPLAY") || variable("WAYLAND_DISPLAY");
-    char *path = has_screen || variable("BROWSER") ? write_signpost(address) : NULL;
-    if (!path || (variable("BROWSER") && start(variable("BROWSER"), path)) ||
+    bool has_screen = environment_option("DISPLAY") || environment_option("WAYLAND_DISPLAY");
+    char *path = has_screen || environment_option("BROWSER") ? write_signpost(address) : NULL;
+    if (!path || (environment_option("BROWSER") && start(environment_option("BROWSER"), path)) ||
         (has_screen && start("xdg-open", path)))
         return path;
     unlink(path);

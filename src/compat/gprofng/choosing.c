@@ -1,8 +1,8 @@
 // The commands that choose experiments, and parts of them.
 #include <ctype.h>
-#include <sys/stat.h>
 
 #include "base/choices.h"
+#include "base/files.h"
 #include "compat/gprofng/commands.h"
 #include "compat/gprofng/expression.h"
 
@@ -158,9 +158,7 @@ struct error *add_experiment(struct study *study, struct operands operands)
 
 static bool is_same_place(const char *a, const char *b)
 {
-    struct stat first, second;
-    return !strcmp(a, b) || (!stat(a, &first) && !stat(b, &second) &&
-                             first.st_dev == second.st_dev && first.st_ino == second.st_ino);
+    return !strcmp(a, b) || files_are_same(a, b);
 }
 
 // Metrics that were chosen may have gone with the experiment.
