@@ -1,7 +1,7 @@
 // Hot code that the processor could do much faster.
 #include "binary/optimization.h"
 #include "findings/inquiry.h"
-#include "profile/naming.h"
+#include "profile/open_modules.h"
 
 // Rough factors, for an upper bound: lanes of doubles, a division in other operations, and -O2.
 enum {

@@ -10,7 +10,7 @@
 #include "base/hash.h"
 #include "binary/structure.h"
 #include "format/kept.h"
-#include "profile/naming.h"
+#include "profile/open_modules.h"
 
 struct archive {
     struct profile *profile;

@@ -4,8 +4,7 @@
 #include <regex.h>
 #include <stdbool.h>
 
-#include "base/text.h"
-#include "base/vector.h"
+#include "base/ranges.h"
 
 enum filter_kind {
     FILTER_THREAD,
@@ -25,15 +24,6 @@ enum {
 
 extern const char *const filter_names[FILTER_KINDS]; // as options
 
-// Of numbers, or of nanoseconds since the run began. `end` is not in it.
-struct range {
-    uint64_t start, end;
-};
-
-struct ranges {
-    VECTOR(struct range) each;
-};
-
 // One use of an option.
 struct condition {
     enum filter_kind kind;
@@ -47,7 +37,7 @@ struct condition {
 struct filter {
     VECTOR(struct condition) conditions;
     unsigned kinds;                        // a bit for each that has a condition
-    struct ranges ranges[FILTER_TIME + 1]; // joined
+    struct ranges ranges[FILTER_TIME + 1]; // joined; times count from the start of the run
     bool has_warned;                       // that a condition matches nothing
 };
 
@@ -62,13 +52,3 @@ bool filter_names_mark(const struct filter *filter, const char *name, size_t siz
 // Adds the options as a shell would take them.
 void filter_describe(struct text *out, const struct filter *filter);
 void filter_drop(struct filter *filter);
-
-// Sorts them, and makes one of those that touch.
-void ranges_join(struct ranges *ranges);
-// The rest take joined ones. Lowers `*until` to the next start or end after `number`.
-bool ranges_hold(const struct ranges *ranges, uint64_t number, uint64_t *until);
-void ranges_invert(struct ranges *ranges);
-void ranges_intersect(struct ranges *ranges, const struct ranges *other);
-// Adds a list such as 0,2-5.
-void ranges_describe(struct text *out, const struct ranges *ranges);
-void ranges_drop(struct ranges *ranges);

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "profile/gpu_modules.h"
 #include "profile/module_search.h"
+#include "profile/namesakes.h"
 #include "profile/naming.h"
 
 static struct error *add_modules(struct profile *profile, const char *path, bool decodes)
@@ -103,6 +104,6 @@ struct error *inspection_load(struct profile *profile, const char *path, unsigne
     if (!has_code)
         profile_warn(profile, "%s holds no code; it may be cut short, or only a debug file", path);
     if (!(naming & NAMING_LOOPS)) // loops differ by their addresses
-        profile_qualify_namesakes(profile);
+        namesakes_qualify(profile);
     return NULL;
 }

@@ -2,7 +2,7 @@
 
 #include "base/hash.h"
 #include "profile/frames_join.h"
-#include "profile/naming.h"
+#include "profile/open_modules.h"
 #include "profile/stored_frames.h"
 
 static struct module *module_of(const struct module_search *search)

@@ -1,70 +1,22 @@
 #include "profile/naming.h"
 
-#include <inttypes.h>
 #include <limits.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
-#include "base/hash.h"
 #include "base/parallel.h"
 #include "base/sys.h"
-#include "base/text.h"
-#include "format/kept.h"
 #include "profile/construct_names.h"
 #include "profile/directives.h"
 #include "profile/kernel.h"
 #include "profile/module_search.h"
-#include "profile/source_file.h"
+#include "profile/namesakes.h"
+#include "profile/open_modules.h"
 
 // The sites inside one that was recorded, outermost first.
 struct chain {
     uint32_t first, count;
     bool is_left_out;
 };
-
-bool profile_find_copy(const struct profile *profile, const struct module *module,
-                       const char *suffix, char *path)
-{
-    VECTOR_EACH(experiment, &profile->experiments)
-        if (kept_path(&(struct kept_module){*experiment, &module->id, module->name, suffix},
-                      path) &&
-            access(path, R_OK) == 0)
-            return true;
-    return false;
-}
-
-static char *find_source(const void *context, const void *module, const char *recorded)
-{
-    const struct profile *profile = context;
-    struct arena arena = {0};
-    struct source_place place = source_file_locate(profile, module, recorded, &arena);
-    char *path = place.path && !place.is_newer ? string_copy(place.path) : NULL;
-    arena_deinit(&arena);
-    return path;
-}
-
-struct binary *profile_open_module(const struct profile *profile, const struct module *module,
-                                   struct arena *arena)
-{
-    char code[PATH_MAX], debug[PATH_MAX];
-    struct binary_copies copies = {profile_find_copy(profile, module, NULL, code) ? code : NULL,
-                                   profile_find_copy(profile, module, KEPT_DEBUG, debug) ? debug
-                                                                                         : NULL,
-                                   find_source, profile, module};
-    if (module->cubin)
-        return binary_open_cubin(module->path, copies, module->name, module->cubin, arena);
-    struct binary *first = binary_open(module->path, copies, module->name, &module->id, arena);
-    for (size_t i = 0; binary_problem(first) && i < module->other_paths.count; i++) {
-        const char *path = module->other_paths.items[i];
-        struct binary *other = binary_open(path, copies, module->name, &module->id, arena);
-        if (!binary_problem(other)) {
-            binary_close(first);
-            return other;
-        }
-        binary_close(other);
-    }
-    return first;
-}
 
 static void name_module(void *searches, size_t index)
 {
@@ -79,56 +31,6 @@ static bool may_have_new_names(const struct profile *profile, const struct modul
     return module->id.from_content && !profile_find_copy(profile, module, NULL, copy) &&
            profile->facts.started && stat(module->path, &status) == 0 &&
            sys_nanoseconds(status.st_mtim) > profile->facts.started;
-}
-
-enum trait {
-    TRAIT_NAME,
-    TRAIT_UNIT,
-    TRAIT_ENTRY,
-    TRAITS
-};
-
-// Functions have the same key if they agree in their name, their module's name and this trait.
-static uint64_t key_of(const struct profile *profile, const struct function *function,
-                       enum trait trait)
-{
-    const char *parts[] = {function->name, profile_module_name(profile, function->module),
-                           trait == TRAIT_UNIT && function->unit ? function->unit : ""};
-    uint64_t key = trait == TRAIT_ENTRY ? function->entry : 0;
-    for (size_t i = 0; i < COUNT_OF(parts); i++)
-        key = XXH3_64bits_withSeed(parts[i], strlen(parts[i]), key);
-    return key;
-}
-
-// Namesakes are told apart by their source file, else by their address. Those of two builds of one
-// module may agree in both, and are numbered.
-void profile_qualify_namesakes(struct profile *profile)
-{
-    size_t count = profile->functions.count;
-    SCOPED(map) firsts = {0};
-    SCOPED_FREE bool *is_shared = NEW_ARRAY(bool, count *TRAITS);
-    for (uint32_t i = SPECIAL_SITES; i < count; i++) {
-        for (enum trait trait = TRAIT_NAME; trait < TRAITS; trait++) {
-            size_t first =
-                map_intern(&firsts, trait, key_of(profile, &profile->functions.items[i], trait), i);
-            if (first != i)
-                is_shared[first * TRAITS + trait] = is_shared[i * TRAITS + trait] = true;
-        }
-    }
-    SCOPED_FREE uint32_t *numbers = NEW_ARRAY(uint32_t, count);
-    for (size_t i = SPECIAL_SITES; i < count; i++) {
-        struct function *function = &profile->functions.items[i];
-        const bool *shares = &is_shared[i * TRAITS];
-        if (!shares[TRAIT_NAME])
-            continue;
-        uint32_t first = map_find(&firsts, TRAIT_NAME, key_of(profile, function, TRAIT_NAME));
-        if (function->unit && !shares[TRAIT_UNIT])
-            function->qualifier = function->unit;
-        else if (function->entry && !shares[TRAIT_ENTRY])
-            function->qualifier = arena_format(&profile->arena, "0x%" PRIx64, function->entry);
-        else
-            function->qualifier = arena_format(&profile->arena, "%" PRIu32, ++numbers[first]);
-    }
 }
 
 static void adopt(struct profile *profile, const struct module_frames *found, struct chain *chains)
@@ -253,5 +155,5 @@ void profile_name_sites(struct profile *profile, unsigned naming)
             wait->cause_site == NONE ? NONE : profile->sites.items[wait->cause_site].function;
     if (naming & (NAMING_CONSTRUCTS | NAMING_CALLS))
         directives_find(profile);
-    profile_qualify_namesakes(profile);
+    namesakes_qualify(profile);
 }

@@ -26,12 +26,3 @@ enum naming {
 // Call it once. Reads only the modules that have samples, in parallel. Adds a warning for each
 // that cannot be named.
 void profile_name_sites(struct profile *profile, unsigned naming);
-// The last step of that: gives functions of one name their qualifiers.
-void profile_qualify_namesakes(struct profile *profile);
-// Opens the recorded build of a module, wherever that is now. Its strings live in `arena`.
-struct binary *profile_open_module(const struct profile *profile, const struct module *module,
-                                   struct arena *arena);
-// Writes the path of the module's copy in an experiment, or with a suffix that of a file that goes
-// with it, into a buffer of PATH_MAX bytes. False if there is none.
-bool profile_find_copy(const struct profile *profile, const struct module *module,
-                       const char *suffix, char *path);

@@ -1,4 +1,4 @@
-// Reduces a loaded profile to what its filter keeps, and tells of conditions that match nothing.
+// Reduces a loaded profile to what its filter keeps.
 #pragma once
 
 #include "profile/profile.h"

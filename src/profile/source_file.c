@@ -9,7 +9,7 @@
 #include "base/sys.h"
 #include "base/text.h"
 #include "base/utf8.h"
-#include "profile/naming.h"
+#include "profile/open_modules.h"
 
 struct hunt {
     const struct profile *profile;
