@@ -1,5 +1,5 @@
 // Charges an image's samples of events, squared with its threads' exact counts.
-// docs/accuracy.md gives the rules.
+// docs/events.md gives the rules.
 #pragma once
 
 #include "profile/image.h"
