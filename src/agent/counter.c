@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "agent/perf_clock.h"
+#include "agent/trap_event.h"
 #include "base/sys.h"
 
 #define RING_SIZE sys_page_size()
@@ -14,16 +15,17 @@ enum {
 };
 
 static int open_mapped(struct counter *counter, struct perf_event_attr *request, pid_t tid,
-                       bool rings)
+                       bool rings, bool by_sigtrap)
 {
     *counter = (struct counter){0};
     request->disabled = 1;
-    int fd = (int)SYS(SYS_perf_event_open, request, tid, -1, -1, PERF_FLAG_FD_CLOEXEC);
+    union trap_event event = trap_event_from(request, by_sigtrap, PERF_CLOCK_SIGNATURE);
+    int fd = (int)SYS(SYS_perf_event_open, &event, tid, -1, -1, PERF_FLAG_FD_CLOEXEC);
     if (fd < 0)
         return -fd;
     counter->page = sys_map(MAPPING_SIZE, PROT_READ | (rings ? PROT_WRITE : 0), MAP_SHARED, fd, 0);
     int error = counter->page ? 0 : ENOMEM;
-    if (!error && rings && !request->sigtrap)
+    if (!error && rings && !by_sigtrap)
         error = perf_clock_request_signals(fd, tid);
     if (!error && rings)
         counter->page->data_tail = 0; // takes the page fault before counting starts
@@ -41,12 +43,9 @@ int counter_open(struct counter *counter, const struct event_spec *spec, uint64_
     struct perf_event_attr request = {.sample_period = period,
                                       .sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_READ,
                                       .read_format = PERF_FORMAT_TOTAL_TIME_ENABLED |
-                                                     PERF_FORMAT_TOTAL_TIME_RUNNING,
-                                      .remove_on_exec = by_sigtrap,
-                                      .sigtrap = by_sigtrap,
-                                      .sig_data = by_sigtrap ? PERF_CLOCK_SIGNATURE : 0};
+                                                     PERF_FORMAT_TOTAL_TIME_RUNNING};
     event_spec_apply(spec, unit, &request);
-    return open_mapped(counter, &request, tid, true);
+    return open_mapped(counter, &request, tid, true, by_sigtrap);
 }
 
 int counter_open_tally(struct counter *tally, const struct event_spec *spec, pid_t tid)
@@ -57,7 +56,7 @@ int counter_open_tally(struct counter *tally, const struct event_spec *spec, pid
                                       .watermark = 1,
                                       .wakeup_watermark = RING_SIZE};
     event_spec_apply(spec, 0, &request);
-    return open_mapped(tally, &request, tid, false);
+    return open_mapped(tally, &request, tid, false, false);
 }
 
 void counter_close(struct counter *counter)

@@ -5,6 +5,7 @@
 #include <sys/param.h>
 
 #include "agent/cpu_timer.h"
+#include "agent/trap_event.h"
 #include "base/descriptors.h"
 #include "base/sys.h"
 
@@ -18,7 +19,7 @@ static _Atomic bool uses_async;
 struct request {
     struct perf_event_attr event;
     pid_t tid;
-    bool enables;
+    bool enables, traps;
     struct perf_clock clock;
     int error;
 };
@@ -43,8 +44,8 @@ static struct perf_event_mmap_page *map_ring(int fd, uint64_t size)
 static void open_event(void *argument)
 {
     struct request *request = argument;
-    int fd =
-        (int)SYS(SYS_perf_event_open, &request->event, request->tid, -1, -1, PERF_FLAG_FD_CLOEXEC);
+    union trap_event event = trap_event_from(&request->event, request->traps, PERF_CLOCK_SIGNATURE);
+    int fd = (int)SYS(SYS_perf_event_open, &event, request->tid, -1, -1, PERF_FLAG_FD_CLOEXEC);
     if (fd < 0) {
         request->error = -fd;
         return;
@@ -53,7 +54,7 @@ static void open_event(void *argument)
     if (!ring && request->clock.size > sys_page_size())
         ring = map_ring(fd, request->clock.size = sys_page_size());
     int error = ring ? 0 : ENOMEM;
-    if (!error && request->enables && !request->event.sigtrap)
+    if (!error && request->enables && !request->traps)
         error = perf_clock_request_signals(fd, request->tid);
     if (!error && request->enables) {
         ring->data_tail = 0; // takes the page fault before the period starts
@@ -67,7 +68,7 @@ static void open_event(void *argument)
 int perf_clock_open(struct perf_clock *clock, enum sampler_kind kind, enum perf_reach reach,
                     uint64_t period)
 {
-    bool sigtrap = kind == SAMPLER_SIGTRAP, with_kernel = reach != PERF_USER_ONLY;
+    bool with_kernel = reach != PERF_USER_ONLY;
     struct request request = {.event = {.type = PERF_TYPE_SOFTWARE,
                                         .size = sizeof request.event,
                                         .config = PERF_COUNT_SW_TASK_CLOCK,
@@ -76,10 +77,8 @@ int perf_clock_open(struct perf_clock *clock, enum sampler_kind kind, enum perf_
                                         .disabled = 1,
                                         .exclude_kernel = !with_kernel,
                                         .exclude_hv = 1,
-                                        .exclude_callchain_user = with_kernel,
-                                        .remove_on_exec = sigtrap,
-                                        .sigtrap = sigtrap,
-                                        .sig_data = sigtrap ? PERF_CLOCK_SIGNATURE : 0},
+                                        .exclude_callchain_user = with_kernel},
+                              .traps = kind == SAMPLER_SIGTRAP,
                               .tid = sys_gettid(),
                               .enables = period != 0,
                               .clock.size = reach == PERF_KERNEL_LONG
