@@ -8,17 +8,34 @@ static const char *const names[] = {
 #undef X
 };
 
+// Before glibc 2.36, dlsym gives the oldest forms of these, which behave differently.
+static const char *const versions[INTERPOSED_COUNT] = {
+    [INTERPOSED_posix_spawn] = "GLIBC_2.15",
+    [INTERPOSED_posix_spawnp] = "GLIBC_2.15",
+    [INTERPOSED_timer_create] = "GLIBC_2.34",
+#ifdef ARCH_THREADS_VERSION
+    [INTERPOSED_pthread_create] = ARCH_THREADS_VERSION,
+    [INTERPOSED_popen] = ARCH_THREADS_VERSION,
+#endif
+};
+
 static void *_Atomic found[INTERPOSED_COUNT];
+
+static bool share_a_module(void *a, void *b)
+{
+    Dl_info of_a, of_b;
+    return a == b || (dladdr(a, &of_a) && dladdr(b, &of_b) && of_a.dli_fbase == of_b.dli_fbase);
+}
 
 void *interpose_next(enum interposed which)
 {
-#ifdef ARCH_THREADS_VERSION // before glibc 2.36, dlsym gives their oldest forms, which do less
-    if (!found[which] && (which == INTERPOSED_pthread_create || which == INTERPOSED_popen))
-        found[which] = dlvsym(RTLD_NEXT, names[which], ARCH_THREADS_VERSION);
-#endif
-    // The store keeps dlsym from being a tail call; it goes by its return address.
-    if (!found[which])
-        found[which] = dlsym(RTLD_NEXT, names[which]);
+    if (!found[which]) {
+        void *current = versions[which] ? dlvsym(RTLD_NEXT, names[which], versions[which]) : NULL;
+        // dlvsym passes over the wrapper of another preload, which must keep its turn.
+        void *next = dlsym(RTLD_NEXT, names[which]);
+        // The store keeps dlsym from being a tail call; it goes by its return address.
+        found[which] = current && share_a_module(current, next) ? current : next;
+    }
     return found[which];
 }
 
