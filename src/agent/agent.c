@@ -132,7 +132,7 @@ static void on_fork_in_child(void)
     errno = saved_errno;
 }
 
-#if __GLIBC_PREREQ(2, 34)
+#if WRAPS_GLIBC(34)
 // A fork that runs no handlers.
 EXPORT pid_t _Fork(void) // NOLINT(bugprone-reserved-identifier)
 {

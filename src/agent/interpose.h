@@ -17,6 +17,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "agent/newer_libc.h"
 #include "base/sys.h"
 
 #define EXPORT __attribute__((visibility("default")))

@@ -79,7 +79,7 @@ EXPORT int __ppoll_chk(struct pollfd *fds, nfds_t count, const struct timespec *
     RETURN_UNDER_MASK(set, REAL(__ppoll_chk)(fds, count, timeout, mask.set, size));
 }
 
-#if __GLIBC_PREREQ(2, 35)
+#if WRAPS_GLIBC(35)
 EXPORT int epoll_pwait2(int fd, struct epoll_event *events, int count,
                         const struct timespec *timeout, const sigset_t *set)
 {

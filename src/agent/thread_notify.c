@@ -5,7 +5,7 @@
 #include "agent/thread.h"
 
 // Earlier these lie in librt, which a plugin can load where no lookup of ours finds it.
-#if __GLIBC_PREREQ(2, 34)
+#if WRAPS_GLIBC(34)
 
 static void *_Atomic functions[STAND_INS];
 

@@ -120,7 +120,7 @@ LOCKS(X)
 TIMED_LOCKS(X)
 #undef X
 
-#if __GLIBC_PREREQ(2, 30)
+#if WRAPS_GLIBC(30)
 #define X(name, type)                                                             \
     EXPORT int name(type *lock, clockid_t clock, const struct timespec *deadline) \
     {                                                                             \
