@@ -40,6 +40,8 @@ static struct completion candidates;
 static bool load_editor(void)
 {
     void *library = dlopen(LIBRARY, RTLD_LAZY);
+    if (!library) // its name outside Debian
+        library = dlopen("libedit.so.0", RTLD_LAZY);
 #define FIND(name) (editor.name = dlsym(library, #name))
     return library && FIND(readline) && FIND(using_history) && FIND(add_history) &&
            FIND(read_history) && FIND(write_history) && FIND(stifle_history) &&
