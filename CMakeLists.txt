@@ -5,6 +5,7 @@ project(sonde VERSION 0.1.0 LANGUAGES C
 option(SONDE_WERROR "Treat warnings as errors" OFF)
 option(SONDE_TESTS "Build the unit tests and the unwinder's oracles" OFF)
 option(SONDE_FUZZ "Build the fuzz targets, which need clang" OFF)
+option(SONDE_NEEDS_VIEWER "Fail rather than leave out the viewer" OFF)
 option(SONDE_AGENT_32 "Also build an agent for 32-bit programs, where that is possible" ON)
 set(SONDE_AGENT_ONLY "" CACHE PATH "Build nothing but the agent, into this directory")
 

@@ -10,13 +10,29 @@ install(FILES include/sonde.h DESTINATION include)
 install(FILES src/mpi/abi.h src/mpi/adapter.c DESTINATION ${SONDE_AGENT_DIRECTORY})
 install(FILES README.md LICENSE DESTINATION share/doc/sonde)
 install(DIRECTORY docs DESTINATION share/doc/sonde)
-# The bundled decoder's licence asks that its notice go with it.
-find_file(ZYDIS_NOTICE NAMES libzydis-dev/copyright zydis/LICENSE Zydis/LICENSE
-          PATHS /usr ${CMAKE_PREFIX_PATH} PATH_SUFFIXES share/doc share/licenses)
-if(ZYDIS_NOTICE)
-    file(READ ${ZYDIS_NOTICE} notice)
-    file(WRITE ${PROJECT_BINARY_DIR}/LICENSE.zydis "${notice}")
-    install(FILES ${PROJECT_BINARY_DIR}/LICENSE.zydis DESTINATION share/doc/sonde)
+
+# These are copied or linked into Sonde, and their licences ask that a notice go with them.
+function(install_notice name)
+    find_file(${name}_NOTICE NAMES ${ARGN} PATHS /usr ${CMAKE_PREFIX_PATH}
+              PATH_SUFFIXES share/doc share/licenses)
+    if(${name}_NOTICE)
+        get_filename_component(notice ${${name}_NOTICE} REALPATH)
+        install(FILES ${notice} DESTINATION share/doc/sonde RENAME LICENSE.${name})
+    endif()
+endfunction()
+install_notice(zydis libzydis-dev/copyright zydis/LICENSE Zydis/LICENSE)
+install_notice(libiberty libiberty-dev/copyright binutils/COPYING.LIB)
+install_notice(xxhash libxxhash-dev/copyright xxhash-libs/LICENSE xxhash/LICENSE)
+
+set(SONDE_BUNDLE "" CACHE PATH "A tree to install too, with libraries in lib/sonde/runtime")
+if(SONDE_BUNDLE)
+    install(DIRECTORY ${SONDE_BUNDLE}/ DESTINATION . USE_SOURCE_PERMISSIONS)
+    set_target_properties(sonde PROPERTIES INSTALL_RPATH_USE_LINK_PATH OFF
+                          INSTALL_RPATH "$ORIGIN/../${SONDE_AGENT_DIRECTORY}/runtime")
+    set_target_properties(sonde-sampler PROPERTIES INSTALL_RPATH_USE_LINK_PATH OFF
+                          INSTALL_RPATH "$ORIGIN/runtime")
+    # The older tag goes before LD_LIBRARY_PATH, where a cluster's modules put other versions.
+    target_link_options(sonde-core PUBLIC LINKER:--disable-new-dtags)
 endif()
 
 set(CPACK_GENERATOR TGZ)
@@ -33,9 +49,8 @@ set(CPACK_DEBIAN_UNSPECIFIED_PACKAGE_NAME sonde)
 set(CPACK_DEBIAN_AGENT32_PACKAGE_DEPENDS "sonde (= ${PROJECT_VERSION})")
 set(CPACK_DEBIAN_PACKAGE_SECTION devel)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-set(CPACK_DEBIAN_PACKAGE_RECOMMENDS libpfm4)
-set(CPACK_SOURCE_GENERATOR TGZ)
-set(CPACK_SOURCE_IGNORE_FILES "/\\\\.git/" "^${PROJECT_SOURCE_DIR}/build" "__pycache__"
-                              "/node_modules/"
-                              "/\\\\.(mypy|pytest)_cache/")
+# dpkg-shlibdeps does not see what is loaded at run time.
+set(CPACK_DEBIAN_UNSPECIFIED_PACKAGE_RECOMMENDS
+    "libcapstone4, libdebuginfod1, libedit2, liblz4-1, libopen-trace-format2-10, libpfm4, libsqlite3-0")
+set(CPACK_SOURCE_GENERATOR "") # scripts/package makes that tarball, with the viewer bundled
 include(CPack)

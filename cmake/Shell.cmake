@@ -19,7 +19,9 @@ else()
 endif()
 
 install(FILES share/sonde.bash DESTINATION share/bash-completion/completions RENAME sonde)
-install(FILES share/sonde.zsh DESTINATION share/zsh/site-functions RENAME _sonde)
+foreach(place site-functions vendor-completions) # Debian's zsh has only the second under /usr
+    install(FILES share/sonde.zsh DESTINATION share/zsh/${place} RENAME _sonde)
+endforeach()
 install(FILES share/sonde.fish DESTINATION share/fish/vendor_completions.d)
 
 configure_file(share/modulefile.in modulefile @ONLY)

@@ -3,6 +3,15 @@
 set(viewer_source ${PROJECT_SOURCE_DIR}/viewer)
 set(viewer_directory ${PROJECT_BINARY_DIR}/viewer)
 
+# The source tarball has them bundled already.
+if(EXISTS ${viewer_source}/bundled/main.js)
+    set(viewer_directory ${viewer_source}/bundled)
+    set(viewer_files ${viewer_directory}/main.js ${viewer_directory}/main.css)
+    add_custom_target(viewer)
+    install(FILES ${viewer_directory}/LICENSE.preact DESTINATION share/doc/sonde)
+    return()
+endif()
+
 # scripts/deps puts the packages beside the source. Otherwise they are fetched into the build.
 set(viewer_packages ${viewer_source}/node_modules)
 find_program(NPM npm)
@@ -20,6 +29,9 @@ endif()
 set(esbuild ${viewer_packages}/@esbuild/linux-x64/bin/esbuild)
 
 if(NOT EXISTS ${esbuild} OR NOT EXISTS ${viewer_packages}/preact)
+    if(SONDE_NEEDS_VIEWER)
+        message(FATAL_ERROR "A package needs the viewer, which needs npm; run scripts/deps")
+    endif()
     message(WARNING "Leaving out the viewer, which needs npm and its registry; run scripts/deps")
     add_custom_target(viewer)
     return()
