@@ -90,10 +90,9 @@ void debug_file_find_shared(struct elf_file *shared, struct module_id *id,
     const char *name = (const char *)link.at;
     while (cursor_byte(&link))
         ;
-    *id = (struct module_id){.size = (uint8_t)MIN(cursor_left(&link), MODULE_ID_MAX)};
+    *id = module_id_of(link.at, cursor_left(&link));
     if (!id->size)
         return;
-    memcpy(id->bytes, link.at, id->size);
     // A relative name starts from where the debug file really is, not from a link to it.
     SCOPED_FREE char *real = debug->path ? realpath(debug->path, NULL) : NULL;
     struct wanted wanted = {.id = id};

@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/environment.h"
+
 // It is loaded on demand: it needs curl and TLS, which would slow the start of every command.
 static struct {
     void *(*begin)(void);
@@ -15,8 +17,7 @@ static struct {
 
 static void load_once(void)
 {
-    const char *servers = getenv("DEBUGINFOD_URLS");
-    library.is_wanted = servers && *servers;
+    library.is_wanted = environment_option("DEBUGINFOD_URLS") != NULL;
     void *handle = library.is_wanted ? dlopen("libdebuginfod.so.1", RTLD_LAZY) : NULL;
     if (!handle)
         return;

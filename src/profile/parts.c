@@ -5,7 +5,6 @@
 struct parts parts_create(const struct profile *whole, const uint32_t *part_of, size_t count)
 {
     struct parts parts = {.whole = whole,
-                          .count = count,
                           .costs = thread_costs_open(whole),
                           .threads = grouping_of_threads(whole->threads.count, part_of, count),
                           .encounters = GROUPING_OF(&whole->sync.encounters, part_of, count),

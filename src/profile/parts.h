@@ -6,7 +6,6 @@
 
 struct parts {
     const struct profile *whole;
-    size_t count;
     struct thread_costs costs;
     struct detail_list list;
     struct grouping threads, encounters, traffic, waits;
