@@ -1,6 +1,6 @@
-// A lock for rare, short work that signal handlers share. Zero is unlocked.
-// Hold it only with all signals blocked, and wait for nothing of the program's meanwhile: then
-// neither a handler nor the program can keep the holder from finishing.
+// A lock for rare, short work. Zero is unlocked.
+// If a signal handler takes it, hold it only with all signals blocked, and wait for nothing of the
+// program's meanwhile: then neither a handler nor the program can keep the holder from finishing.
 #pragma once
 
 #include <linux/futex.h>

@@ -1,3 +1,4 @@
+// Reads UTF-8, and converts UTF-16 to it.
 #pragma once
 
 #include <stdbool.h>

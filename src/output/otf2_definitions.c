@@ -1,3 +1,4 @@
+// The definitions of an OTF2 archive: regions, locations and communicators.
 #ifdef OTF2_LIBRARY_NAME
 
 #include <inttypes.h>

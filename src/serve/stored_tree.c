@@ -1,3 +1,4 @@
+// The call tree of the one-file form.
 #include <sys/param.h>
 
 #include "base/sys.h"
