@@ -14,22 +14,13 @@ struct census census_open(pid_t first)
     return (struct census){sys_open("/proc/loadavg", O_RDONLY), first - 1};
 }
 
-// The last number of a line.
-static pid_t field_of(const char *status, const char *label)
-{
-    const char *line = strstr(status, label), *at = line ? strchrnul(line + 1, '\n') : NULL;
-    while (at && at[-1] >= '0' && at[-1] <= '9')
-        at--;
-    return at ? (pid_t)strtol(at, NULL, 10) : 0;
-}
-
 bool census_read(pid_t tid, struct newborn *newborn)
 {
     char status[SYS_LEAST_PAGE];
     procfs_read(tid, "status", status, sizeof status);
-    pid_t own = field_of(status, "\nNSpid:");
-    *newborn = (struct newborn){tid, field_of(status, "\nTgid:"), field_of(status, "\nPPid:"),
-                                own ? own : tid};
+    pid_t own = (pid_t)procfs_status_last(status, "\nNSpid:", 0);
+    *newborn = (struct newborn){tid, (pid_t)procfs_status_last(status, "\nTgid:", 0),
+                                (pid_t)procfs_status_last(status, "\nPPid:", 0), own ? own : tid};
     return newborn->pid;
 }
 

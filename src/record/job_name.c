@@ -35,13 +35,6 @@ static pid_t find_launcher(struct rank own)
     return pid;
 }
 
-static uint64_t start_time_of(pid_t pid)
-{
-    uint64_t since_boot =
-        procfs_start_ticks(pid) * (NS_PER_SECOND / (uint64_t)sysconf(_SC_CLK_TCK));
-    return sys_clock(CLOCK_REALTIME) - sys_clock(CLOCK_BOOTTIME) + since_boot;
-}
-
 static const char *variable(const char *name)
 {
     const char *value = getenv(name);
@@ -62,7 +55,7 @@ char *job_name_find(struct rank rank, uint64_t *began)
     const char *port =
         rank_control_port(command, procfs_read(launcher, "cmdline", command, sizeof command));
     if (port) {
-        *began = start_time_of(launcher);
+        *began = procfs_real_time(procfs_start_ticks(launcher));
         return string_format("hydra %s %" PRIu32, port, rank.size);
     }
     const char *job = variable(getenv("SLURM_JOB_ID") ? "SLURM_JOB_ID" : "SLURM_JOBID"),

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/environment.h"
 #include "base/sys.h"
 #include "base/text.h"
 #include "output/escape.h"
@@ -55,8 +56,8 @@ static void add_guard(struct text *script, const char *program)
 
 static void add_default(struct text *script, const char *variable)
 {
-    const char *value = getenv(variable);
-    if (!value || !*value)
+    const char *value = environment_option(variable);
+    if (!value)
         return;
     SCOPED_FREE char *here = *value == '/' ? NULL : getcwd(NULL, 0);
     SCOPED_FREE char *path = here ? string_format("%s/%s", here, value) : string_copy(value);
