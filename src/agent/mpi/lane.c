@@ -10,8 +10,7 @@ struct lane *_Atomic lanes;
 
 static struct lane *create(struct thread *thread)
 {
-    struct lane *lane = sys_map(sizeof *lane, PROT_READ | PROT_WRITE,
-                                MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    struct lane *lane = sys_map_zeroed(sizeof *lane);
     if (!lane)
         return NULL;
     SYS(SYS_madvise, lane, sizeof *lane, MADV_NOHUGEPAGE);

@@ -29,21 +29,14 @@ static bool is_entry(struct code_reader *interface, uint64_t address)
     return address == ((struct finding *)interface)->entry;
 }
 
-static uint64_t frame_of(struct finding *finding, uint64_t address)
-{
-    const struct code_module *module = find_module(&finding->interface, address);
-    return module ? frame_make(module->space, address - module->bias)
-                  : frame_make(FRAME_UNKNOWN, address);
-}
-
 static void locate(struct finding *finding)
 {
     struct place *place = &finding->found;
     uint64_t callee = jumps_callee(&finding->interface, place->return_address);
     uint64_t jump =
         callee && callee != finding->entry ? jumps_find(&finding->interface, callee) : 0;
-    place->caller_frame = frame_of(finding, place->return_address - 1);
-    place->frame = jump ? frame_of(finding, jump) : place->caller_frame;
+    place->caller_frame = jumps_frame(&finding->interface, place->return_address - 1);
+    place->frame = jump ? jumps_frame(&finding->interface, jump) : place->caller_frame;
     place->is_internal = binding_is_library(place->return_address);
 }
 

@@ -4,16 +4,12 @@
 
 #include "agent/pauses.h"
 #include "agent/recording.h"
+#include "agent/sync/intervals.h"
 #include "agent/sync/ticks.h"
-#include "format/budget.h"
 #include "format/sum_entry.h"
 
 enum {
     FIRST_BLOCK = 16,
-    INTERVAL = 25 * NS_PER_MS,
-    // Later the intervals grow, to keep a long run's file small.
-    INTERVAL_SHARE = 64,
-    MAX_INTERVAL = 2 * NS_PER_SECOND,
     BATCH_SIZE = 1024,
 };
 
@@ -85,7 +81,7 @@ void sums_start(void)
     if (!started_at) {
         ticks_configure();
         started_at = flushed_at = write_ticks().time;
-        next_flush = started_at + INTERVAL;
+        next_flush = started_at + INTERVAL_LEAST;
         sums_are_paused = pauses_apply(started_at);
     }
     lock_release(&lock);
@@ -145,8 +141,7 @@ static void flush(uint64_t time)
     for (struct lane *lane = lanes; lane; lane = lane->next)
         stream_flush(&lane->events);
     flushed_at = time;
-    next_flush = time + (MIN(MAX((time - started_at) / INTERVAL_SHARE, INTERVAL), MAX_INTERVAL)
-                         << budget_halvings(recording_file()));
+    next_flush = time + interval_at(time - started_at);
     sums_are_paused = pauses_apply(time);
 }
 
@@ -162,7 +157,7 @@ void sums_keep_up(uint64_t time, bool is_paused)
     uint64_t due = next_flush;
     if (is_paused != sums_are_paused ||
         (!is_paused && time >= due &&
-         atomic_compare_exchange_strong(&next_flush, &due, time + INTERVAL)))
+         atomic_compare_exchange_strong(&next_flush, &due, time + INTERVAL_LEAST)))
         sums_flush(time);
 }
 

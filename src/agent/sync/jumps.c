@@ -1,5 +1,6 @@
 #include "agent/sync/jumps.h"
 
+#include "format/records.h"
 #include "unwind/eh_frame.h"
 
 enum {
@@ -12,6 +13,15 @@ uint64_t jumps_read(const struct code_module *module, uint64_t address, size_t s
         return 0;
     struct cursor bytes = code_module_bytes(module, address - module->bias);
     return cursor_unsigned(&bytes, size);
+}
+
+uint64_t jumps_frame(struct code_reader *reader, uint64_t address)
+{
+    if (!address)
+        return 0;
+    const struct code_module *module = reader->find(reader, address);
+    return module ? frame_make(module->space, address - module->bias)
+                  : frame_make(FRAME_UNKNOWN, address);
 }
 
 static bool find_extent(const struct code_module *module, uint64_t address, uint64_t *start,

@@ -18,6 +18,9 @@ bool jumps_call_is_direct(uint64_t return_address);
 // The last byte of a jump to the goal, in the function at `start` or in one that it jumps to.
 uint64_t jumps_find(struct code_reader *reader, uint64_t start);
 
+// An address as a stack has it, or 0 for none.
+uint64_t jumps_frame(struct code_reader *reader, uint64_t address);
+
 struct extent {
     uint64_t start, size;
 };

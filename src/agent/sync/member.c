@@ -17,8 +17,7 @@ bool members_trace;
 static struct member *create(struct thread *thread)
 {
     // Most of it is never touched.
-    struct member *member = sys_map(sizeof *member, PROT_READ | PROT_WRITE,
-                                    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    struct member *member = sys_map_zeroed(sizeof *member);
     if (!member)
         return NULL;
     SYS(SYS_madvise, member, sizeof *member, MADV_NOHUGEPAGE);

@@ -83,14 +83,6 @@ static bool is_goal(struct code_reader *interface, uint64_t address)
     return entries_at(address) || sites_in_runtime(address); // a tool is not told the function
 }
 
-static uint64_t frame_of(struct reader *reader, uint64_t address)
-{
-    const struct code_module *module = address ? find_module(&reader->interface, address) : NULL;
-    return module    ? frame_make(module->space, address - module->bias)
-           : address ? frame_make(FRAME_UNKNOWN, address)
-                     : 0;
-}
-
 static void locate(struct site *site, uint64_t tail_caller)
 {
     struct reader reader = {{find_module, is_goal}, .site = site};
@@ -105,11 +97,11 @@ static void locate(struct site *site, uint64_t tail_caller)
     site->callee = reader.last_tried;
     site->is_indirect = !callee;
     address = jump ? jump : tail_caller ? tail_caller : address;
-    site->frame = frame_of(&reader, address);
+    site->frame = jumps_frame(code, address);
     site->function = jumps_function(code, address).start;
     if (entry_passes_body(site->entry))
         site->body = site->detail;
-    site->body_frame = frame_of(&reader, site->body);
+    site->body_frame = jumps_frame(code, site->body);
     site->body_size = site->body ? jumps_function(code, site->body).size : 0;
 }
 

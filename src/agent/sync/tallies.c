@@ -4,15 +4,11 @@
 
 #include "agent/pauses.h"
 #include "agent/recording.h"
+#include "agent/sync/intervals.h"
 #include "agent/sync/regions.h"
 #include "agent/thread.h"
-#include "format/budget.h"
 
 enum {
-    INTERVAL = 25 * NS_PER_MS,
-    // Later the intervals grow, to keep a long run's file small.
-    INTERVAL_SHARE = 64,
-    MAX_INTERVAL = 2 * NS_PER_SECOND,
     BATCH_SIZE = 1024,
     MAX_SHARES = MEMBER_MAX_SHARES + 24,
     MAX_ENTRY = (1 + TALLY_FIELDS) * VARINT_MAX,
@@ -43,7 +39,7 @@ void tallies_start(void)
 {
     ticks_configure();
     started_at = recording_now();
-    next_flush = started_at + INTERVAL;
+    next_flush = started_at + INTERVAL_LEAST;
     was_paused = pauses_apply(started_at);
 }
 
@@ -167,8 +163,7 @@ uint64_t tallies_flush(void)
     }
     write_wall_time(time);
     flushed_at = time;
-    uint64_t interval = MAX((flushed_at - started_at) / INTERVAL_SHARE, INTERVAL);
-    next_flush = flushed_at + (MIN(interval, MAX_INTERVAL) << budget_halvings(recording_file()));
+    next_flush = time + interval_at(time - started_at);
     was_paused = pauses_apply(time);
     lock_release(&sync_lock);
     return time;
@@ -178,7 +173,7 @@ void tallies_keep_up(uint64_t time, bool is_paused)
 {
     uint64_t due = next_flush;
     if (is_paused != was_paused ||
-        (time >= due && atomic_compare_exchange_strong(&next_flush, &due, time + INTERVAL)))
+        (time >= due && atomic_compare_exchange_strong(&next_flush, &due, time + INTERVAL_LEAST)))
         tallies_flush();
 }
 
