@@ -92,7 +92,7 @@ done
 
 optional viewer 'addEventListener' 'without its viewer' "$sonde" view --html result heat.sonde
 optional sqlite 'SQLite format 3' 'libsqlite3' "$sonde" export --format sqlite -o result heat.sonde
-optional otf2 '\.otf2' 'without OTF2' "$sonde" export --format otf2 -o result mpich.sonde
+optional otf2 '\.otf2' 'without OTF2|install OTF2' "$sonde" export --format otf2 -o result mpich.sonde
 optional pfm 'config=0x76' 'libpfm4' env LIBPFM_FORCE_PMU=amd64_fam10h_barcelona \
     "$sonde" events --format csv CPU_CLK_UNHALTED
 optional capstone 'fadd' 'libcapstone' "$sonde" inspect asm --function add /programs/aarch64.o
