@@ -27,7 +27,10 @@ target_compile_options(sonde-agent-objects PUBLIC -U_FORTIFY_SOURCE -fasynchrono
 # Immediate binding keeps the loader out of the signal handler.
 target_link_options(sonde-agent-objects PUBLIC -static-libgcc
                     LINKER:-z,now,-z,defs,-z,nodelete,--gc-sections,-Bsymbolic-functions)
-target_link_libraries(sonde-agent-objects PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
+# Before glibc 2.34 some wrapped functions lie in librt, which a plugin could otherwise load where
+# no lookup of the agent's finds it.
+target_link_libraries(sonde-agent-objects PUBLIC Threads::Threads ${CMAKE_DL_LIBS}
+                      -Wl,--push-state,--no-as-needed rt -Wl,--pop-state)
 
 add_library(sonde-agent MODULE $<TARGET_OBJECTS:sonde-strings>)
 target_link_libraries(sonde-agent PRIVATE sonde-agent-objects)

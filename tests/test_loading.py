@@ -141,4 +141,4 @@ def test_the_agent_stays_small(prefix):
     needed = set(re.findall(r"NEEDED\s+(\S+)", headers))
     assert "libc.so.6" in needed and needed <= allowed["libraries"]
     assert symbols("--undefined-only") - allowed["imports"] == set()
-    assert symbols("--defined-only") - allowed["exports with a recent glibc"] == allowed["exports"]
+    assert symbols("--defined-only") - allowed["exports with some glibcs"] == allowed["exports"]

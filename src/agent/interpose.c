@@ -12,7 +12,7 @@ static const char *const names[] = {
 static const char *const versions[INTERPOSED_COUNT] = {
     [INTERPOSED_posix_spawn] = "GLIBC_2.15",
     [INTERPOSED_posix_spawnp] = "GLIBC_2.15",
-    [INTERPOSED_timer_create] = "GLIBC_2.34",
+    [INTERPOSED_timer_create] = "GLIBC_2.3.3",
 #ifdef ARCH_THREADS_VERSION
     [INTERPOSED_pthread_create] = ARCH_THREADS_VERSION,
     [INTERPOSED_popen] = ARCH_THREADS_VERSION,

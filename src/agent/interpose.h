@@ -31,7 +31,7 @@
     X(__ppoll_chk) X(epoll_pwait2) X(popen) X(system) X(_Fork) X(prctl) X(syscall) \
     X(__sigsetjmp) X(siglongjmp) X(__longjmp_chk) X(getcontext) X(setcontext) X(swapcontext) \
     X(mq_notify) X(timer_create) X(setuid) X(setreuid) X(setresuid) X(dlopen) \
-    X(pthread_setname_np)
+    X(pthread_setname_np) X(raise)
 // clang-format on
 
 enum interposed {

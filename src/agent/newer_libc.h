@@ -3,7 +3,6 @@
 // were linked against the function, and no program that probes for it finds it where libc has none.
 #pragma once
 
-#include <mqueue.h>
 #include <pthread.h>
 #include <signal.h>
 #include <sys/epoll.h>
@@ -27,8 +26,6 @@ CLOCKED(pthread_rwlock_clockwrlock, pthread_rwlock_t);
 
 #if !__GLIBC_PREREQ(2, 34)
 pid_t _Fork(void) ONLY_AS(_Fork, VERSION_OF(_Fork, 34));
-__typeof__(timer_create) timer_create ONLY_AS(timer_create, VERSION_OF(timer_create, 34));
-__typeof__(mq_notify) mq_notify ONLY_AS(mq_notify, VERSION_OF(mq_notify, 34));
 #endif
 
 #if !__GLIBC_PREREQ(2, 35)

@@ -157,3 +157,15 @@ EXPORT int sigrelse(int number)
 {
     return change_one(SIG_UNBLOCK, number);
 }
+
+#if !__GLIBC_PREREQ(2, 34)
+// There it blocks all signals while it sends. A sample that became pending meanwhile would swallow
+// the program's signal of the same number.
+EXPORT int raise(int number)
+{
+    if (number < 1 || number > 64 || !(signals_ours() & SIGNAL_BIT(number)))
+        return REAL(raise)(number);
+    return (int)REAL(syscall)(SYS_tgkill, REAL(syscall)(SYS_getpid), REAL(syscall)(SYS_gettid),
+                              number);
+}
+#endif

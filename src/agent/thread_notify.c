@@ -1,16 +1,25 @@
 // The threads that libc starts for SIGEV_THREAD pass no wrapper, so their measurement begins with
 // the function that they call.
 #include "agent/recording.h"
+#include "agent/signals.h"
 #include "agent/stand_ins.h"
 #include "agent/thread.h"
 
-// Earlier these lie in librt, which a plugin can load where no lookup of ours finds it.
-#if WRAPS_GLIBC(34)
-
 static void *_Atomic functions[STAND_INS];
+
+// An old librt starts them through pthread_create after all, and then empties their mask itself.
+static void notice_empty_mask(void)
+{
+    uint64_t mask = signals_block_all();
+    if (!mask)
+        signals_believe_blocked(0);
+    signals_set_mask(mask);
+}
 
 __attribute__((noinline)) static void notify(union sigval value, void (*function)(union sigval))
 {
+    if (thread_current && signals_ours())
+        notice_empty_mask();
     thread_enter_unannounced(function);
     function(value);
 }
@@ -48,5 +57,3 @@ EXPORT int mq_notify(mqd_t queue, const struct sigevent *event)
     struct sigevent copy;
     return REAL(mq_notify)(queue, with_stand_in(event, &copy));
 }
-
-#endif
