@@ -55,6 +55,8 @@ def test_unharmed_and_measured(sonde, narrow, source, mode, setup):
     ["unwinds_out_of_a_handler", "reads_its_sigcontext", "runs_a_bare_script", "forbids_all_calls"],
 )
 def test_old_interfaces(sonde, narrow, mode, setup):
+    if mode == "forbids_all_calls" and setup == "denied-auto":
+        pytest.skip("the kernel refuses strict mode on top of the filter that denies perf events")
     flags = "-fexceptions", "-D_FILE_OFFSET_BITS=64", "-D_TIME_BITS=64"
     run = sonde.record(narrow("old_interfaces.c", *flags), mode, setup=setup)
     assert "ld.so" not in run.done.stderr
