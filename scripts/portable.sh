@@ -80,6 +80,8 @@ note_from_debian() {
 gather_libraries() {
     conda_environment "$conda" gcc_impl_linux-64=12 sysroot_linux-64=2.28 elfutils zlib zstd \
         liblzma-devel xxhash libdeflate libsqlite libedit lz4-c
+    # That compiler would put its own directory into the search path of all that it links.
+    sed -i "s|-rpath $conda/lib||" "$conda"/lib/gcc/*/*/specs
     rm -f "$conda/include/iconv.h" # it would hide glibc's
     # With newer headers of the kernel, reports know the names of newer system calls.
     unpack amd64 "$debian" linux-libc-dev libzydis4.0 libzydis-dev libzycore-dev libiberty-dev \
@@ -118,12 +120,15 @@ gather_libraries() {
         "$otf2/source/COPYING"
 }
 
-# Fails if a file under a directory needs a later glibc.
-check_symbol_versions() {
-    local file late
+# Fails if a file under a directory needs a later glibc, or looks for libraries outside the tree.
+check_portable() {
+    local file headers wrong
     while read -r file; do
-        late=$(objdump -p "$file" 2>/dev/null | sed -n '/^Version References/,$p' |
+        headers=$(objdump -p "$file" 2>/dev/null) || continue
+        wrong=$(sed -n '/^Version References/,$p' <<<"$headers" |
             grep -oE 'GLIBC_(2\.(29|[3-9][0-9])|ABI_\w+)' | sort -u | xargs) || true
-        [ -z "$late" ] || { echo "$0: $file needs $late; build this on Debian 12" >&2; exit 1; }
+        [ -z "$wrong" ] || { echo "$0: $file needs $wrong; build this on Debian 12" >&2; exit 1; }
+        ! grep -E '^ +(RPATH|RUNPATH) +(.*:)?[^$ ]' <<<"$headers" >&2 ||
+            { echo "$0: $file has that search path; remove $packages and try again" >&2; exit 1; }
     done < <(find "$1" -type f)
 }

@@ -67,6 +67,8 @@ for mode in spawns_no_program sets_a_timer probes_for_functions; do
     run /programs/libc_forms "$mode"
     record "$mode" --locks /programs/libc_forms "$mode"
 done
+record timer_thread /programs/threads timer_thread
+run "$sonde" record -O raises.sonde -F 5000 /programs/own_malloc allocates
 
 # The program gets none of Sonde's libraries but the agent and its decoder.
 run "$sonde" record -q -O maps.sonde cat /proc/self/maps /proc/self/environ
