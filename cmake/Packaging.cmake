@@ -52,5 +52,6 @@ set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # dpkg-shlibdeps does not see what is loaded at run time.
 set(CPACK_DEBIAN_UNSPECIFIED_PACKAGE_RECOMMENDS
     "libcapstone4, libdebuginfod1, libedit2, liblz4-1, libopen-trace-format2-10, libpfm4, libsqlite3-0")
-set(CPACK_SOURCE_GENERATOR "") # scripts/package makes that tarball, with the viewer bundled
 include(CPack)
+# scripts/package makes the source tarball, with the viewer bundled.
+file(REMOVE ${PROJECT_BINARY_DIR}/CPackSourceConfig.cmake)
