@@ -29,7 +29,7 @@ static inline bool bytes_are(struct bytes bytes, const char *string)
     BYTES(only_ranks) BYTES(stage) BYTES(comments) NUMBER(imported)
 #define RECORD_RUN_END_FIELDS(NUMBER, BYTES) \
     NUMBER(time) NUMBER(wait_status) NUMBER(user_cpu) NUMBER(system_cpu) NUMBER(machine_busy) \
-    NUMBER(machine_stolen)
+    NUMBER(machine_stolen) NUMBER(preemptions) NUMBER(queued)
 #define RECORD_IMAGE_FIELDS(NUMBER, BYTES) \
     BYTES(job) BYTES(host) BYTES(boot_id) BYTES(kernel) NUMBER(machine) NUMBER(address_bits) \
     NUMBER(pid_namespace) NUMBER(pid) NUMBER(start_ticks) NUMBER(parent_pid) NUMBER(flags) \

@@ -78,6 +78,8 @@ static void add_run(struct profile *profile, const struct survey *survey, const 
     uint64_t duration = run->time ? excess(survey->end.time, run->time) : 0;
     facts->wall += MAX(span, duration);
     facts->kernels_account += account;
+    facts->preemptions += survey->end.preemptions;
+    facts->queued += survey->end.queued;
     facts->unmeasured += survey->unmeasured;
     facts->wait_status = facts->wait_status ? facts->wait_status : status;
     facts->attached |= run->attached_pid != 0;

@@ -102,6 +102,8 @@ static void join_run(struct pass *pass)
     end->wait_status = end->wait_status ? end->wait_status : pass->end.wait_status;
     end->user_cpu += pass->end.user_cpu;
     end->system_cpu += pass->end.system_cpu;
+    end->preemptions += pass->end.preemptions;
+    end->queued += pass->end.queued;
 }
 
 // The scan has chosen them.

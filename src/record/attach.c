@@ -97,7 +97,7 @@ struct error *record_attach(const struct record_request *request, struct record_
            !is_told_to_stop(signals, &session))
         ;
     external_finish(&external);
-    session_end(&session, sys_clock(CLOCK_MONOTONIC), 0, &(struct rusage){0});
+    session_end(&session, sys_clock(CLOCK_MONOTONIC), 0, &(struct rusage){0}, 0);
     close(signals);
     return NULL;
 }

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -128,13 +129,27 @@ static void stop_with(const struct child *child, int terminal)
         tcsetpgrp(terminal, group);
 }
 
-int child_wait(const struct child *child, struct schedule *schedule, struct rusage *usage)
+// Its files in /proc go once it has been waited for.
+static pid_t poll_child(pid_t pid, int *status, struct rusage *usage, uint64_t *queued)
+{
+    char path[64], counts[128] = "";
+    snprintf(path, sizeof path, "/proc/%d/schedstat", pid);
+    FILE *file = fopen(path, "re");
+    if (file && fgets(counts, sizeof counts, file))
+        *queued = strtoull(counts + strcspn(counts, " "), NULL, 10);
+    if (file)
+        fclose(file);
+    return wait4(pid, status, WNOHANG | WUNTRACED, usage);
+}
+
+int child_wait(const struct child *child, struct schedule *schedule, struct rusage *usage,
+               uint64_t *queued)
 {
     SCOPED(witness) witness = witness_start();
     sigset_t all;
     fill_with_catchable(&all);
     int terminal = sys_open("/dev/tty", O_RDONLY | O_NONBLOCK), status = 0;
-    for (pid_t changed; !(changed = wait4(child->pid, &status, WNOHANG | WUNTRACED, usage)) ||
+    for (pid_t changed; !(changed = poll_child(child->pid, &status, usage, queued)) ||
                         (changed > 0 && WIFSTOPPED(status));) {
         if (changed)
             stop_with(child, terminal);

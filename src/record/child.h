@@ -24,6 +24,8 @@ int child_fork(struct child *child, const char *path, char *const *arguments,
 int child_release(struct child *child, bool with_second_environment);
 void child_abandon(struct child *child);
 // Passes on the signals that others send us, but for the toggle, and returns the wait status.
-int child_wait(const struct child *child, struct schedule *schedule, struct rusage *usage);
+// `queued` gets the nanoseconds for which its first thread waited for a processor, or 0.
+int child_wait(const struct child *child, struct schedule *schedule, struct rusage *usage,
+               uint64_t *queued);
 // Ends this process as the child ended, if that was by a signal. Otherwise gives its exit status.
 int child_imitate(int wait_status);

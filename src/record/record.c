@@ -164,7 +164,8 @@ struct error *record_run(const struct record_request *request, struct record_res
         tell_unmeasured(&session, request, path, &plan, child.pid);
 
     struct rusage usage = {0};
-    result->wait_status = child_wait(&child, &session.schedule, &usage);
+    uint64_t queued = 0;
+    result->wait_status = child_wait(&child, &session.schedule, &usage, &queued);
     uint64_t ended = sys_clock(CLOCK_MONOTONIC);
     // Other ranks' external samplers may go on for long.
     if (!session.job.identity || plan.approach == APPROACH_EXTERNAL)
@@ -173,7 +174,7 @@ struct error *record_run(const struct record_request *request, struct record_res
     if (left_behind)
         request->warn(left_behind->message);
     error_destroy(left_behind);
-    session_end(&session, ended, result->wait_status, &usage);
+    session_end(&session, ended, result->wait_status, &usage, queued);
     destination_unlock(&session.destination);
     result->ending = job_leave(&session.job);
     return NULL;

@@ -209,7 +209,7 @@ static uint64_t nanoseconds(struct timeval time)
 }
 
 void session_end(struct session *session, uint64_t time, int wait_status,
-                 const struct rusage *usage)
+                 const struct rusage *usage, uint64_t queued)
 {
     struct machine_times times = session->monitor ? machine_times_read() : session->times;
     monitor_stop(session->monitor);
@@ -218,7 +218,9 @@ void session_end(struct session *session, uint64_t time, int wait_status,
                                  .user_cpu = nanoseconds(usage->ru_utime),
                                  .system_cpu = nanoseconds(usage->ru_stime),
                                  .machine_busy = times.busy - session->times.busy,
-                                 .machine_stolen = times.stolen - session->times.stolen};
+                                 .machine_stolen = times.stolen - session->times.stolen,
+                                 .preemptions = (uint64_t)usage->ru_nivcsw,
+                                 .queued = queued};
     stream_write(&session->end, RECORD_RUN_END, &end, end.time);
     stream_seal(&session->end);
 }

@@ -37,7 +37,7 @@ char *session_keep(struct session *session);
 void session_watch(struct session *session, const struct record_request *request, pid_t pid);
 void session_log(struct session *session, enum record_kind kind, const void *record);
 void session_end(struct session *session, uint64_t time, int wait_status,
-                 const struct rusage *usage);
+                 const struct rusage *usage, uint64_t queued);
 void session_drop(struct session *session);
 // The error for a --sampler that does not work. It consumes `reason`.
 struct error *session_refuse_sampler(enum sampler_kind kind, struct error *reason);

@@ -13,10 +13,10 @@ static void code_facts(struct codec *codec, struct run_facts *facts)
     CODE_STRING_OR_NULL(codec, facts->version);
     CODE_STRING_OR_NULL(codec, facts->comments);
     uint64_t *const numbers[] = {
-        &facts->started,         &facts->requested_rate, &facts->tick,     &facts->wall,
-        &facts->kernels_account, &facts->samples,        &facts->complete, &facts->lost,
-        &facts->skipped,         &facts->estimated,      &facts->paused,   &facts->unseen_kernel,
-        &facts->unmeasured,      &facts->samplers};
+        &facts->started,         &facts->requested_rate, &facts->tick,        &facts->wall,
+        &facts->kernels_account, &facts->samples,        &facts->complete,    &facts->lost,
+        &facts->skipped,         &facts->estimated,      &facts->paused,      &facts->unseen_kernel,
+        &facts->unmeasured,      &facts->samplers,       &facts->preemptions, &facts->queued};
     for (size_t i = 0; i < COUNT_OF(numbers); i++)
         CODE(codec, *numbers[i]);
     for (int end = 0; end < STACK_ENDS; end++)
