@@ -50,8 +50,9 @@ struct error *experiments_load(struct profile *profile, char *const *names, size
     profile->mpi.replays = naming & (NAMING_REPLAY | NAMING_TIMELINE);
     profile->mpi.keeps_instants = naming & (NAMING_INSTANTS | NAMING_TIMELINE);
     profile->mpi.reading = naming & NAMING_TIMELINE ? READING_LISTED_IMAGES : READING_ALL_IMAGES;
+    profile->mpi.prefers_summary = naming & NAMING_QUICKLY;
     TRY(summary_load(profile, count ? names : &newest, count ? count : 1, &experiments_hooks));
-    if (naming & NAMING_REPLAY)
+    if (naming & NAMING_REPLAY && profile->mpi.replays)
         waits_find(profile);
     selection_name_and_apply(profile, naming);
     return summary_check(profile);

@@ -121,50 +121,41 @@ static void leave_room(struct request *request, size_t lines)
         *limit -= MIN(lines, *limit - QUERY_OVERVIEW_ROWS);
 }
 
-static struct error *load(const struct invocation *call, struct profile *profile,
-                          char *const *experiments, size_t count, unsigned naming)
-{
-    TRY(experiments_read_sources(call, QUERY_SOURCE_MAP, QUERY_SOURCE_DIR, &profile->sources));
-    TRY(filters_read(call, QUERY_FILTERS, profile));
-    return experiments_load(profile, experiments, count, naming);
-}
-
 static void print_findings(const struct request *request, const struct table *table)
 {
     SCOPED(text) arguments = arguments_for(request->experiments);
     render_findings(stdout, table, text_string(&arguments), console_terminal());
 }
 
-// They need more of the experiment than the hottest functions do, so it is loaded again.
 static struct error *print_first_findings(const struct request *request,
-                                          const struct profile *loaded)
+                                          const struct profile *profile)
 {
     enum {
-        SHOWN = 3,
-        MOST_SAMPLES = 1000000 // beyond which they would hold up the overview
+        SHOWN = 3
     };
-    if (loaded->details || loaded->facts.samples > MOST_SAMPLES) {
-        puts("'sonde report findings' ranks what is worth fixing.\n");
-        return NULL;
-    }
-    SCOPED(profile) *profile = profile_create();
-    TRY(load(request->call, profile, (char *const *)loaded->experiments.items,
-             loaded->experiments.count, view_findings.naming));
     SCOPED(table) table = {0};
     TRY(view_run(&view_findings, profile, &(struct query){.limit = SHOWN, .for_people = true},
                  &table));
-    if (table_rows(&table)) {
+    bool lacks_waits = profile->details && profile->mpi.worlds.count;
+    if (table_rows(&table))
         print_findings(request, &table);
+    if (lacks_waits)
+        puts("'sonde report findings' reads every sample, and so also tells who waited for whom.");
+    if (table_rows(&table) || lacks_waits)
         putchar('\n');
-    }
     return NULL;
 }
 
 static struct error *report(struct request *request)
 {
     SCOPED(profile) *profile = profile_create();
-    TRY(load(request->call, profile, request->experiments, request->experiment_count,
-             choose_naming(request)));
+    TRY(experiments_read_sources(request->call, QUERY_SOURCE_MAP, QUERY_SOURCE_DIR,
+                                 &profile->sources));
+    TRY(filters_read(request->call, QUERY_FILTERS, profile));
+    unsigned naming = choose_naming(request);
+    if (request->is_overview)
+        naming |= query_naming(request->call, &view_findings, &request->query) | NAMING_QUICKLY;
+    TRY(experiments_load(profile, request->experiments, request->experiment_count, naming));
     leave_room(request, 2 * profile->warnings.count);
     SCOPED(table) table = {0};
     TRY(view_run(request->view, profile, &request->query, &table));

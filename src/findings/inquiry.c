@@ -5,9 +5,11 @@
 
 #include "base/sys.h"
 #include "base/text.h"
+#include "findings/libraries.h"
 #include "profile/ranks.h"
 
-static const double LEAST_SHARE = 0.03; // of the wall time
+static const double LEAST_SHARE = 0.03;   // of the wall time
+static const double LONGEST_TURN = 0.008; // that others usually get before a thread runs again
 enum {
     LEAST_SAMPLES = 10
 };
@@ -33,6 +35,42 @@ void inquiry_add(struct inquiry *inquiry, struct finding finding)
     *VECTOR_ADD(&inquiry->findings) = finding;
 }
 
+void inquiry_offer(struct inquiry *inquiry, struct finding finding)
+{
+    VECTOR_EACH(known, &inquiry->findings) {
+        if (is_same_text(known->kind, finding.kind) &&
+            is_same_text(known->place.function, finding.place.function)) {
+            known->gain = MIN(MAX(known->gain, finding.gain), inquiry->wall);
+            return;
+        }
+    }
+    inquiry_add(inquiry, finding);
+}
+
+double inquiry_gain_of(const struct inquiry *inquiry, const char *kind)
+{
+    double most = 0;
+    VECTOR_EACH(known, &inquiry->findings)
+        if (strcmp(known->kind, kind) == 0)
+            most = MAX(most, known->gain);
+    return most;
+}
+
+bool inquiry_has_whole_run(const struct inquiry *inquiry)
+{
+    const struct profile *profile = inquiry->profile;
+    return !profile->filter.kinds && !profile->facts.paused && !profile->facts.unmeasured &&
+           !profile->facts.imported;
+}
+
+double inquiry_queued(const struct inquiry *inquiry)
+{
+    const struct run_facts *facts = &inquiry->profile->facts;
+    return facts->queued && inquiry->profile->threads.count == inquiry->profile->runs.count
+               ? (double)facts->queued / NS_PER_SECOND
+               : (double)facts->preemptions * LONGEST_TURN;
+}
+
 double inquiry_wall_of(const struct inquiry *inquiry, struct charge charge)
 {
     // One thread's part counts in full. So does all of it, if the threads ran one after another.
@@ -51,7 +89,21 @@ struct place inquiry_place_of(const struct inquiry *inquiry, uint32_t site)
         return (struct place){0};
     const struct site *own = &profile->sites.items[site];
     const struct function *function = &profile->functions.items[own->function];
-    return (struct place){function->name, own->source.line ? own->source : function->source};
+    bool has_line = own->source.line && !libraries_is_header(own->source.file);
+    return (struct place){function->name, has_line ? own->source : function->source};
+}
+
+struct place inquiry_line_of(const struct inquiry *inquiry, uint32_t node)
+{
+    return inquiry_place_of(inquiry, inquiry->charges.settings[node].own);
+}
+
+const char *inquiry_callee_of(const struct inquiry *inquiry, uint32_t node)
+{
+    const char *name = inquiry_place_of(inquiry, inquiry->charges.settings[node].entry).function;
+    int length = 0;
+    name = name ? libraries_plain_name(name, &length) : NULL;
+    return name ? SAY(inquiry, "%.*s", length, name) : NULL;
 }
 
 const char *inquiry_command(const struct inquiry *inquiry, const char *view, struct place place)
@@ -115,11 +167,17 @@ struct inquiry inquiry_make(const struct profile *profile, struct arena *arena)
     rules_of_data(&inquiry);
     if (inquiry.wall > 0) {
         inquiry.charges = charges_prepare(profile);
+        inquiry.use = utilisation_find(profile);
+        inquiry.mpi_wall = inquiry.use.ranks.run / NS_PER_SECOND;
+        if (inquiry.use.teams.wall > 0)
+            inquiry.team_size = MAX(inquiry.use.teams.threads / inquiry.use.teams.wall, 1);
+        rules_of_placement(&inquiry);
+        rules_of_openmp(&inquiry);
+        rules_of_serial_code(&inquiry);
         rules_of_threads(&inquiry);
         rules_of_ranks(&inquiry);
         rules_of_loops(&inquiry);
         rules_of_system(&inquiry);
-        rules_of_placement(&inquiry);
     }
     VECTOR_SORT(&inquiry.findings, best_first);
     return inquiry;
@@ -127,6 +185,8 @@ struct inquiry inquiry_make(const struct profile *profile, struct arena *arena)
 
 void inquiry_drop(struct inquiry *inquiry)
 {
+    utilisation_drop(&inquiry->use);
     charges_drop(&inquiry->charges);
+    open_modules_drop(&inquiry->open);
     VECTOR_FREE(&inquiry->findings);
 }

@@ -5,7 +5,6 @@
 #include "base/sys.h"
 #include "base/text.h"
 #include "findings/inquiry.h"
-#include "profile/utilisation.h"
 
 static const double BRIEF = 20e-6; // a message that takes less is all latency
 static const double SLOWER = 1.15;
@@ -14,15 +13,24 @@ enum {
     TINY = 1024 // bytes
 };
 
-// By the function that makes them.
+enum traffic_kind {
+    SENDING,
+    AWAITING, // receives and completions
+    COLLECTIVE,
+    TRAFFIC_KINDS
+};
+
+// The calls of one kind in one function.
 struct exchange {
+    enum traffic_kind kind;
     struct place place;
+    const char *call; // the one that takes longest
     double count, bytes, time;
 };
 
 struct exchanges {
     struct map index;
-    VECTOR(struct exchange) each;
+    VECTOR(struct exchange) each; // the longest first, roughly
 };
 
 static void exchanges_drop(struct exchanges *exchanges)
@@ -31,54 +39,98 @@ static void exchanges_drop(struct exchanges *exchanges)
     VECTOR_FREE(&exchanges->each);
 }
 
+static enum traffic_kind kind_of(const char *call)
+{
+    static const char *const collectives[] = {"reduce", "bcast", "gather", "scatter", "alltoall"};
+    for (size_t i = 0; i < COUNT_OF(collectives); i++)
+        if (strcasestr(call, collectives[i]))
+            return COLLECTIVE;
+    return strcasestr(call, "send")                            ? SENDING
+           : strcasestr(call, "recv") || strstr(call, "_Wait") ? AWAITING
+                                                               : TRAFFIC_KINDS;
+}
+
 static struct exchanges gather_exchanges(const struct inquiry *inquiry)
 {
     struct exchanges all = {0};
     SCOPED(table) calls = inquiry_table(inquiry, &view_mpi);
     for (size_t row = 0; row < table_rows(&calls); row++) {
         const char *call = row_text(&calls, row, "call");
-        bool sends = strcasestr(call, "send");
-        if (!sends && !strcasestr(call, "recv") && !strstr(call, "_Wait"))
+        enum traffic_kind kind = kind_of(call);
+        if (kind == TRAFFIC_KINDS)
             continue;
-        struct place place = row_place(inquiry, &calls, row);
-        uint32_t index = map_intern_string(&all.index, place.function ? place.function : "",
-                                           (uint32_t)all.each.count);
+        uint32_t index =
+            map_intern(&all.index, kind, function_key(row_text(&calls, row, "function"), 0),
+                       (uint32_t)all.each.count);
         if (index == all.each.count)
-            *VECTOR_ADD(&all.each) = (struct exchange){place};
+            *VECTOR_ADD(&all.each) = (struct exchange){kind, row_place(inquiry, &calls, row),
+                                                       arena_string(inquiry->arena, call)};
         struct exchange *exchange = &all.each.items[index];
         exchange->time += row_number(&calls, row, "time");
-        exchange->count += sends ? row_number(&calls, row, "count") : 0;
-        exchange->bytes += sends ? row_number(&calls, row, "bytes") : 0;
+        exchange->count += row_number(&calls, row, "count");
+        exchange->bytes += row_number(&calls, row, "bytes");
     }
     return all;
 }
 
 static bool is_chatter(const struct exchange *exchange)
 {
-    return exchange->count >= MANY && exchange->bytes / exchange->count < TINY &&
+    return exchange && exchange->count >= MANY && exchange->bytes / exchange->count < TINY &&
            exchange->time / exchange->count < BRIEF;
 }
 
-static bool is_in_chatter(const struct exchanges *exchanges, const char *function)
+static const struct exchange *find_exchange(const struct exchanges *exchanges,
+                                            enum traffic_kind kind, const char *function)
 {
+    uint32_t index = map_find(&exchanges->index, kind, function_key(function ? function : "", 0));
+    return index == NONE ? NULL : &exchanges->each.items[index];
+}
+
+// NULL if no function sends many tiny messages.
+static const struct exchange *find_loudest(const struct exchanges *exchanges)
+{
+    const struct exchange *loudest = NULL;
     VECTOR_EACH(exchange, &exchanges->each)
-        if (is_chatter(exchange) && exchange->place.function &&
-            strcmp(exchange->place.function, function) == 0)
-            return true;
-    return false;
+        if (exchange->kind == SENDING && is_chatter(exchange) &&
+            (!loudest || exchange->count > loudest->count))
+            loudest = exchange;
+    return loudest;
+}
+
+// The calls that answer for the time of these, if they are part of a chatter; else NULL. Receives
+// go with their own function's sends, or if that has none with those that are the most.
+static const struct exchange *find_source(const struct exchanges *exchanges,
+                                          const struct exchange *exchange)
+{
+    if (!exchange || exchange->kind != AWAITING)
+        return is_chatter(exchange) ? exchange : NULL;
+    const struct exchange *sends = find_exchange(exchanges, SENDING, exchange->place.function);
+    if (sends)
+        return is_chatter(sends) && exchange->time / sends->count < BRIEF ? sends : NULL;
+    return is_chatter(exchange) ? find_loudest(exchanges) : NULL;
 }
 
 static void find_tiny_messages(struct inquiry *inquiry, const struct exchanges *exchanges)
 {
-    VECTOR_EACH(exchange, &exchanges->each)
-        if (is_chatter(exchange))
+    SCOPED_FREE double *times = NEW_ARRAY(double, exchanges->each.count + 1);
+    VECTOR_EACH(exchange, &exchanges->each) {
+        const struct exchange *source = find_source(exchanges, exchange);
+        if (source)
+            times[source - exchanges->each.items] += exchange->time;
+    }
+    VECTOR_EACH(exchange, &exchanges->each) {
+        double time = times[exchange - exchanges->each.items];
+        if (time > 0)
             inquiry_add(
                 inquiry,
                 (struct finding){
-                    "tiny_messages", exchange->place, exchange->time / inquiry->ranks,
-                    SAY(inquiry, "%.0f messages of %.0f bytes on average took the ranks %.3f s.",
-                        exchange->count, exchange->bytes / exchange->count, exchange->time),
-                    "Gather them into fewer, larger ones.", "report mpi"});
+                    "tiny_messages", exchange->place, time / inquiry->ranks,
+                    SAY(inquiry,
+                        "%.0f calls such as %s, with %.0f bytes on average, took the ranks "
+                        "%.3f s.",
+                        exchange->count, exchange->call, exchange->bytes / exchange->count, time),
+                    "Gather their data into fewer, larger messages.", "report mpi"});
+    }
 }
 
 // Where the late rank was, if that is code of the program's; or else the call that waited.
@@ -97,8 +149,9 @@ static void find_waits(struct inquiry *inquiry, const struct exchanges *exchange
     for (size_t row = 0; row < table_rows(&waits); row++) {
         const char *pattern = row_text(&waits, row, "pattern");
         double wait = row_number(&waits, row, "wait");
-        if (wait < inquiry->least_gain ||
-            is_in_chatter(exchanges, row_text(&waits, row, "function")))
+        const struct exchange *exchange = find_exchange(
+            exchanges, kind_of(row_text(&waits, row, "call")), row_text(&waits, row, "function"));
+        if (wait < inquiry->least_gain || find_source(exchanges, exchange))
             continue;
         struct place call = row_place(inquiry, &waits, row);
         const char *origin = row_text(&waits, row, "origin_function");
@@ -111,9 +164,9 @@ static void find_waits(struct inquiry *inquiry, const struct exchanges *exchange
             bool is_sender = strcmp(pattern, "late_sender") == 0;
             finding.kind = is_sender ? "late_sender" : "late_receiver";
             finding.gain = wait / MAX(inquiry->ranks - 1, 1);
-            finding.advice =
-                is_sender ? "Send earlier, or give the receiver other work until the message comes."
-                          : "Post the receive earlier, or send without blocking.";
+            finding.advice = is_sender
+                                 ? "Send earlier, or move work from the sender to the receiver."
+                                 : "Post the receive earlier, or send without blocking.";
         }
         finding.evidence =
             SAY(inquiry, "Ranks waited %s%.3f s in %s of %s, mostly for rank %.0f%s.",
@@ -123,6 +176,40 @@ static void find_waits(struct inquiry *inquiry, const struct exchanges *exchange
                 cause.function == call.function ? "" : " while it ran this");
         inquiry_add(inquiry, finding);
     }
+}
+
+static uint32_t choose_work(const struct charges *charges, uint32_t node, const void *unused)
+{
+    (void)unused;
+    return charges->settings[node].activities & (IN_MPI | IN_OPENMP)
+               ? NONE
+               : charges_caller(charges, node);
+}
+
+// A summary does not tell who waited for whom, but it has each rank's sums.
+static void find_uneven_sums(struct inquiry *inquiry)
+{
+    const struct rank_times *times = &inquiry->use.ranks;
+    double most = times->most_useful / NS_PER_SECOND, mean = times->mean_useful / NS_PER_SECOND;
+    SCOPED(charge_list) work = charges_sum(&inquiry->charges, METRIC_CPU, choose_work, NULL);
+    struct place place = {0};
+    double largest = (most - mean) / 4; // less than that does not explain it
+    VECTOR_EACH(charge, &work.each) {
+        const struct setting *setting = &inquiry->charges.settings[charge->node];
+        double threads =
+            inquiry->ranks * (setting->activities & IN_REGION ? inquiry->team_size : 1);
+        if (charge->in_one_thread - charge->sum / threads > largest) {
+            largest = charge->in_one_thread - charge->sum / threads;
+            place = inquiry_place_of(inquiry, setting->call);
+        }
+    }
+    inquiry_add(inquiry,
+                (struct finding){"imbalance", place, most - mean,
+                                 SAY(inquiry,
+                                     "A rank spent %.3f s outside MPI on average, and the busiest "
+                                     "%.3f s.",
+                                     mean, most),
+                                 "Share the work evenly among the ranks.", "report groups"});
 }
 
 struct host_work {
@@ -135,14 +222,13 @@ struct host_work {
 static void find_slow_host(struct inquiry *inquiry)
 {
     SCOPED(table) ranks = inquiry_table(inquiry, &view_ranks);
-    SCOPED(utilisation) uses = utilisation_find(inquiry->profile);
     SCOPED(map) index = {0};
     SCOPED_FREE struct host_work *hosts = NEW_ARRAY(struct host_work, table_rows(&ranks) + 1);
     uint32_t count = 0;
     for (size_t row = 0; row < table_rows(&ranks); row++) {
         const char *name = row_text(&ranks, row, "host");
         uint32_t rank = (uint32_t)row_number(&ranks, row, "rank");
-        double work = utilisation_of_rank(&uses, rank)->times.mean_useful / NS_PER_SECOND;
+        double work = utilisation_of_rank(&inquiry->use, rank)->times.mean_useful / NS_PER_SECOND;
         if (!work) // it never started MPI, or its data are missing
             continue;
         struct host_work *host = &hosts[map_intern_string(&index, name, count)];
@@ -177,6 +263,9 @@ void rules_of_ranks(struct inquiry *inquiry)
         return;
     SCOPED(exchanges) exchanges = gather_exchanges(inquiry);
     find_tiny_messages(inquiry, &exchanges);
-    find_waits(inquiry, &exchanges);
+    if (inquiry->profile->details)
+        find_uneven_sums(inquiry);
+    else
+        find_waits(inquiry, &exchanges);
     find_slow_host(inquiry);
 }

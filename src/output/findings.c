@@ -60,7 +60,7 @@ void render_findings(FILE *stream, const struct table *table, const char *argume
         text_format(&line, "%*sMore: ", INDENT, "");
         escape_printable(&line, cell(table, row, "command")->text);
         escape_printable(&line, arguments);
-        render_paragraph(stream, line.chars, terminal.width, INDENT);
+        fprintf(stream, "%s\n", line.chars); // on one line, so that it can be copied
     }
     if (table->rows_left_out)
         fprintf(stream, "(%zu more; 'sonde report findings -n 0' shows all)\n",

@@ -63,6 +63,7 @@ enum image_choice {
 struct mpi_data {
     // These are set before loading.
     bool keeps_instants, replays;
+    bool prefers_summary; // to those two, which are then cleared
     enum image_choice reading;
     struct trace_index *index; // NULL without one
     bool has_clock_file;

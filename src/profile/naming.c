@@ -153,7 +153,7 @@ void profile_name_sites(struct profile *profile, unsigned naming)
     VECTOR_EACH(wait, &profile->mpi.pooled_waits)
         wait->cause_function =
             wait->cause_site == NONE ? NONE : profile->sites.items[wait->cause_site].function;
-    if (naming & (NAMING_CONSTRUCTS | NAMING_CALLS))
+    if (naming & (NAMING_CONSTRUCTS | NAMING_CALLS | NAMING_DIRECTIVES))
         directives_find(profile);
     namesakes_qualify(profile);
 }

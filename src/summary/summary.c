@@ -23,7 +23,8 @@ static bool is_large(const struct inventory *inventory)
 static bool can_serve(const struct profile *profile)
 {
     const struct filter *filter = &profile->filter;
-    return !profile->tape && !profile->sync.keeps_calls && !profile->mpi.keeps_instants &&
+    return !profile->tape && !profile->sync.keeps_calls &&
+           (!profile->mpi.keeps_instants || profile->mpi.prefers_summary) &&
            !profile->mpi.has_clock_file && !filter_has(filter, FILTER_CPU) &&
            !filter_has(filter, FILTER_TIME) && !filter_has(filter, FILTER_MARK);
 }
@@ -68,6 +69,8 @@ static enum outcome try_shelf(struct profile *profile, const char *experiment,
     SCOPED(digest) digest = {loaded};
     if (!shelf_read(shelf, experiment, inventory, &digest))
         return NO_SUMMARY;
+    if (profile && profile->mpi.prefers_summary)
+        profile->mpi.replays = false;
     if (!profile || (profile->mpi.replays && digest.has_traces))
         return IT_CANNOT_SERVE;
     adopt(profile, &digest, experiment);

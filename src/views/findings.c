@@ -34,4 +34,5 @@ static struct error *build(const struct view_context *context)
 
 const struct view view_findings = {
     "findings", "what is worth fixing first, and what that could gain",
-    PLACES_NAMING | NAMING_LOOPS | NAMING_REPLAY | NAMING_INSTANTS, build, .splits_itself = true};
+    PLACES_NAMING | NAMING_DIRECTIVES | NAMING_REPLAY | NAMING_INSTANTS, build,
+    .splits_itself = true};
