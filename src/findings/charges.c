@@ -177,7 +177,7 @@ struct charge_list charges_sum(const struct charges *charges, uint32_t metric,
         if (key == NONE)
             continue;
         uint32_t place = places[cost->node] = map_intern(&index, key, 0, (uint32_t)list.each.count);
-        if (place == list.each.count)
+        if (place >= list.each.count)
             *VECTOR_ADD(&list.each) = (struct charge){key, cost->node};
         struct charge *charge = &list.each.items[place];
         charge->sum += seconds;
