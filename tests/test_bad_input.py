@@ -7,6 +7,12 @@ import pytest
 MISTAKES = [
     ("record missing", 127, "not found; check its name and PATH"),
     ("record ./missing", 127, "not found"),
+    ("record A=1 ./here", 127, "set a variable before"),
+    ("record './here 5'", 127, "outside the quotes"),
+    ("record -g ./here", 2, "always recorded"),
+    ("report --json old", 2, "write '--format json'"),
+    ("report old tree", 2, "write 'sonde report tree EXPERIMENT'"),
+    ("report source leaf", 1, "with --function"),
     ("record here", 127, "write ./here"),
     ("record ./text", 126, "chmod +x"),
     ("record ./folder", 126, "it is a directory"),

@@ -1,6 +1,8 @@
 """Findings name the right place in programs that are written as people write them."""
 import os
 import platform
+import re
+import shlex
 import subprocess
 
 import pytest
@@ -154,3 +156,10 @@ def test_a_summary_keeps_each_threads_share(sonde, build):
     raw = run.text()
     assert sonde.run("analyze", run.name).returncode == 0
     assert "imbalance in shard" in raw and run.text() == raw
+
+
+def test_the_command_for_more_keeps_the_filter(sonde, build):
+    run = sonde.record(build("everyday.cpp"), "wave")
+    (command, *_) = re.findall(r"More: sonde (report callers .*)", run.text("--thread", "0"))
+    assert command.endswith(f"{run.name} --thread 0")
+    assert sonde.run(*shlex.split(command)).returncode == 0

@@ -29,6 +29,16 @@ struct error *command_find(const char *name, const struct command **command)
     return choices_error(&names, "option", name);
 }
 
+// The option that takes this word, or NULL.
+static const struct option *find_by_value(const struct command *command, const char *word)
+{
+    for (const struct option *option = command->options; option->name; option++)
+        for (size_t i = 0; i < option->values.count; i++)
+            if (strcmp(option->values.words[i], word) == 0)
+                return option;
+    return NULL;
+}
+
 static struct error *unknown_option(const struct command *command, const char *word)
 {
     SCOPED(choices) names = {0};
@@ -36,6 +46,14 @@ static struct error *unknown_option(const struct command *command, const char *w
         choices_add(&names, option->name);
     choices_add(&names, "--help");
     SCOPED_FREE char *name = string_format("%.*s", (int)strcspn(word, "="), word);
+    if (command == &command_record &&
+        (strcmp(name, "-g") == 0 || strcmp(name, "--call-graph") == 0))
+        return error_usage(
+            "unknown option '%s'; leave it out, since whole stacks are always recorded", name);
+    const struct option *owner = find_by_value(command, name + strspn(name, "-"));
+    if (owner)
+        return error_usage("unknown option '%s'; write '%s %s'", name, owner->name,
+                           name + strspn(name, "-"));
     const char *nearest = choices_nearest(&names, name);
     for (const struct option *option = command->options; !nearest && option->name; option++) {
         if (strlen(word) == 2 && tolower(option->letter) == tolower((unsigned char)word[1]))

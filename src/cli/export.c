@@ -167,7 +167,9 @@ static struct error *run(const struct invocation *call, int *status)
     (void)status;
     size_t format;
     if (!call->values[FORMAT])
-        return error_usage("no format to export; write --format folded");
+        return error_usage(
+            "no format to export; write --format folded, --format svg for a flame graph, "
+            "or another of those that 'sonde help export' lists");
     TRY(choices_pick(formats, COUNT_OF(formats), "format", call->values[FORMAT], &format));
     if (call->values[OUTPUT] && call->values[REPLACE])
         return error_usage("-o and -O both name the output; give one of them");

@@ -53,6 +53,28 @@ static struct error *find_view(const char *word, const struct view **view)
     return choices_error(&names, "view or experiment", word);
 }
 
+// An operand that is no file may be something else in an experiment's place.
+static struct error *check_operands(const struct view *view, char *const *experiments)
+{
+    for (char *const *word = experiments; *word; word++) {
+        if (access(*word, F_OK) == 0)
+            continue;
+        SCOPED_FREE char *whole = string_format("%s.sonde", *word);
+        if (access(whole, F_OK) == 0)
+            return error_failure("%s does not exist; did you mean '%s'?", *word, whole);
+        if (view_find(*word))
+            return error_usage("'%s' is a view, and one of those comes first; write 'sonde report "
+                               "%s EXPERIMENT'",
+                               *word, *word);
+        if (!strpbrk(*word, "./") && (view == &view_source || view == &view_asm ||
+                                      view == &view_callers || view == &view_blocks))
+            return error_failure("%s does not exist; name an experiment, or a function with "
+                                 "--function",
+                                 *word);
+    }
+    return NULL;
+}
+
 static void print_heading(const struct profile *profile, size_t width)
 {
     SCOPED(text) line = {0};
@@ -121,9 +143,13 @@ static void leave_room(struct request *request, size_t lines)
         *limit -= MIN(lines, *limit - QUERY_OVERVIEW_ROWS);
 }
 
-static void print_findings(const struct request *request, const struct table *table)
+static void print_findings(const struct request *request, const struct profile *profile,
+                           const struct table *table)
 {
     SCOPED(text) arguments = arguments_for(request->experiments);
+    SCOPED(text) filters = {0};
+    filter_describe(&filters, &profile->filter);
+    text_format(&arguments, "%s%s", filters.length ? " " : "", text_string(&filters));
     render_findings(stdout, table, text_string(&arguments), console_terminal());
 }
 
@@ -138,7 +164,7 @@ static struct error *print_first_findings(const struct request *request,
                  &table));
     bool lacks_waits = profile->details && profile->mpi.worlds.count;
     if (table_rows(&table))
-        print_findings(request, &table);
+        print_findings(request, profile, &table);
     if (lacks_waits)
         puts("'sonde report findings' reads every sample, and so also tells who waited for whom.");
     if (table_rows(&table) || lacks_waits)
@@ -165,7 +191,7 @@ static struct error *report(struct request *request)
         TRY(print_first_findings(request, profile));
     }
     if (table.is_prose && request->format == FORMAT_TEXT)
-        print_findings(request, &table);
+        print_findings(request, profile, &table);
     else
         query_print_table(&table, request->format);
     if (request->is_overview)
@@ -231,6 +257,7 @@ static struct error *run(const struct invocation *call, int *status)
 {
     const struct view *named;
     TRY(find_view(call->operands[0], &named));
+    TRY(check_operands(named, call->operands + (named != NULL)));
     struct request request = {.call = call,
                               .view = named ? named : &view_functions,
                               .experiments = call->operands + (named != NULL),

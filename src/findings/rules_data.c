@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "base/text.h"
 #include "findings/inquiry.h"
 #include "profile/quality.h"
 
@@ -20,8 +21,9 @@ void rules_of_data(struct inquiry *inquiry)
         doubt(inquiry, "thin_data",
               facts->samples
                   ? SAY(inquiry,
-                        "With only %" PRIu64 " samples, a share may be off by %.0f points.",
-                        facts->samples, 98 / sqrt((double)facts->samples))
+                        "With only %" PRIu64 " sample%s, a share may be off by %.0f points.",
+                        facts->samples, string_plural(facts->samples),
+                        98 / sqrt((double)facts->samples))
                   : "There is no sample.",
               "Give the program more work, or raise -F.");
         return;

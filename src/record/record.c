@@ -31,6 +31,14 @@ static struct error *cannot_run(const char *name, int error, bool exists)
         return error_create(ERROR_NO_PROGRAM,
                             "cannot run %s: not found in PATH; write ./%s for the one here", name,
                             name);
+    if (error == ENOENT && name[strcspn(name, "/ =")] == '=')
+        return error_create(ERROR_NO_PROGRAM,
+                            "cannot run %s: not found; set a variable before 'sonde record'", name);
+    if (error == ENOENT && strchr(name, ' '))
+        return error_create(ERROR_NO_PROGRAM,
+                            "cannot run %s: not found; check its name, and leave its arguments "
+                            "outside the quotes",
+                            name);
     if (error == ENOENT || error == ENOTDIR)
         return error_create(ERROR_NO_PROGRAM, "cannot run %s: not found; check its name and PATH",
                             name);

@@ -27,6 +27,9 @@ static struct error *build(const struct view_context *context)
         table_add(table, value_text(arena_format(&table->arena, "sonde %s", finding->command)));
     }
     table->is_prose = !context->query->columns;
+    if (table_rows(table) && inquiry.findings.items[0].place.function &&
+        !inquiry.findings.items[0].place.source.file)
+        table->legend = "For lines, compile with -g, or install the debug package.";
     if (!table_rows(table))
         table->legend = "No rule finds anything that could gain 3% of the wall time.";
     return NULL;
