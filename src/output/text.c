@@ -502,6 +502,8 @@ void render_paragraph(FILE *stream, const char *sentence, size_t width, size_t i
     SCOPED(text) line = {0};
     for (const char *at = sentence; *at;) {
         size_t spaces = strspn(at, " "), length = spaces + strcspn(at + spaces, " ");
+        if (string_starts_with(at + length, " s") && strchr(" ,;.", at[length + 2])) // of seconds
+            length += 1 + strcspn(at + length + 1, " ");
         size_t before = line.length;
         text_append(&line, at, length);
         if (before > indent && escape_width(line.chars) > width) {
