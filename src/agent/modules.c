@@ -182,9 +182,8 @@ static struct module *find_earlier_instance(const struct module *found)
 {
     for (size_t i = 0; i < table->count; i++) {
         struct module *module = &table->modules[i];
-        if (module->code.bias == found->code.bias && module->id.size == found->id.size &&
+        if (module->code.bias == found->code.bias && module_id_equal(&module->id, &found->id) &&
             module->known_to_loader == found->known_to_loader &&
-            memcmp(module->id.bytes, found->id.bytes, found->id.size) == 0 &&
             strcmp(module->path, found->path) == 0)
             return module;
     }

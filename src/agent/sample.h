@@ -1,4 +1,4 @@
-// What happens when one of our signals arrives.
+// What happens when one of our signals arrives. Signal-safe.
 #pragma once
 
 #include "agent/thread.h"
