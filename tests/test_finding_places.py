@@ -151,6 +151,10 @@ def test_a_late_sender_is_named_with_or_without_a_summary(sonde, ranks):
     assert "'sonde report findings' reads every sample" in overview
 
 
+def test_a_rank_that_works_on_while_the_other_sleeps_in_finalize(ranks):
+    assert found(ranks("alone"), "imbalance")["function"] == "produce"
+
+
 def test_a_summary_keeps_each_threads_share(sonde, build):
     run = sonde.record(build("everyday.cpp"), "shard")
     raw = run.text()

@@ -2,6 +2,7 @@
 #include <math.h>
 #include <sys/param.h>
 
+#include "base/sys.h"
 #include "base/text.h"
 #include "findings/inquiry.h"
 #include "profile/construct_names.h"
@@ -78,14 +79,31 @@ static uint32_t choose_runtime(const struct charges *charges, uint32_t node, con
                                                                                           : NONE;
 }
 
-static uint32_t choose_fork_or_join(const struct charges *charges, uint32_t node, const void *usage)
+// NULL unless the node is in a call of the runtime's.
+static const struct construct_site *construct_of(const struct charges *charges, uint32_t node)
 {
     const struct profile *profile = charges->profile;
-    const struct setting *setting = &charges->settings[node];
-    const struct site *site = setting->entry == NONE ? NULL : &profile->sites.items[setting->entry];
-    return site && constructs_has_site(profile, site) &&
-                   is_same_line(profile->sync.sites.items[constructs_index_of(site)].source,
-                                ((const struct usage *)usage)->place.source)
+    uint32_t entry = charges->settings[node].entry;
+    return entry != NONE && constructs_has_site(profile, &profile->sites.items[entry])
+               ? &profile->sync.sites.items[constructs_index_of(&profile->sites.items[entry])]
+               : NULL;
+}
+
+static uint32_t choose_fork_or_join(const struct charges *charges, uint32_t node, const void *usage)
+{
+    const struct construct_site *site = construct_of(charges, node);
+    return site && is_same_line(site->source, ((const struct usage *)usage)->place.source) ? 0
+                                                                                           : NONE;
+}
+
+// Those that take it and those that release it, which are on other lines.
+static uint32_t choose_lock_call(const struct charges *charges, uint32_t node, const void *context)
+{
+    const struct usage *usage = context;
+    const struct construct_site *site = construct_of(charges, node);
+    return site && site->label && usage->place.function &&
+                   strcmp(construct_names[site->construct], usage->construct) == 0 &&
+                   strcmp(site->label, usage->place.function) == 0
                ? 0
                : NONE;
 }
@@ -191,14 +209,21 @@ static void find_smallness(struct inquiry *inquiry, const struct usage *usage, d
 
 static void find_contention(struct inquiry *inquiry, const struct usage *usage)
 {
-    // An unfair lock lets a thread finish first, which then waits elsewhere.
-    double gain = MAX(usage->wait / inquiry->team_size,
-                      MIN(usage->wait, usage->exec * (1 - 1 / inquiry->team_size))) /
-                  inquiry->ranks;
+    // An unfair lock lets a thread finish first, which then waits at a barrier.
+    double all_waits = usage->wait + inquiry->use.teams.at_barriers / NS_PER_SECOND;
+    double side_by_side = MIN(usage->wait, usage->exec * (1 - 1 / inquiry->team_size));
+    double gain =
+        MAX(usage->wait / inquiry->team_size, MIN(side_by_side, all_waits / inquiry->team_size)) /
+        inquiry->ranks;
     if (gain < inquiry->least_gain)
         return;
     // Then passing the lock on is the cost, and the samples cannot tell what its holder ran.
     bool is_brief = usage->exec / usage->count < BRIEF / 10;
+    if (is_brief) {
+        SCOPED(charge_list) calls =
+            charges_sum(&inquiry->charges, METRIC_CPU, choose_lock_call, usage);
+        gain = MAX(gain, inquiry_wall_of(inquiry, calls.all));
+    }
     inquiry_add(
         inquiry,
         (struct finding){

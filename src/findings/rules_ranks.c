@@ -186,11 +186,14 @@ static uint32_t choose_work(const struct charges *charges, uint32_t node, const 
                : charges_caller(charges, node);
 }
 
-// A summary does not tell who waited for whom, but it has each rank's sums.
-static void find_uneven_sums(struct inquiry *inquiry)
+// A summary does not tell who waited for whom, and samples miss a rank that sleeps as it waits.
+// Each rank's sums are always there.
+static void find_uneven_sums(struct inquiry *inquiry, double explained)
 {
     const struct rank_times *times = &inquiry->use.ranks;
     double most = times->most_useful / NS_PER_SECOND, mean = times->mean_useful / NS_PER_SECOND;
+    if (most - mean < MAX(2 * explained, inquiry->least_gain))
+        return;
     SCOPED(charge_list) work = charges_sum(&inquiry->charges, METRIC_CPU, choose_work, NULL);
     struct place place = {0};
     double largest = (most - mean) / 4; // less than that does not explain it
@@ -203,13 +206,13 @@ static void find_uneven_sums(struct inquiry *inquiry)
             place = inquiry_place_of(inquiry, setting->call);
         }
     }
-    inquiry_add(inquiry,
-                (struct finding){"imbalance", place, most - mean,
-                                 SAY(inquiry,
-                                     "A rank spent %.3f s outside MPI on average, and the busiest "
-                                     "%.3f s.",
-                                     mean, most),
-                                 "Share the work evenly among the ranks.", "report groups"});
+    inquiry_offer(
+        inquiry, (struct finding){"imbalance", place, most - mean,
+                                  SAY(inquiry,
+                                      "A rank spent %.3f s outside MPI on average, and the busiest "
+                                      "%.3f s.",
+                                      mean, most),
+                                  "Share the work evenly among the ranks.", "report groups"});
 }
 
 struct host_work {
@@ -257,15 +260,22 @@ static void find_slow_host(struct inquiry *inquiry)
                                      "report ranks"});
 }
 
+static double sum_gains(const struct inquiry *inquiry)
+{
+    double sum = 0;
+    VECTOR_EACH(finding, &inquiry->findings)
+        sum += isnan(finding->gain) ? 0 : finding->gain;
+    return sum;
+}
+
 void rules_of_ranks(struct inquiry *inquiry)
 {
     if (!inquiry->profile->mpi.worlds.count)
         return;
     SCOPED(exchanges) exchanges = gather_exchanges(inquiry);
+    double before = sum_gains(inquiry);
     find_tiny_messages(inquiry, &exchanges);
-    if (inquiry->profile->details)
-        find_uneven_sums(inquiry);
-    else
-        find_waits(inquiry, &exchanges);
+    find_waits(inquiry, &exchanges);
+    find_uneven_sums(inquiry, sum_gains(inquiry) - before);
     find_slow_host(inquiry);
 }
