@@ -26,6 +26,12 @@ def marked_line(source, mode):
     return source, number
 
 
+def time_of_other_programs():
+    with open("/proc/stat") as machine:
+        busy = sum(map(int, machine.readline().split()[1:4])) / 100
+    return busy - os.times().children_user - os.times().children_system
+
+
 def place(finding):
     return os.path.basename(finding["file"]), finding["line"]
 
@@ -65,10 +71,13 @@ def test_the_programs_own_line_is_named(sonde, build, mode, kind, options):
 
 @pytest.mark.parametrize("mode", ["tally", "hold"])
 def test_a_contended_mutex_is_noticed_without_an_option(sonde, build, mode):
+    program = build("everyday.cpp")
     for _ in range(4):
-        run = sonde.record(build("everyday.cpp"), mode)
+        before = time_of_other_programs()
+        run = sonde.record(program, mode)
+        is_quiet = time_of_other_programs() - before < 0.1
         rows = [row for row in run.rows("findings")[:3] if "lock" in row["evidence"]]
-        if rows or run.truth["preemptions"] < 10:
+        if rows or is_quiet:
             break
     else:
         pytest.skip("the machine is so busy that the threads had to take turns anyway")

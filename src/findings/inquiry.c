@@ -66,9 +66,15 @@ bool inquiry_has_whole_run(const struct inquiry *inquiry)
 double inquiry_queued(const struct inquiry *inquiry)
 {
     const struct run_facts *facts = &inquiry->profile->facts;
-    return facts->queued && inquiry->profile->threads.count == inquiry->profile->runs.count
-               ? (double)facts->queued / NS_PER_SECOND
-               : (double)facts->preemptions * LONGEST_TURN;
+    if (facts->queued && inquiry->profile->threads.count == inquiry->profile->runs.count)
+        return (double)facts->queued / NS_PER_SECOND;
+    double most = (double)facts->preemptions * LONGEST_TURN;
+    if (!facts->machine_cpu || inquiry_gain_of(inquiry, "pinning") > 0 ||
+        inquiry_gain_of(inquiry, "oversubscription") > 0)
+        return most;
+    // They did not wait for each other, and so no longer than other programs ran.
+    return MIN(most,
+               MAX((double)facts->machine_cpu - (double)facts->kernels_account, 0) / NS_PER_SECOND);
 }
 
 double inquiry_wall_of(const struct inquiry *inquiry, struct charge charge)
@@ -171,7 +177,7 @@ struct inquiry inquiry_make(const struct profile *profile, struct arena *arena)
         inquiry.mpi_wall = inquiry.use.ranks.run / NS_PER_SECOND;
         if (inquiry.use.teams.wall > 0)
             inquiry.team_size = MAX(inquiry.use.teams.threads / inquiry.use.teams.wall, 1);
-        rules_of_placement(&inquiry);
+        rules_of_placement(&inquiry); // first, for `inquiry_queued`
         rules_of_openmp(&inquiry);
         rules_of_serial_code(&inquiry);
         rules_of_threads(&inquiry);

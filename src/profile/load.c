@@ -79,6 +79,7 @@ static void add_run(struct profile *profile, const struct survey *survey, const 
     facts->wall += MAX(span, duration);
     facts->kernels_account += account;
     facts->preemptions += survey->end.preemptions;
+    facts->machine_cpu += survey->end.machine_busy * 10 * NS_PER_MS;
     facts->queued += survey->end.queued;
     facts->unmeasured += survey->unmeasured;
     facts->wait_status = facts->wait_status ? facts->wait_status : status;

@@ -191,6 +191,7 @@ struct run_facts {
     uint64_t kernels_account; // the CPU time of the program and the children that it waited for
     uint64_t preemptions;     // how often those lost their processor while they could have run
     uint64_t queued;          // how long the first thread then waited; 0 if it is not known
+    uint64_t machine_cpu; // of all programs on the recorder's host meanwhile; 0 if it is not known
     uint64_t samples, complete, lost, skipped, stack_ends[STACK_ENDS];
     uint64_t estimated;     // CPU time of short threads that is placed by their siblings' samples
     uint64_t paused;        // CPU time that was left out as the user asked

@@ -188,9 +188,9 @@ char *session_keep(struct session *session)
 
 void session_watch(struct session *session, const struct record_request *request, pid_t pid)
 {
+    session->times = machine_times_read();
     if (!request->blocked)
         return;
-    session->times = machine_times_read();
     session->monitor = monitor_start(&session->settings, pid, !request->pid);
     if (!session->monitor)
         request->warn("cannot start the thread that finds where others block; check 'ulimit -u' "
@@ -211,7 +211,7 @@ static uint64_t nanoseconds(struct timeval time)
 void session_end(struct session *session, uint64_t time, int wait_status,
                  const struct rusage *usage, uint64_t queued)
 {
-    struct machine_times times = session->monitor ? machine_times_read() : session->times;
+    struct machine_times times = session->times.busy ? machine_times_read() : session->times;
     monitor_stop(session->monitor);
     struct record_run_end end = {.time = time,
                                  .wait_status = (uint64_t)wait_status,

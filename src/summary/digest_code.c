@@ -16,7 +16,8 @@ static void code_facts(struct codec *codec, struct run_facts *facts)
         &facts->started,         &facts->requested_rate, &facts->tick,        &facts->wall,
         &facts->kernels_account, &facts->samples,        &facts->complete,    &facts->lost,
         &facts->skipped,         &facts->estimated,      &facts->paused,      &facts->unseen_kernel,
-        &facts->unmeasured,      &facts->samplers,       &facts->preemptions, &facts->queued};
+        &facts->unmeasured,      &facts->samplers,       &facts->preemptions, &facts->queued,
+        &facts->machine_cpu};
     for (size_t i = 0; i < COUNT_OF(numbers); i++)
         CODE(codec, *numbers[i]);
     for (int end = 0; end < STACK_ENDS; end++)

@@ -2,7 +2,6 @@
  * the cost. A comment "here: MODE" marks the line that a finding should name.
  * Usage: everyday MODE [repaired] */
 #include <sched.h>
-#include <sys/resource.h>
 
 #include <atomic>
 #include <chrono>
@@ -134,7 +133,4 @@ int main(int argc, char **argv)
         if (mode == "nap")
             nap();
     }
-    rusage usage;
-    getrusage(RUSAGE_SELF, &usage);
-    printf("truth preemptions %ld\n", usage.ru_nivcsw);
 }
