@@ -174,7 +174,7 @@ struct inquiry inquiry_make(const struct profile *profile, struct arena *arena)
     if (inquiry.wall > 0) {
         inquiry.charges = charges_prepare(profile);
         inquiry.use = utilisation_find(profile);
-        inquiry.mpi_wall = inquiry.use.ranks.run / NS_PER_SECOND;
+        inquiry.mpi_wall = MIN(inquiry.use.ranks.run / NS_PER_SECOND, inquiry.wall);
         if (inquiry.use.teams.wall > 0)
             inquiry.team_size = MAX(inquiry.use.teams.threads / inquiry.use.teams.wall, 1);
         rules_of_placement(&inquiry); // first, for `inquiry_queued`

@@ -215,15 +215,15 @@ static void find_contention(struct inquiry *inquiry, const struct usage *usage)
     double gain =
         MAX(usage->wait / inquiry->team_size, MIN(side_by_side, all_waits / inquiry->team_size)) /
         inquiry->ranks;
-    if (gain < inquiry->least_gain)
-        return;
     // Then passing the lock on is the cost, and the samples cannot tell what its holder ran.
     bool is_brief = usage->exec / usage->count < BRIEF / 10;
-    if (is_brief) {
+    if (is_brief && usage->contended >= usage->count * 1e-4) {
         SCOPED(charge_list) calls =
             charges_sum(&inquiry->charges, METRIC_CPU, choose_lock_call, usage);
         gain = MAX(gain, inquiry_wall_of(inquiry, calls.all));
     }
+    if (gain < inquiry->least_gain)
+        return;
     inquiry_add(
         inquiry,
         (struct finding){
