@@ -161,7 +161,8 @@ def test_a_late_sender_is_named_with_or_without_a_summary(sonde, ranks):
 
 
 def test_a_rank_that_works_on_while_the_other_sleeps_in_finalize(ranks):
-    assert found(ranks("alone"), "imbalance")["function"] == "produce"
+    first = ranks("alone").rows("findings")[:3]  # MPI_Finalize may add a wait of its own
+    assert ("imbalance", "produce") in [(row["kind"], row["function"]) for row in first]
 
 
 def test_a_summary_keeps_each_threads_share(sonde, build):

@@ -44,7 +44,7 @@ int main(int argc, char **argv)
             produce();
         rank ? get() : put();
     }
-    for (int i = 0; strcmp(mode, "alone") == 0 && rank == 0 && i < 10; i++)
+    for (int i = 0; strcmp(mode, "alone") == 0 && rank == 0 && i < 20; i++)
         produce();
     return MPI_Finalize();
 }
