@@ -143,8 +143,10 @@ static struct place find_cause(const struct inquiry *inquiry, const char *name, 
     return call;
 }
 
-static void find_waits(struct inquiry *inquiry, const struct exchanges *exchanges)
+// Gives the gain of those whose cause is known.
+static double find_waits(struct inquiry *inquiry, const struct exchanges *exchanges)
 {
+    double explained = 0;
     SCOPED(table) waits = inquiry_table(inquiry, &view_waits);
     for (size_t row = 0; row < table_rows(&waits); row++) {
         const char *pattern = row_text(&waits, row, "pattern");
@@ -175,7 +177,9 @@ static void find_waits(struct inquiry *inquiry, const struct exchanges *exchange
                 row_number(&waits, row, *origin ? "origin_rank" : "cause_rank"),
                 cause.function == call.function ? "" : " while it ran this");
         inquiry_add(inquiry, finding);
+        explained += cause.function == call.function ? 0 : finding.gain;
     }
+    return explained;
 }
 
 static uint32_t choose_work(const struct charges *charges, uint32_t node, const void *unused)
@@ -275,7 +279,7 @@ void rules_of_ranks(struct inquiry *inquiry)
     SCOPED(exchanges) exchanges = gather_exchanges(inquiry);
     double before = sum_gains(inquiry);
     find_tiny_messages(inquiry, &exchanges);
-    find_waits(inquiry, &exchanges);
-    find_uneven_sums(inquiry, sum_gains(inquiry) - before);
+    double chatter = sum_gains(inquiry) - before;
+    find_uneven_sums(inquiry, chatter + find_waits(inquiry, &exchanges));
     find_slow_host(inquiry);
 }
