@@ -9,7 +9,7 @@ install(TARGETS sonde-sampler RUNTIME DESTINATION ${SONDE_AGENT_DIRECTORY})
 install(FILES include/sonde.h DESTINATION include)
 install(FILES src/mpi/abi.h src/mpi/adapter.c DESTINATION ${SONDE_AGENT_DIRECTORY})
 install(FILES README.md LICENSE DESTINATION share/doc/sonde)
-install(DIRECTORY docs DESTINATION share/doc/sonde)
+install(DIRECTORY docs examples DESTINATION share/doc/sonde)
 
 # These are copied or linked into Sonde, and their licences ask that a notice go with them.
 function(install_notice name)
