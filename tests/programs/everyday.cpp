@@ -82,7 +82,7 @@ WHOLE void gather(std::vector<int> &neighbours)
 WHOLE void bucket(const std::vector<unsigned long> &keys, unsigned long size)
 {
     for (unsigned long key : keys)
-        sink = repaired ? key & (size - 1) : key % size; // here: bucket
+        sink = static_cast<long>(repaired ? key & (size - 1) : key % size); // here: bucket
 }
 
 WHOLE void nap()
