@@ -41,17 +41,23 @@ def interleave(contenders: Mapping[str, Callable[[], Figures]], rounds: int) -> 
     return series
 
 
+def mean_and_interval(values: list[float]) -> list[float]:
+    factor = STUDENT[max(degrees for degrees in STUDENT if degrees < len(values))]
+    margin = factor * statistics.stdev(values) / math.sqrt(len(values))
+    return [statistics.mean(values) + side * margin for side in (0, -1, 1)]
+
+
 def ratio(ours: list[float], theirs: list[float]) -> str:
-    """The geometric mean of the rounds' ratios."""
-    if min(ours + theirs) <= 0:
+    """The geometric mean of the rounds' ratios. Noise can make a difference negative, and then it
+    is their plain mean."""
+    if min(theirs) <= 0:
         return "not measurable"
-    logs = [math.log(a / b) for a, b in zip(ours, theirs)]
-    factor = STUDENT[max(degrees for degrees in STUDENT if degrees < len(logs))]
-    margin = factor * statistics.stdev(logs) / math.sqrt(len(logs))
-    middle, low, high = (
-        number(math.exp(statistics.mean(logs) + side * margin)) for side in (0, -1, 1)
-    )
-    return f"{middle} ({low} to {high})"
+    ratios = [a / b for a, b in zip(ours, theirs)]
+    if min(ratios) > 0:
+        ends = [math.exp(end) for end in mean_and_interval([math.log(each) for each in ratios])]
+    else:
+        ends = mean_and_interval(ratios)
+    return "{} ({} to {})".format(*map(number, ends))
 
 
 def number(value: float) -> str:
