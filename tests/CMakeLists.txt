@@ -1,7 +1,7 @@
 find_library(CMOCKA_LIBRARY cmocka REQUIRED)
 
 foreach(name accounting analysis cfi counters environment format names recipe_cache round_trip sys
-        table text_output walk)
+        table text_output walk x86_memo)
     add_executable(test_${name} unit/test_${name}.c)
     target_link_libraries(test_${name} PRIVATE sonde-sanitized-core ${CMOCKA_LIBRARY})
     add_test(NAME ${name} COMMAND test_${name})

@@ -32,6 +32,7 @@ static struct error *build(const struct view_context *context)
     table_add_column(table, "irreducible", COLUMN_PLAIN)->optional = true;
     struct metric_columns metric = view_add_metric_columns(context);
     view_add_qualifier_column(table);
+    VECTOR_RESERVE(&table->cells, profile->loops.count * table->columns.count);
     for (size_t i = 0; i < profile->loops.count; i++) {
         const struct code_loop *loop = &profile->loops.items[i];
         if (!weights_any(&sums, i))

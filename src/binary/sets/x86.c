@@ -4,6 +4,7 @@
 #include <pthread.h>
 
 #include "binary/plt.h"
+#include "binary/sets/x86_memo.h"
 #include "binary/sweep.h"
 
 enum {
@@ -184,6 +185,8 @@ static bool is_filler_32(const ZydisDecodedInstruction *info)
 
 static void decode(struct sweep *sweep, struct cursor bytes, struct operation *operation)
 {
+    if (sweep->machine->set == &set_x86_64 && x86_memo_recall(bytes, operation))
+        return;
     struct x86_instruction instruction;
     if (!read_bytes(sweep->machine, bytes, operation->address, &instruction)) {
         operation->length = 1;
@@ -205,6 +208,7 @@ static void decode(struct sweep *sweep, struct cursor bytes, struct operation *o
     operation->returns = operation->transfer == TRANSFER_END && !traps(info);
     if (x86_is_64_bit(info)) {
         find_table_role(sweep->machine, operation, &instruction);
+        x86_memo_learn(bytes, info, operation);
     } else {
         operation->is_padding |= is_filler_32(info);
         follow_table_32(sweep, operation, info);
