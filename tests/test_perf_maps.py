@@ -66,7 +66,7 @@ def test_summaries_and_filters_agree(jit, sonde):
 
 
 @pytest.mark.parametrize("setup", BOTH)
-@pytest.mark.parametrize("mode", ["late", "killed", "bare"])
+@pytest.mark.parametrize("mode", ["late", "unended", "killed", "bare"])
 def test_late_maps_deaths_and_code_without_a_frame(jit, mode, setup):
     run = jit(mode, setup=setup, status=-signal.SIGKILL if mode == "killed" else 0)
     found = sum(time for stack, time in run.stacks().items() if stack[-2:] == ("run", "first"))

@@ -46,7 +46,7 @@ static void catch_up(struct errand errand)
     int error;
     if (!map.is_believed) // a server may have changed its user
         map.owner = sys_getuid();
-    if (perf_map_has_news(&map, &error) || (errand.is_last && map.is_believed && !error))
+    if (perf_map_has_news(&map, errand.is_last, &error))
         descriptors_isolate(copy, &errand);
     if (error)
         recording_notice(NOTICE_PERF_MAP_REFUSED, error);

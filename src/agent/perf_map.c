@@ -32,7 +32,7 @@ bool perf_map_begin(struct perf_map *map, const char *root, pid_t pid, uid_t own
            is_trusted(map, &status) && sys_nanoseconds(status.st_mtim) <= since;
 }
 
-bool perf_map_has_news(const struct perf_map *map, int *error)
+bool perf_map_has_news(const struct perf_map *map, bool is_last, int *error)
 {
     struct stat status;
     *error = 0;
@@ -44,7 +44,9 @@ bool perf_map_has_news(const struct perf_map *map, int *error)
              : map->total >= MAX_TOTAL  ? EFBIG
              : is_same && map->is_stale ? ESTALE
                                         : 0;
-    return !*error && !is_same;
+    // The last reading also takes a line that has not ended, which may be the only one.
+    bool has_rest = map->is_believed || map->offset < (uint64_t)status.st_size;
+    return !*error && (!is_same || (is_last && has_rest));
 }
 
 // A negative number if it has become a file that is not to be believed.

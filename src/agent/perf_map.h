@@ -31,7 +31,7 @@ typedef void perf_map_sink(void *context, struct bytes lines);
 // is such a file; then `perf_map_skip` must follow.
 bool perf_map_begin(struct perf_map *map, const char *root, pid_t pid, uid_t owner, uint64_t since);
 // Whether `perf_map_read` has work. Sets `*error` if the file is not to be believed, and else to 0.
-bool perf_map_has_news(const struct perf_map *map, int *error);
+bool perf_map_has_news(const struct perf_map *map, bool is_last, int *error);
 // Only these two open the file. With `is_last`, a line that has not ended counts too.
 void perf_map_skip(struct perf_map *map);
 void perf_map_read(struct perf_map *map, bool is_last, perf_map_sink *sink, void *context);

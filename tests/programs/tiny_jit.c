@@ -57,6 +57,8 @@ int main(int count, char **arguments)
         write_odd_lines();
     else if (strcmp(mode, "elsewhere") == 0)
         write_map(O_APPEND, "%lx0 10 %s\n", "other");
+    else if (strcmp(mode, "unended") == 0)
+        write_map(O_TRUNC, "%lx 10 %s", "first");
     else if (strcmp(mode, "silent") != 0 && strcmp(mode, "late") != 0)
         write_map(O_TRUNC, line, "first");
     run("first", 0.2);
