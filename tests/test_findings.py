@@ -42,7 +42,7 @@ def undisturbed(record, *arguments, **options):
     """Waiting for a processor is a fault of its own, which would blur the planted one. So this is
     the first of a few recordings with little of that, or else the one with the least."""
     runs = []
-    while len(runs) < 5 and all(run.truth["queued"] > 0.05 * run.truth["wall"] for run in runs):
+    while len(runs) < 5 and all(run.truth["queued"] > 0.1 * run.truth["wall"] for run in runs):
         runs.append(record(*arguments, **options))
     return min(runs, key=lambda run: run.truth["queued"] / run.truth["wall"])
 
