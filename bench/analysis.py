@@ -13,7 +13,7 @@ import big_program
 from figures import SONDE, Figures, interleave, show
 from tools import Perf, Sonde, run
 
-PATIENCE = 30  # seconds, after which a peer is stopped and counted as done
+PATIENCE = 120  # seconds, after which a peer is stopped and counted as done
 MEGABYTE = 1e6
 CC1PLUS, ONE_CORE, OBJDUMP = "`cc1plus`", "one core", "`objdump -d`"
 
