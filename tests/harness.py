@@ -29,6 +29,11 @@ SEPARATE = "objcopy --only-keep-debug app app.debug && objcopy -S --add-gnu-debu
 DWZ = "cp app twin && dwz -m common -r app twin"
 
 
+def need_two_processors():
+    if len(os.sched_getaffinity(0)) < 2:
+        pytest.skip("needs two processors")
+
+
 def need(tool):
     if not shutil.which(tool):
         pytest.skip(f"{tool} is not installed; scripts/deps installs it")

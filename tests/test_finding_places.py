@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from harness import PROGRAMS, need
+from harness import PROGRAMS, need, need_two_processors
 from mpi import Mpi
 
 TEAM = {"OMP_NUM_THREADS": "2", "OMP_PROC_BIND": "true"}
@@ -16,8 +16,7 @@ on_x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="reads x86-64
 
 @pytest.fixture(autouse=True)
 def two_processors(with_inlining):
-    if len(os.sched_getaffinity(0)) < 2:
-        pytest.skip("needs two processors")
+    need_two_processors()
 
 
 def marked_line(source, mode):

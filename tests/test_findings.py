@@ -4,7 +4,7 @@ import shlex
 
 import pytest
 
-from harness import need
+from harness import need, need_two_processors
 from mpi import Mpi
 
 # Beside other work, the scheduler would leave two threads or ranks on one processor for a while.
@@ -25,11 +25,6 @@ FAULTS = {
     "tiny_io": ("tiny_io", False),
     "blocking": ("blocking", True),
 }
-
-
-def need_two_processors():
-    if len(os.sched_getaffinity(0)) < 2:
-        pytest.skip("needs two processors")
 
 
 @pytest.fixture

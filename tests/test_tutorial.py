@@ -3,9 +3,7 @@ import os
 import re
 import shutil
 
-import pytest
-
-from harness import ROOT, need
+from harness import ROOT, need, need_two_processors
 from mpi import LOCAL
 
 PAGE = (ROOT / "docs" / "tutorial.md").read_text()
@@ -44,8 +42,7 @@ def check_first_finding(shell, command, shown, record):
 
 def test_the_tutorial(sonde):
     need("mpicc"), need("mpirun"), need("patch")
-    if len(os.sched_getaffinity(0)) < 2:
-        pytest.skip("needs two processors")
+    need_two_processors()
     shutil.copy(ROOT / "examples" / "smog.c", sonde.directory)
     shell, kinds, results, record = Shell(sonde), [], [], None
     for command, shown in STEP.findall(PAGE):

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -11,6 +10,7 @@
 
 #include "base/memory.h"
 #include "base/sys.h"
+#include "external/procfs.h"
 #include "record/witness.h"
 
 static void fill_with_catchable(sigset_t *set)
@@ -132,13 +132,9 @@ static void stop_with(const struct child *child, int terminal)
 // Its files in /proc go once it has been waited for.
 static pid_t poll_child(pid_t pid, int *status, struct rusage *usage, uint64_t *queued)
 {
-    char path[64], counts[128] = "";
-    snprintf(path, sizeof path, "/proc/%d/schedstat", pid);
-    FILE *file = fopen(path, "re");
-    if (file && fgets(counts, sizeof counts, file))
+    char counts[128];
+    if (procfs_read(pid, "schedstat", counts, sizeof counts))
         *queued = strtoull(counts + strcspn(counts, " "), NULL, 10);
-    if (file)
-        fclose(file);
     return wait4(pid, status, WNOHANG | WUNTRACED, usage);
 }
 
