@@ -62,7 +62,7 @@ if(SONDE_PROCESSOR STREQUAL x86_64)
                           INTERPROCEDURAL_OPTIMIZATION ${can_optimize_at_link_time})
     # Link-time optimization does not see what assembly defines and refers to.
     set_source_files_properties(agent/sync/entries_x86_64.c agent/mpi/entries_x86_64.c
-                                PROPERTIES COMPILE_OPTIONS -fno-lto)
+                                agent/sync/gomp_locks.c PROPERTIES COMPILE_OPTIONS -fno-lto)
 
     get_filename_component(zydis_file ${ZYDIS_LIBRARY} REALPATH)
     configure_file(${zydis_file} ${agent_directory}/libsonde-zydis.so COPYONLY)

@@ -62,6 +62,15 @@ def test_millions_of_locks(sonde, runtime):
     assert row["line"] == line_of("omp_sync.c", "omp_set_lock(&lock[w]);")
     assert row["estimated"] and 0 < row["exec"]
     assert run.size < 1 << 20
+    if runtime == "gcc":  # there the agent itself changes the lock's word
+        assert run.total("<omp lock>") > run.total("<sonde>")
+
+
+@pytest.mark.parametrize("team", ["usual", "passive", "crowded"])
+def test_a_busy_lock_excludes_and_wakes(sonde, team):
+    run = record(sonde, HAZARDS, "one_busy_lock", team=team)
+    assert total(run, "count", "lock") == run.truth["entries"]
+    assert total(run, "contended", "lock") > 0
 
 
 def expected_counts(size, runtime):

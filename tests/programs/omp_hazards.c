@@ -383,6 +383,28 @@ static void rare_long_holds(void)
     printf("truth held %.4f\n", held);
 }
 
+/* The holder sometimes sleeps, so that the others do too, and must be woken. */
+static void one_busy_lock(void)
+{
+    enum {
+        TURNS = 100000
+    };
+    omp_lock_t lock;
+    volatile long entries = 0;
+    omp_init_lock(&lock);
+#pragma omp parallel
+    for (int i = 1; i <= TURNS; i++) {
+        omp_set_lock(&lock);
+        long seen = entries;
+        if (i % 20000 == 0)
+            usleep(5000);
+        entries = seen + 1;
+        omp_unset_lock(&lock);
+    }
+    CHECK(entries == (long)TURNS * omp_get_max_threads() && omp_test_lock(&lock));
+    printf("truth entries %ld\n", entries);
+}
+
 /* LLVM 14's runtime then loses some of the first thread's addresses. */
 static void loops_with_criticals(void)
 {
@@ -451,4 +473,4 @@ MODES(MODE(serial_between), MODE(sleep_between), MODE(nested), MODE(tasks), MODE
       MODE(recursive_tasks), MODE(deep), MODE(reductions), MODE(detached), MODE(cancelled),
       MODE(tail_calls), MODE(passing_openers), MODE(phases), MODE(forked), MODE(killed),
       MODE(rare_long_holds), MODE(loops_with_criticals), MODE(exit_in_region), MODE(dependences),
-      MODE(faults))
+      MODE(faults), MODE(one_busy_lock))

@@ -23,6 +23,8 @@ struct outcome {
     void *jump; // unless it is NULL, the call goes on there instead, with `arguments`
 };
 
+extern const struct entry entries_table[];
+
 // The entries lead to these. The last two spare a lock the general way.
 struct outcome gomp_dispatch(struct call *call, const struct entry *entry);
 void gomp_set_lock(void *lock, const struct entry *entry);

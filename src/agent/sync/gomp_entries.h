@@ -9,6 +9,8 @@ _Static_assert(sizeof(struct entry) == 24 && TASK_STUBS == 2048, "the assembly h
 
 // clang-format off
 #define GOMP_ENTRY(name, version, shape, construct) "entry " #name ", " #version ", " #shape "\n"
+#define GOMP_NO_ENTRY(name, version, shape, construct) \
+    ".balign 32\n.skip 32\n.set offset, offset + 24\n"
 
 // That file defines `catch_call`, and the assembler's macro `lead_to TARGET, REGISTER`, which jumps
 // there with the address of `entries_table + offset` in that register. `second` is the register of
@@ -37,7 +39,7 @@ _Static_assert(sizeof(struct entry) == 24 && TASK_STUBS == 2048, "the assembly h
     ".balign 32\n" \
     ASM_LABEL("entries_first") \
     ".cfi_startproc\n" \
-    GOMP_TABLE(GOMP_ENTRY) \
+    GOMP_TABLE(GOMP_ENTRY, GOMP_NO_ENTRY) \
     ".balign 32\n" /* so that `entries_at` takes no stub for the last entry */ \
     ASM_STUBS("entries_first_stub", 2048, task) \
     ".cfi_endproc\n"

@@ -32,20 +32,21 @@
     X(GOMP_parallel_loop_##schedule##_start, GOMP_1.0, OPEN_WITH_LOOP, PARALLEL)
 
 // The order within a family counts: see `enum lock_family`.
-#define GOMP_LOCK_FAMILY(X, kind, KIND, version) \
-    X(omp_set_##kind, version, SET, KIND) \
+#define GOMP_LOCK_FAMILY(X, SWITCH, kind, KIND, version) \
+    SWITCH(omp_set_##kind, version, SET, KIND) \
     X(omp_test_##kind, version, TEST, KIND##_TEST) \
-    X(omp_unset_##kind, version, UNSET, KIND) \
+    SWITCH(omp_unset_##kind, version, UNSET, KIND) \
     X(omp_init_##kind, version, COUNT, KIND##_INIT) \
     X(omp_destroy_##kind, version, COUNT, KIND##_DESTROY)
 
-#define GOMP_LOCKS(X, version) \
-    GOMP_LOCK_FAMILY(X, lock, LOCK, version) \
-    GOMP_LOCK_FAMILY(X, lock_, LOCK, version) \
-    GOMP_LOCK_FAMILY(X, nest_lock, NEST_LOCK, version) \
-    GOMP_LOCK_FAMILY(X, nest_lock_, NEST_LOCK, version)
+#define GOMP_NEST_LOCKS(X, version) \
+    GOMP_LOCK_FAMILY(X, X, nest_lock, NEST_LOCK, version) \
+    GOMP_LOCK_FAMILY(X, X, nest_lock_, NEST_LOCK, version)
 
-#define GOMP_TABLE(X) \
+// Those of `DIRECT` are defined in gomp_locks.c, which counts on their places, and not in assembly.
+#define GOMP_TABLE(X, DIRECT) \
+    GOMP_LOCK_FAMILY(X, DIRECT, lock, LOCK, OMP_3.0) \
+    GOMP_LOCK_FAMILY(X, DIRECT, lock_, LOCK, OMP_3.0) \
     X(GOMP_parallel, GOMP_4.0, REGION, PARALLEL) \
     X(GOMP_parallel_reductions, GOMP_5.0, REGION_WITH_REDUCTIONS, PARALLEL) \
     X(GOMP_parallel_sections, GOMP_4.0, REGION_WITH_SECTIONS, PARALLEL) \
@@ -92,12 +93,17 @@
     X(GOMP_taskgroup_start, GOMP_4.0, BEGIN, TASKGROUP) \
     X(GOMP_taskgroup_end, GOMP_4.0, END_GROUP, TASKGROUP) \
     X(__kmpc_fork_call, VERSION, FORK, PARALLEL) \
-    GOMP_LOCKS(X, OMP_1.0) \
-    GOMP_LOCKS(X, OMP_3.0)
+    GOMP_LOCK_FAMILY(X, X, lock, LOCK, OMP_1.0) \
+    GOMP_LOCK_FAMILY(X, X, lock_, LOCK, OMP_1.0) \
+    GOMP_NEST_LOCKS(X, OMP_1.0) \
+    GOMP_NEST_LOCKS(X, OMP_3.0)
 // clang-format on
 
 // How far a lock's other functions come after the one that sets it.
 enum lock_family {
     LOCK_TEST = 1,
-    LOCK_UNSET
+    LOCK_UNSET,
+    LOCK_INIT,
+    LOCK_DESTROY,
+    LOCK_FAMILY_SIZE
 };

@@ -76,7 +76,8 @@ struct hold {
 
 // The latest site that set a lock without timing it.
 struct quick_hold {
-    uint64_t lock; // while it is held; else 0
+    uint64_t lock;        // while it is held; else 0
+    uint64_t word_return; // the site's return address if its locks are words; else 0
     const struct site *site;
     struct tally *tally;
     const struct entry *closing_entry;

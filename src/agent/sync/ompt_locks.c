@@ -102,6 +102,7 @@ static void on_acquired(int kind, uint64_t lock, const void *address)
         tally->countdown--;
         member->quick.tally = tally;
         member->quick.site = attempt->site;
+        member->quick.word_return = 0;
         member->quick.closing_entry = NULL;
         member->quick.lock = lock;
     } else {

@@ -7,6 +7,7 @@
 #include "agent/sync/gomp_table.h"
 #include "agent/sync/jumps.h"
 #include "base/fixed_text.h"
+#include "base/memory.h"
 
 // A copy of what the loader tells of an object. Its `dlpi_phdr` is NULL if there is none.
 struct object {
@@ -185,6 +186,26 @@ static struct object find_runtime(const struct entry *entry, const struct clues 
     return exists(&chosen) ? chosen : first;
 }
 
+// libgomp's are such if it was built for futexes, which only trying one tells.
+static bool has_word_locks(const struct object *runtime, const struct entry *set)
+{
+    void (*act[LOCK_FAMILY_SIZE])(void *);
+    if (!strstr(exports_of(&runtime->info).soname, "libgomp"))
+        return false;
+    for (size_t i = 0; i < COUNT_OF(act); i++)
+        if (!(act[i] = function_in(runtime, set[i].name, set->version)))
+            return false;
+    _Alignas(max_align_t) int words[32] = {-1, -1}; // room for any other kind of lock
+    act[LOCK_INIT](words);
+    bool is_word = words[0] == 0;
+    act[0](words);
+    is_word &= words[0] == 1;
+    act[LOCK_UNSET](words);
+    is_word &= words[0] == 0 && words[1] == -1;
+    act[LOCK_DESTROY](words);
+    return is_word;
+}
+
 struct callees runtimes_resolve(const struct entry *entry, const struct clues *clues)
 {
     bool follows_hint = false;
@@ -196,6 +217,8 @@ struct callees runtimes_resolve(const struct entry *entry, const struct clues *c
     if (entry->shape == SHAPE_SET) {
         callees.helper = function_in(&runtime, entry[LOCK_TEST].name, entry->version);
         callees.closer = function_in(&runtime, entry[LOCK_UNSET].name, entry->version);
+        callees.lock_is_word = entry->construct == CONSTRUCT_LOCK && !callees.has_tool_interface &&
+                               has_word_locks(&runtime, entry);
     } else if (entry->construct == CONSTRUCT_PARALLEL) {
         callees.helper = function_in(&runtime, "omp_get_num_threads", NULL);
     }

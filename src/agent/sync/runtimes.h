@@ -10,6 +10,7 @@ struct callees {
     void *closer;     // the one that unsets a lock
     uint64_t runtime; // an address in it, the same for all its functions
     bool has_tool_interface;
+    bool lock_is_word; // an int, which is 0 when free and 1 when held with no waiter
     bool follows_hint; // since the caller has left no trace
 };
 

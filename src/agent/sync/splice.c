@@ -2,22 +2,31 @@
 
 #include "agent/recording.h"
 #include "agent/sync/entries.h"
+#include "agent/sync/gomp_locks.h"
 #include "agent/sync/origins.h"
 #include "agent/sync/regions.h"
 #include "agent/thread.h"
 
 static uint64_t body_frame; // that of `entries_call_body`
+static uint64_t own_bias;
 
 void splice_configure(void)
 {
     uint64_t address = (uintptr_t)entries_body_return - 1;
     const struct code_module *agent = modules_find(&(struct module_memo){0}, address);
     body_frame = agent ? frame_make(agent->space, address - agent->bias) : 0;
+    own_bias = agent ? agent->bias : 0;
 }
 
 static bool is_ours(uint64_t frame)
 {
     return frame_space(frame) == frame_space(body_frame);
+}
+
+static bool is_runtime(uint64_t frame)
+{
+    return is_ours(frame) ? gomp_locks_do_work_at(frame_address(frame) + own_bias)
+                          : sites_is_runtime(frame);
 }
 
 // What a runtime calls for itself, and what starts threads.
@@ -49,7 +58,7 @@ static struct run find_run(const struct stack *stack, size_t from)
         struct run run = {start, start};
         bool has_runtime = false;
         for (size_t i = start; i < last && !is_program(frames[i]); i++) {
-            has_runtime |= sites_is_runtime(frames[i]);
+            has_runtime |= is_runtime(frames[i]);
             run.calls_body |= frames[i] == body_frame;
             run.end = is_system(frames[i]) ? run.end : i + 1;
         }
@@ -184,7 +193,8 @@ static struct run fold_call(struct stack *stack, const struct activation *top, b
 bool splice_stack(struct member *member, struct stack *stack)
 {
     const struct activation *top = member_top(member);
-    if (is_ours(stack->frames[0]) && stack->count > 2) // so the time is Sonde's
+    if (is_ours(stack->frames[0]) && !is_runtime(stack->frames[0]) &&
+        stack->count > 2) // so the time is Sonde's
         return stack_replace(stack, 1, stack->count - 1, NULL, 0);
     if (top->activity == ACTIVITY_RESTING && !has_program(stack, 0, stack->count))
         return splice_rest(member, stack);

@@ -103,6 +103,8 @@ bool sync_splice(struct stack *stack)
 void sync_note_unload(void)
 {
     sites_forget_unloadable();
+    for (struct member *member = members; member; member = member->next)
+        member->quick.word_return = 0;
 }
 
 void sync_avoid_cycle_counter(void)
