@@ -52,6 +52,7 @@ class Scale:
             READING: read_files,
             ONE_CORE: lambda: self.analyze("-j", "1"),
         }
+        read_files()  # into the page cache, for all alike
         series = interleave(contenders, self.rounds)
         show(f"{label}: `analyze`, s", series, "seconds", READING, ONE_CORE)
         show("Its peak memory, MB", series, "megabytes")

@@ -148,6 +148,15 @@ def test_a_set_of_ranks_opens_no_other_file(sonde, model):
 
 
 @pytest.mark.computing
+def test_the_calls_of_many_ranks_come_through_a_summary(sonde, model):
+    run = generate(sonde, model, 3000, 10)
+    (sonde.directory / "none").write_text("sonde clock samples 1\n")  # makes it read the raw files
+    raw = run.rows("mpi", "--by", "rank", "--clock-file", "none")
+    assert len(raw) > 1 << 14, "the summary stores them in batches of that many"
+    assert run.rows("mpi", "--by", "rank") == raw and (run.path / "summary" / "index").exists()
+
+
+@pytest.mark.computing
 def test_more_ranks_than_descriptors_and_more_pairs_than_are_kept(sonde):
     """The generator makes the ranks of its fourth host late."""
     mpi = Mpi(sonde, "openmpi")

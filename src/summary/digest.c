@@ -2,6 +2,8 @@
 
 #include <sys/param.h>
 
+#include "base/parallel.h"
+
 // For each item of the later digest, its index in the earlier.
 struct joining {
     struct profile *profile;
@@ -115,10 +117,29 @@ static void join_threads(const struct joining *joining, struct profile *later)
     MOVE_ALL(&profile->processes, &later->processes, );
     MOVE_ALL(&profile->threads, &later->threads, each->process += processes);
     MOVE_ALL(&profile->marks, &later->marks, each->thread += threads);
-    MOVE_ALL(&profile->sync.encounters, &later->sync.encounters, each->thread += threads;
-             each->construct = joining->constructs[each->construct]);
     MOVE_ALL(&profile->mpi.traffic, &later->mpi.traffic, each->thread += threads);
     MOVE_ALL(&profile->mpi.clocks, &later->mpi.clocks, each->process += processes);
+}
+
+static void copy_batch(void *context, size_t batch)
+{
+    const struct joining *joining = context;
+    const __auto_type from = joining->later->sync.encounters;
+    const __auto_type to = joining->profile->sync.encounters;
+    for (size_t i = batch * DIGEST_BATCH; i < MIN((batch + 1) * DIGEST_BATCH, from.count); i++) {
+        struct encounter encounter = from.items[i];
+        encounter.thread += joining->first_thread;
+        encounter.construct = joining->constructs[encounter.construct];
+        to.items[to.count + i] = encounter;
+    }
+}
+
+static void join_encounters(struct joining *joining)
+{
+    size_t count = joining->later->sync.encounters.count;
+    VECTOR_RESERVE(&joining->profile->sync.encounters, count);
+    parallel_for(howmany(count, DIGEST_BATCH), copy_batch, joining);
+    joining->profile->sync.encounters.count += count;
 }
 
 static void join_facts(struct profile *profile, const struct profile *later)
@@ -205,6 +226,7 @@ void digest_join(struct digest *digest, struct digest *later)
     join_modules(&joining);
     join_sites(&joining);
     join_threads(&joining, other);
+    join_encounters(&joining);
     join_facts(profile, other);
     join_details(&joining, digest, later);
     join_unsettled(&joining, &digest->unsettled, &later->unsettled);

@@ -6,6 +6,11 @@
 #include "base/codec.h"
 #include "profile/intake.h"
 
+// The encounters are most of a large job's digest, so threads share them in batches of this many.
+enum {
+    DIGEST_BATCH = 1 << 14
+};
+
 struct digest {
     struct profile *profile; // its costs and hits are by column, as details.h says
     struct details details;

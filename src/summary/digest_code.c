@@ -2,6 +2,7 @@
 // loading computes, needs a new SUMMARY_VERSION.
 #include <sys/param.h>
 
+#include "base/parallel.h"
 #include "profile/kernel.h"
 #include "summary/digest.h"
 
@@ -157,16 +158,58 @@ static void code_threads(struct codec *codec, struct profile *profile)
     }
 }
 
+struct batches {
+    struct profile *profile;
+    struct codec *codecs;
+};
+
+static void code_batch(void *context, size_t batch)
+{
+    const struct batches *batches = context;
+    const struct profile *profile = batches->profile;
+    struct codec codec = batches->codecs[batch]; // its neighbours share a cache line
+    size_t end = MIN((batch + 1) * DIGEST_BATCH, profile->sync.encounters.count);
+    for (size_t i = batch * DIGEST_BATCH; i < end; i++) {
+        struct encounter *encounter = &profile->sync.encounters.items[i];
+        // A reader must not read first, or each fresh page would fault twice.
+        struct encounter own = codec.arena ? (struct encounter){0} : *encounter;
+        CODE_INDEX(&codec, own.thread, profile->threads.count);
+        CODE_INDEX(&codec, own.construct, profile->sync.sites.count);
+        for (int field = 0; field < TALLY_FIELDS; field++)
+            CODE(&codec, own.sums[field]);
+        *encounter = own;
+    }
+    batches->codecs[batch] = codec;
+}
+
+// Each batch follows its size in bytes.
+static void code_encounters(struct codec *codec, struct profile *profile)
+{
+    size_t count = codec_count(codec, profile->sync.encounters.count);
+    size_t batches = howmany(count, DIGEST_BATCH);
+    SCOPED_FREE struct codec *codecs = NEW_ARRAY(struct codec, batches);
+    if (codec->arena) {
+        VECTOR_RESERVE(&profile->sync.encounters, count);
+        profile->sync.encounters.count = count;
+        for (size_t i = 0; i < batches; i++)
+            codecs[i] =
+                (struct codec){codec->arena, cursor_take(&codec->in, codec_count(codec, 0))};
+    }
+    parallel_for(batches, code_batch, &(struct batches){profile, codecs});
+    for (struct codec *batch = codecs; batch < codecs + batches; batch++) {
+        if (!codec->arena)
+            codec_bytes(codec, batch->out.chars, codec_count(codec, batch->out.length));
+        else if (batch->in.failed)
+            cursor_fail(&codec->in);
+        codec_drop(batch);
+    }
+}
+
 static void code_calls(struct codec *codec, struct profile *profile)
 {
     CODE(codec, profile->sync.interception);
     CODE(codec, profile->sync.is_explained);
-    CODE_EACH(codec, encounter, &profile->sync.encounters) {
-        CODE_INDEX(codec, encounter->thread, profile->threads.count);
-        CODE_INDEX(codec, encounter->construct, profile->sync.sites.count);
-        for (int field = 0; field < TALLY_FIELDS; field++)
-            CODE(codec, encounter->sums[field]);
-    }
+    code_encounters(codec, profile);
     struct mpi_data *mpi = &profile->mpi;
     CODE(codec, mpi->missing_ranks);
     CODE(codec, mpi->has_chosen_ranks);

@@ -14,7 +14,7 @@
 
 #define INDEX "index"
 #define LOCK "lock"
-#define SUMMARY_VERSION "sonde summary 7 " SONDE_VERSION
+#define SUMMARY_VERSION "sonde summary 8 " SONDE_VERSION
 
 enum {
     CACHE_SIZE = 256 << 20
