@@ -46,10 +46,9 @@ static struct error *unknown_option(const struct command *command, const char *w
         choices_add(&names, option->name);
     choices_add(&names, "--help");
     SCOPED_FREE char *name = string_format("%.*s", (int)strcspn(word, "="), word);
-    if (command == &command_record &&
-        (strcmp(name, "-g") == 0 || strcmp(name, "--call-graph") == 0))
-        return error_usage(
-            "unknown option '%s'; leave it out, since whole stacks are always recorded", name);
+    for (const struct foreign_option *other = command->foreign; other && other->name; other++)
+        if (strcmp(name, other->name) == 0)
+            return error_usage("unknown option '%s'; %s", name, other->advice);
     const struct option *owner = find_by_value(command, name + strspn(name, "-"));
     if (owner)
         return error_usage("unknown option '%s'; write '%s %s'", name, owner->name,

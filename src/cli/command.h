@@ -36,6 +36,11 @@ struct option {
     struct word_set values; // may be empty
 };
 
+// One that users bring along from another tool.
+struct foreign_option {
+    const char *name, *advice;
+};
+
 struct example {
     const char *command, *effect;
 };
@@ -55,12 +60,13 @@ struct invocation {
 
 struct command {
     const char *name, *operands, *summary, *description;
-    const struct option *options;    // ends with a NULL name
-    const struct example *examples;  // ends with a NULL command
-    void (*add_help)(void);          // may be NULL
-    const struct view *const *views; // what VIEW may be, NULL for all; ends with NULL
-    bool runs_program;               // its options end at the first operand
-    bool parses_itself;              // so all its words are operands
+    const struct option *options;         // ends with a NULL name
+    const struct foreign_option *foreign; // the same, unless it is NULL
+    const struct example *examples;       // ends with a NULL command
+    void (*add_help)(void);               // may be NULL
+    const struct view *const *views;      // what VIEW may be, NULL for all; ends with NULL
+    bool runs_program;                    // its options end at the first operand
+    bool parses_itself;                   // so all its words are operands
     // Sets `*status` if it is to be other than 0.
     struct error *(*run)(const struct invocation *call, int *status);
 };

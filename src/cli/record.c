@@ -349,6 +349,8 @@ static struct error *run(const struct invocation *call, int *status)
     return record_command_run(call, &(struct record_variant){0}, status);
 }
 
+#define HAS_STACKS "leave it out, since whole stacks are always recorded"
+
 const struct command command_record = {
     .name = "record",
     .operands = "[OPTIONS] [--] PROGRAM [ARGS]",
@@ -358,6 +360,8 @@ const struct command command_record = {
                    "Ends with the program's exit status or signal; with 125 if Sonde fails, 126 if "
                    "the program cannot be run, and 127 if it is not found.",
     .options = options,
+    .foreign =
+        (const struct foreign_option[]){{"-g", HAS_STACKS}, {"--call-graph", HAS_STACKS}, {0}},
     .examples =
         (const struct example[]){
             {"sonde record ./app input.dat", "Write app.1.sonde."},

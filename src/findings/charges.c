@@ -220,14 +220,6 @@ struct charge_list charges_sum_activity(const struct charges *charges, uint32_t 
     return charges_sum(charges, metric, caller_if_active, &activities);
 }
 
-uint32_t charges_metric(const struct charges *charges, const char *name)
-{
-    for (uint32_t i = 0; i < charges->profile->metrics.count; i++)
-        if (strcmp(charges->profile->metrics.items[i].name, name) == 0)
-            return i;
-    return NONE;
-}
-
 double charge_list_find(const struct charge_list *list, uint32_t key)
 {
     VECTOR_EACH(charge, &list->each)

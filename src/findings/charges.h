@@ -71,8 +71,6 @@ struct charge_list charges_sum_activity(const struct charges *charges, uint32_t 
 uint32_t charges_function(const struct charges *charges, uint32_t site);
 // The function of a node's `call`, or NONE.
 uint32_t charges_caller(const struct charges *charges, uint32_t node);
-// NONE if the profile lacks it.
-uint32_t charges_metric(const struct charges *charges, const char *name);
 // Its sum for that key.
 double charge_list_find(const struct charge_list *list, uint32_t key);
 void charge_list_drop(struct charge_list *list);

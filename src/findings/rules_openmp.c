@@ -156,7 +156,7 @@ static struct place find_culprit(const struct inquiry *inquiry, const struct usa
     const struct charges *charges = &inquiry->charges;
     SCOPED_FREE bool *passes = find_paths_in(inquiry, usage);
     SCOPED(charge_list) blamed =
-        charges_sum(charges, charges_metric(charges, "idle"), choose_work, passes);
+        charges_sum(charges, profile_metric_named(charges->profile, "idle"), choose_work, passes);
     SCOPED(charge_list) work = charges_sum(charges, METRIC_CPU, choose_work, passes);
     const struct charge *best = NULL;
     double least = INFINITY;
@@ -249,7 +249,7 @@ static void find_imbalance(struct inquiry *inquiry, const struct usage *usage)
     const struct charges *charges = &inquiry->charges;
     SCOPED_FREE bool *passes = find_paths_in(inquiry, usage);
     SCOPED(charge_list) blamed =
-        charges_sum(charges, charges_metric(charges, "idle"), choose_work, passes);
+        charges_sum(charges, profile_metric_named(charges->profile, "idle"), choose_work, passes);
     double gain =
         MIN(usage->wait, MAX(blamed.all.sum, usage->wait - inquiry_queued(inquiry))) / threads;
     inquiry_add(

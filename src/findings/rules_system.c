@@ -174,10 +174,10 @@ static void guess_at_blocking(struct inquiry *inquiry, double idle)
 static void find_blocking(struct inquiry *inquiry)
 {
     const struct charges *charges = &inquiry->charges;
-    uint32_t blocked = charges_metric(charges, "blocked");
+    uint32_t blocked = profile_metric_named(charges->profile, "blocked");
     if (!inquiry_has_whole_run(inquiry))
         return;
-    double idle = find_idle_time(inquiry, charges_metric(charges, "preempted"));
+    double idle = find_idle_time(inquiry, profile_metric_named(charges->profile, "preempted"));
     if (blocked == NONE) {
         guess_at_blocking(inquiry, idle);
         return;

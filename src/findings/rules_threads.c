@@ -142,7 +142,7 @@ void rules_of_threads(struct inquiry *inquiry)
 {
     if (inquiry->profile->threads.count < 2)
         return;
-    uint32_t blocked = charges_metric(&inquiry->charges, "blocked");
+    uint32_t blocked = profile_metric_named(inquiry->charges.profile, "blocked");
     bool has_locks = inquiry->profile->sync.interception & INTERCEPT_LOCKS;
     SCOPED(crews) crews = crews_find(inquiry);
     VECTOR_EACH(crew, &crews.each)

@@ -116,11 +116,19 @@ uint32_t profile_named_module(struct profile *profile, const char *name, const c
     return intern_module(profile, name, path, id, true);
 }
 
-uint32_t profile_metric(struct profile *profile, const char *name, bool is_time)
+uint32_t profile_metric_named(const struct profile *profile, const char *name)
 {
     VECTOR_EACH(metric, &profile->metrics)
         if (strcmp(metric->name, name) == 0)
             return (uint32_t)(metric - profile->metrics.items);
+    return NONE;
+}
+
+uint32_t profile_metric(struct profile *profile, const char *name, bool is_time)
+{
+    uint32_t known = profile_metric_named(profile, name);
+    if (known != NONE)
+        return known;
     *VECTOR_ADD(&profile->metrics) = (struct metric){
         .name = arena_string(&profile->arena, name), .is_time = is_time, .is_known = is_time};
     return (uint32_t)profile->metrics.count - 1;

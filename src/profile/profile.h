@@ -325,6 +325,8 @@ uint32_t profile_module(struct profile *profile, const char *name, const char *p
                         const struct module_id *id);
 uint32_t profile_named_module(struct profile *profile, const char *name, const char *path,
                               const struct module_id *id);
+// NONE if the profile lacks it.
+uint32_t profile_metric_named(const struct profile *profile, const char *name);
 uint32_t profile_metric(struct profile *profile, const char *name, bool is_time);
 uint32_t profile_site(struct profile *profile, uint32_t module, uint64_t address);
 uint32_t profile_node(struct profile *profile, uint32_t parent, uint32_t site);
