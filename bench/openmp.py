@@ -1,6 +1,7 @@
 """What measuring OpenMP's constructs costs, on two threads."""
 
 import os
+import statistics
 from functools import partial
 from pathlib import Path
 from typing import Callable
@@ -25,6 +26,24 @@ def on_two_threads(tool: Profiler, *command: str) -> Finished:
         return tool.record(*command)
 
 
+def show_by_distance(series: Series, *peers: str) -> None:
+    """Leaves out the rounds in which the host moved the processors."""
+    names = (SONDE, *peers)
+    rounds = list(zip(*(series[name, end] for name in names for end in ("before", "after"))))
+    border = 2 * min(map(min, rounds))
+    for is_far in (False, True):
+        chosen = [
+            number
+            for number, distances in enumerate(rounds)
+            if all((distance > border) == is_far for distance in distances)
+        ]
+        if len(chosen) > 1:
+            part = {key: [values[number] for number in chosen] for key, values in series.items()}
+            distance = statistics.median(part[SONDE, "before"])
+            label = f"The {len(chosen)} rounds with processors {distance:.0f} ns apart"
+            show(label, part, "seconds", *peers)
+
+
 class OpenMP:
     def __init__(self, sonde: Path, rounds: int) -> None:
         self.tools = {BARE: Profiler(), EMPTY: EmptyTool(), SONDE: Sonde(sonde)}
@@ -36,15 +55,20 @@ class OpenMP:
 
     def locks(self) -> None:
         def once(tool: Profiler) -> Figures:
-            return {"seconds": on_two_threads(tool, "./omp_sync", "locks").truth("seconds")}
+            before = run("./distance").truth("distance")
+            seconds = on_two_threads(tool, "./omp_sync", "locks").truth("seconds")
+            after = run("./distance").truth("distance")
+            return {"seconds": seconds, "before": before, "after": after}
 
         source, headers = str(HERE / "empty_tool.c"), f"-I{HERE.parent / 'src'}"
         run("gcc", "-O2", "-shared", "-fPIC", headers, source, "-o", "empty_tool")
+        run("gcc", "-O2", "-fopenmp", str(HERE / "distance.c"), "-o", "distance")
         for compiler, label in COMPILERS.items():
             run(compiler, "-O2", "-g", "-fopenmp", str(PROGRAMS / "omp_sync.c"), "-o", "omp_sync")
-            repeat, peers = (8, [BARE]) if compiler == "gcc" else (2, [BARE, EMPTY])
+            repeat, peers = (12, [BARE]) if compiler == "gcc" else (3, [BARE, EMPTY])
             series = self.measure(once, repeat, *peers)
             show(f"21 million lock pairs by {label}, s", series, "seconds", *peers)
+            show_by_distance(series, *peers)
 
     def constructs(self) -> None:
         labels = {
