@@ -2,10 +2,12 @@
 
 #include <errno.h>
 #include <pthread.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 
 #include "base/hash.h"
 #include "base/memory.h"
+#include "base/parallel.h"
 #include "base/sys.h"
 #include "base/text.h"
 #include "binary/frame_index.h"
@@ -93,15 +95,34 @@ void elf_file_borrow(struct elf_file *file, const struct elf_file *original)
         file->elf = elf_memory((char *)file->mapping.bytes, file->mapping.size);
 }
 
+enum {
+    MAX_HASHED = 128 << 20,
+    HASHED_AT_ONCE = 4 << 20
+};
+
+struct hashing {
+    const struct mapped_file *file;
+    uint64_t parts[MAX_HASHED / HASHED_AT_ONCE];
+};
+
+static void hash_part(void *context, size_t index)
+{
+    struct hashing *hashing = context;
+    size_t start = index * HASHED_AT_ONCE;
+    hashing->parts[index] =
+        XXH3_64bits(hashing->file->bytes + start, MIN(hashing->file->size - start, HASHED_AT_ONCE));
+}
+
 uint64_t elf_file_fingerprint(const struct elf_file *file)
 {
-    enum {
-        MAX_HASHED = 128 << 20
-    };
     struct stat status;
     if (file->mapping.size > MAX_HASHED && file->path && !stat(file->path, &status))
         return hash_pair(file->mapping.size, sys_nanoseconds(status.st_mtim));
-    return file->elf ? XXH3_64bits(file->mapping.bytes, file->mapping.size) : 0;
+    if (!file->elf || file->mapping.size > MAX_HASHED)
+        return file->elf ? XXH3_64bits(file->mapping.bytes, file->mapping.size) : 0;
+    struct hashing hashing = {&file->mapping};
+    parallel_for(howmany(file->mapping.size, HASHED_AT_ONCE), hash_part, &hashing);
+    return XXH3_64bits(hashing.parts, sizeof hashing.parts);
 }
 
 void elf_file_evict_dwarf(const struct elf_file *file)

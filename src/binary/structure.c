@@ -27,24 +27,34 @@ static size_t filler_at(struct machine_code *machine, uint64_t address, uint64_t
     return (size_t)(filled - address);
 }
 
-struct pieces structure_list_pieces(struct binary *binary)
+void structure_add_piece(struct pieces *pieces, struct piece piece)
+{
+    uint64_t listed = pieces->list.count ? pieces->list.items[pieces->list.count - 1].end : 0;
+    if (piece.start >= listed && piece.start < piece.end)
+        *VECTOR_ADD(&pieces->list) = piece;
+}
+
+struct pieces structure_list_part(struct binary *binary, struct piece part)
 {
     struct pieces pieces = {0};
-    uint64_t at = 0;
-    for (struct piece section; (section = binary_next_section(binary, at)).end;) {
-        for (at = MAX(at, section.start); at < section.end;) {
+    uint64_t at = part.start;
+    for (struct piece section; at < part.end && (section = binary_next_section(binary, at)).end;) {
+        for (at = MAX(at, section.start); at < MIN(section.end, part.end);) {
             size_t filler = filler_at(binary_machine(binary), at, section.end);
             at += filler;
             if (filler)
                 continue;
             struct piece piece = binary_piece(binary, at);
-            uint64_t listed = pieces.list.count ? pieces.list.items[pieces.list.count - 1].end : 0;
             at = MIN(MAX(piece.end, at + 1), section.end);
-            if (piece.start >= listed && piece.start < at)
-                *VECTOR_ADD(&pieces.list) = (struct piece){piece.start, at};
+            structure_add_piece(&pieces, (struct piece){piece.start, at});
         }
     }
     return pieces;
+}
+
+struct pieces structure_list_pieces(struct binary *binary)
+{
+    return structure_list_part(binary, (struct piece){0, UINT64_MAX});
 }
 
 static bool call_returns(void *context, const struct operation *call)

@@ -21,6 +21,10 @@ struct pieces {
 
 // All of the binary's code but the padding, in order of address.
 struct pieces structure_list_pieces(struct binary *binary);
+// Those that reach into `part`, which should start where one of them does.
+struct pieces structure_list_part(struct binary *binary, struct piece part);
+// Unless it is empty, or starts before the last one ends.
+void structure_add_piece(struct pieces *pieces, struct piece piece);
 struct structure structure_of(struct binary *binary);
 // The nameless cold part that holds `address`, or NULL. Valid until the next call of any of these.
 const struct cold_part *structure_cold_part(struct structure *structure, uint64_t address);

@@ -135,6 +135,7 @@ const struct symbol *symbols_named(struct symbols *symbols, const char *name, si
                                    uint32_t scope)
 {
     if (!symbols->by_name.count) {
+        map_reserve(&symbols->by_name, symbols->list.count + symbols->aliases.count);
         VECTOR_EACH(symbol, &symbols->list)
             add_name(symbols, symbol, (size_t)(symbol - symbols->list.items));
         VECTOR_EACH(alias, &symbols->aliases)

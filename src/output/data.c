@@ -1,7 +1,15 @@
 // The renderers for programs: CSV and JSON.
+#include <sys/param.h>
+
+#include "base/parallel.h"
 #include "base/sys.h"
 #include "output/escape.h"
 #include "output/render.h"
+
+enum {
+    ROWS_IN_BATCH = 512,
+    BATCHES_IN_PAGE = 16
+};
 
 static void add_seconds(struct text *out, uint64_t nanoseconds)
 {
@@ -73,20 +81,45 @@ static void add_names(struct text *out, const struct table *table, const char *s
     }
 }
 
+// As many rows as the threads format at once, a batch each time.
+struct csv_page {
+    const struct table *table;
+    size_t first;
+    struct text batches[BATCHES_IN_PAGE];
+};
+
+static void format_batch(void *context, size_t index)
+{
+    struct csv_page *page = context;
+    const struct table *table = page->table;
+    struct text out = page->batches[index]; // its neighbours share a cache line
+    size_t first = page->first + index * ROWS_IN_BATCH;
+    for (size_t row = first; row < MIN(first + ROWS_IN_BATCH, table_rows(table)); row++) {
+        size_t start = out.length;
+        for (size_t i = 0; i < table->shown.count; i++) {
+            text_add(&out, i ? "," : "");
+            add_value(&out, table_cell(table, row, table->shown.items[i]), "", escape_csv);
+        }
+        text_add(&out, out.length > start ? "\n" : "\"\"\n"); // readers skip an empty line
+    }
+    page->batches[index] = out;
+}
+
 void render_csv(FILE *stream, const struct table *table)
 {
     SCOPED(text) line = {0};
     add_names(&line, table, ",", escape_csv);
     text_add_char(&line, '\n');
     write_out(stream, &line);
-    for (size_t row = 0; row < table_rows(table); row++) {
-        for (size_t i = 0; i < table->shown.count; i++) {
-            text_add(&line, i ? "," : "");
-            add_value(&line, table_cell(table, row, table->shown.items[i]), "", escape_csv);
-        }
-        text_add(&line, line.length ? "\n" : "\"\"\n"); // readers skip an empty line
-        write_out(stream, &line);
+    struct csv_page page = {table};
+    for (size_t count; page.first < table_rows(table); page.first += count * ROWS_IN_BATCH) {
+        count = MIN(howmany(table_rows(table) - page.first, ROWS_IN_BATCH), BATCHES_IN_PAGE);
+        parallel_for(count, format_batch, &page);
+        for (size_t i = 0; i < count; i++)
+            write_out(stream, &page.batches[i]);
     }
+    for (size_t i = 0; i < BATCHES_IN_PAGE; i++)
+        text_drop(&page.batches[i]);
 }
 
 static bool is_zero_metric(const struct table *table, size_t row, size_t column)

@@ -68,6 +68,7 @@ struct module_frames frames_join(struct module_frames *parts, size_t count)
 {
     struct join join = {0};
     reserve(&join.whole, parts, count);
+    map_reserve(&join.loops, join.whole.loops.capacity);
     // All compiled functions come first, so that inlined calls can find them.
     for (size_t i = 0; i < count; i++)
         VECTOR_EACH(function, &parts[i].functions)
