@@ -8,7 +8,7 @@ from typing import Callable
 
 from figures import SONDE, Figures, Series, interleave, show, show_spread
 from openmp import on_two_threads
-from recording import BARE, COMPILATION, DWARF, GPROFNG, MELT
+from recording import BARE, COMPILATION, DWARF, FLAT, GPROFNG, MELT
 from tools import Finished, Gprofng, Perf, Profiler, Sonde, run
 
 WATER = """#include "oplsaa.ff/forcefield.itp"
@@ -41,6 +41,7 @@ class Applications:
         self.tools = {
             SONDE: self.sonde,
             BARE: Profiler(),
+            FLAT: Perf(stacks=False),
             DWARF: Perf(stacks=True),
             GPROFNG: Gprofng(),
         }
@@ -49,12 +50,16 @@ class Applications:
     def measure(self, label: str, how: Callable[[Profiler], Figures], repeat: int) -> Series:
         contenders = {name: partial(how, tool) for name, tool in self.tools.items()}
         series = interleave(contenders, self.rounds * repeat)
-        show(f"{label}, s", series, "seconds", BARE, DWARF, GPROFNG)
+        show(f"{label}, s", series, "seconds", BARE, FLAT, DWARF, GPROFNG)
         show_spread(series, "seconds", BARE)
         return series
 
     def cc1plus(self) -> None:
-        self.measure("`cc1plus`", lambda tool: {"seconds": tool.record(*COMPILATION).seconds}, 2)
+        def once(tool: Profiler) -> Figures:
+            timed = "exec 2>&1; TIMEFORMAT='truth seconds %R'; time \"$@\""
+            return {"seconds": tool.record("bash", "-c", timed, "-", *COMPILATION).truth("seconds")}
+
+        self.measure("`cc1plus`", once, 2)
 
     def lammps(self) -> None:
         def once(tool: Profiler) -> Figures:

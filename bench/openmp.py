@@ -30,7 +30,7 @@ def show_by_distance(series: Series, *peers: str) -> None:
     """Leaves out the rounds in which the host moved the processors."""
     names = (SONDE, *peers)
     rounds = list(zip(*(series[name, end] for name in names for end in ("before", "after"))))
-    border = 2 * min(map(min, rounds))
+    border = 2 * min(distance for distances in rounds for distance in distances)
     for is_far in (False, True):
         chosen = [
             number
