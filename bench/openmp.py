@@ -13,6 +13,7 @@ from tools import Finished, Profiler, Sonde, run
 
 COMPILERS = {"gcc": "GCC", "clang": "Clang"}
 EMPTY = "an empty tool"
+FAR = 200  # ns there and back; processors that share a cache need about half of that
 
 
 class EmptyTool(Profiler):
@@ -30,12 +31,11 @@ def show_by_distance(series: Series, *peers: str) -> None:
     """Leaves out the rounds in which the host moved the processors."""
     names = (SONDE, *peers)
     rounds = list(zip(*(series[name, end] for name in names for end in ("before", "after"))))
-    border = 2 * min(distance for distances in rounds for distance in distances)
     for is_far in (False, True):
         chosen = [
             number
             for number, distances in enumerate(rounds)
-            if all((distance > border) == is_far for distance in distances)
+            if all((distance > FAR) == is_far for distance in distances)
         ]
         if len(chosen) > 1:
             part = {key: [values[number] for number in chosen] for key, values in series.items()}

@@ -156,10 +156,16 @@ class Recording:
             done = self.sonde.record("./footprint", "wander", str(seconds), rate=TOP_RATE)
             return {"mib": done.truth("peak_kib") / 1024, **self.sonde.stored()}
 
+        def until_enough(seconds: float) -> Figures:
+            """A busy host makes the agent skip more samples than it did in the trial."""
+            while (figures := once(seconds))["samples"] < HOUR_OF_SAMPLES:
+                seconds *= 1.1 * HOUR_OF_SAMPLES / figures["samples"]
+            return figures
+
         tenth, trial = "a tenth of that", 10
         seconds = 1.05 * HOUR_OF_SAMPLES / once(trial)["samples"] * trial
         contenders: Mapping[str, Callable[[], Figures]] = {
-            SONDE: partial(once, seconds),
+            SONDE: partial(until_enough, seconds),
             tenth: partial(once, seconds / 10),
             BARE: lambda: {"mib": run("./footprint", "wander", "1").truth("peak_kib") / 1024},
         }

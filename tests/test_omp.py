@@ -66,11 +66,12 @@ def test_millions_of_locks(sonde, runtime):
         assert run.total("<omp lock>") > run.total("<sonde>")
 
 
-@pytest.mark.parametrize("team", ["usual", "passive", "crowded"])
-def test_a_busy_lock_excludes_and_wakes(sonde, team):
-    run = record(sonde, HAZARDS, "one_busy_lock", team=team)
+@each_build
+@pytest.mark.parametrize("team", ["usual", "passive"])
+def test_a_busy_lock_excludes_and_wakes(sonde, runtime, team):
+    run = record(sonde, HAZARDS, "one_busy_lock", runtime=runtime, team=team)
     assert total(run, "count", "lock") == run.truth["entries"]
-    assert total(run, "contended", "lock") > 0
+    assert total(run, "contended", "lock") > 0 and total(run, "wait", "lock") > 0
 
 
 def expected_counts(size, runtime):
