@@ -286,9 +286,12 @@ void counting_enter(struct thread *thread, const ucontext_t *context)
     }
     uint64_t time = recording_now();
     bool rang = false; // else it is the clock's signal, which no call of ours can have caused
-    for (uint64_t i = 0; i < count; i++)
+    bool moved = has_moved(counting, context);
+    for (uint64_t i = 0; i < count; i++) {
         rang |= news[i].rang;
-    counting->is_echo = !has_moved(counting, context) && rang;
+        counting->events[i].window.has_moved |= moved;
+    }
+    counting->is_echo = !moved && rang;
     size_t due_count = find_due(counting, news, fresh, count, pauses_apply(time), due);
     lock_release(&counting->lock);
     if (pauses_are_final(time) || recording_file()->error) {

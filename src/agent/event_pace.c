@@ -46,8 +46,10 @@ bool pace_choose(struct pace *pace, const struct event_spec *spec, const struct 
     uint64_t program = window->cpu - MIN(unseen, window->cpu / 2) + 1;
     int64_t excess = (int64_t)own - (int64_t)(program / PROGRAM_PARTS);
     pace->events += window->events;
-    // By what Sonde's handler does. That happens now and then to any event, and is no harm.
-    bool rings_itself = excess > 0 && !window->events && window->signals >= PACE_WINDOW;
+    // By what Sonde's handler does. That happens now and then to any event, and often beside one
+    // that is frequent. It is no harm as long as the program gets on.
+    bool rings_itself =
+        excess > 0 && !window->events && !window->has_moved && window->signals >= PACE_WINDOW;
     bool must_grow = window->was_throttled || rings_itself;
     if (is_fixed(pace, spec)) {
         if (!must_grow && (excess <= 0 || atomic_fetch_sub(&budget->credit, excess) > excess))

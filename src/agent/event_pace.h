@@ -15,6 +15,7 @@ struct pace_window {
     uint64_t cpu;     // the thread's, less what Sonde is known to have taken
     uint64_t handler; // for this event's samples
     bool was_throttled;
+    bool has_moved; // the program, between two signals of any cause
 };
 
 struct pace {

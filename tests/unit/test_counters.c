@@ -194,7 +194,10 @@ TEST(only_an_event_that_keeps_ringing_itself_loses_its_period)
     pace_budget_init(&budget, RATE);
     struct pace pace = {.period = 1};
     assert_false(pace_choose(&pace, &spec, &(struct pace_window){0, 1, 5000}, &budget));
-    assert_true(pace_choose(&pace, &spec, &(struct pace_window){0, PACE_WINDOW, 160000}, &budget));
+    struct pace_window echoes = {0, PACE_WINDOW, 160000, .has_moved = true};
+    assert_false(pace_choose(&pace, &spec, &echoes, &budget));
+    echoes.has_moved = false;
+    assert_true(pace_choose(&pace, &spec, &echoes, &budget));
 }
 
 RUN_TESTS(CASE(a_counter_that_took_turns_keeps_its_times_across_a_new_period),
